@@ -1,0 +1,1 @@
+"""Online learning for ROS 2 robots."""

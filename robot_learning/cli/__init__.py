@@ -1,0 +1,1 @@
+"""The `robot-learning` command, one subcommand a file."""

@@ -1,0 +1,59 @@
+"""What stages and models have in common."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from robot_learning.settings import Configurable, Number
+from robot_learning.state import Saved
+
+
+def matches(column: str, glob: str) -> bool:
+    """Match with `*` and `?`. Brackets are literal, since column names are full of them.
+
+    >>> matches('joint_states.position[elbow]', 'joint_states.position[*]')
+    True
+    """
+    pattern = re.sub(r'(\\\*)+', '.*', re.escape(glob)).replace(r'\?', '.')
+    return re.fullmatch(pattern, column, re.DOTALL) is not None
+
+
+class Component(Configurable, Saved):
+    """A stage or model: its settings, the names of its input columns and its own random source."""
+
+    def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.inputs = self.choose_inputs(list(inputs))
+        self.random = np.random.default_rng(seed)
+        self.setup()
+        self.reset_caches()
+
+    def choose_inputs(self, offered: list[str]) -> list[str]:
+        return offered
+
+    def setup(self) -> None:
+        """Make the initial state from the settings and `inputs`."""
+
+    def settings_changed(self) -> None:
+        """React to a new value of a live setting."""
+
+
+class Forgetful(Component):
+    """A component that learns, and can let old samples fade."""
+
+    half_life = Number(
+        0,
+        'Seconds of learning after which a sample counts half. 0 never forgets.',
+        low=0,
+        live=True,
+    )
+    # Seconds between samples. The pipeline keeps this up to date.
+    period = 1.0
+
+    def retention(self, samples: float = 1.0) -> float:
+        """Return the share of its weight that old data keeps while `samples` new ones arrive."""
+        if not self.half_life:
+            return 1.0
+        return 0.5 ** min(samples * self.period / self.half_life, 40.0)

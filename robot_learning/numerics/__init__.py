@@ -1,0 +1,1 @@
+"""The mathematics that stages and models share."""

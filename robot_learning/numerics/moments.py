@@ -1,0 +1,96 @@
+"""Running means and covariances."""
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.state import Saved
+
+
+class Moments(Saved):
+    """The weighted mean and scatter of a stream of rows, either per column or in full.
+
+    Blocks are combined around their own means (Chan's formula), never as a difference of
+    squares, so that a pressure of 101325 +- 0.01 keeps its variance.
+
+    >>> moments = Moments(1)
+    >>> moments.add(np.array([[1.0], [3.0]]))
+    >>> moments.mean, moments.variance
+    (array([2.]), array([1.]))
+    """
+
+    def __init__(self, width: int, *, full: bool = False) -> None:
+        if full:
+            remedy = 'Select fewer columns, or reduce them first, for example with `sectors`.'
+            limits.require_within(width, limits.COVARIANCE_COLUMNS, 'Covariance columns', remedy)
+        self.weight = 0.0
+        self.squared_weight = 0.0
+        self.mean = np.zeros(width)
+        self.scatter = np.zeros((width, width) if full else width)
+
+    @property
+    def full(self) -> bool:
+        return self.scatter.ndim == 2
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """Shape (d, d) if full, else (d,)."""
+        return self.scatter / (self.weight or 1.0)
+
+    @property
+    def variance(self) -> np.ndarray:
+        return (self.scatter.diagonal() if self.full else self.scatter) / (self.weight or 1.0)
+
+    @property
+    def deviation(self) -> np.ndarray:
+        """Standard deviations, with 0 for a column that varies by rounding alone."""
+        deviation = np.sqrt(self.variance)
+        return np.where(deviation > 1e-14 * np.abs(self.mean) + 1e-100, deviation, 0.0)
+
+    @property
+    def effective_count(self) -> float:
+        """The number of equally weighted rows that would be as informative."""
+        return self.weight**2 / self.squared_weight if self.squared_weight > 0 else 0.0
+
+    def add(self, rows: np.ndarray, weights: np.ndarray | None = None) -> None:
+        """Take in rows of shape (n, d), with weights of shape (n,)."""
+        weight = float(len(rows) if weights is None else weights.sum())
+        if weight < 1e-100:
+            return
+        # Measuring from the first row keeps a constant column exactly constant.
+        centred = rows - rows[0]
+        offset = (centred.sum(axis=0) if weights is None else weights @ centred) / weight
+        centred -= offset
+        if weights is not None:
+            centred *= np.sqrt(weights)[:, None]
+        scatter = centred.T @ centred if self.full else np.einsum('ij,ij->j', centred, centred)
+        squared_weight = weight if weights is None else float(weights @ weights)
+        self._combine(weight, squared_weight, rows[0] + offset, scatter)
+
+    def merge(self, other: 'Moments') -> None:
+        if other.weight:
+            self._combine(other.weight, other.squared_weight, other.mean, other.scatter)
+
+    def _combine(
+        self, weight: float, squared_weight: float, mean: np.ndarray, scatter: np.ndarray
+    ) -> None:
+        total = self.weight + weight
+        shift = mean - self.mean
+        # S = S_a + S_b + (w_a w_b / w) (m_b - m_a)(m_b - m_a)^T
+        between = shift * np.sqrt(self.weight * weight / total)
+        self.scatter += scatter
+        self.scatter += between[:, None] * between if self.full else between * between
+        self.mean = self.mean + shift * (weight / total)
+        self.weight = total
+        self.squared_weight += squared_weight
+
+    def fade(self, retention: float) -> None:
+        """Multiply the weight of everything seen so far."""
+        if retention < 1.0:
+            self.weight *= retention
+            self.squared_weight *= retention**2
+            self.scatter *= retention
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        """Become the moments of `gain * row + offset`."""
+        self.mean = gain * self.mean + offset
+        self.scatter *= np.outer(gain, gain) if self.full else gain * gain

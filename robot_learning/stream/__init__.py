@@ -1,0 +1,1 @@
+"""From messages to rows: selectors, joining rates, pairing labels."""

@@ -1,0 +1,63 @@
+"""What the engine asks of a source of messages, and how the source answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Protocol
+
+
+class Role(Enum):
+    INPUT = 'inputs'
+    LABEL = 'label'
+    TARGET = 'targets'
+    GATE = 'learn_when'
+    TRUTH = 'alarm_truth'
+
+
+class Partial(tuple[float | None, ...]):
+    """Values of which some are None: absent from this message, so their last value holds."""
+
+
+class OwnRow(str):
+    """A label that covers the next row alone, as in a table. Empty leaves that row unlabelled."""
+
+
+# push(stamp, received, value). Times are in seconds, and `stamp` is None without a usable one.
+# The value is a tuple of floats (NaN is missing) or a `Partial`; for a label it is a text.
+Push = Callable[[float | None, float, Any], None]
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """The selectors to read, by role. The first input leads."""
+
+    inputs: Sequence[str]
+    labels: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    # Selectors of one number each, or '' for none. Booleans count as 0 and 1.
+    gate: str = ''
+    truth: str = ''
+    time_column: str = ''
+    # A loaded model's input and target columns, for arrays whose first message lacks some names.
+    known_columns: Sequence[str] = ()
+    # Given the first column of an unnamed array, the number of sector minima to reduce it to,
+    # or 0 to leave it. This is done while reading, so that scans of any length fit the columns.
+    sector_count: Callable[[str], int] = lambda column: 0
+
+
+class Sink(Protocol):
+    """The engine, as a source sees it."""
+
+    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
+        """Announce the columns of some selectors, and get the function that takes their values.
+
+        Inputs may be grouped, if they are neighbours in the config; other roles come singly.
+        Values are pushed in receive order. Of those in one message or table line, the group
+        with the leading input goes last, since pushing it makes the row.
+        """
+
+    def warn(self, text: str) -> None:
+        """Tell the user. The same text is shown only once."""
+
+    def skip(self, reason: str) -> None:
+        """Count a message or table line that could not be used. Reasons are a few fixed texts."""
