@@ -1,0 +1,66 @@
+"""Earlier values beside the present ones."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.features.base import TemporalStage
+from robot_learning.numerics.history import History
+from robot_learning.settings import Integer, ListOf, Number
+
+
+class Lags(TemporalStage):
+    """Keep the columns and append what they were some rows or seconds ago.
+
+    >>> stage = Lags(['current'], rows=[2])
+    >>> [stage.push(time, np.array([time])) for time in (1.0, 2.0, 3.0)]
+    [None, None, array([3., 1.])]
+    """
+
+    seconds = ListOf(
+        (),
+        'How long ago to look; each takes the nearest earlier row.',
+        item=Number(1, '', above=0, high=limits.WINDOW_SECONDS),
+    )
+    rows = ListOf(
+        (),
+        'How many rows ago to look. With `seconds` empty too, it is one row.',
+        item=Integer(1, '', low=1, high=limits.WINDOW_VALUES),
+    )
+
+    def _row_lags(self) -> list[int]:
+        return sorted(set(self.rows)) if self.rows or self.seconds else [1]
+
+    def _time_lags(self) -> list[float]:
+        return sorted(set(self.seconds))
+
+    def setup(self) -> None:
+        width = len(self.inputs)
+        lags = [f'{lag}' for lag in self._row_lags()] + [f'{lag:g}s' for lag in self._time_lags()]
+        remedy = 'Use fewer or shorter lags, or choose fewer `columns`.'
+        limits.require_within(width * (1 + len(lags)), limits.COLUMNS, 'Lagged columns', remedy)
+        held = width * max(self._row_lags(), default=0)
+        limits.require_within(held, limits.WINDOW_VALUES, 'Values of history', remedy)
+        self.outputs = self.inputs + [f'{name}:lag{lag}' for lag in lags for name in self.inputs]
+
+    def reset_caches(self) -> None:
+        self._rows_ago, self._seconds_ago = self._row_lags(), self._time_lags()
+        self._depth = 1 + max(self._rows_ago, default=0)
+        self._recent: deque[np.ndarray] = deque(maxlen=self._depth)
+        self._history = History(max(self._seconds_ago, default=0.0))
+
+    def push(self, time: float, x: np.ndarray) -> np.ndarray | None:
+        self._recent.appendleft(x.copy())
+        if self.seconds:
+            self._history.add(time, x)
+        if len(self._recent) < self._depth or (self.seconds and not self._history.full):
+            return None
+        by_rows = [self._recent[lag] for lag in self._rows_ago]
+        by_time = [self._history.nearest(time - lag)[1] for lag in self._seconds_ago]
+        return np.concatenate((x, *by_rows, *by_time))
+
+    def echoes(self, period: float) -> int:
+        by_time = 2 + math.ceil(max(self.seconds) / period) if self.seconds else 0
+        return max(self._depth, by_time)
