@@ -1,0 +1,98 @@
+"""A description of a message type that depends on neither rclpy nor a bag library."""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+# The `struct` code of each kind of number, under its .msg name and its IDL name.
+NUMBER_CODES = {
+    'bool': '?',
+    'boolean': '?',
+    'byte': 'B',
+    'octet': 'B',
+    'char': 'B',
+    'int8': 'b',
+    'uint8': 'B',
+    'int16': 'h',
+    'uint16': 'H',
+    'int32': 'i',
+    'uint32': 'I',
+    'int64': 'q',
+    'uint64': 'Q',
+    'float32': 'f',
+    'float': 'f',
+    'float64': 'd',
+    'double': 'd',
+}
+# The length of an array whose length is sent with each message.
+SEQUENCE = -1
+
+_BOOKKEEPING_TYPES = {
+    'std_msgs/Header',
+    'std_msgs/MultiArrayLayout',
+    'builtin_interfaces/Time',
+    'builtin_interfaces/Duration',
+}
+_DECLARATION = re.compile(r'(?P<sequence>sequence<)?(?P<kind>[\w/ ]+).*?(\[(?P<length>\d+)\])?')
+
+
+@dataclass(frozen=True)
+class Field:
+    """`kind` is a nested type, 'string' or a key of NUMBER_CODES. A scalar has no `length`."""
+
+    name: str
+    kind: 'str | Schema'
+    length: int | None = None
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Whether selectors leave this field out unless they name it."""
+        nested = self.kind.name if isinstance(self.kind, Schema) else ''
+        return nested in _BOOKKEEPING_TYPES or 'covariance' in self.name
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A message type, named like 'sensor_msgs/Imu'."""
+
+    name: str
+    fields: tuple[Field, ...]
+
+    def field(self, name: str) -> Field | None:
+        return next((field for field in self.fields if field.name == name), None)
+
+    @property
+    def has_header(self) -> bool:
+        header = self.field('header')
+        if header is None or header.length is not None or not isinstance(header.kind, Schema):
+            return False
+        return header.kind.name == 'std_msgs/Header'
+
+    @property
+    def has_names(self) -> bool:
+        """Whether a `name` array names the elements of the other arrays, as in JointState."""
+        names = self.field('name')
+        return names is not None and names.kind == 'string' and names.length is not None
+
+    @property
+    def is_scan(self) -> bool:
+        return self.name == 'sensor_msgs/LaserScan'
+
+
+def schema_of_class(message_class: Any) -> Schema:
+    """Describe a message class that rosidl generated for rclpy."""
+    fields = []
+    declarations = message_class.get_fields_and_field_types().items()
+    for (name, declaration), slot in zip(declarations, message_class.SLOT_TYPES):
+        parts = _DECLARATION.fullmatch(declaration)
+        assert parts, declaration
+        kind: str | Schema = parts['kind']
+        if '/' in parts['kind']:
+            nested = getattr(slot, 'value_type', slot)
+            module = import_module('.'.join(nested.namespaces))
+            kind = schema_of_class(getattr(module, nested.name))
+        length = int(parts['length']) if parts['length'] else None
+        fields.append(Field(name, kind, SEQUENCE if parts['sequence'] else length))
+    package = message_class.__module__.partition('.')[0]
+    return Schema(f'{package}/{message_class.__name__}', tuple(fields))
