@@ -2,15 +2,22 @@
 
 from robot_learning.features.base import Stage
 from robot_learning.features.derivative import Derivative
+from robot_learning.features.dictionary import Dictionary
+from robot_learning.features.ica import Ica
 from robot_learning.features.kernel import Kernel
+from robot_learning.features.kernel_pca import KernelPca
 from robot_learning.features.lags import Lags
 from robot_learning.features.log import Log
+from robot_learning.features.nmf import Nmf
+from robot_learning.features.pca import Pca
 from robot_learning.features.polar import Polar
 from robot_learning.features.polynomial import Polynomial
 from robot_learning.features.sectors import Sectors
 from robot_learning.features.sincos import SinCos
+from robot_learning.features.sparse_pca import SparsePca
 
 STAGES: dict[str, type[Stage]] = {
+    'pca': Pca,
     'log': Log,
     'polar': Polar,
     'sincos': SinCos,
@@ -19,4 +26,9 @@ STAGES: dict[str, type[Stage]] = {
     'sectors': Sectors,
     'polynomial': Polynomial,
     'kernel': Kernel,
+    'kernel_pca': KernelPca,
+    'sparse_pca': SparsePca,
+    'dictionary': Dictionary,
+    'nmf': Nmf,
+    'ica': Ica,
 }

@@ -1,0 +1,54 @@
+"""Principal components."""
+
+import numpy as np
+
+from robot_learning.features.projection import ProjectionStage
+from robot_learning.numerics.principal_axes import LeadingAxes
+
+# The share of all variance that may leave the axes before they are refitted.
+LOST_SHARE = 0.05
+
+
+class Pca(ProjectionStage[LeadingAxes]):
+    """Project on the directions of largest variance.
+
+    The first fit orders the axes by variance. Later ones keep each axis's place and sign, so the
+    order may come to differ from that of `variances`.
+
+    >>> stage = Pca(['left', 'right'], components=1)
+    >>> stage.observe(np.array([[-3.0, -4.0], [3.0, 4.0]]))
+    >>> while not stage.settle():
+    ...     pass
+    >>> stage.transform(np.array([3.0, 4.0])).round(6)
+    array([5.])
+    """
+
+    def setup(self) -> None:
+        self.name_outputs('pca', self.count)
+        self.variances = np.zeros(self.count)
+        self.fitted_share = 0.0
+        super().setup()
+
+    def begin(self) -> LeadingAxes:
+        return LeadingAxes(self.moments.covariance, self.count, self.random)
+
+    def advance(self, draft: LeadingAxes) -> bool:
+        if not draft.found:
+            draft.advance()
+            return False
+        meaningful = self.variances > 1e-12 * self.variances.max()
+        overlap = (self.axes * meaningful).T @ draft.axes
+        self.axes = draft.lined_up(overlap, self.moments.effective_count)
+        self.centre = self.moments.mean.copy()
+        self.variances = np.einsum('ij,ij->j', self.axes, draft.covariance @ self.axes).clip(0)
+        self.fitted_share = self.explained_share()
+        return True
+
+    def explained_share(self) -> float:
+        """Return the share of the data's variance that lies along the present axes."""
+        scatter = self.moments.scatter
+        total = scatter.trace()
+        return float((self.axes * (scatter @ self.axes)).sum() / total) if total > 0 else 1.0
+
+    def stale(self) -> bool:
+        return super().stale() or self.explained_share() < self.fitted_share - LOST_SHARE

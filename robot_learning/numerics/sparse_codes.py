@@ -1,0 +1,103 @@
+"""Describe rows as a mix of a few atoms, and learn the atoms."""
+
+import numpy as np
+
+from robot_learning.state import Saved
+
+ITERATIONS = 40
+RELAXATION = 0.9
+BATCH_VALUES = 4096
+# The share of the running statistics that survives a batch. Old codes came from worse atoms.
+CARRIED = 0.3
+
+
+class Coder(Saved):
+    """Finds the c that minimises |x - c @ atoms|^2 / 2 + penalty |c|_1, optionally with c >= 0.
+
+    Douglas-Rachford splitting copes with correlated atoms far better than gradient steps do. The
+    number of iterations is fixed, so that a row's code does not depend on the rows beside it.
+
+    >>> Coder(np.eye(2), 0.5, non_negative=False).encode(np.array([-2.0, 0.3])).round(3)
+    array([-1.5,  0. ])
+    """
+
+    def __init__(self, atoms: np.ndarray, penalty: float, *, non_negative: bool) -> None:
+        """`atoms` has shape (k, d), with rows of length 1 or 0."""
+        self.atoms, self.penalty, self.non_negative = atoms.copy(), penalty, non_negative
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        spectrum, basis = np.linalg.eigh(self.atoms @ self.atoms.T)
+        stiffness = np.sqrt(spectrum[0].clip(0.01) * spectrum[-1].clip(1.0, 4.0))
+        solve = (basis / (spectrum + stiffness)) @ basis.T
+        self._threshold = self.penalty / stiffness
+        self._drive = 2 * RELAXATION * self.atoms.T @ solve
+        self._reflect = RELAXATION * (2 * stiffness * solve - np.eye(len(solve)))
+
+    def _shrink(self, v: np.ndarray) -> np.ndarray:
+        if self.non_negative:
+            return np.maximum(v - self._threshold, 0.0)
+        return v - np.minimum(np.maximum(v, -self._threshold), self._threshold)
+
+    def encode(self, x: np.ndarray) -> np.ndarray:
+        """Map shape (..., d) to (..., k)."""
+        v = drive = x @ self._drive
+        for _ in range(ITERATIONS):
+            # v = (1 - a) v + a reflect_fit(reflect_penalty(v))
+            v = (1 - RELAXATION) * v + (2 * self._shrink(v) - v) @ self._reflect + drive
+        return self._shrink(v)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150)
+
+
+class AtomFit(Saved):
+    """Improves atoms a batch at a time, from running products of codes and rows."""
+
+    def __init__(
+        self, rows: np.ndarray, atoms: np.ndarray, sparsity: float, *, non_negative: bool
+    ) -> None:
+        self.rows, self.atoms, self.non_negative = rows.copy(), atoms.copy(), non_negative
+        self.penalty = sparsity * float(np.linalg.norm(rows)) / len(rows) ** 0.5
+        self.code_products = np.zeros((len(atoms), len(atoms)))
+        self.row_products = np.zeros(atoms.shape)
+        # A first output from a handful of rows should not wait for a long fit.
+        self.batches = min(8 + len(rows) // 8, 120)
+        self.batches_done = 0
+
+    def coder(self) -> Coder:
+        return Coder(self.atoms, self.penalty, non_negative=self.non_negative)
+
+    def advance(self, random: np.random.Generator) -> bool:
+        size = min(max(BATCH_VALUES // len(self.atoms), 64), 512)
+        batch = self.rows[random.permutation(len(self.rows))[:size]]
+        codes = self.coder().encode(batch)
+        self.code_products = CARRIED * self.code_products + codes.T @ codes
+        self.row_products = CARRIED * self.row_products + codes.T @ batch
+        self._update_atoms()
+        if self.batches_done < self.batches // 2 and self.batches_done % 4 == 0:
+            self._replace_idle_atoms(batch - codes @ self.atoms, batch, random)
+        self.batches_done += 1
+        return self.batches_done == self.batches
+
+    def _update_atoms(self) -> None:
+        for index, (products, target) in enumerate(zip(self.code_products, self.row_products)):
+            # The best atom with the others held: A_jj d_j + B_j - A_j D, brought to length 1.
+            atom = products[index] * self.atoms[index] + target - products @ self.atoms
+            if self.non_negative:
+                atom = np.maximum(atom, 0.0)
+            if (length := np.linalg.norm(atom)) > 1e-100:
+                self.atoms[index] = atom / length
+
+    def _replace_idle_atoms(
+        self, residuals: np.ndarray, batch: np.ndarray, random: np.random.Generator
+    ) -> None:
+        """Move unused and duplicate atoms to rows that are badly described, as in a new regime."""
+        use = self.code_products.diagonal()
+        duplicate = np.triu(np.abs(self.atoms @ self.atoms.T), 1).max(axis=0) > 0.98
+        idle = np.flatnonzero((use <= 1e-3 * use.mean()) | duplicate)[: len(batch)]
+        errors = np.einsum('ij,ij->i', residuals, residuals)
+        worst = np.argsort(-errors * random.random(len(batch)))[: len(idle)]
+        self.atoms[idle] = unit_rows(batch[worst])
+        self.code_products[idle] = self.code_products[:, idle] = self.row_products[idle] = 0.0
