@@ -72,6 +72,18 @@ class Number(Setting[float]):
         return number if fits else None
 
 
+class NumberOrAuto(Setting[float | str]):
+    """A number, or `auto` for one that is taken from the data."""
+
+    def __init__(self, help: str, *, low: float, high: float, live: bool = False) -> None:
+        super().__init__('auto', help, live=live)
+        self.number = Number(low, help, low=low, high=high)
+        self.expected = f'auto, or {self.number.expected}'
+
+    def convert(self, value: Any) -> float | str | None:
+        return value if value == 'auto' else self.number.convert(value)
+
+
 class Integer(Setting[int]):
     def __init__(self, default: int, help: str, *, low: int, high: int, live: bool = False) -> None:
         super().__init__(default, help, live=live)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 Thing = TypeVar('Thing')
+PLAIN = {int, float, str}
 
 
 class Saved:
@@ -37,7 +38,7 @@ def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
         arrays.append(thing.copy(order='K'))
         return {'array': len(arrays) - 1}
     if isinstance(thing, list):
-        if all(type(item) is int for item in thing):
+        if set(map(type, thing)) <= PLAIN:
             return thing.copy()
         return [encode(item, arrays) for item in thing]
     if isinstance(thing, tuple):
@@ -56,7 +57,7 @@ def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
 def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
     """Rebuild what `encode` took apart. Only `Saved` classes that are already imported appear."""
     if isinstance(tree, list):
-        return [item if type(item) is int else decode(item, arrays) for item in tree]
+        return [item if type(item) in PLAIN else decode(item, arrays) for item in tree]
     if not isinstance(tree, dict):
         return tree
     if 'array' in tree:

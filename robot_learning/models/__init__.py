@@ -1,0 +1,24 @@
+"""The learners, one a file."""
+
+from robot_learning.models.base import Model
+from robot_learning.models.bayes import Bayes
+from robot_learning.models.factorization_machine import FactorizationMachine
+from robot_learning.models.gmm import Gmm
+from robot_learning.models.kmeans import Kmeans
+from robot_learning.models.linear import Linear
+from robot_learning.models.logistic import Logistic
+from robot_learning.models.mlp import Mlp
+from robot_learning.models.ppca import Ppca
+from robot_learning.models.svm import Svm
+
+MODELS: dict[str, type[Model]] = {
+    'linear': Linear,
+    'logistic': Logistic,
+    'bayes': Bayes,
+    'gmm': Gmm,
+    'kmeans': Kmeans,
+    'svm': Svm,
+    'mlp': Mlp,
+    'factorization_machine': FactorizationMachine,
+    'ppca': Ppca,
+}

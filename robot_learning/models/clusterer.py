@@ -1,0 +1,73 @@
+"""What `gmm` and `kmeans` share."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_learning.models.base import Model, Prediction
+from robot_learning.numerics.em import GaussianFamily
+from robot_learning.numerics.losses import softmax
+from robot_learning.numerics.memory import Block
+from robot_learning.numerics.mixture import Mixture
+from robot_learning.settings import Flag, Integer
+
+
+class Clusterer(Model):
+    components = Integer(4, 'The number of clusters.', low=1, high=64)
+    choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
+    needs = 'comparable'
+    follows_scale = True
+
+    def family(self) -> GaussianFamily:
+        raise NotImplementedError
+
+    def setup(self) -> None:
+        seed = int(self.random.integers(2**32))
+        self.mixture = Mixture(self.family(), self.components, seed, choose=self.choose_components)
+        self.block = Block(len(self.inputs), 64)
+        self.seen = 0.0
+        # Changes of scale shift every log density alike. This takes the shift back out.
+        self.log_volume = 0.0
+
+    def predict(self, x: np.ndarray) -> Prediction | None:
+        densities, ids = self.mixture.densities, self.mixture.ids
+        if densities is None or self.seen < 2:
+            return None
+        shares, log_density = softmax(densities.log_joint(x).tolist())
+        cluster = ids[shares.index(max(shares))]
+        names = [f'cluster{id_}' for id_ in ids]
+        return Prediction(names, shares, None, cluster, -log_density - self.log_volume)
+
+    def learn(self, x: np.ndarray, truth: Any) -> None:
+        self.seen += 1
+        self.block.add(x)
+        if self.block.full(self.mixture.weight):
+            self.mixture.absorb(self.block.take()[0], None, self.retention())
+            self.mixture.refresh()
+        else:
+            self.mixture.advance()
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self.mixture.reexpress(gain, offset)
+        self.block.reexpress(gain, offset)
+        self.log_volume += float(np.log(gain).sum())
+
+    def restart(self) -> None:
+        self.mixture.restart()
+        self.block.take()
+
+    def recall(self, rows: np.ndarray) -> list[Any] | None:
+        # Starting from the old assignments keeps each cluster's id.
+        if self.mixture.densities is None:
+            return None
+        nearest = self.mixture.densities.log_joint(rows).argmax(axis=1)
+        return [self.mixture.ids[index] for index in nearest]
+
+    def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
+        self.seen += len(rows)
+        ids = [self.mixture.ids[0] if id_ is None else id_ for id_ in truths]
+        self.mixture.absorb(rows, weights, ids=ids)
+
+    def settle(self) -> bool:
+        self.mixture.refresh()
+        return True

@@ -1,0 +1,123 @@
+"""Linear regression with many outputs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from robot_learning.models.affine import AffineModel
+from robot_learning.models.base import Prediction, Regressor
+from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
+from robot_learning.numerics.least_squares import LeastSquares
+from robot_learning.settings import Choice, Integer
+
+
+class Linear(AffineModel, Regressor):
+    """Ridge regression, by gradient steps or by the normal equation.
+
+    >>> model = Linear(['speed'], solver='rls', l2=0)
+    >>> model.add_outputs(['current'])
+    >>> for speed in (0.0, 1.0, 2.0):
+    ...     model.learn(np.array([speed]), [2 * speed + 1])
+    >>> round(model.predict(np.array([3.0])).values[0], 6)
+    7.0
+    """
+
+    solver = Choice('sgd', SOLVER_HELP, options=('sgd', 'rls', *BATCH_SOLVERS))
+    rehearsal = Integer(
+        0, 'Remembered samples to learn again at each step.', low=0, high=64, live=True
+    )
+    longest_step = 0.5
+
+    def restart(self) -> None:
+        super().restart()
+        # Targets that have always come together share one normal equation.
+        self.equations: list[LeastSquares] = []
+
+    def predict(self, x: np.ndarray) -> Prediction | None:
+        if self.solver != 'rls':
+            return super().predict(x)
+        if not self.equations:
+            return None
+        values, deviations = np.full((2, len(self.outputs)), np.nan)
+        for equation in self.equations:
+            values[equation.targets], deviations[equation.targets] = equation.predict(x)
+        return Prediction(self.outputs, values.tolist(), deviations=deviations.tolist())
+
+    def learn(self, x: np.ndarray, truth: Any) -> None:
+        if self.solver != 'rls':
+            super().learn(x, truth)
+            return
+        y = np.array(truth)
+        for equation in self._equations_for([i for i, v in enumerate(truth) if not math.isnan(v)]):
+            equation.learn(x, y[equation.targets], l2=self.l2, retention=self.retention())
+
+    def step(self, x: np.ndarray, truth: Any) -> None:
+        if self.rehearsal:
+            super().step(x, truth)
+            return
+        terms = zip(self.scores(x), truth, self.origins)
+        self.descend_one(x, [score - (y - origin) if y == y else 0.0 for score, y, origin in terms])
+
+    def rescale_targets(self) -> None:
+        # A linear model's gradient steps do not depend on the size of its targets.
+        if self.solver != 'sgd':
+            super().rescale_targets()
+
+    def _equations_for(self, present: list[int]) -> list[LeastSquares]:
+        """Return equations that cover just these targets, splitting or adding some if need be."""
+        if len(self.equations) == 1 and self.equations[0].targets == present:
+            return self.equations
+        matching, others, new = [], [], set(present)
+        for equation in self.equations:
+            here = [target for target in equation.targets if target in new]
+            absent = [target for target in equation.targets if target not in new]
+            new -= set(here)
+            if here and absent:
+                matching.append(equation.only(here, self.l2))
+                others.append(equation.only(absent, self.l2))
+            else:
+                (matching if here else others).append(equation)
+        if new:
+            matching.append(LeastSquares(len(self.inputs), sorted(new)))
+        self.equations = matching + others
+        return matching
+
+    def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
+        if self.solver != 'rls':
+            super().relearn(rows, truths, weights)
+            return
+        y = np.array(truths)
+        known = ~np.isnan(y)
+        for pattern in np.unique(known, axis=0):
+            mine = (known == pattern).all(axis=1)
+            for equation in self._equations_for(np.flatnonzero(pattern).tolist()):
+                joined = np.hstack((rows[mine], y[mine][:, equation.targets]))
+                equation.moments.add(joined, weights[mine])
+
+    def settle(self) -> bool:
+        for equation in self.equations:
+            equation.solve(self.l2)
+        return super().settle()
+
+    def settings_changed(self) -> None:
+        super().settings_changed()
+        if self.solver == 'rls':
+            self.settle()
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        for equation in self.equations:
+            equation.reexpress(gain, offset, self.l2)
+        super().reexpress(gain, offset)
+
+    @property
+    def merges_exactly(self) -> bool:
+        return self.solver == 'rls'
+
+    def merge(self, other: Any) -> None:
+        for theirs in other.equations:
+            numbers = {self.outputs.index(other.outputs[t]): t for t in theirs.targets}
+            for ours in self._equations_for(sorted(numbers)):
+                ours.flush()
+                ours.moments.merge(theirs.only([numbers[t] for t in ours.targets], self.l2).moments)
+        self.settle()

@@ -1,0 +1,20 @@
+"""A small feed-forward network."""
+
+from robot_learning import limits
+from robot_learning.models.nonconvex import NonconvexModel
+from robot_learning.numerics.networks import ACTIVATIONS, Layers, Network
+from robot_learning.settings import Choice, Integer, ListOf
+
+
+class Mlp(NonconvexModel):
+    """Layers of units trained by backpropagation, for classes or numbers."""
+
+    hidden = ListOf((32,), 'Units in each hidden layer.', item=Integer(1, '', low=1, high=1024))
+    activation = Choice('tanh', 'The hidden units.', options=tuple(ACTIVATIONS))
+    follows_scale = True
+
+    def build_network(self) -> Network:
+        sizes = [len(self.inputs), *self.hidden, 0]
+        weights = sum(into * out for into, out in zip(sizes, sizes[1:]))
+        limits.require_within(weights, limits.NETWORK_WEIGHTS, 'Weights', 'Use fewer units.')
+        return Layers(sizes, self.random, self.activation)

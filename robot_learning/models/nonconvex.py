@@ -1,0 +1,63 @@
+"""What the network and the factorization machine share: either task, Adam, random restarts."""
+
+import numpy as np
+
+from robot_learning.models.base import Classifier, Regressor
+from robot_learning.models.gradient import REHEARSAL_HELP, GradientModel
+from robot_learning.numerics.optimisers import Adam
+from robot_learning.settings import Choice, Integer, Number
+
+# Inputs and targets are of unit size, so no weight has a reason to move this far in one step.
+RUNAWAY_STEP = 2.0
+LARGEST_SLOPE = 10.0
+
+
+class NonconvexModel(GradientModel, Classifier, Regressor):
+    task = Choice(
+        'auto',
+        'What to learn. `auto` takes its own `targets` or `label`, else the label, else targets.',
+        options=('auto', 'classify', 'regress'),
+    )
+    learning_rate = Number(0.01, 'Step size of `sgd`, which is scaled by Adam.', low=0, live=True)
+    l2 = Number(0.1, GradientModel.declared()['l2'].help, low=0, live=True)
+    rehearsal = Integer(8, REHEARSAL_HELP, low=0, high=64, live=True)
+    restarts = Integer(2, 'Random starts that a batch solver tries.', low=0, high=20, live=True)
+
+    def setup(self) -> None:
+        super().setup()
+        self.adam = Adam(0)
+        self.refused_steps = 0
+        self.restarted_at = 0
+
+    def restarts_due(self) -> int:
+        if self.samples.arrivals < 2 * self.restarted_at:
+            return 0
+        self.restarted_at = self.samples.arrivals
+        return self.restarts
+
+    def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
+        network = self.network
+        if len(self.adam.power) != len(network.weights):
+            self.adam = Adam(len(network.weights))
+        scores, trace = network.forward(rows, network.arrays)
+        slopes = self.loss(scores, truths)[0].clip(-LARGEST_SLOPE, LARGEST_SLOPE)
+        gradient = network.backward(slopes * shares, trace, network.arrays)
+        gradient += (self.l2 / max(self.seen, 100.0)) * network.penalised * network.weights
+        length = float(gradient @ gradient) ** 0.5
+        if length < np.inf:
+            # One far row must not fill Adam's estimate of the usual gradient for a thousand steps.
+            gradient *= min(100 / (length or 1.0), 1.0)
+            step = (self.learning_rate * self.rate_decay) * self.adam.direction(gradient)
+            if np.abs(step).max() < RUNAWAY_STEP:
+                network.weights -= step
+                self.refused_steps = max(self.refused_steps - 1, 0)
+                return
+        self.refused_steps = min(self.refused_steps + 2, 100)
+
+    def trouble(self) -> str:
+        if self.refused_steps < 10:
+            return ''
+        return (
+            f'learning stalls: steps are refused as runaway. Lower learning_rate from '
+            f'{self.learning_rate:g}; try 0.01.'
+        )

@@ -1,0 +1,112 @@
+"""Probabilistic PCA."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigh, solve
+
+from robot_learning.models.base import Alarming, Prediction
+from robot_learning.numerics.memory import Block
+from robot_learning.numerics.moments import Moments
+from robot_learning.settings import Integer
+
+LEAST_NOISE = 1e-6
+
+
+class Ppca(Alarming):
+    """Explains standardised columns as `W z + noise`, with a few hidden causes z.
+
+    Its answer is its input, with each missing value replaced by the most likely one.
+
+    >>> model = Ppca(['left', 'right'], components=1)
+    >>> for speed in range(8):
+    ...     model.learn(np.array([speed, 2.0 * speed]), None)
+    >>> np.round(model.predict(np.array([3.0, np.nan])).values, 3)
+    array([3., 6.])
+    """
+
+    components = Integer(
+        0,
+        'Hidden causes. 0 takes as many as explain 95% of the variance.',
+        low=0,
+        high=512,
+        live=True,
+    )
+    needs = 'any'
+    follows_scale = True
+    accepts_missing = True
+
+    def setup(self) -> None:
+        width = len(self.inputs)
+        self.moments = Moments(width, full=True)
+        self.block = Block(width, 128)
+        self.centre, self.spread = np.zeros(width), np.ones(width)
+        self.axes = np.zeros((width, 0))
+        self.variances = np.zeros(0)
+        self.noise = 0.0
+
+    def predict(self, x: np.ndarray) -> Prediction | None:
+        present = ~np.isnan(x)
+        if not self.noise or not present.any():
+            return None
+        z = (x - self.centre) / self.spread
+        loadings = self.axes * np.sqrt(self.variances - self.noise)
+        if present.all():
+            causes = (z @ loadings) / self.variances
+        else:
+            # E[causes | z] = (W'W + noise I)^-1 W'z, over the columns that are present
+            seen = loadings[present]
+            normal = seen.T @ seen + self.noise * np.eye(seen.shape[1])
+            causes = solve(normal, z[present] @ seen, assume_a='pos') if seen.size else seen[0]
+        explained = loadings @ causes
+        residual = (z - explained)[present]
+        # z' C^-1 z, which orders samples as their likelihood does
+        distance = residual @ residual / self.noise + causes @ causes
+        filled = np.where(present, x, self.centre + self.spread * explained)
+        return Prediction(self.inputs, filled.tolist(), surprise=float(distance / present.sum()))
+
+    def learn(self, x: np.ndarray, truth: Any) -> None:
+        self.block.add(x)
+        if self.block.full(self.moments.weight):
+            self.settle()
+
+    def settle(self) -> bool:
+        """Tipping and Bishop's solution: the leading axes, and the rest's mean as the noise."""
+        rows, _ = self.block.take()
+        self.moments.fade(self.retention(len(rows)))
+        self.moments.add(rows)
+        if self.moments.weight < 2:
+            return True
+        deviation = self.moments.deviation
+        self.centre = self.moments.mean.copy()
+        self.spread = np.where(deviation > 0, deviation, np.maximum(np.abs(self.centre), 1.0))
+        variances, axes = eigh(self.moments.covariance / np.outer(self.spread, self.spread))
+        variances, axes = variances[::-1], axes[:, ::-1]
+        enough = int(np.searchsorted(np.cumsum(variances), 0.95 * variances.sum())) + 1
+        count = min(self.components or enough, len(variances) - 1, int(self.moments.weight) // 2)
+        self.noise = max(float(variances[count:].mean()), LEAST_NOISE)
+        self.axes, self.variances = (
+            axes[:, :count].copy(),
+            np.maximum(variances[:count], self.noise),
+        )
+        return True
+
+    def settings_changed(self) -> None:
+        self.settle()
+
+    def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
+        self.moments.add(rows, weights)
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self.moments.reexpress(gain, offset)
+        self.block.reexpress(gain, offset)
+        self.settle()
+
+    @property
+    def merges_exactly(self) -> bool:
+        return True
+
+    def merge(self, other: Any) -> None:
+        other.settle()
+        self.moments.merge(other.moments)
+        self.settle()

@@ -1,0 +1,42 @@
+"""A linear support vector machine."""
+
+import numpy as np
+
+from robot_learning.models.affine import AffineModel
+from robot_learning.models.base import Classifier, Prediction
+from robot_learning.numerics import losses
+from robot_learning.numerics.gaussians import normalise
+from robot_learning.settings import Choice
+
+
+class Svm(AffineModel, Classifier):
+    """Hinge loss, with probabilities from a softmax whose sharpness is fitted as it goes."""
+
+    solver = Choice('sgd', 'The hinge has corners, so only `sgd` fits it.', options=('sgd',))
+    class_loss = staticmethod(losses.hinge)
+    longest_step = 1.0
+
+    def setup(self) -> None:
+        super().setup()
+        self.sharpness = 1.0
+        self.curvature = 1.0
+
+    def predict(self, x: np.ndarray) -> Prediction | None:
+        if not self.classes:
+            return None
+        shares, _ = losses.softmax([self.sharpness * score for score in self.scores(x)])
+        return Prediction.of_classes(self.classes, shares)
+
+    def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
+        self._calibrate(self.network.forward(rows, self.network.arrays)[0], truths)
+        super().descend(rows, truths, shares)
+
+    def _calibrate(self, scores: np.ndarray, truths: np.ndarray) -> None:
+        """Platt scaling: an online Newton step on the cross-entropy, in the sharpness."""
+        shares, _ = normalise(self.sharpness * scores)
+        expected = np.einsum('nk,nk->n', shares, scores)
+        slope = float((expected - scores[np.arange(len(scores)), truths]).mean())
+        bend = float((shares * (scores - expected[:, None]) ** 2).sum()) / len(scores)
+        self.curvature = 0.998 * self.curvature + bend + 0.01
+        change = min(max(slope / self.curvature, -0.1), 0.1)
+        self.sharpness = min(max(self.sharpness - change, 0.05), 20.0)

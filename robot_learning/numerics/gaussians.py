@@ -1,0 +1,98 @@
+"""Gaussian densities, kept as logs and Cholesky factors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import lapack
+
+from robot_learning.state import Saved
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Return the lower factor of a symmetric matrix, adding to the diagonal until there is one.
+
+    A robot cannot act on a collapsed covariance, so this does not raise for a finite matrix.
+    """
+    factor, failed = lapack.dpotrf(matrix.T, lower=True)
+    jitter = 1e-12 * (np.abs(matrix).max() or 1.0) if failed else 0.0
+    while failed and np.isfinite(jitter):
+        factor, failed = lapack.dpotrf(matrix + jitter * np.eye(len(matrix)), lower=True)
+        jitter *= 100
+    return factor
+
+
+def whitener(covariance: np.ndarray) -> np.ndarray:
+    """Return U such that U (x - mean) is white: (d, d) for a matrix, (d,) for variances."""
+    if covariance.ndim == 1:
+        return covariance**-0.5
+    return lapack.dtrtri(cholesky(covariance), lower=True, overwrite_c=True)[0]
+
+
+def add_to_diagonal(covariance: np.ndarray, amounts: np.ndarray | float) -> np.ndarray:
+    """Add in place to a matrix's diagonal, or to a vector of variances."""
+    diagonal = covariance if covariance.ndim == 1 else np.einsum('ii->i', covariance)
+    diagonal += amounts
+    return covariance
+
+
+def variance_floor(variance: np.ndarray) -> np.ndarray:
+    """Return what to add to variances so that dead and repeated columns stay invertible."""
+    return 1e-6 * (variance + 1e-3 * variance.mean()) + 1e-18
+
+
+def normalise(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn (n, k) log weights into shares that sum to 1, and the (n,) logs of their sums."""
+    top = logs.max(axis=1, keepdims=True)
+    shares = np.exp(logs - top)
+    total = shares.sum(axis=1, keepdims=True)
+    return shares / total, (top + np.log(total))[:, 0]
+
+
+class Gaussians(Saved):
+    """Weighted Gaussians, each with a covariance of its own.
+
+    >>> one = Gaussians(np.zeros((1, 1)), [whitener(np.eye(1))], np.ones(1))
+    >>> np.exp(one.log_joint(np.zeros(1))).round(4)
+    array([0.3989])
+    """
+
+    def __init__(
+        self, means: np.ndarray, whiteners: Sequence[np.ndarray], weights: np.ndarray
+    ) -> None:
+        self.means = means
+        self.whiteners = np.array(whiteners)
+        full = self.whiteners.ndim == 3
+        diagonals = np.einsum('kii->ki', self.whiteners) if full else self.whiteners
+        # log w - 1/2 log det(2 pi C), where det C = 1 / (prod diag U)^2
+        self.log_peaks = (
+            np.log(np.maximum(weights / weights.sum(), 1e-300))
+            + np.log(diagonals).sum(axis=1)
+            - 0.5 * means.shape[1] * np.log(2 * np.pi)
+        )
+
+    def log_joint(self, x: np.ndarray) -> np.ndarray:
+        """Return log(weight * density): (k,) for one row, (n, k) for rows."""
+        single = x.ndim == 1
+        offsets = x - (self.means if single else self.means[:, None])
+        if self.whiteners.ndim == 2:
+            white = offsets * (self.whiteners if single else self.whiteners[:, None])
+        elif single:
+            white = (self.whiteners @ offsets[:, :, None])[:, :, 0]
+        else:
+            white = offsets @ self.whiteners.transpose(0, 2, 1)
+        return self.log_peaks - 0.5 * np.einsum('...i,...i->...', white, white).T
+
+
+class SharedGaussians(Saved):
+    """Weighted Gaussians with one covariance, which makes their differences linear in x."""
+
+    def __init__(self, means: np.ndarray, covariance: np.ndarray, weights: np.ndarray) -> None:
+        if covariance.ndim == 1:
+            self.slopes = means / covariance
+        else:
+            self.slopes = lapack.dpotrs(cholesky(covariance), means.T, lower=True)[0].T.copy()
+        self.intercepts = np.log(weights) - 0.5 * np.einsum('ki,ki->k', self.slopes, means)
+
+    def log_joint(self, x: np.ndarray) -> np.ndarray:
+        """As `Gaussians.log_joint`, less a term that is the same for every Gaussian."""
+        return x.dot(self.slopes.T) + self.intercepts

@@ -1,0 +1,115 @@
+"""The regularised normal equation, kept solved as samples arrive."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
+from robot_learning.numerics.memory import Block
+from robot_learning.numerics.moments import Moments
+from robot_learning.state import Saved, clone
+
+
+class LeastSquares(Saved):
+    """Recursive least squares for the targets numbered `targets`, which arrive together.
+
+    Textbook forgetting fades the penalty along with the data, so the inverse winds up while the
+    robot is parked. Here the moments are the record, and the inverse is rebuilt from them, with
+    the whole penalty, at least once a half-life. That also sheds its rounding errors.
+
+    >>> fit = LeastSquares(1, [0])
+    >>> for x in range(4):
+    ...     fit.learn(np.array([x]), np.array([2.0 * x + 1]), l2=0, retention=1)
+    >>> fit.predict(np.array([10.0]))[0].round(3)
+    array([21.])
+    """
+
+    def __init__(self, width: int, targets: list[int]) -> None:
+        self.width, self.targets = width, targets
+        self.moments = Moments(width + len(targets), full=True)
+        self.block = Block(width + len(targets), 256)
+        # Weighing each new sample more is the same as fading all the old ones.
+        self.sample_weight = 1.0
+        self.total_weight = 0.0
+        self.centre = np.zeros(width)
+        # Inputs are centred and end in a 1 for the bias. Only the lower triangle is kept.
+        self.inverse = np.zeros((width + 1, width + 1), order='F')
+        self.coefficients = np.zeros((len(targets), width + 1))
+        self.squared_error = np.zeros(len(targets))
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        self._last: tuple[np.ndarray, np.ndarray, np.ndarray, float] | None = None
+
+    def _project(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        if self._last is None or self._last[0] is not x:
+            row = np.append(x - self.centre, 1.0)
+            direction = blas.dsymv(1.0, self.inverse, row, lower=1)
+            self._last = x, self.coefficients.dot(row), direction, blas.ddot(row, direction)
+        return self._last[1:]
+
+    def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets' means and predictive deviations."""
+        self._last = None
+        means, _, leverage = self._project(x)
+        noise = self.squared_error / max(self.total_weight - 1, 1.0)
+        return means, np.sqrt(noise * (1 + max(leverage, 0.0) * self.sample_weight))
+
+    def learn(self, x: np.ndarray, y: np.ndarray, *, l2: float, retention: float) -> None:
+        means, direction, leverage = self._project(x)
+        self._last = None
+        self.sample_weight /= retention
+        waiting = self.block.add(np.concatenate((x, y)), self.sample_weight)
+        due = waiting >= min(len(self.block.rows), self.moments.weight) or self.sample_weight > 2
+        if due or not 0 <= leverage < 1e8:
+            self.solve(l2)
+            return
+        # Sherman-Morrison: k = P x / (1/w + x'P x);  W += e k';  P -= k x'P
+        gain = 1 / (1 / self.sample_weight + leverage)
+        error = y - means
+        self.coefficients += (gain * error)[:, None] * direction
+        self.inverse = blas.dsyr(-gain, direction, lower=1, a=self.inverse, overwrite_a=1)
+        self.squared_error += gain * error**2
+        self.total_weight += self.sample_weight
+
+    def flush(self) -> None:
+        """Move the waiting samples into the moments."""
+        rows, weights = self.block.take()
+        self.moments.add(rows, np.array(weights))
+        self.moments.fade(1 / self.sample_weight)
+        self.sample_weight = 1.0
+
+    def solve(self, l2: float) -> None:
+        """Solve (Sxx + l2 I) W = Sxy afresh. Centring spares the bias from the penalty."""
+        self.flush()
+        d, scatter = self.width, self.moments.scatter
+        ridge = l2 + 1e-10 * (scatter.diagonal()[:d].mean() + 1)
+        factor = cholesky(add_to_diagonal(scatter[:d, :d].copy(), ridge))
+        slopes = lapack.dpotrs(factor, scatter[:d, d:], lower=True)[0]
+        self.centre = self.moments.mean[:d].copy()
+        self.coefficients = np.ascontiguousarray(np.column_stack((slopes.T, self.moments.mean[d:])))
+        self.inverse[:d, :d] = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        self.inverse[d] = 0.0
+        self.total_weight = self.moments.weight
+        self.inverse[d, d] = 1 / max(self.total_weight, 1e-12)
+        explained = np.einsum('it,it->t', slopes, scatter[:d, d:])
+        self.squared_error = np.maximum(scatter.diagonal()[d:] - explained, 0.0)
+        self._last = None
+
+    def only(self, targets: list[int], l2: float) -> 'LeastSquares':
+        """Return the same fit for some of the targets, which can then go its own way."""
+        self.flush()
+        kept = [*range(self.width), *(self.width + self.targets.index(t) for t in targets)]
+        part = LeastSquares(self.width, targets)
+        part.moments = clone(self.moments)
+        part.moments.mean = self.moments.mean[kept]
+        part.moments.scatter = self.moments.scatter[np.ix_(kept, kept)]
+        part.solve(l2)
+        return part
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray, l2: float) -> None:
+        self.flush()
+        unchanged = (0, len(self.targets))
+        self.moments.reexpress(
+            np.pad(gain, unchanged, constant_values=1), np.pad(offset, unchanged)
+        )
+        self.solve(l2)

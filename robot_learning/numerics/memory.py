@@ -1,0 +1,181 @@
+"""Bounded stores of samples."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.state import Saved
+
+
+class Block(Saved):
+    """Rows that wait to be handled together, which is far cheaper than one at a time."""
+
+    def __init__(self, width: int, capacity: int) -> None:
+        self.rows = np.zeros((capacity, width))
+        self.truths: list[Any] = []
+
+    def add(self, row: np.ndarray | Sequence[float], truth: Any = None) -> int:
+        """Return how many rows now wait. The caller takes them before the block overflows."""
+        self.rows[len(self.truths)] = row
+        self.truths.append(truth)
+        return len(self.truths)
+
+    def full(self, seen: float) -> bool:
+        """Whether to take the rows. Blocks start small, so that the first samples count at once."""
+        return len(self.truths) >= min(len(self.rows), seen / 8)
+
+    def take(self) -> tuple[np.ndarray, list[Any]]:
+        """Empty the block. The rows are a view, good until the next `add`."""
+        truths, self.truths = self.truths, []
+        return self.rows[: len(truths)], truths
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self.rows[: len(self.truths)] *= gain
+        self.rows[: len(self.truths)] += offset
+
+
+class Group(Saved):
+    """The part of a memory that holds one class."""
+
+    def __init__(self) -> None:
+        self.slots: list[int] = []
+        self.seen = 0.0
+        self.arrivals = 0
+
+
+class SampleMemory(Saved):
+    """A random sample of a stream, in which every class gets an equal share of the room.
+
+    Each class is a reservoir. A class with less than its share takes slots from the largest,
+    so a class that was met long ago, or briefly, is still there.
+
+    >>> memory = SampleMemory(1, 100, seed=0)
+    >>> memory.add(np.zeros((1020, 1)), ['grass'] * 1000 + ['ice'] * 20)
+    >>> {name: len(group.slots) for name, group in memory.groups.items()}
+    {'grass': 80, 'ice': 20}
+    """
+
+    def __init__(self, width: int, capacity: int, seed: int) -> None:
+        self.capacity = min(capacity, max(limits.MEMORY_VALUES // width, 100))
+        self.random = np.random.default_rng(seed)
+        self.groups: dict[Any, Group] = {}
+        self.size = 0
+        self.arrivals = 0
+        self.rows = np.zeros((0, width))
+        self.targets = np.zeros((0, 0))
+        # For each slot: when it arrived, counted over all samples and over those of its class.
+        self.births = np.zeros((0, 2), dtype=np.int64)
+
+    def widen_targets(self, count: int) -> None:
+        missing = ((0, 0), (0, count - self.targets.shape[1]))
+        self.targets = np.pad(self.targets, missing, constant_values=np.nan)
+
+    def add(
+        self,
+        rows: np.ndarray,
+        keys: Sequence[Any],
+        targets: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        retention: float = 1.0,
+    ) -> None:
+        """Offer rows with their classes. A `retention` per row below 1 favours recent ones."""
+        chosen: dict[int, tuple[int, int, int]] = {}
+        draws = self.random.random(len(rows)).tolist()
+        counts = [1.0] * len(rows) if weights is None else weights.tolist()
+        for index, key in enumerate(keys):
+            group = self.groups.get(key) or self.groups.setdefault(key, Group())
+            group.seen = group.seen * retention + counts[index]
+            group.arrivals += 1
+            slot = self._slot_for(group, draws[index], counts[index])
+            if slot is not None:
+                chosen[slot] = index, self.arrivals + index + 1, group.arrivals
+        self.arrivals += len(rows)
+        if not chosen:
+            return
+        self._grow()
+        slots, picked = list(chosen), np.array(list(chosen.values()))
+        self.rows[slots] = rows[picked[:, 0]]
+        self.births[slots] = picked[:, 1:]
+        if targets is not None:
+            self.targets[slots] = targets[picked[:, 0]]
+
+    def _slot_for(self, group: Group, draw: float, weight: float) -> int | None:
+        held = len(group.slots)
+        if self.size < self.capacity:
+            group.slots.append(self.size)
+            self.size += 1
+            return self.size - 1
+        if len(self.groups) > 1:
+            largest = max([other.slots for other in self.groups.values()], key=len)
+            if held + 1 < len(largest):
+                position = int(draw * len(largest))
+                largest[position], largest[-1] = largest[-1], largest[position]
+                group.slots.append(largest.pop())
+                return group.slots[-1]
+        position = int(draw * max(group.seen / (weight or 1e-100), held))
+        return group.slots[position] if position < held else None
+
+    def _grow(self) -> None:
+        if self.size > len(self.rows):
+            more = ((0, min(2 * self.size, self.capacity) - len(self.rows)), (0, 0))
+            self.rows, self.targets, self.births = (
+                np.pad(array, more) for array in (self.rows, self.targets, self.births)
+            )
+
+    def remove(self, key: Any) -> None:
+        """Drop one class and close the gaps that it leaves."""
+        if self.groups.pop(key, None) is None:
+            return
+        kept: list[int] = []
+        for group in self.groups.values():
+            start = len(kept)
+            kept += group.slots
+            group.slots = list(range(start, len(kept)))
+        self.rows, self.targets, self.births = (
+            self.rows[kept],
+            self.targets[kept],
+            self.births[kept],
+        )
+        self.size = len(kept)
+
+    def group_numbers(self) -> np.ndarray:
+        """Return, for each slot, the position of its class in `groups`."""
+        numbers = np.zeros(self.size, dtype=np.int64)
+        for number, group in enumerate(self.groups.values()):
+            numbers[group.slots] = number
+        return numbers
+
+    def weights(self, retention: float = 1.0, *, by_class: bool = False) -> np.ndarray:
+        """Return how many samples of the stream each slot stands for.
+
+        With `retention` below 1 old slots count less. `by_class` measures their age in samples
+        of their own class, so that a class that has not been seen since does not fade.
+        """
+        weights = np.zeros(self.size)
+        for group in self.groups.values():
+            if not group.slots:
+                continue
+            share = max(group.seen / len(group.slots), 1e-12)
+            age = (group.arrivals if by_class else self.arrivals) - self.births[
+                group.slots, int(by_class)
+            ]
+            # A reservoir that favours recent rows has done part of the fading already.
+            done = 1 / max(group.seen, len(group.slots)) if group.seen < group.arrivals else 0.0
+            weights[group.slots] = share * np.exp(min(np.log(retention) + done, 0.0) * age)
+        return weights
+
+    def draw(self, each: int) -> tuple[list[int], list[Any]]:
+        """Return the slots and classes of `each` random samples of every class."""
+        draws = iter(self.random.random(each * len(self.groups)).tolist())
+        slots, keys = [], []
+        for key, group in self.groups.items():
+            if held := group.slots:
+                slots += [held[int(next(draws) * len(held))] for _ in range(each)]
+                keys += [key] * each
+        return slots, keys
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self.rows[: self.size] *= gain
+        self.rows[: self.size] += offset

@@ -1,0 +1,131 @@
+"""A mixture fitted by online EM, and rescued from poor optima by a search over its memory."""
+
+import numpy as np
+
+from robot_learning.numerics.em import GaussianFamily, accumulate
+from robot_learning.numerics.gaussians import Gaussians
+from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.mixture_search import MixtureSearch
+from robot_learning.numerics.moments import Moments
+from robot_learning.state import Saved, clone
+
+MEMORY_ROWS = 1500
+ROWS_PER_COMPONENT = 4
+LONGEST_SEARCH_INTERVAL = 4096
+
+
+class Mixture(Saved):
+    """Up to `components` components, each with an id that it keeps through refits."""
+
+    def __init__(
+        self, family: GaussianFamily, components: int, seed: int, *, choose: bool = False
+    ) -> None:
+        self.family, self.components, self.choose = family, components, choose
+        self.parts = family.empty(1)
+        self.ids = [0]
+        self.densities: Gaussians | None = None
+        self.memory = SampleMemory(family.width, MEMORY_ROWS, seed)
+        self.search: MixtureSearch | None = None
+        self.next_search = 2 * ROWS_PER_COMPONENT
+
+    @property
+    def weight(self) -> float:
+        return sum(part.weight for part in self.parts)
+
+    def absorb(
+        self,
+        rows: np.ndarray,
+        weights: np.ndarray | None = None,
+        retention: float = 1.0,
+        ids: list[int] | None = None,
+    ) -> None:
+        """Add rows, which fade the older ones by `retention` each. `ids` overrides the E step."""
+        for part in self.parts:
+            part.fade(retention ** len(rows))
+        if self.components == 1:
+            self.parts[0].add(rows, weights)
+            return
+        if ids is not None:
+            new = sorted(set(ids) - set(self.ids))
+            self.ids, self.parts = self.ids + new, self.parts + self.family.empty(len(new))
+            shares = np.equal.outer(ids, self.ids).astype(float)
+        elif self.densities is None:
+            shares = np.ones((len(rows), 1))
+        else:
+            shares, _ = self.family.expect(self.densities, rows)
+        accumulate(self.parts, rows, shares, weights)
+        self.memory.add(rows, [None] * len(rows), None, weights, retention)
+
+    def refresh(self) -> None:
+        """Drop components that have died, and bring the densities up to date."""
+        least = 1e-9 * self.weight
+        alive = sorted(
+            (id_, part) for id_, part in zip(self.ids, self.parts) if part.weight > least
+        )
+        if alive:
+            self.ids, self.parts = [id_ for id_, _ in alive], [part for _, part in alive]
+            self.densities = self.family.densities(self.parts)
+
+    def advance(self) -> bool:
+        """Do a slice of any search that is due. Return True if it replaced the components."""
+        if self.search is None:
+            if self.memory.arrivals >= self.next_search and self.densities is not None:
+                self.search = self._new_search(self.densities)
+            return False
+        if not self.search.advance(self.memory.random):
+            return False
+        search, self.search = self.search, None
+        # The online statistics have seen every row, so late on they beat a mere refinement.
+        if not search.fresh_start_won and self.weight > 4 * len(search.rows):
+            return False
+        self._adopt(search)
+        return True
+
+    def _new_search(self, present: Gaussians) -> MixtureSearch:
+        rows = self.memory.rows[: self.memory.size].copy()
+        interval = min(max(self.weight / 3, 8), LONGEST_SEARCH_INTERVAL)
+        self.next_search = self.memory.arrivals + int(interval)
+        most = max(min(self.components, len(rows) // ROWS_PER_COMPONENT), 1)
+        sizes, penalty = [most, most], 0.0
+        if self.choose:
+            now = len(self.parts)
+            sizes = sorted({min(max(size, 1), most) for size in (now - 1, now, now + 1, now + 2)})
+            # BIC per row: -log L / n + (parameters / 2) log(n) / n
+            penalty = 0.5 * self.family.parameters * np.log(len(rows)) / len(rows)
+        return MixtureSearch(clone(self.family), rows, clone(present), sizes, penalty=penalty)
+
+    def _adopt(self, search: MixtureSearch) -> None:
+        from scipy.optimize import linear_sum_assignment
+
+        assert self.densities is not None
+        rows = search.rows[:: max(len(search.rows) // 256, 1)]
+        before, _ = self.family.expect(self.densities, rows)
+        after, _ = self.family.expect(self.family.densities(search.best), rows)
+        pairs = linear_sum_assignment(after.T @ before, maximize=True)
+        inherited = {int(new): self.ids[old] for new, old in zip(*pairs)}
+        unused = (id_ for id_ in range(self.components) if id_ not in inherited.values())
+        ids = [inherited[n] if n in inherited else next(unused) for n in range(len(search.best))]
+        stands_for = self.weight / len(search.rows)
+        for part in search.best:
+            part.weight *= stands_for
+            part.squared_weight *= stands_for**2
+            part.scatter *= stands_for
+        self.ids, self.parts = ids, search.best
+        self.refresh()
+
+    def restart(self) -> None:
+        """Drop everything but the ids, which `absorb` can hand out again."""
+        self.ids, self.parts = self.ids[:1], self.family.empty(1)
+        self.densities, self.search = None, None
+        seed = int(self.memory.random.integers(2**32))
+        self.memory = SampleMemory(self.family.width, MEMORY_ROWS, seed)
+        self.next_search = 2 * ROWS_PER_COMPONENT
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        movable: list[Moments | SampleMemory] = [*self.parts, self.memory]
+        for thing in movable:
+            thing.reexpress(gain, offset)
+        if self.search is not None:
+            self.search, self.next_search = None, 0
+        if self.densities is not None:
+            self.refresh()
