@@ -1,0 +1,78 @@
+"""What the text in a table's cell means: a number, a label, or nothing."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+_FLAGS = {'true': 1.0, 'false': 0.0}
+_NO_VALUE = {'nan', 'na', 'n/a', '#n/a', '<na>', 'null', '\\n', '-', '--', '?'}
+# Spreadsheets group digits with these, and write a typographic minus.
+_TYPOGRAPHY = str.maketrans({'\u2212': '-', '\xa0': ' ', '\u202f': ' ', '\u2019': ' ', "'": ' '})
+_NUMBER_LIKE = re.compile(r'[-+]?[.,]?\d+([., ]\d+)*\.?(e[-+]?\d+)?|[-+]?(nan|inf)', re.IGNORECASE)
+# 1,234 and 1.234 are a fraction in one country and a thousand in the next.
+_EITHER = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
+_GROUPED = {
+    '.': re.compile(r'[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?'),
+    ',': re.compile(r'[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?'),
+}
+_WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
+
+
+class AmbiguousNumberError(Exception):
+    """A cell such as 1,234, in a table that does not show its decimal mark."""
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER_LIKE.fullmatch(cell.translate(_TYPOGRAPHY).strip()) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """Return '.' or ',' if the cells show that one alone marks fractions, and otherwise ''."""
+    marks = set()
+    for cell in cells:
+        text = cell.strip()
+        found = re.findall('[.,]', text)
+        if found and found.count(found[-1]) == 1 and looks_numeric(text):
+            marks |= set() if _EITHER.fullmatch(text) else {found[-1]}
+    return marks.pop() if len(marks) == 1 else ''
+
+
+def number(cell: str, mark: str) -> float | None:
+    """Return a cell's number, NaN if it says that it has none, or None if it is empty.
+
+    Other text raises ValueError.
+
+    >>> number('1.234,5', ','), number(' TRUE', '.'), number('', '.')
+    (1234.5, 1.0, None)
+    """
+    text = cell.translate(_TYPOGRAPHY).strip().lower()
+    if not text:
+        return None
+    if text in _FLAGS:
+        return _FLAGS[text]
+    if text in _NO_VALUE or text == 'none':
+        return math.nan
+    if not mark and ',' in text and _EITHER.fullmatch(text):
+        raise AmbiguousNumberError
+    if not mark:
+        mark = ',' if text.count(',') == 1 and text.rfind(',') > text.rfind('.') else '.'
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(f'[^-\\d{mark}]', '', text)
+    return float(text.replace(',', '.'))
+
+
+@lru_cache(maxsize=1024)
+def label(cell: str) -> str:
+    """Return a cell's class, spelled as the same value from a topic would be.
+
+    >>> [label(cell) for cell in (' ice ', 'TRUE', '3.000000', 'NaN')]
+    ['ice', 'true', '3', '']
+    """
+    text = cell.strip()
+    if text.lower() in _FLAGS:
+        return text.lower()
+    if text.lower() in _NO_VALUE:
+        return ''
+    whole = _WHOLE.fullmatch(text)
+    return str(int(whole[1] or whole[2] or whole[3])) if whole else text

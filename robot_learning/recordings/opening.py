@@ -1,0 +1,50 @@
+"""Tells bags from tables, and says what both can do."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Protocol
+
+from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.recordings.bag import Bag
+from robot_learning.recordings.bag_files import is_bag
+from robot_learning.recordings.survey import Survey
+from robot_learning.recordings.table import Table
+from robot_learning.recordings.topic_names import resolver
+from robot_learning.stream.wiring import Sink, Wiring
+
+
+class Recording(Protocol):
+    path: Path
+
+    def connect(self, wiring: Wiring, sink: Sink) -> None:
+        """Check the selectors and announce the columns that `play` will deliver. Push nothing."""
+
+    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
+        """Connect again and push everything in record order, reporting the fraction done."""
+
+    def survey(self) -> Survey:
+        """Read everything, to say what there is to select."""
+
+
+def open_recording(
+    path: Path | str,
+    *,
+    node: str = '/learner',
+    remaps: Mapping[str, str] = MappingProxyType({}),
+    definitions: Path | None = None,
+) -> Recording:
+    """Open a bag or a table. `definitions` is a folder of .msg files for types a bag lacks."""
+    path = Path(path).expanduser()
+    try:
+        if not path.exists():
+            beside = sorted(item.name for item in path.parent.glob('*'))
+            hint = suggest(path.name, beside) if beside else 'Check the path.'
+            raise RobotLearningError(f'The recording {path} does not exist. {hint}')
+        if not path.is_file() and not path.is_dir():
+            raise RobotLearningError(f'{path} is a pipe or a device. Save it to a file first.')
+        return Bag(path, resolver(node, remaps), definitions) if is_bag(path) else Table(path)
+    except OSError as error:
+        raise RobotLearningError(
+            f'Cannot read {error.filename or path}: {error.strerror}.'
+        ) from error

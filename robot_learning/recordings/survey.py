@@ -1,0 +1,207 @@
+"""What a recording holds, gathered in bounded memory, and its description for the user."""
+
+import heapq
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_learning import limits
+
+MOST_CLASSES = 30
+_LONGEST_INTERVALS = 100
+_GAP_PERIODS = 5
+_BUFFERED_VALUES = 20_000
+_LISTED_COLUMNS = 12
+
+
+class Timing:
+    """The rate and gaps of some messages or lines. A gap lasts over five usual periods."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.first = self.last = 0.0
+        self._forward = 0.0
+        self._longest: list[float] = []
+
+    def add(self, time: float) -> None:
+        if not self.count:
+            self.first = time
+        elif time >= self.last:
+            self._forward += time - self.last
+            keep = heapq.heappush if len(self._longest) < _LONGEST_INTERVALS else heapq.heappushpop
+            keep(self._longest, time - self.last)
+        self.last = time
+        self.count += 1
+
+    @property
+    def gaps(self) -> list[float]:
+        """The lengths of the gaps in seconds, longest first. At most a hundred are kept."""
+        longest = sorted(self._longest, reverse=True)
+        usual = self._period(longest[: self.count // 10])
+        return [interval for interval in longest if interval > _GAP_PERIODS * usual > 0]
+
+    @property
+    def rate(self) -> float:
+        """Per second, outside the gaps. 0 if there is no telling."""
+        period = self._period(self.gaps)
+        return 1 / period if period > 1e-9 else 0.0
+
+    def _period(self, left_out: Sequence[float]) -> float:
+        return (self._forward - sum(left_out)) / max(self.count - 1 - len(left_out), 1)
+
+
+@dataclass
+class Column:
+    """One number or text. `values` holds its distinct values, up to just over MOST_CLASSES."""
+
+    name: str
+    is_text: bool = False
+    count: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+    whole: bool = True
+    rising: bool = True
+    values: set[Any] = field(default_factory=set)
+
+    @property
+    def live(self) -> bool:
+        return len(self.values) > 1
+
+    @property
+    def is_counter(self) -> bool:
+        return self.whole and self.rising and len(self.values) > MOST_CLASSES
+
+    def add_text(self, text: str) -> None:
+        if text:
+            self.count += 1
+            if len(self.values) <= MOST_CLASSES:
+                self.values.add(text[: limits.LABEL_CHARACTERS])
+
+    def add_numbers(self, numbers: np.ndarray) -> None:
+        numbers = numbers[np.abs(numbers) <= limits.LARGEST_VALUE]
+        if numbers.size:
+            self.count += numbers.size
+            self.rising &= bool(numbers[0] >= self.high and np.all(np.diff(numbers) >= 0))
+            self.whole &= bool(np.all(numbers == np.round(numbers)))
+            self.low = min(self.low, float(numbers.min()))
+            self.high = max(self.high, float(numbers.max()))
+            if len(self.values) <= MOST_CLASSES:
+                self.values.update(np.unique(numbers)[: MOST_CLASSES + 1].tolist())
+
+
+@dataclass
+class Selection:
+    """A selector and its columns, or the `problem` that keeps it from being used as it stands."""
+
+    selector: str
+    columns: list[Column] = field(default_factory=list)
+    problem: str = ''
+    # Whether the columns are the sector minima of a scan.
+    is_scan: bool = False
+
+
+class NumberTally:
+    """Adds rows of numbers to their columns, a block at a time."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self._rows: list[Sequence[float | None]] = []
+
+    def add(self, row: Sequence[float | None]) -> None:
+        self._rows.append(row)
+        if len(self._rows) >= max(_BUFFERED_VALUES // max(len(row), 1), 100):
+            self.flush()
+
+    def flush(self) -> None:
+        for column, numbers in zip(self._columns, np.array(self._rows, dtype=float).T):
+            column.add_numbers(numbers)
+        self._rows = []
+
+
+@dataclass
+class Stream:
+    """A topic, or the columns of a table that are filled together."""
+
+    name: str
+    type: str = ''
+    timing: Timing = field(default_factory=Timing)
+    selections: list[Selection] = field(default_factory=list)
+    problem: str = ''
+
+
+@dataclass
+class Survey:
+    path: Path
+    streams: list[Stream]
+    is_table: bool = False
+    time_column: str = ''
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def has_time(self) -> bool:
+        return not self.is_table or bool(self.time_column)
+
+
+def describe(survey: Survey) -> str:
+    """Return the text that `robot-learning inspect` prints."""
+    timings = [stream.timing for stream in survey.streams if stream.timing.count]
+    title = f'{survey.path}: a {"table" if survey.is_table else "bag"}'
+    if not timings:
+        title += ' with no messages'
+    elif survey.has_time:
+        title += f' of {max(t.last for t in timings) - min(t.first for t in timings):,.1f} s'
+    if survey.is_table:
+        title += f', timed by {survey.time_column!r}' if survey.has_time else ' with no time column'
+    lines = [title, *(f'Warning: {warning}' for warning in survey.warnings)]
+    for stream in survey.streams:
+        lines += ['', _heading(stream, survey)]
+        if stream.problem:
+            lines.append(f'  {stream.problem}')
+        entries = [entry for selection in stream.selections for entry in _entries(selection)]
+        width = max((len(name) for name, _ in entries), default=0)
+        lines += [f'  {name:<{width}}  {text}'.rstrip() for name, text in entries]
+    return '\n'.join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    """Escape line breaks and terminal codes, which names in a recording may hold."""
+    return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _heading(stream: Stream, survey: Survey) -> str:
+    timing = stream.timing
+    facts = [f'{timing.count:,} {"rows" if survey.is_table else "messages"}']
+    if survey.has_time and timing.rate:
+        facts.append(f'{timing.rate:,.1f} Hz' if timing.rate >= 1 else f'{timing.rate:.2g} Hz')
+        gaps = timing.gaps
+        more = ' or more' if len(gaps) == _LONGEST_INTERVALS else ''
+        facts.append(f'gaps: {len(gaps)}{more}, up to {gaps[0]:.3g} s' if gaps else 'no gaps')
+    kind = f' ({stream.type})' if stream.type else ''
+    return f'{stream.name}{kind}: {", ".join(facts)}'
+
+
+def _entries(selection: Selection) -> Iterable[tuple[str, str]]:
+    columns = selection.columns
+    if selection.problem or not columns:
+        return [(selection.selector, selection.problem or 'empty')]
+    if selection.is_scan:
+        return [(selection.selector, 'a scan, for the `sectors` stage')]
+    if len(columns) > _LISTED_COLUMNS and all(
+        c.name.endswith(f'[{i}]') for i, c in enumerate(columns)
+    ):
+        live = sum(column.live for column in columns)
+        return [(selection.selector, f'{len(columns):,} values, of which {live:,} change')]
+    return [(column.name, _contents(column)) for column in columns]
+
+
+def _contents(column: Column) -> str:
+    if not column.count:
+        return 'empty'
+    if not column.is_text:
+        return f'{column.low:.6g} to {column.high:.6g}' if column.live else f'always {column.low:g}'
+    texts = sorted(column.values)
+    return f'text: {", ".join(repr(text[:30]) for text in texts[:6])}{", ..." * (len(texts) > 6)}'
