@@ -12,11 +12,15 @@ from robot_learning.features.nmf import Nmf
 from robot_learning.features.pca import Pca
 from robot_learning.features.polar import Polar
 from robot_learning.features.polynomial import Polynomial
+from robot_learning.features.scale import Scale
 from robot_learning.features.sectors import Sectors
 from robot_learning.features.sincos import SinCos
 from robot_learning.features.sparse_pca import SparsePca
+from robot_learning.features.window import Window
 
 STAGES: dict[str, type[Stage]] = {
+    'window': Window,
+    'scale': Scale,
     'pca': Pca,
     'log': Log,
     'polar': Polar,

@@ -49,8 +49,8 @@ def steady_mixing(overlap: np.ndarray, variances: np.ndarray, samples: float) ->
     """
     count = len(overlap)
     logs = np.log(np.maximum(variances, 1e-14 * variances[0] + 1e-300))
-    # The log ratio of two equal variances is estimated to within about 2 / sqrt(n).
-    tolerance = np.clip(6 / np.sqrt(max(samples, 1.0)), 0.15, 1.0)
+    # The log ratio of two equal variances has a noise of about 2 / sqrt(n); allow five times it.
+    tolerance = np.clip(10 / np.sqrt(max(samples, 1.0)), 0.2, 1.0)
     alike = np.abs(logs[:, None] - logs[:count]) < tolerance
     order = match(overlap**2 @ alike + 0.01 * overlap[:, :count] ** 2)
     mixing = overlap.T * alike[:, order]

@@ -62,6 +62,8 @@ class LandmarkChoice(Saved):
         self.previous_count = len(previous)
         self.count = count
         self.gaps = np.full(len(self.points), 1e100)
+        # A previous landmark far outside the present data can stand in for nothing.
+        self.gaps[self.lengths > 1.5 * self.lengths[len(previous) :].max()] = 0.0
         self.drawn: list[int] = []
 
     def _squared_distances(self, at: int, among: slice) -> np.ndarray:

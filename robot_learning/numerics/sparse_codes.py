@@ -31,21 +31,26 @@ class Coder(Saved):
         stiffness = np.sqrt(spectrum[0].clip(0.01) * spectrum[-1].clip(1.0, 4.0))
         solve = (basis / (spectrum + stiffness)) @ basis.T
         self._threshold = self.penalty / stiffness
-        self._drive = 2 * RELAXATION * self.atoms.T @ solve
-        self._reflect = RELAXATION * (2 * stiffness * solve - np.eye(len(solve)))
-
-    def _shrink(self, v: np.ndarray) -> np.ndarray:
-        if self.non_negative:
-            return np.maximum(v - self._threshold, 0.0)
-        return v - np.minimum(np.maximum(v, -self._threshold), self._threshold)
+        self._drive = 2 * RELAXATION * solve @ self.atoms
+        # A round is v = (1 - a) v + a reflect_fit(2 shrink(v) - v). With shrink(v) = v - clip(v),
+        # everything but the clip is linear in (v, clip(v)), and so one matrix product.
+        identity = np.eye(len(solve))
+        reflect = RELAXATION * (2 * stiffness * solve - identity)
+        self._round = np.concatenate(((1 - RELAXATION) * identity + reflect, -2 * reflect), 1)
 
     def encode(self, x: np.ndarray) -> np.ndarray:
-        """Map shape (..., d) to (..., k)."""
-        v = drive = x @ self._drive
-        for _ in range(ITERATIONS):
-            # v = (1 - a) v + a reflect_fit(reflect_penalty(v))
-            v = (1 - RELAXATION) * v + (2 * self._shrink(v) - v) @ self._reflect + drive
-        return self._shrink(v)
+        """Map shape (d,) or (n, d) to (k,) or (n, k)."""
+        drive = self._drive @ x.T
+        both = np.concatenate((drive, drive))
+        v, clipped = both[: len(drive)], both[len(drive) :]
+        high, low = np.full(v.shape, self._threshold), np.full(v.shape, -self._threshold)
+        for round_number in range(ITERATIONS):
+            if round_number:
+                np.add(self._round.dot(both), drive, out=v)
+            np.minimum(v, high, out=clipped)
+            if not self.non_negative:
+                np.maximum(clipped, low, out=clipped)
+        return (v - clipped).T
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from features.stage_driver import names, push_all
+
+from robot_learning import limits
+from robot_learning.errors import RobotLearningError
+from robot_learning.features.derivative import Derivative
+from robot_learning.features.lags import Lags
+from robot_learning.numerics.history import History
+
+
+def test_derivative_matches_differences_at_uneven_times():
+    random = np.random.default_rng(0)
+    times, rows = random.uniform(0.001, 0.1, 50).cumsum(), random.normal(size=(50, 2))
+    rates = np.diff(rows, axis=0) / np.diff(times)[:, None]
+    outputs = push_all(Derivative(names(2)), rows, times)
+    np.testing.assert_allclose(outputs, np.hstack((rows[1:], rates)))
+
+
+def test_derivative_over_a_span():
+    times = np.arange(100) / 100
+    outputs = push_all(Derivative(['x'], seconds=0.2), times[:, None] ** 2, 1.7e9 + times)
+    np.testing.assert_allclose(outputs[:, 1], 2 * (times[20:] - 0.1), rtol=1e-5)
+
+
+def test_equal_stamps_measure_from_the_last_earlier_row():
+    rows = np.array([[0.0], [1.0], [2.0], [3.0], [5.0]])
+    outputs = push_all(Derivative(['x']), rows, [0.0, 0.0, 0.5, 0.5, 1.0])
+    np.testing.assert_array_equal(outputs[:, 1], [2.0, 4.0, 4.0])
+
+
+def test_lags_in_rows_and_seconds():
+    stage, counter = Lags(['x'], rows=[3, 1], seconds=[0.1]), np.arange(50.0)
+    assert stage.outputs == ['x', 'x:lag1', 'x:lag3', 'x:lag0.1s']
+    outputs = push_all(stage, counter[:, None], 1.7e9 + counter / 100)
+    np.testing.assert_array_equal(outputs, counter[10:, None] - [0, 1, 3, 10])
+
+
+def test_jitter_does_not_shift_a_lag_in_seconds():
+    counter = np.arange(200.0)
+    times = counter / 100 + np.random.default_rng(0).uniform(-0.002, 0.002, 200)
+    outputs = push_all(Lags(['x'], seconds=[0.05, 0.5]), counter[:, None], times)
+    np.testing.assert_array_equal(outputs, outputs[:, :1] - [0, 5, 50])
+
+
+@pytest.mark.parametrize(
+    'stage', [Derivative(['x']), Derivative(['x'], seconds=0.3), Lags(['x'], rows=[2], seconds=[1])]
+)
+def test_a_bad_row_is_gone_within_its_echoes(stage):
+    rows = np.ones((100, 1))
+    rows[50] = np.nan
+    spoiled = np.flatnonzero(np.isnan(push_all(stage, rows, np.arange(100) / 10)).any(axis=1))
+    assert 2 <= np.ptp(spoiled) + 1 <= stage.echoes(0.1)
+
+
+@pytest.mark.parametrize('step', [0.0, 0.01])
+def test_history_is_bounded(step):
+    history = History(1.0)
+    for at in range(2000):
+        history.add(at * step, np.zeros(1))
+    assert len(history.rows) < 120
+
+
+def test_long_histories_are_refused(monkeypatch):
+    with pytest.raises(RobotLearningError, match='at most 600'):
+        Lags(['x'], seconds=[601])
+    with pytest.raises(RobotLearningError, match='Values of history'):
+        Lags(names(100), rows=[100_000])
+    monkeypatch.setattr(limits, 'WINDOW_VALUES', 50)
+    with pytest.raises(RobotLearningError, match='Values of history'):
+        push_all(Lags(['x'], seconds=[1]), np.zeros((100, 1)), np.arange(100) / 100)
