@@ -44,7 +44,7 @@ def test_the_tour_visits_its_surfaces_in_turn():
 
 
 def test_a_new_rate_keeps_time_and_the_strength_of_vibration():
-    robot = SimulatedRobot(surface='gravel', rate=50)
+    robot = SimulatedRobot(surface='gravel', rate=50, wander=0)
     slow = robot.drive(100)
     robot.configure(rate=1000)
     fast = robot.drive(100)
