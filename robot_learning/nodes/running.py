@@ -1,0 +1,111 @@
+"""The life of a node's process: start, step until a signal comes, close."""
+
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+import rclpy
+from rclpy.exceptions import ParameterException
+from rclpy.executors import Executor, SingleThreadedExecutor, TimeoutException
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from robot_learning.errors import RobotLearningError
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# One look at the executor costs as much as taking dozens of messages, so services and timers are
+# served at this interval, not at every step.
+SERVING_PERIOD = 0.05
+CALLBACKS_PER_SERVING = 16
+ARGUMENTS_REMEDY = 'Give settings as: --ros-args --params-file FILE.yaml -p NAME:=VALUE'
+
+
+class SteppedNode(Node):
+    """A node that does its work in `step`, on the same thread as its callbacks."""
+
+    # Wall-clock seconds from the start of one step to the next. Read after every step.
+    period = 0.01
+
+    def __init__(self, name: str) -> None:
+        try:
+            super().__init__(name)
+        except (ParameterException, RuntimeError, TypeError, ValueError) as error:
+            raise _argument_error(error) from error
+
+    def step(self) -> None:
+        """Do a bounded amount of work: callbacks and signals wait for it."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Save and release things. Called once, also after an error; no signal interrupts it."""
+
+
+def run(make_node: Callable[[], SteppedNode], arguments: Sequence[str] | None = None) -> int:
+    """Run a node until SIGINT or SIGTERM and return the exit status of its process."""
+    signals: list[int] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda number, frame: signals.append(number))
+    try:
+        _start_ros(list(sys.argv if arguments is None else arguments))
+        node = make_node()
+        try:
+            _step_until(node, lambda: bool(signals))
+        finally:
+            # `ros2 launch` can send a second SIGINT. Python drops its handlers as it exits, but
+            # an ignored signal stays ignored.
+            for number in STOP_SIGNALS:
+                signal.signal(number, signal.SIG_IGN)
+            node.close()
+            node.destroy_node()
+    except RobotLearningError as error:
+        print(f'error: {error}', file=sys.stderr)
+        return 1
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def _start_ros(arguments: list[str]) -> None:
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise _argument_error(error) from error
+    if stray := remove_ros_args(arguments)[1:]:
+        raise RobotLearningError(f'Unexpected argument {stray[0]!r}. {ARGUMENTS_REMEDY}')
+
+
+def _argument_error(error: Exception) -> RobotLearningError:
+    cause = re.sub(r',? at \S+\.c(pp)?:\d+', '', str(error)).strip()
+    return RobotLearningError(f'ROS could not start: {cause.rstrip(".")}. {ARGUMENTS_REMEDY}')
+
+
+def _step_until(node: SteppedNode, stopped: Callable[[], bool]) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    next_step = next_serving = time.monotonic()
+    while not stopped():
+        now = time.monotonic()
+        if now >= next_serving:
+            _serve(executor)
+            next_serving = now + SERVING_PERIOD
+        if now >= next_step:
+            node.step()
+            next_step = now + node.period
+        # With short steps, serving shares a step's wake-up.
+        wake = next_step if node.period <= SERVING_PERIOD else min(next_step, next_serving)
+        time.sleep(max(0.0, wake - time.monotonic()))
+
+
+def _serve(executor: Executor) -> None:
+    """Run the callbacks that are ready. `spin_once` would not tell when none are left."""
+    for _ in range(CALLBACKS_PER_SERVING):
+        try:
+            task, _, _ = executor.wait_for_ready_callbacks(timeout_sec=0)
+        except TimeoutException:
+            return
+        task()
+        if error := task.exception():
+            raise error

@@ -1,0 +1,64 @@
+"""Keeps test processes on this machine and apart from one another."""
+
+import fcntl
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Higher ids use ports in Linux's ephemeral range; the lowest are the ones people pick.
+DOMAIN_IDS = range(30, 102)
+
+os.environ.update(
+    ROS_AUTOMATIC_DISCOVERY_RANGE='LOCALHOST',
+    ROS_PYTHON_CHECK_FIELDS='1',
+    OMP_NUM_THREADS='1',
+    OPENBLAS_NUM_THREADS='1',
+    MKL_NUM_THREADS='1',
+)
+os.environ.pop('ROS_STATIC_PEERS', None)
+if os.environ.get('ROS_DISTRO') == 'humble':
+    os.environ['ROS_LOCALHOST_ONLY'] = '1'
+
+
+def pytest_configure(config):
+    """Claim a ROS domain. Each xdist worker does, and the lock ends with its process."""
+    for domain in DOMAIN_IDS:
+        path = Path(tempfile.gettempdir(), f'robot_learning_domain_{domain}.lock')
+        try:
+            lock = os.open(path, os.O_RDONLY | os.O_CREAT, 0o444)
+        except PermissionError:
+            continue
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(lock)
+        else:
+            os.environ['ROS_DOMAIN_ID'] = str(domain)
+            return
+    raise pytest.UsageError('Every ROS domain for tests is taken. Wait for other test runs to end.')
+
+
+@pytest.fixture(scope='session', autouse=True)
+def _ros_home(tmp_path_factory):
+    os.environ['ROS_HOME'] = str(tmp_path_factory.mktemp('ros_home'))
+
+
+@pytest.fixture(scope='session')
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / 'shared' / 'data'
+    if not folder.is_dir():
+        pytest.skip(f'the public robot data is not in {folder}')
+    return folder
+
+
+@pytest.fixture
+def ros(tmp_path):
+    """A node of the test's own in a fresh namespace: see `ros_support.Peer`."""
+    pytest.importorskip('rclpy', reason='rclpy is not installed')
+    from ros_support import Peer
+
+    peer = Peer(tmp_path)
+    yield peer
+    peer.close()
