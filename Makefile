@@ -1,0 +1,43 @@
+# Each target sets up what it needs in $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+# Extra requirements, such as old versions to test against.
+PINS ?=
+PYTEST_FLAGS ?= -n auto --dist worksteal
+
+BIN := $(VENV)/bin
+# A sourced ROS distribution brings its own rclpy; elsewhere it comes as wheels.
+ROS := $(if $(ROS_DISTRO),,ros)
+# If this is inherited from another environment, the ROS wheels do not find their libraries.
+unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+.PHONY: demo test lint benchmark accuracy
+
+demo: $(VENV)/.demo
+	$(BIN)/robot-learning demo
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) --doctest-modules test robot_learning
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/.benchmark
+	$(BIN)/python -m benchmarks.speed
+
+accuracy: $(VENV)/.benchmark
+	$(BIN)/python -m benchmarks.accuracy
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+
+comma := ,
+$(VENV)/.demo: EXTRAS := $(ROS)
+$(VENV)/.test: EXTRAS := test$(ROS:%=$(comma)%)
+$(VENV)/.benchmark: EXTRAS := benchmark$(ROS:%=$(comma)%)
+$(VENV)/.demo $(VENV)/.test $(VENV)/.benchmark: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check \
+		--editable '.$(EXTRAS:%=[%])' $(PINS)
+	touch $@
