@@ -124,6 +124,6 @@ def _plain(value: Any) -> Any:
 
 def _for_ros(value: Any) -> Any:
     if isinstance(value, tuple):
-        # A dump that holds `[]` cannot start a node; list settings read `['']` as empty.
+        # ROS would call an empty list a byte array. List settings read `['']` as empty.
         return list(value) or ['']
     return value

@@ -19,7 +19,8 @@ class SequenceGaps:
 
     def __init__(self) -> None:
         self.lost = 0
-        self.publishers = 1  # How many the graph has shown so far.
+        self.publishers = 0  # How many the graph has shown so far.
+        self._sequences = 0
         self._latest: list[int] = []  # Of each sequence; the most recently heard is last.
 
     def count(self, numbers: Sequence[int]) -> None:
@@ -29,9 +30,11 @@ class SequenceGaps:
                 latest[-1] = number
                 continue
             before = max((seen for seen in latest if seen < number), default=None)
-            unheard_publishers = len(latest) < min(self.publishers, REMEMBERED_PUBLISHERS)
-            if before is not None and (before == number - 1 or not unheard_publishers):
+            all_heard = self._sequences >= self.publishers
+            if before is not None and (before == number - 1 or all_heard):
                 self.lost += number - before - 1
                 latest.remove(before)
+            else:
+                self._sequences += 1
             latest.append(number)
             del latest[:-REMEMBERED_PUBLISHERS]

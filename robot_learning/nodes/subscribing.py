@@ -182,7 +182,7 @@ class Topic:
         }
         newcomers = [present[gid] for gid in present.keys() - self._known_publishers]
         self._known_publishers = set(present)
-        self.gaps.publishers = max(self.gaps.publishers, len(present))
+        self.gaps.publishers += len(newcomers)
         if newcomers:
             self._unsettle()
         return newcomers

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from robot_learning import limits
@@ -147,16 +148,22 @@ def _assignments(line: str) -> Reading | None:
     names: list[str] = []
     values: list[float] = []
     for text, listed in zip(parts[::2], parts[1::2]):
-        *before, label = re.split(r'[,;|\t]', BRACKETED_UNIT.sub('', text).rstrip())
-        if names and not before:
-            # What comes before the last word is taken for the unit of the previous value.
-            label = label.rpartition(' ')[2]
-        name, numbers = _name(label), _numbers(listed)
-        if not name or name[0].isdigit() or (len(parts) == 2 and STATUS.search(label)):
+        name, numbers = _assigned_name(text, bool(names)), _numbers(listed)
+        if not name or (len(parts) == 2 and STATUS.search(text)):
             return None
         names += [name] if len(numbers) == 1 else [f'{name}{i}' for i in range(len(numbers))]
         values += numbers
     return Reading(_distinct(names), tuple(values))
+
+
+@lru_cache(maxsize=256)
+def _assigned_name(text: str, follows_value: bool) -> str:
+    *before, label = re.split(r'[,;|\t]', BRACKETED_UNIT.sub('', text).rstrip())
+    if follows_value and not before:
+        # What comes before the last word is taken for the unit of the previous value.
+        label = label.rpartition(' ')[2]
+    name = _name(label)
+    return '' if name[:1].isdigit() else name
 
 
 def _sentence(line: str) -> Reading | None:
