@@ -1,7 +1,6 @@
 """Random signals that are the same however they are cut into blocks."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 
 class Resonance:
@@ -17,8 +16,14 @@ class Resonance:
         # z[n] = p z[n-1] + sqrt(1 - |p|²) w[n] samples a damped oscillator exactly. Its state is
         # its output, so the pole may change between blocks without a transient.
         pole = np.exp(np.pi * complex(-bandwidth, 2 * frequency) / rate)
-        gain = np.sqrt(1 - abs(pole) ** 2)
-        values, _ = lfilter([gain], [1, -pole], self._white(rows), axis=0, zi=pole * self._last)
+        values = np.sqrt(1 - abs(pole) ** 2) * self._white(rows)
+        values[:1] += pole * self._last
+        # Each pass doubles how far back the sum reaches. scipy.signal.lfilter does the same, but
+        # importing it would be most of the node's start-up time.
+        reach = 1
+        while reach < rows and abs(pole) > 1e-16:
+            values[reach:] += pole * values[:-reach]
+            reach, pole = 2 * reach, pole**2
         self._last = values[-1:]
         return values.real
 
