@@ -1,6 +1,7 @@
 """Plays a bag into a sink."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError, suggest
@@ -25,9 +26,11 @@ class Bag:
         handlers = self._handlers(router, sink)
         for topic in router.topics:
             groups = [group for group in router.groups if group.topic == topic]
-            batches = self._files.read({c: h for c, h in handlers.items() if c.topic == topic})
-            for time, handle, raw in (message for batch in batches for message in batch):
-                handle(raw, time / 1e9)
+            batches = self._files.read({c: c for c in handlers if c.topic == topic})
+            for count, (time, channel, raw) in enumerate(chain.from_iterable(batches)):
+                if not count and (misfit := self._types.misfit(channel, raw)):
+                    sink.warn(misfit)
+                handlers[channel](raw, time / 1e9)
                 if all(group.push for group in groups):
                     break
         self._report(router, sink)

@@ -29,10 +29,12 @@ def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
                     probes[channel.topic].append(_Probe(selector, is_text, channel, schema))
             except RobotLearningError as error:
                 stream.problem = str(error)
-    wanted = {c: (streams[c.topic].timing, probes[c.topic]) for c in files.channels}
+    wanted = {c: (c, streams[c.topic], probes[c.topic]) for c in files.channels}
     for batch in files.read(wanted):
-        for time, (timing, topic_probes), raw in batch:
-            timing.add(time / 1e9)
+        for time, (channel, stream, topic_probes), raw in batch:
+            if topic_probes and not stream.timing.count:
+                stream.problem = types.misfit(channel, raw)
+            stream.timing.add(time / 1e9)
             for probe in topic_probes:
                 probe.take(raw)
     for topic, stream in streams.items():

@@ -62,6 +62,14 @@ def number(cell: str, mark: str) -> float | None:
     return float(text.replace(',', '.'))
 
 
+def is_text(cell: str) -> bool:
+    try:
+        number(cell, '.')
+    except ValueError:
+        return not looks_numeric(cell)
+    return False
+
+
 @lru_cache(maxsize=1024)
 def label(cell: str) -> str:
     """Return a cell's class, spelled as the same value from a topic would be.
@@ -69,7 +77,7 @@ def label(cell: str) -> str:
     >>> [label(cell) for cell in (' ice ', 'TRUE', '3.000000', 'NaN')]
     ['ice', 'true', '3', '']
     """
-    text = cell.strip()
+    text = cell.strip().strip('\0')
     if text.lower() in _FLAGS:
         return text.lower()
     if text.lower() in _NO_VALUE:

@@ -7,6 +7,7 @@ from typing import Any
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.storage import Channel
+from robot_learning.stream.layout import Layout
 from robot_learning.stream.schema import SEQUENCE, Field, Schema
 
 # rosbags' names for types, such as 'sensor_msgs/msg/Imu', and its descriptions of them.
@@ -37,6 +38,16 @@ class MessageTypes:
                 types = {}  # Another source may know the type. If none does, that is reported.
             self._schemas[channel] = self._build(name, types, channel, ())
         return self._schemas[channel]
+
+    def misfit(self, channel: Channel, raw: bytes) -> str:
+        """Return a warning if a message shows that the definition is of another version."""
+        if Layout.accounts_for(self.schema(channel), raw, channel.encoding == 'ros1'):
+            return ''
+        remedy = '' if channel.definition else ' Give the version that was recorded with --msg-dir.'
+        return (
+            f'The first message on {channel.topic} does not match the definition of '
+            f'{channel.type}, so its values may be wrong.{remedy}'
+        )
 
     def _build(self, name: str, types: Types, channel: Channel, parents: tuple[str, ...]) -> Schema:
         from rosbags.interfaces import Nodetype

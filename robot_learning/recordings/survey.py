@@ -54,7 +54,7 @@ class Timing:
         return (self._forward - sum(left_out)) / max(self.count - 1 - len(left_out), 1)
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     """One number or text. `values` holds its distinct values, up to just over MOST_CLASSES."""
 
@@ -66,6 +66,9 @@ class Column:
     whole: bool = True
     rising: bool = True
     values: set[Any] = field(default_factory=set)
+    # How many stretches of one value there are, and the value of the latest.
+    runs: int = 0
+    last: Any = None
 
     @property
     def live(self) -> bool:
@@ -78,6 +81,8 @@ class Column:
     def add_text(self, text: str) -> None:
         if text:
             self.count += 1
+            self.runs += text != self.last
+            self.last = text
             if len(self.values) <= MOST_CLASSES:
                 self.values.add(text[: limits.LABEL_CHARACTERS])
 
@@ -85,6 +90,8 @@ class Column:
         numbers = numbers[np.abs(numbers) <= limits.LARGEST_VALUE]
         if numbers.size:
             self.count += numbers.size
+            self.runs += int(np.count_nonzero(np.diff(numbers))) + bool(numbers[0] != self.last)
+            self.last = numbers[-1]
             self.rising &= bool(numbers[0] >= self.high and np.all(np.diff(numbers) >= 0))
             self.whole &= bool(np.all(numbers == np.round(numbers)))
             self.low = min(self.low, float(numbers.min()))
@@ -93,7 +100,7 @@ class Column:
                 self.values.update(np.unique(numbers)[: MOST_CLASSES + 1].tolist())
 
 
-@dataclass
+@dataclass(eq=False)
 class Selection:
     """A selector and its columns, or the `problem` that keeps it from being used as it stands."""
 
@@ -122,7 +129,7 @@ class NumberTally:
         self._rows = []
 
 
-@dataclass
+@dataclass(eq=False)
 class Stream:
     """A topic, or the columns of a table that are filled together."""
 
@@ -202,6 +209,10 @@ def _contents(column: Column) -> str:
     if not column.count:
         return 'empty'
     if not column.is_text:
-        return f'{column.low:.6g} to {column.high:.6g}' if column.live else f'always {column.low:g}'
+        return (
+            f'{column.low:.6g} to {column.high:.6g}'
+            if column.live
+            else f'always {column.low + 0.0:g}'
+        )
     texts = sorted(column.values)
     return f'text: {", ".join(repr(text[:30]) for text in texts[:6])}{", ..." * (len(texts) > 6)}'

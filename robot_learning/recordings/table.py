@@ -7,10 +7,10 @@ from pathlib import Path
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings import cells
 from robot_learning.recordings.survey import Survey
-from robot_learning.recordings.table_columns import TableColumns, Values
+from robot_learning.recordings.table_columns import RowReader, TableColumns, Values
 from robot_learning.recordings.table_file import TableFile
 from robot_learning.recordings.table_survey import survey_table
-from robot_learning.stream.wiring import OwnRow, Push, Role, Sink, Wiring
+from robot_learning.stream.wiring import OwnRow, Partial, Push, Role, Sink, Wiring
 
 NO_LEADING_VALUE = 'line without a value for the first input'
 
@@ -47,7 +47,7 @@ class _Player:
         self._sink = sink
         self._labels: list[tuple[int, Push]] = []
         # How to read a group, where to push it, and what to push when its cells are all empty.
-        self._others: list[tuple[Callable[[list[str]], Values | None], Push, Values | None]] = []
+        self._others: list[tuple[RowReader, Push, Values | None]] = []
 
         singles = [(Role.LABEL, selector) for selector in wiring.labels]
         singles += [(Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]
@@ -103,11 +103,15 @@ class _Player:
             groups.append(table.numeric(selector, reserved, self._sink.warn))
             if not groups[-1]:
                 raise RobotLearningError(table.absence(selector, Role.INPUT.value))
-        leading = table.filled_together(groups[0]) if table.sparse else groups[0]
-        self._read_leading = table.reader(leading, hold=False, warn=self._sink.warn)
-        self._push_leading = self._connect(Role.INPUT, selectors[:1], leading)
-        left_over = sorted(set(groups[0]) - set(leading))
-        if others := left_over + [i for group in groups[1:] for i in group]:
+        first = groups[0]
+        leading = table.filled_together(first) if table.sparse else first
+        self._read_leading = (
+            table.reader(first, hold=False, warn=self._sink.warn)
+            if leading == first
+            else _gathering(table.reader(first, hold=True, warn=self._sink.warn), leading)
+        )
+        self._push_leading = self._connect(Role.INPUT, selectors[:1], first)
+        if others := [i for group in groups[1:] for i in group]:
             self._add(Role.INPUT, selectors[1:], others, hold=table.time is not None)
 
     def _add(self, role: Role, selectors: Sequence[str], columns: list[int], *, hold: bool) -> None:
@@ -117,3 +121,21 @@ class _Player:
 
     def _connect(self, role: Role, selectors: Sequence[str], columns: list[int]) -> Push:
         return self._sink.connect(role, list(selectors), [self._table.names[i] for i in columns])
+
+
+def _gathering(read: RowReader, leading: Sequence[int]) -> RowReader:
+    """For a glob that spans topics: keep the other topics' values until the leading one speaks."""
+    gathered: Values | None = None
+
+    def read_when_led(line: list[str]) -> Values | None:
+        nonlocal gathered
+        values = read(line)
+        if values and gathered:
+            values = Partial(old if new is None else new for old, new in zip(gathered, values))
+        if any(line[column] for column in leading):
+            gathered = None
+            return values
+        gathered = values or gathered
+        return None
+
+    return read_when_led

@@ -15,6 +15,7 @@ from robot_learning.recordings.table_time import Clock, clock_for, obvious_time_
 from robot_learning.stream.wiring import Partial
 
 Values = tuple[float, ...] | Partial
+RowReader = Callable[[list[str]], Values | None]
 
 NO_TIME = 'line without a time'
 
@@ -74,14 +75,9 @@ class TableColumns:
 
     def text_in(self, column: int) -> str:
         """Return an example of a column's text, or '' if most of its first cells are numbers."""
-        texts, numbers = [], 0
-        for row in self.file.sample:
-            try:
-                value = cells.number(row[column], self.file.mark or '.')
-                numbers += value is not None and not math.isnan(value)
-            except ValueError:
-                texts.append(row[column].strip())
-        return texts[0] if len(texts) > numbers else ''
+        filled = [cell for row in self.file.sample if (cell := row[column].strip())]
+        texts = list(filter(cells.is_text, filled))
+        return texts[0] if 2 * len(texts) > len(filled) else ''
 
     def absence(self, selector: str, setting: str) -> str:
         hint = suggest(selector, filter(None, self.names))
@@ -138,7 +134,7 @@ class TableColumns:
 
     def reader(
         self, columns: Sequence[int], *, hold: bool, warn: Callable[[str], None]
-    ) -> Callable[[list[str]], Values | None]:
+    ) -> RowReader:
         """Return a function that gives a row's numbers, or None if all their cells are empty.
 
         An empty cell among others is None in a Partial with `hold`, and otherwise NaN.

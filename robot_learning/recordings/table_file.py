@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -37,6 +37,8 @@ class TableFile:
         rows = _split(head, self._delimiter)
         self._above = self._find_header(rows) + 1
         self._header = rows[self._above - 1]
+        if _is_units(*rows[self._above : self._above + 2]):
+            self._above += 1
         self.names = [' '.join(name.split()) for name in self._header]
         # numpy and many loggers write the header as a comment.
         self.names[0] = self.names[0].removeprefix('# ')
@@ -45,6 +47,8 @@ class TableFile:
             raise RobotLearningError(
                 f'{path} has no rows that fit under its header. Check that the header names every '
                 'column, and that numbers with decimal commas are not also separated by commas.'
+                if any(map(any, rows[self._above :]))
+                else f'{path} has a header but no rows. Record or export it again.'
             )
         self.mark = cells.decimal_mark(cell for row in self.sample for cell in row)
 
@@ -117,8 +121,15 @@ class TableFile:
             if name.strip() and not cells.looks_numeric(name) and cells.looks_numeric(below):
                 return first
         raise RobotLearningError(
-            f'{self.path} has no header. Add a first line that gives each column a name.'
+            f'{self.path} has no header that names each column. Add one as the first line. If it '
+            'has one, check that numbers with decimal commas are not also separated by commas.'
         )
+
+
+def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:
+    """Whether the line under a header gives units: it has words where the next has numbers."""
+    over_numbers = [cell for cell, under in zip(line, below) if cells.looks_numeric(under)]
+    return any(map(cells.is_text, over_numbers)) and not any(map(cells.looks_numeric, line))
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:
@@ -135,5 +146,7 @@ def _numeric_share(lines: list[str], delimiter: str) -> float:
         # A comma is the choice for a table of one column, where no delimiter splits anything.
         return 0.0
     numbers = [cell for row in rows for cell in row if cells.looks_numeric(cell)]
+    if delimiter == ' ' and 2 * len(numbers) < sum(map(len, rows)):
+        return 0.0  # Prose has spaces too.
     # By characters, so that splitting a name or a date at its spaces gains nothing.
     return sum(len(cell.strip()) + 1 for cell in numbers) / sum(map(len, lines[:60]))

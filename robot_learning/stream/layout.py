@@ -56,6 +56,17 @@ class Layout:
         last = max((i for i, field in enumerate(schema.fields) if field.name in needed), default=-1)
         self.fields = {field.name: self._field(field) for field in schema.fields[: last + 1]}
 
+    @classmethod
+    def accounts_for(cls, schema: Schema, raw: bytes, ros1: bool) -> bool:
+        """Whether the type explains every byte of a message, apart from padding."""
+        try:
+            layout = cls(schema, raw, [field.name for field in schema.fields], ros1)
+        except CorruptMessageError:
+            return False
+        except RobotLearningError:
+            return True  # It has a field that cannot be measured, so there is no telling.
+        return len(raw) - layout._position < 4
+
     def text(self, slot: Slot) -> str:
         """Return a text on which the layout's meaning depends, such as a joint's name."""
         self._guarded.add(slot)

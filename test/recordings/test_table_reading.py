@@ -1,0 +1,155 @@
+from math import isnan
+
+import pytest
+from recordings.bag_making import DATA, needs_data, play
+
+from robot_learning import limits
+from robot_learning.errors import RobotLearningError
+from robot_learning.stream.wiring import OwnRow, Partial, Wiring
+
+CLEAN = 'time,a,b,kind\n0.5,1.25,-2,ice\n1.5,1234.5,4,3\n'
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text, inputs=('*',), **wiring):
+        path = tmp_path / 'table.csv'
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return play(path, Wiring(inputs, **wiring))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        CLEAN,
+        '\ufeff' + CLEAN.replace('\n', '\r\n'),
+        CLEAN.replace('\n', '\r'),
+        CLEAN.replace(',', '\t'),
+        CLEAN.replace(',', ' , '),
+        CLEAN.replace(',', '   '),
+        CLEAN.replace(',', ';').replace('.', ','),
+        'sep=;\n' + CLEAN.replace(',', ';').replace('.', ',').replace('1234', '1.234'),
+        CLEAN.replace('1234.5', '"1,234.5"').replace('-', '\u2212').replace(',3', ',3.0'),
+        'Drive 7, Tuesday\nrate,100\n\n' + CLEAN,
+        '# ' + CLEAN + '# end\n',
+        CLEAN.replace('kind\n', 'kind\ns,m/s,A,\n'),
+        CLEAN.replace('\n', ',,\n,,,,,\n\n'),
+        CLEAN.replace('ice\n', 'ice\ntime,a,b,kind\n'),
+    ],
+)
+def test_a_table_as_saved_reads_like_the_clean_one(table, text):
+    sink = table(text, labels=['kind'])
+    assert sink.columns == ['a', 'b', 'kind']
+    assert [push[1:] for push in sink.pushes] == [
+        (None, 0.5, 'ice'),
+        (None, 0.5, (1.25, -2)),
+        (None, 1.5, '3'),
+        (None, 1.5, (1234.5, 4)),
+    ]
+    assert sink.warnings == []
+
+
+@pytest.mark.parametrize(
+    ('text', 'words'),
+    [
+        ('', 'is empty'),
+        ('a,b\n', 'no rows'),
+        ('1,2\n3,4\n', 'no header'),
+        ('a,b\n1,5,2,5\n', 'decimal commas'),
+        ('a;b\n1,234;5\n', 'decimals or thousands'),
+        ('a,a\n1,2\n', 'more than one column'),
+        ('a,b\n1,2\n"3,4\n5,6\n7,8\n', 'stray quote'),
+        ('a,b\n1 V,2 V\n', 'holds text'),
+        ('time,a\n1,\n', 'No line'),
+        ('time,a\n01/02/2024 10:00,1\n', 'day or the month'),
+        ('time,a\n4,1\n3,1\n2,1\n1,1\n', 'do not rise'),
+        (CLEAN.encode('utf-16'), 'CSV UTF-8'),
+        pytest.param('a\n' + '1' * (limits.TABLE_LINE_CHARACTERS + 1), 'limit', id='long line'),
+    ],
+)
+def test_what_cannot_be_read_names_its_cause(table, text, words):
+    with pytest.raises(RobotLearningError, match=words):
+        table(text)
+
+
+@pytest.mark.parametrize(
+    ('name', 'cell', 'seconds'),
+    [
+        ('%time', '2500000000', 2.5),
+        ('Time (ms)', '2500', 2.5),
+        ('timestamp', '1700000000500', 1_700_000_000.5),
+        ('timestamp', '1.7e15', 1_700_000_000),
+        ('Timestamp', '"""2023-11-14T22:13:20.5Z"""', 1_700_000_000.5),
+        ('time', '2023-11-15 00:13:20+02:00', 1_700_000_000),
+        ('time', '14.11.2023 22:13:20', 1_700_000_000),
+        ('time', '11/14/2023 10:13:20 PM', 1_700_000_000),
+        ('t', '0:01:02.5', 62.5),
+    ],
+)
+def test_times(table, name, cell, seconds):
+    assert table(f'{name},a\n{cell},1\n').pushes == [('*', None, seconds, (1,))]
+
+
+def test_time_column_names_the_time_and_without_one_rows_are_numbered(table):
+    text = 'clock,a\n7,1\n9,2\n'
+    assert [push[2] for push in table(text, time_column='clock').pushes] == [7, 9]
+    assert [push[2] for push in table(text).pushes] == [0, 1]
+
+
+def test_globs_skip_other_roles_and_an_exact_name_wins(table):
+    text = 'x1,x2,x*,y1,y2,on,fault,note\n1,2,3,4,5,TRUE,FALSE,hi\n'
+    sink = table(text, targets=['y?'], gate='on', truth='fault')
+    assert sink.connections[0][2] == ['x1', 'x2', 'x*']
+    assert sink.values() == [(1,), (0,), (4, 5), (1, 2, 3)]
+    assert "'note' holds text" in sink.warnings[0]
+    assert table(text, ['x*']).columns == ['x*']
+
+
+def test_an_absent_input_is_an_error_and_an_absent_label_a_warning(table):
+    with pytest.raises(RobotLearningError, match="Did you mean 'speed'"):
+        table('speed\n1\n', ['sped'])
+    sink = table('speed\n1\n', labels=['kind'])
+    assert (sink.columns, len(sink.warnings)) == (['speed'], 1)
+
+
+def test_empty_cells_hold_only_in_a_table_with_time(table):
+    text = 'time,a,b,c,kind\n0,1,2,,\n1,,5,6,ice\n'
+    timed = table(text, ['a', 'b', 'c'], labels=['kind'])
+    assert timed.values() == ['', (2, None), (1,), (5, 6)]
+    assert [type(value) for value in timed.values()[:2]] == [OwnRow, Partial]
+    assert len(timed.skipped) == 1
+    assert isnan(table(text.replace('time', 'n'), ['a', 'b', 'c']).values('b')[0][1])
+
+
+def test_bad_cells_and_lines_are_reported(table):
+    sink = table('time,a,b\n0,1,2\n1,oops,n/a\n2,1,2,3\nlater,1,2\n4,5,6\n')
+    assert [push[2] for push in sink.pushes] == [0, 1, 4]
+    assert all(map(isnan, sink.values()[1]))
+    assert len(sink.skipped) == 2
+    assert "line 3: 'oops'" in sink.warnings[0]
+
+
+def test_in_a_sparse_export_one_topic_leads_and_labels_hold(table):
+    text = '__time,/a/x,/a/y,/b/x,/kind/data\n0,,,,2.000000\n1,1,2,3,\n2,,,4,\n3,5,6,,\n4,7,8,,\n'
+    sink = table(text, ['/*'], labels=['/kind/data'])
+    assert sink.columns == ['/a/x', '/a/y', '/b/x', '/kind/data']
+    assert sink.values() == ['2', (1, 2, 3), (5, 6, 4), (7, 8, None)]
+    assert (type(sink.values()[0]), sink.skipped) == (str, [])
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ('name', 'selector', 'rows', 'skipped', 'first_time'),
+    [
+        ('plotjuggler_turtlesim.csv', '/turtle2/*', 207, 0, 1396293888.886),
+        ('rostopic_fake_joints.csv', 'field.position*', 2725, 0, 1486559106.139797),
+        ('ur3_cobotops.csv', 'Current_*', 7363, 46, 1666772241.847),
+        ('wall_following.csv', 'S*', 5456, 0, 0),
+    ],
+)
+def test_real_tables(name, selector, rows, skipped, first_time):
+    sink = play(DATA / 'tables' / name, selector)
+    assert (len(sink.pushes), len(sink.skipped), sink.warnings) == (rows, skipped, [])
+    assert sink.pushes[0][2] == pytest.approx(first_time, abs=1e-6)
