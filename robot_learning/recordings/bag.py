@@ -1,7 +1,6 @@
 """Plays a bag into a sink."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError, suggest
@@ -24,15 +23,24 @@ class Bag:
     def connect(self, wiring: Wiring, sink: Sink) -> None:
         router = TopicRouter(wiring, _Muted(sink), self._resolve)
         handlers = self._handlers(router, sink)
-        for topic in router.topics:
-            groups = [group for group in router.groups if group.topic == topic]
-            batches = self._files.read({c: c for c in handlers if c.topic == topic})
-            for count, (time, channel, raw) in enumerate(chain.from_iterable(batches)):
-                if not count and (misfit := self._types.misfit(channel, raw)):
-                    sink.warn(misfit)
-                handlers[channel](raw, time / 1e9)
-                if all(group.push for group in groups):
+        waiting = {channel.topic for channel in handlers}
+        unchecked = set(handlers)
+        while waiting:
+            # Asking again for fewer topics lets a search for a late label pass over whole chunks.
+            before = len(waiting)
+            for batch in self._files.read({c: c for c in handlers if c.topic in waiting}):
+                for time, channel, raw in batch:
+                    if channel.topic not in waiting:
+                        continue
+                    if channel in unchecked and (misfit := self._types.misfit(channel, raw)):
+                        sink.warn(misfit)
+                    unchecked.discard(channel)
+                    handlers[channel](raw, time / 1e9)
+                    waiting &= {group.topic for group in router.groups if not group.push}
+                if len(waiting) < before:
                     break
+            else:
+                break
         self._report(router, sink)
 
     def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:

@@ -148,12 +148,13 @@ def _messages(records: bytes, wanted: Mapping[int, Any]) -> list[Message]:
     found = []
     read_head, head_size = _MESSAGE_HEAD.unpack_from, _MESSAGE_HEAD.size
     position, size = 0, len(records)
-    while position + head_size <= size:
+    last_head = size - head_size
+    while position <= last_head:
         opcode, length, channel, time = read_head(records, position)
-        end = position + 9 + length
-        if opcode == _MESSAGE and channel in wanted and end <= size:
-            found.append((time, wanted[channel], records[position + head_size : end]))
-        position = end
+        start = position + head_size
+        position += length + 9
+        if opcode == _MESSAGE and channel in wanted and position <= size:
+            found.append((time, wanted[channel], records[start:position]))
     return found
 
 
