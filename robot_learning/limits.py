@@ -13,6 +13,7 @@ WAITING_SAMPLES = 20_000
 SERIAL_LINE_BYTES = 4096
 TABLE_LINE_CHARACTERS = 1_000_000
 LABEL_CHARACTERS = 200
+CONFIG_BYTES = 2**20
 MODEL_FILE_BYTES = 512 * 2**20
 # Larger magnitudes are sentinels or corruption (FLT_MAX, 1e300), and their squares overflow.
 LARGEST_VALUE = 1e30

@@ -8,6 +8,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from robot_learning.errors import RobotLearningError
+
 Thing = TypeVar('Thing')
 PLAIN = {int, float, str}
 
@@ -19,6 +21,7 @@ class Saved:
     saved_name: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         # Built-in classes go by their bare name, so that they can move between files.
         built_in = cls.__module__.startswith('robot_learning.')
         cls.saved_name = cls.__name__ if built_in else f'{cls.__module__}.{cls.__qualname__}'
@@ -70,6 +73,8 @@ def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
         random = np.random.default_rng(0)
         random.bit_generator.state = tree['random']
         return random
+    if tree['class'] not in Saved.classes_by_name:
+        raise RobotLearningError(f'It needs {tree["class"]}. Install or register that type.')
     thing = object.__new__(Saved.classes_by_name[tree['class']])
     vars(thing).update({name: decode(value, arrays) for name, value in tree['state'].items()})
     thing.reset_caches()

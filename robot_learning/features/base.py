@@ -34,6 +34,11 @@ class Stage(Component):
         self.passed_names = [offered[index] for index in self.passed]
         return [offered[index] for index in self.chosen]
 
+    @property
+    def ready(self) -> bool:
+        """Whether `transform` can be called."""
+        return True
+
     def transform(self, x: np.ndarray) -> np.ndarray:
         """Map shape (..., inputs) to (..., outputs), leaving `x` unchanged. NaN may spread."""
         raise NotImplementedError
@@ -48,11 +53,13 @@ class Stage(Component):
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         """Transform whole rows."""
+        if not self.passed_names:
+            return self.transform(x)
         return self.rejoin(self.transform(self.pick(x)), x)
 
 
 class TemporalStage(Stage):
-    """A stage that looks back over recent rows. Its history is a cache: `reset_caches` clears it."""
+    """A stage that looks back over recent rows. `reset_caches` clears its history."""
 
     def push(self, time: float, x: np.ndarray) -> np.ndarray | None:
         """Take a row of shape (inputs,); return an output if one is due. Time never runs back."""
@@ -82,7 +89,6 @@ class LearningStage(Stage, Forgetful):
 
     @property
     def ready(self) -> bool:
-        """Whether `transform` can be called."""
         return self.fitted_to is not None
 
     @property

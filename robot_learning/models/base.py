@@ -34,6 +34,17 @@ class Prediction:
     def confidence(self) -> float:
         return max(self.values)
 
+    def with_extras(self) -> tuple[list[str], list[float]]:
+        """Return the names and values as they are published, with the extras that start with _."""
+        names, values = list(self.names), list(self.values)
+        if self.deviations is not None:
+            names += [f'_deviation.{name}' for name in self.names]
+            values += self.deviations
+        if self.novelty is not None:
+            names.append('_novelty')
+            values.append(self.novelty)
+        return names, values
+
 
 class Model(Forgetful):
     """A learner. A subclass writes `setup`, `predict` and `learn`; the rest has defaults."""
@@ -55,6 +66,11 @@ class Model(Forgetful):
     def learn(self, x: np.ndarray, truth: Any) -> None:
         """Learn a finite row with its class name, its list of targets (NaN if missing), or None."""
         raise NotImplementedError
+
+    @property
+    def answer_names(self) -> Sequence[str]:
+        """The names of the values in each prediction, where they are known beforehand."""
+        return getattr(self, 'outputs', ())
 
     def trouble(self) -> str:
         """Say why learning is not going as it should, if so."""

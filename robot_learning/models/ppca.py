@@ -45,6 +45,10 @@ class Ppca(Alarming):
         self.variances = np.zeros(0)
         self.noise = 0.0
 
+    @property
+    def answer_names(self) -> list[str]:
+        return self.inputs
+
     def predict(self, x: np.ndarray) -> Prediction | None:
         present = ~np.isnan(x)
         if not self.noise or not present.any():

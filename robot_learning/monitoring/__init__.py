@@ -1,0 +1,1 @@
+"""Watching a model at work: scores, novelty, alarms, drift and the unknown."""

@@ -1,0 +1,68 @@
+"""Notice that a stream has moved away from what it used to be."""
+
+import numpy as np
+
+from robot_learning.numerics.moments import Moments
+from robot_learning.state import Saved
+
+# Samples are averaged over spells of at least this many, and at least this long.
+SPELL_SAMPLES, SPELL_SECONDS = 50, 5.0
+REFERENCE_SPELLS = 12
+SLACK, THRESHOLD, LARGEST_STEP = 1.5, 10.0, 5.0
+
+
+class DriftDetector(Saved):
+    """Page's cumulative sums over the means of spells, in each column.
+
+    Shifts are measured against how much those means usually vary, which allows for neighbouring
+    samples being alike. After a detection the new state becomes the reference.
+    """
+
+    def __init__(self, width: int, *, rises_only: bool = False, least_deviation: float = 0) -> None:
+        self.rises_only, self.least_deviation = rises_only, least_deviation
+        self.reference = Moments(width)
+        self.sums = np.zeros((2, width))
+        self.detections = 0
+        # The columns of the latest detection, until the new reference is complete.
+        self.drifting: list[int] = []
+
+    def add(self, means: np.ndarray) -> None:
+        reference = self.reference
+        if reference.weight >= REFERENCE_SPELLS:
+            self.drifting = []
+            deviation = np.maximum(reference.deviation, self.least_deviation)
+            deviation += 1e-12 * np.abs(reference.mean) + 1e-100
+            shifts = ((means - reference.mean) / deviation).clip(-LARGEST_STEP, LARGEST_STEP)
+            falls = np.zeros_like(shifts) if self.rises_only else -shifts
+            self.sums = np.maximum(self.sums + np.array([shifts, falls]) - SLACK, 0.0)
+            evidence = self.sums.max(axis=0)
+            if evidence.max() > THRESHOLD:
+                self.detections += 1
+                self.drifting = np.flatnonzero(evidence > THRESHOLD).tolist()
+                self.reference, self.sums = Moments(len(means)), np.zeros_like(self.sums)
+                return
+            # A step under suspicion must not widen the reference that is to convict it.
+            means = reference.mean + deviation * shifts.clip(-3, 3)
+            reference.fade(0.99)
+        reference.add(means[None])
+
+
+class InputDrift(Saved):
+    """Averages the samples over spells, for a detector."""
+
+    def __init__(self, width: int) -> None:
+        self.detector = DriftDetector(width)
+        self.total = np.zeros(width)
+        self.samples, self.seconds = 0, 0.0
+
+    def add(self, row: np.ndarray, interval: float) -> bool:
+        """Return True when this sample ends a spell."""
+        self.total += row
+        self.samples += 1
+        self.seconds += interval
+        if self.seconds < SPELL_SECONDS or self.samples < SPELL_SAMPLES:
+            return False
+        self.detector.add(self.total / self.samples)
+        self.total[:] = 0.0
+        self.samples, self.seconds = 0, 0.0
+        return True

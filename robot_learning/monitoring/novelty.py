@@ -1,0 +1,55 @@
+"""How a sample's surprise ranks among those of the learned samples."""
+
+import math
+from bisect import bisect_left, insort
+from collections.abc import Sequence
+
+from robot_learning.state import Saved
+
+GENERATION_SCORES = 1024
+
+
+def quantile(ranked: Sequence[float], share: float) -> float:
+    """Return a quantile of sorted scores, continuing an exponential tail beyond the 99th.
+
+    A quantile such as 0.9999 lies beyond what a few minutes of samples can show.
+
+    >>> scores = list(range(100))
+    >>> quantile(scores, 0.5), round(quantile(scores, 0.999))
+    (50, 108)
+    """
+    if share <= 0.99:
+        return ranked[int(share * len(ranked))]
+    high, decade = quantile(ranked, 0.99), quantile(ranked, 0.99) - quantile(ranked, 0.9)
+    return high + decade * math.log10(0.01 / (1 - share))
+
+
+class Novelty(Saved):
+    """Surprises as they were before each sample was learned, so that overfitting cannot flatter.
+
+    They are kept in two generations that double in length. That covers at least the later half
+    of all learning, and leaves out the large surprises of a model that had hardly begun.
+    """
+
+    def __init__(self) -> None:
+        self.ranked: list[float] = []
+        self.younger: list[float] = []
+        self.count = 0
+        self.generation_start, self.generation_length = 0, 16
+
+    def add(self, surprise: float, longest_generation: float) -> None:
+        self.count += 1
+        if self.count % max(self.generation_length // GENERATION_SCORES, 1) == 0:
+            insort(self.ranked, surprise)
+            self.younger.append(surprise)
+        if self.count >= self.generation_start + self.generation_length:
+            self.ranked, self.younger = sorted(self.younger), []
+            self.generation_start = self.count
+            self.generation_length = int(min(self.count, max(longest_generation, 256)))
+
+    def rank(self, surprise: float) -> float:
+        return bisect_left(self.ranked, surprise) / (len(self.ranked) or 1)
+
+    def shift(self, amount: float) -> None:
+        self.ranked = [surprise + amount for surprise in self.ranked]
+        self.younger = [surprise + amount for surprise in self.younger]

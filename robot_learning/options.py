@@ -1,0 +1,72 @@
+"""The top-level settings."""
+
+from robot_learning import limits
+from robot_learning.settings import Choice, Configurable, Flag, Integer, Names, Number, Text
+
+LONGEST_WAIT = limits.WINDOW_SECONDS
+
+
+class Options(Configurable):
+    """A setting added here later must be named `options.<name>`, to stay clear of users' entries."""
+
+    inputs = Names((), 'Selectors of the sensor values. The first one leads.')
+    label = Text('', 'Selector of the class to learn.')
+    targets = Names((), 'Selectors of the numbers to learn.')
+    features = Names((), 'The chain of stages.')
+    models = Names((), 'The models, side by side. The first is the headline.')
+    learning = Flag(True, 'False predicts and scores, but changes no model.', live=True)
+    seed = Integer(0, 'Seed of every random choice.', low=0, high=2**32 - 1)
+    time_column = Text('', "A table's time column, where it is not obvious.")
+
+    max_age = Number(2, 'Seconds until the held value of an input is missing.', above=0, live=True)
+    max_gap = Number(
+        0,
+        'Seconds between rows that clear the windows. 0 is five row periods, at least 0.5 s.',
+        low=0,
+        live=True,
+    )
+    fill = Choice(
+        'none',
+        "What replaces a missing input: nothing, the column's last value, or 0.",
+        options=('none', 'last', 'zero'),
+        live=True,
+    )
+    label_timeout = Number(0, 'Seconds for which a label holds. 0 is for ever.', low=0, live=True)
+    label_delay = Number(
+        0, 'Seconds by which labels come late, as from a person.', low=0, high=LONGEST_WAIT
+    )
+    horizon = Number(0, 'Predict the targets this many seconds ahead.', low=0, high=LONGEST_WAIT)
+    target_tolerance = Number(
+        0.1, "How far in seconds a target may lie from its sample's time.", low=0, live=True
+    )
+    target_wait = Number(
+        1, 'Seconds that a sample waits for its targets.', low=0, high=LONGEST_WAIT, live=True
+    )
+
+    learn_when = Text('', 'Selector of one number. Learning and alarms need it to be in range.')
+    learn_when_min = Number(1e-9, 'The lower end of that range.', live=True)
+    learn_when_max = Number(limits.LARGEST_VALUE, 'The upper end of that range.', live=True)
+    learn_when_abs = Flag(False, 'Ignore the sign of that number.', live=True)
+    alarm_truth = Text(
+        '', 'Selector that is non-zero during real faults, to score alarms in replay.'
+    )
+    memory_size = Integer(
+        5000, 'Samples kept for refits after a stage changes.', low=100, high=1_000_000
+    )
+    max_classes = Integer(
+        64, 'Labels beyond this many are not learned.', low=2, high=1024, live=True
+    )
+
+    model_file = Text(
+        '~/.ros/robot_learning/{namespace}/{node}.npz',
+        'Where the node keeps its model. Empty keeps none.',
+    )
+    save_every = Number(30, 'Seconds between saves. 0 saves only at exit.', low=0, live=True)
+    batch_period = Number(
+        0.008,
+        'Seconds between looks at the queue. Longer costs less CPU and adds latency.',
+        low=0.0005,
+        high=0.5,
+        live=True,
+    )
+    queue_size = Integer(5000, 'Messages that may wait, on each topic.', low=10, high=1_000_000)

@@ -1,0 +1,1 @@
+"""How samples reach the stages and models, and how they stay consistent as both learn."""

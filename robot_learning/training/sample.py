@@ -1,0 +1,39 @@
+"""One output of the chain, on its way from prediction to learning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from robot_learning.models.base import Prediction
+
+# What each stage and model reads, by position in the chain. None while a stage is warming up.
+Views = list[np.ndarray | None]
+
+
+class Doubt(IntEnum):
+    NONE = 0
+    # Over an alarm's threshold, but not yet for long enough.
+    SUSPECT = 1
+    ALARM = 2
+
+
+@dataclass(slots=True)
+class Sample:
+    # The times of its newest and oldest rows, and the seconds since the sample before.
+    time: float
+    start: float
+    interval: float
+    # The values before the first learning stage, which mean the same at any time.
+    row: np.ndarray
+    views: Views
+    generation: int
+    predictions: list[Prediction | None]
+    complete: bool
+    gate_open: bool
+    doubt: Doubt = Doubt.NONE
+    # One for each label selector, and one for each target column.
+    labels: tuple[str | None, ...] = ()
+    targets: Sequence[float] = ()
+    fault: bool | None = None
