@@ -1,9 +1,12 @@
 """What the engine asks of a source of messages, and how the source answers."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Protocol
+
+from robot_learning.limits import LARGEST_VALUE
 
 
 class Role(Enum):
@@ -20,6 +23,11 @@ class Partial(tuple[float | None, ...]):
 
 class OwnRow(str):
     """A label that covers the next row alone, as in a table. Empty leaves that row unlabelled."""
+
+
+def usable(values: Iterable[Any]) -> list[float]:
+    """Return floats, with NaN for those that are absent or count as missing."""
+    return [math.nan if y is None or not abs(y) < LARGEST_VALUE else float(y) for y in values]
 
 
 # push(stamp, received, value). Times are in seconds, and `stamp` is None without a usable one.

@@ -1,0 +1,44 @@
+"""`robot-learning replay`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+
+from robot_learning.cli import common
+from robot_learning.cli.summary import describe_run
+from robot_learning.config_file import read_config
+from robot_learning.pipeline import Pipeline
+from robot_learning.recordings.predictions import writing
+from robot_learning.recordings.replay import Replay
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    common.add_config_and_recordings(parser)
+    add, path = parser.add_argument, common.user_path
+    add('--load', type=path, metavar='MODEL', help='start from this model')
+    add('--save', type=path, metavar='MODEL', help='save the model at the end')
+    add('--frozen', action='store_true', help='predict and score, but learn nothing')
+    add('--out', type=path, metavar='FILE.csv', help='write the predictions; a bare name is a bag')
+    add('--json', action='store_true', help='print the summary as JSON')
+
+
+def run(arguments: Namespace) -> None:
+    config = read_config(arguments.config, arguments.node, arguments.set)
+    if arguments.frozen:
+        config = config.changed({'learning': False})
+    sources = [arguments.config, *arguments.recordings]
+    common.refuse_overwriting([arguments.out], [*sources, arguments.load, arguments.save])
+    if arguments.save:
+        common.claim_model(arguments.save)
+    loaded = Pipeline.load(arguments.load) if arguments.load else None
+    recordings = common.open_recordings(arguments.recordings, arguments)
+    replay = Replay(config, recordings, loaded, common.warn)
+    with ExitStack() as stack:
+        if arguments.out:
+            writer = writing(arguments.out, replay.pipeline, arguments.node)
+            replay.observers.append(stack.enter_context(writer))
+        summary = replay.run(stack.enter_context(common.progress_bar('replay')))
+    if arguments.save:
+        replay.pipeline.save(arguments.save)
+    learning = config.options.learning
+    print(json.dumps(summary) if arguments.json else describe_run(summary, learning=learning))

@@ -1,0 +1,249 @@
+"""The one engine behind the node and replay. It reads no clock, so both give the same numbers."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from robot_learning import limits
+from robot_learning.component import matches
+from robot_learning.config import Config
+from robot_learning.features.sectors import Sectors
+from robot_learning.pipeline import Pipeline, positions
+from robot_learning.stream.clock import Break, RowClock
+from robot_learning.stream.health import STRIDE, InputHealth
+from robot_learning.stream.joiner import Joiner
+from robot_learning.stream.pairing import SLACK, TargetTrack
+from robot_learning.stream.side_channels import SideChannels
+from robot_learning.stream.wiring import Push, Role, Wiring
+from robot_learning.training.flow import Tally
+from robot_learning.training.sample import Sample
+
+MOST_WARNINGS = 1000
+
+
+class Listener:
+    """What an engine reports to. Override what you need."""
+
+    def warn(self, text: str) -> None:
+        """Each text comes once."""
+
+    def answered(self, sample: Sample) -> None:
+        """A sample has its predictions."""
+
+    def concluding(self, sample: Sample) -> None:
+        """It has its labels and targets, and is about to be scored and learned."""
+
+    def concluded(self, sample: Sample) -> None:
+        """It has been scored, and learned if it could be."""
+
+
+class Engine:
+    """A `Sink` that joins messages into rows, and pairs samples with what they should teach.
+
+    The pipeline is made once the columns of all the inputs are known, unless one was loaded.
+    """
+
+    def __init__(
+        self, config: Config, listener: Listener, pipeline: Pipeline | None = None
+    ) -> None:
+        self.config = config if pipeline is None else pipeline.resume(config)
+        self.options, self.listener, self.pipeline = self.config.options, listener, pipeline
+        self.tally = Tally()
+        # While set, samples are predicted and scored but not learned.
+        self.overloaded = False
+        self.rows = 0
+        self.health = InputHealth(())
+        self.waiting: deque[Sample] = deque()
+        self._warned: set[str] = set()
+        for warning in config.warnings:
+            self.warn(warning)
+        self.begin()
+
+    def begin(self) -> None:
+        """Start on a new source, which will connect its selectors afresh."""
+        self.clock = RowClock(self.warn)
+        self.joiner = Joiner(self.options.inputs)
+        self.sides = SideChannels(self.options, self.config.labels, self.clock, self.warn)
+        self._flowing: Pipeline | None = None
+        self._clear()
+
+    def wiring(self) -> Wiring:
+        options, pipeline = self.options, self.pipeline
+        return Wiring(
+            inputs=options.inputs,
+            labels=self.config.labels,
+            targets=self.config.targets,
+            gate=options.learn_when,
+            truth=options.alarm_truth,
+            time_column=options.time_column,
+            known_columns=() if pipeline is None else pipeline.columns + pipeline.target_columns,
+            sector_count=self._sector_count,
+        )
+
+    def _sector_count(self, column: str) -> int:
+        for entry in self.config.features:
+            globs = entry.settings['columns'] or '*'
+            if entry.kind is Sectors and any(matches(column, glob) for glob in globs):
+                return entry.settings['count']
+        return 0
+
+    def warn(self, text: str) -> None:
+        if text not in self._warned and len(self._warned) < MOST_WARNINGS:
+            self._warned.add(text)
+            self.listener.warn(text)
+
+    def skip(self, reason: str) -> None:
+        self.tally.skipped[reason] += 1
+
+    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
+        if role is Role.INPUT:
+            held = self.joiner.connect(selectors, columns)
+            leads = self.options.inputs[0] in selectors
+            return self._row if leads else self.sides.connect_input(held)
+        if role is Role.TARGET:
+            track = TargetTrack(selectors[0], columns)
+            if self.pipeline is not None:
+                track.places = self.pipeline.connect_targets(track.selector, columns)
+            return self.sides.connect_target(track)
+        if role is Role.LABEL:
+            return self.sides.connect_label(selectors[0])
+        return self.sides.connect_gate() if role is Role.GATE else self.sides.connect_truth()
+
+    def prepare(self) -> Pipeline:
+        """Make or check the pipeline, once every input is connected."""
+        pipeline = self.pipeline or Pipeline(self.config, self.joiner.columns)
+        self._attach(pipeline)
+        return pipeline
+
+    def _attach(self, pipeline: Pipeline) -> None:
+        """Put a pipeline to work, or raise and change nothing if it is for other columns."""
+        tracks = [self.sides.targets[s] for s in self.config.targets if s in self.sides.targets]
+        order = None
+        if self.joiner.connected:
+            order = positions(self.joiner.columns, pipeline.columns, 'inputs')
+        places = [pipeline.connect_targets(track.selector, track.columns) for track in tracks]
+        if order is not None:
+            self.joiner.arrange(order)
+        for track, own in zip(tracks, places):
+            track.places = own
+        pipeline.count_into(self.tally)
+        if self.health.columns != pipeline.columns:
+            self.health = InputHealth(pipeline.columns)
+        self.pipeline, self._flowing = pipeline, None
+
+    def replace(self, pipeline: Pipeline | None, *, keep_inputs: bool = False) -> None:
+        """Carry on with another model or, given None, with an empty one."""
+        if pipeline is not None:
+            pipeline.configure(self.config)
+            self._attach(pipeline)
+        elif self.joiner.connected:
+            self._attach(Pipeline(self.config, self.joiner.columns))
+        else:
+            self.pipeline = None
+        if keep_inputs:
+            self.waiting.clear()
+            self.sides.end_labels()
+        else:
+            self.sides.drop_arrivals()
+            self._clear()
+
+    def configure(self, config: Config) -> None:
+        """Take new values of live settings."""
+        if self.pipeline is not None:
+            self.pipeline.configure(config)
+        self.config, self.options, self.sides.options = config, config.options, config.options
+
+    def _clear(self, *, keep_held: bool = False) -> None:
+        self.waiting.clear()
+        self.sides.clear(keep_labels=keep_held)
+        for group in self.joiner.groups:
+            if keep_held:
+                group.put(self.clock.time, group.values)
+            else:
+                group.clear()
+        if self.pipeline is not None:
+            self.pipeline.clear_stream()
+
+    def _row(self, stamp: float | None, received: float, values: Any) -> None:
+        options, clock, sides = self.options, self.clock, self.sides
+        if interruption := clock.advance(stamp, received, options.max_gap):
+            self._interrupt(interruption)
+        if sides.arrived:
+            sides.apply_arrivals()
+        pipeline, time = self._flowing, clock.time
+        if pipeline is None:
+            if not self.joiner.heard:
+                self.skip('another input has not spoken yet')
+                return
+            pipeline = self._flowing = self.prepare()
+        if self.waiting:
+            self._conclude_waiting(pipeline, time)
+        gate_opened = None
+        if options.learn_when:
+            sides.watch_gate(time)
+            gate_opened = sides.gate_opened
+        row = self.joiner.join(time, values, options.max_age)
+        self.rows += 1
+        if self.rows % STRIDE == 1:
+            self.health.look(row)
+        sample = pipeline.answer(time, row, gate_opened)
+        if sample is None:
+            return
+        sample.fault = sides.fault
+        if not options.label_delay:
+            sample.labels = sides.labels_over(sample.start, time)
+        self.listener.answered(sample)
+        self.waiting.append(sample)
+        self._conclude_waiting(pipeline, time)
+
+    def _interrupt(self, interruption: Break) -> None:
+        if interruption is not Break.GAP:
+            self._conclude_all()
+            self._clear(keep_held=interruption is Break.NEW_CLOCK)
+        elif self.pipeline is not None:
+            self.pipeline.clear_windows()
+
+    def _conclude_waiting(self, pipeline: Pipeline, now: float) -> None:
+        options, waiting, tracks = self.options, self.waiting, self.sides.targets
+        while waiting:
+            time = waiting[0].time
+            wanted = time + options.horizon
+            due = now + SLACK >= time + options.label_delay
+            if due and self.config.targets and now <= wanted + options.target_wait:
+                due = len(tracks) == len(self.config.targets) and all(
+                    [track.decided(wanted, options.target_tolerance) for track in tracks.values()]
+                )
+            if due:
+                self._conclude(pipeline, waiting.popleft())
+            elif len(waiting) > limits.WAITING_SAMPLES:
+                self.warn(
+                    f'Over the limit of {limits.WAITING_SAMPLES:,} samples waiting for their truth. '
+                    'Shorten horizon, target_wait or label_delay.'
+                )
+                self._conclude(pipeline, waiting.popleft())
+            else:
+                return
+
+    def _conclude(self, pipeline: Pipeline, sample: Sample) -> None:
+        if self.options.label_delay:
+            # A label that would have corrected the end of a stream may never have come.
+            known = self.clock.time + SLACK >= sample.time + self.options.label_delay
+            sample.labels = self.sides.labels_over(
+                sample.start if known else -math.inf, sample.time
+            )
+        if self.config.targets:
+            wanted = sample.time + self.options.horizon
+            sample.targets = self.sides.targets_at(wanted, len(pipeline.target_columns))
+        self.listener.concluding(sample)
+        pipeline.conclude(sample, shed=self.overloaded)
+        self.listener.concluded(sample)
+
+    def finish(self) -> None:
+        """The source has ended: conclude the waiting samples with what has come."""
+        self.sides.apply_last_arrivals()
+        self._conclude_all()
+
+    def _conclude_all(self) -> None:
+        while self.pipeline is not None and self.waiting:
+            self._conclude(self.pipeline, self.waiting.popleft())

@@ -1,0 +1,150 @@
+"""Everything but the leading input: it waits for the next row, and takes effect there."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from robot_learning import limits
+from robot_learning.options import Options
+from robot_learning.stream.clock import RowClock
+from robot_learning.stream.joiner import Held
+from robot_learning.stream.pairing import LabelTrack, TargetTrack
+from robot_learning.stream.wiring import OwnRow, Push, usable
+
+# A target stamped further than this from the rows is on another clock, and not merely late.
+OTHER_CLOCK_SECONDS = 60.0
+
+
+class SideChannels:
+    def __init__(
+        self, options: Options, labels: Sequence[str], clock: RowClock, warn: Callable[[str], None]
+    ) -> None:
+        self.options, self.clock, self.warn = options, clock, warn
+        self.labels = {selector: LabelTrack() for selector in labels}
+        self.targets: dict[str, TargetTrack] = {}
+        self.gate = Held([options.learn_when], ['gate'])
+        self.gate_opened = math.inf
+        self.fault: bool | None = None
+        self.arrived = False
+        self._queues: list[tuple[deque[tuple[float | None, float, Any]], Push]] = []
+
+    def _queued(self, apply: Push, length: int) -> Push:
+        """Each channel has a queue of its own, so that a fast one cannot push out a label."""
+        queue: deque[tuple[float | None, float, Any]] = deque(maxlen=length)
+        self._queues.append((queue, apply))
+
+        def push(stamp: float | None, received: float, value: Any) -> None:
+            queue.append((stamp, received, value))
+            self.arrived = True
+
+        return push
+
+    def connect_input(self, held: Held) -> Push:
+        return self._queued(partial(self._hold, held), 64)
+
+    def connect_gate(self) -> Push:
+        return self.connect_input(self.gate)
+
+    def connect_truth(self) -> Push:
+        return self._queued(self._note_fault, 1)
+
+    def connect_label(self, selector: str) -> Push:
+        return self._queued(partial(self._label, self.labels[selector]), 64)
+
+    def connect_target(self, track: TargetTrack) -> Push:
+        self.targets[track.selector] = track
+        return self._queued(partial(self._target, track), limits.WAITING_SAMPLES)
+
+    def apply_arrivals(self) -> None:
+        self.arrived = False
+        for queue, apply in self._queues:
+            while queue:
+                apply(*queue.popleft())
+
+    def apply_last_arrivals(self) -> None:
+        """No row is to come, so let what came after the last one take effect where it would."""
+        self.clock.time += self.clock.period or 1.0
+        self.apply_arrivals()
+
+    def _warn_of_clock(self, selector: str) -> None:
+        self.warn(
+            f'{selector} is stamped on another clock than the leading input, or very late. Using the order of arrival.'
+        )
+
+    def _hold(self, held: Held, stamp: float | None, received: float, values: Any) -> None:
+        max_age = self.options.max_age
+        time = self.clock.arrival(received, max_age)
+        if stamp is not None and abs(stamp - time) <= max_age:
+            time = stamp
+        elif stamp is not None and abs(stamp - time) > OTHER_CLOCK_SECONDS:
+            self._warn_of_clock(held.selectors[0])
+        held.put(time, values)
+
+    def _note_fault(self, stamp: float | None, received: float, values: Any) -> None:
+        self.fault = None if math.isnan(value := usable(values)[0]) else bool(value)
+
+    def _label(self, track: LabelTrack, stamp: float | None, received: float, name: str) -> None:
+        if len(name) > limits.LABEL_CHARACTERS:
+            self.warn(
+                f'A label is over the limit of {limits.LABEL_CHARACTERS} characters. Ignored.'
+            )
+            name = ''
+        timeout = self.options.label_timeout
+        time = self.clock.arrival(received, timeout or math.inf) - self.options.label_delay
+        track.put(time, name.strip(), timeout=0 if type(name) is OwnRow else timeout)
+
+    def _target(
+        self, track: TargetTrack, stamp: float | None, received: float, values: Any
+    ) -> None:
+        clock, options = self.clock, self.options
+        time = clock.arrival(received, options.max_age) if clock.stamped else received
+        if stamp is not None and abs(stamp - time) <= OTHER_CLOCK_SECONDS + options.target_wait:
+            time = stamp
+        elif stamp is not None and clock.stamped:
+            self._warn_of_clock(track.selector)
+        track.put(time, usable(values))
+        track.drop_before(
+            clock.previous - options.target_wait - options.label_delay - options.target_tolerance
+        )
+
+    def watch_gate(self, time: float) -> None:
+        """Keep `gate_opened` at the time since which `learn_when` has been in range."""
+        options = self.options
+        value = self.gate.since(time - options.max_age)[0]
+        value = abs(value) if options.learn_when_abs else value
+        in_range = options.learn_when_min <= value <= options.learn_when_max
+        self.gate_opened = min(self.gate_opened, time) if in_range else math.inf
+
+    def labels_over(self, start: float, end: float) -> tuple[str | None, ...]:
+        return tuple([track.covering(start, end) for track in self.labels.values()])
+
+    def targets_at(self, time: float, count: int) -> list[float]:
+        values = [math.nan] * count
+        for track in self.targets.values():
+            for place, value in zip(
+                track.places, track.nearest(time, self.options.target_tolerance)
+            ):
+                values[place] = value
+        return values
+
+    def clear(self, *, keep_labels: bool = False) -> None:
+        """Forget what has taken effect. What has come since the last row is of the new stream."""
+        for track in self.labels.values():
+            name = track.latest
+            track.stretches.clear()
+            if keep_labels:
+                self._label(track, None, self.clock.received, name)
+        for target in self.targets.values():
+            target.clear()
+        self.gate.clear()
+        self.gate_opened, self.fault = math.inf, None
+
+    def end_labels(self) -> None:
+        for track in self.labels.values():
+            track.stretches.clear()
+
+    def drop_arrivals(self) -> None:
+        for queue, _ in self._queues:
+            queue.clear()
