@@ -129,7 +129,8 @@ class TableFile:
 def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:
     """Whether the line under a header gives units: it has words where the next has numbers."""
     over_numbers = [cell for cell, under in zip(line, below) if cells.looks_numeric(under)]
-    return any(map(cells.is_text, over_numbers)) and not any(map(cells.looks_numeric, line))
+    has_unit = any(cells.is_text(cell) or cell.strip() == '-' for cell in over_numbers)
+    return has_unit and not any(map(cells.looks_numeric, line))
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:

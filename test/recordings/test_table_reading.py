@@ -35,6 +35,7 @@ def table(tmp_path):
         'Drive 7, Tuesday\nrate,100\n\n' + CLEAN,
         '# ' + CLEAN + '# end\n',
         CLEAN.replace('kind\n', 'kind\ns,m/s,A,\n'),
+        CLEAN.replace('kind\n', 'kind\n,-,-,\n'),
         CLEAN.replace('\n', ',,\n,,,,,\n\n'),
         CLEAN.replace('ice\n', 'ice\ntime,a,b,kind\n'),
     ],
