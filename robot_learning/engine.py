@@ -9,7 +9,7 @@ from robot_learning import limits
 from robot_learning.component import matches
 from robot_learning.config import Config
 from robot_learning.features.sectors import Sectors
-from robot_learning.pipeline import Pipeline, positions
+from robot_learning.pipeline import Pipeline
 from robot_learning.stream.clock import Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
@@ -121,7 +121,7 @@ class Engine:
         tracks = [self.sides.targets[s] for s in self.config.targets if s in self.sides.targets]
         order = None
         if self.joiner.connected:
-            order = positions(self.joiner.columns, pipeline.columns, 'inputs')
+            order = pipeline.positions(self.joiner.columns, pipeline.columns, 'inputs')
         places = [pipeline.connect_targets(track.selector, track.columns) for track in tracks]
         if order is not None:
             self.joiner.arrange(order)
@@ -147,6 +147,11 @@ class Engine:
         else:
             self.sides.drop_arrivals()
             self._clear()
+
+    def end_label(self, name: str) -> None:
+        """Stop teaching a class, so that it is not learned again as soon as it is forgotten."""
+        self.sides.end_labels(name)
+        self.waiting = deque(sample for sample in self.waiting if name not in sample.labels)
 
     def configure(self, config: Config) -> None:
         """Take new values of live settings."""
@@ -212,13 +217,13 @@ class Engine:
             due = now + SLACK >= time + options.label_delay
             if due and self.config.targets and now <= wanted + options.target_wait:
                 due = len(tracks) == len(self.config.targets) and all(
-                    [track.decided(wanted, options.target_tolerance) for track in tracks.values()]
+                    track.decided(wanted, options.target_tolerance) for track in tracks.values()
                 )
             if due:
                 self._conclude(pipeline, waiting.popleft())
             elif len(waiting) > limits.WAITING_SAMPLES:
                 self.warn(
-                    f'Over the limit of {limits.WAITING_SAMPLES:,} samples waiting for their truth. '
+                    f'Over the limit of {limits.WAITING_SAMPLES:,} waiting samples. '
                     'Shorten horizon, target_wait or label_delay.'
                 )
                 self._conclude(pipeline, waiting.popleft())
@@ -227,7 +232,7 @@ class Engine:
 
     def _conclude(self, pipeline: Pipeline, sample: Sample) -> None:
         if self.options.label_delay:
-            # A label that would have corrected the end of a stream may never have come.
+            # At the end of a stream, the label that was due may never have come.
             known = self.clock.time + SLACK >= sample.time + self.options.label_delay
             sample.labels = self.sides.labels_over(
                 sample.start if known else -math.inf, sample.time

@@ -7,7 +7,7 @@ LONGEST_WAIT = limits.WINDOW_SECONDS
 
 
 class Options(Configurable):
-    """A setting added here later must be named `options.<name>`, to stay clear of users' entries."""
+    """One added later must be named `options.<name>`, to stay clear of users' entries."""
 
     inputs = Names((), 'Selectors of the sensor values. The first one leads.')
     label = Text('', 'Selector of the class to learn.')
@@ -69,4 +69,9 @@ class Options(Configurable):
         high=0.5,
         live=True,
     )
-    queue_size = Integer(5000, 'Messages that may wait, on each topic.', low=10, high=1_000_000)
+    queue_size = Integer(
+        10_000, 'Messages that may wait. Learning is shed past half.', low=10, high=1_000_000
+    )
+    max_lag = Number(
+        4, 'Seconds that a message may wait. Learning is shed past half.', above=0, live=True
+    )

@@ -18,6 +18,7 @@ from robot_learning.stream.wiring import usable
 from robot_learning.training.flow import Flow
 from robot_learning.training.sample import Sample
 
+AFRESH = 'Use the config that it was made with, or move it away to start afresh.'
 Answers = dict[str, Prediction | None]
 
 
@@ -45,6 +46,7 @@ class Pipeline(Flow):
     def reset_caches(self) -> None:
         super().reset_caches()
         self._time = -1.0
+        self._title = 'The model'
 
     def step(
         self,
@@ -108,7 +110,7 @@ class Pipeline(Flow):
     def configure(self, config: Config) -> None:
         """Go on under another config of the same structure."""
         if difference := config.difference(self._config):
-            raise RobotLearningError(f'The model has another structure: {difference}.')
+            raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
         self._config, self.settings = config, config.values()
         components = [*self.trainer.chain.stages, *(head.model for head in self.heads)]
         for entry, component in zip(config.entries, components):
@@ -146,7 +148,22 @@ class Pipeline(Flow):
             if earlier == selector:
                 break
             first += len(known)
-        return [first + position for position in positions(columns, known, 'targets')]
+        return [first + position for position in self.positions(columns, known, 'targets')]
+
+    def positions(self, columns: Sequence[str], known: Sequence[str], what: str) -> list[int]:
+        """Return where each column is among those of a model. They may differ in order alone."""
+        where = {name: position for position, name in enumerate(known)}
+        if len(columns) == len(where) and where.keys() == set(columns):
+            return [where[name] for name in columns]
+        lacking, extra = sorted(where.keys() - set(columns)), sorted(set(columns) - where.keys())
+        details = [
+            f'{wording} {listed(names)}'
+            for wording, names in (('it needs', lacking), ('it does not know', extra))
+            if names
+        ]
+        raise RobotLearningError(
+            f'{self._title} belongs to other {what}: {"; ".join(details)}. {AFRESH}'
+        )
 
     def forget(self, name: str) -> None:
         """Drop one class from every classifier."""
@@ -170,7 +187,9 @@ class Pipeline(Flow):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> 'Pipeline':
         load_plugins()
-        return model_file.read(Path(path), cls, cls._rehearse)
+        pipeline = model_file.read(Path(path), cls, cls._rehearse)
+        pipeline._title = f'The model {path}'
+        return pipeline
 
     def _rehearse(self) -> None:
         """Use each part once, so that a file whose parts do not fit fails at loading."""
@@ -185,23 +204,6 @@ class Pipeline(Flow):
                 ):
                     raise ValueError(f'{head.name} holds numbers that are not finite')
         self.scores()
-
-
-def positions(columns: Sequence[str], known: Sequence[str], what: str) -> list[int]:
-    """Return where each column is among those of a model. They may differ in order alone."""
-    where = {name: position for position, name in enumerate(known)}
-    if len(columns) == len(where) and where.keys() == set(columns):
-        return [where[name] for name in columns]
-    lacking, extra = sorted(where.keys() - set(columns)), sorted(set(columns) - where.keys())
-    details = [
-        f'{wording} {listed(names)}'
-        for wording, names in (('it needs', lacking), ('it does not know', extra))
-        if names
-    ]
-    raise RobotLearningError(
-        f'The model belongs to other {what}: {"; ".join(details)}. '
-        'Select the same ones, or start a new model.'
-    )
 
 
 def _as_class(label: Any) -> str:

@@ -63,10 +63,10 @@ class SampleMemory(Saved):
         self.groups: dict[Any, Group] = {}
         self.size = 0
         self.arrivals = 0
-        self.rows = np.zeros((0, width))
-        self.targets = np.zeros((0, 0))
+        self.rows: np.ndarray = np.zeros((0, width))
+        self.targets: np.ndarray = np.zeros((0, 0))
         # For each slot: when it arrived, counted over all samples and over those of its class.
-        self.births = np.zeros((0, 2), dtype=np.int64)
+        self.births: np.ndarray = np.zeros((0, 2), dtype=np.int64)
 
     def widen_targets(self, count: int) -> None:
         missing = ((0, 0), (0, count - self.targets.shape[1]))

@@ -25,15 +25,16 @@ class RowClock:
         self.received = -math.inf
         self.period = 0.0
         self.stamped = True
+        self.stuck = False
         self._stamp: float | None = None
         self._stamp_since = 0.0
 
     def advance(self, stamp: float | None, received: float, max_gap: float) -> Break | None:
         if stamp != self._stamp:
-            self._stamp, self._stamp_since = stamp, received
+            self._stamp, self._stamp_since, self.stuck = stamp, received, False
         elif stamp is not None and received - self._stamp_since > STUCK_SECONDS:
             self.warn('The stamps of the leading input do not advance. Using receive times.')
-            stamp = None
+            stamp, self.stuck = None, True
         self.previous, self.received = self.time, received
         self.time = received if stamp is None else stamp
         step = self.time - self.previous

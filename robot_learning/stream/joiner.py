@@ -58,7 +58,7 @@ class Joiner:
         held = Held(selectors, columns)
         self.groups = [group for group in self.groups if group.selectors != held.selectors]
         self.groups.append(held)
-        self.groups.sort(key=self._position)
+        self.groups.sort(key=lambda group: self.selectors.index(group.selectors[0]))
         self._others = self.groups[1:]
         names = self.columns
         limits.require_within(len(names), limits.COLUMNS, 'Input columns', 'Select fewer.')
@@ -66,10 +66,6 @@ class Joiner:
         if count > 1:
             raise RobotLearningError(f'`inputs` select {name} more than once. Remove a selector.')
         return held
-
-    def _position(self, group: Held) -> float:
-        # A group without selectors holds what a table's leading glob finds on other topics.
-        return self.selectors.index(group.selectors[0]) if group.selectors else 0.5
 
     @property
     def columns(self) -> list[str]:

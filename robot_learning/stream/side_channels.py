@@ -70,7 +70,8 @@ class SideChannels:
 
     def _warn_of_clock(self, selector: str) -> None:
         self.warn(
-            f'{selector} is stamped on another clock than the leading input, or very late. Using the order of arrival.'
+            f'{selector} is stamped on another clock than the leading input, or very late. '
+            'Using the order of arrival.'
         )
 
     def _hold(self, held: Held, stamp: float | None, received: float, values: Any) -> None:
@@ -141,9 +142,10 @@ class SideChannels:
         self.gate.clear()
         self.gate_opened, self.fault = math.inf, None
 
-    def end_labels(self) -> None:
+    def end_labels(self, only: str = '') -> None:
         for track in self.labels.values():
-            track.stretches.clear()
+            if not only or track.latest == only:
+                track.stretches.clear()
 
     def drop_arrivals(self) -> None:
         for queue, _ in self._queues:

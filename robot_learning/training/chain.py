@@ -80,9 +80,9 @@ class Chain(Saved):
         stage = self.stage_at(view)
         if needs == 'any':
             return view
-        if stage is not None and not stage.passed_names:
-            if stage.standardises or (needs == 'comparable' and isinstance(stage, LearningStage)):
-                return view
+        comparable = needs == 'comparable' and isinstance(stage, LearningStage)
+        if stage is not None and not stage.passed_names and (stage.standardises or comparable):
+            return view
         own_scalers = range(self.end + 1, len(self.roots) + len(self.back))
         for scaler in own_scalers:
             if self.source_of(scaler) == view:

@@ -1,0 +1,88 @@
+"""A running learner's model file: loading, saving in the background, and never losing either."""
+
+import os
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+from robot_learning import model_file, model_lock
+from robot_learning.errors import RobotLearningError
+from robot_learning.pipeline import Pipeline
+
+
+class ModelKeeper:
+    """Owns one file for as long as the process lives."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Why the latest save failed, or ''.
+        self.problem = ''
+        self._lock = model_lock.claim(path)
+        self._writer = ThreadPoolExecutor(1)
+        self._saving: list[Future[None]] = []
+        # The file as this keeper last read or wrote it.
+        self._known: tuple[int, ...] | None = None
+
+    def _identity(self) -> tuple[int, ...] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    @property
+    def exists(self) -> bool:
+        return self._identity() is not None
+
+    @property
+    def busy(self) -> bool:
+        return not all(future.done() for future in self._saving)
+
+    def finish(self) -> None:
+        """Wait for the save in progress."""
+        wait(self._saving)
+
+    def load(self) -> Pipeline:
+        """Read the file. Until `adopt`, it counts as somebody else's."""
+        self.finish()
+        self._known = None
+        return Pipeline.load(self.path)
+
+    def adopt(self) -> None:
+        self._known, self.problem = self._identity(), ''
+
+    def save(self, pipeline: Pipeline) -> None:
+        """Copy the model now, and write it on another thread. See `busy` and `problem`."""
+        self._saving = [self._writer.submit(self._write, model_file.snapshot(pipeline))]
+
+    def _write(self, snapshot: model_file.Snapshot) -> None:
+        try:
+            if self._lock is None:
+                # The folder could not be written at the start, but may be now.
+                self._lock = model_lock.claim(self.path)
+            if self._identity() in (None, self._known):
+                model_file.write(snapshot, self.path)
+                self.adopt()
+                return
+            rescue = self.path.with_name(f'{self.path.name}.unsaved')
+            model_file.write(snapshot, rescue)
+            self.problem = (
+                f'{self.path} was changed by something else, so the model went to {rescue}. '
+                'Call ~/load to use that file, or move it away.'
+            )
+        except RobotLearningError as error:
+            self.problem = str(error)
+
+    def set_aside(self) -> Path:
+        """Rename the file to its backup, and return that."""
+        self.finish()
+        path = Path(os.path.realpath(self.path))
+        backup = path.with_name(f'{path.name}.bak')
+        try:
+            path.replace(backup)
+            model_file.sync_folder(path.parent)
+        except OSError as error:
+            raise RobotLearningError(
+                f'Cannot keep {path} as {backup}: {error.strerror}.'
+            ) from error
+        self.problem = ''
+        return backup
