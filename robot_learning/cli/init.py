@@ -1,15 +1,13 @@
 """Print a commented config that replays a recording as it stands."""
 
-import textwrap
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
+from robot_learning.cli.config_text import INDENT, as_yaml, comment
 from robot_learning.recordings import open_recording
 from robot_learning.recordings.proposal import Proposal, propose
-from robot_learning.recordings.survey import Survey, printable
+from robot_learning.recordings.survey import Survey
 
-_INDENT = ' ' * 4
 _NAMES_PER_REASON = 12
 
 
@@ -26,41 +24,21 @@ def run(arguments: Namespace) -> None:
 
 
 def _config(survey: Survey, proposal: Proposal) -> str:
-    lines = _comment(f'A first config for {survey.path.name}. Save it to a file, then run:')
+    lines = comment(f'A first config for {survey.path.name}. Save it to a file, then run:')
     lines.append('#   robot-learning replay CONFIG RECORDING')
     for warning in survey.warnings:
-        lines += _comment(f'Warning: {warning}')
+        lines += comment(f'Warning: {warning}')
     lines += ['/**:', '  ros__parameters:']
     for name, value, reason in proposal.settings:
-        lines += _comment(reason, _INDENT)
+        lines += comment(reason, INDENT)
         if name in ('inputs', 'targets'):
-            lines += [f'{_INDENT}{name}:', *(f'{_INDENT}  - {_yaml(item)}' for item in value)]
+            lines += [f'{INDENT}{name}:', *(f'{INDENT}  - {as_yaml(item)}' for item in value)]
         else:
-            lines.append(f'{_INDENT}{name}: {_yaml(value)}')
+            lines.append(f'{INDENT}{name}: {as_yaml(value)}')
     if proposal.left_out:
         lines.append('')
     for reason, names in proposal.left_out.items():
         rest = len(names) - _NAMES_PER_REASON
         listed = ', '.join(names[:_NAMES_PER_REASON]) + (f' and {rest} more' if rest > 0 else '')
-        lines += _comment(f'Left out ({reason}): {listed}')
+        lines += comment(f'Left out ({reason}): {listed}')
     return '\n'.join(lines)
-
-
-def _comment(text: str, indent: str = '') -> list[str]:
-    lines = textwrap.wrap(
-        printable(text), 98 - len(indent), break_long_words=False, break_on_hyphens=False
-    )
-    return [f'{indent}# {line}' for line in lines]
-
-
-def _yaml(value: Any) -> str:
-    """Write a value on one line. Texts are always quoted, so that no name reads as YAML."""
-    if isinstance(value, dict):
-        return '{' + ', '.join(f'{key}: {_yaml(item)}' for key, item in value.items()) + '}'
-    if isinstance(value, list):
-        return '[' + ', '.join(map(_yaml, value)) + ']'
-    if not isinstance(value, str):
-        return str(value)
-    if value.isprintable():
-        return "'" + value.replace("'", "''") + "'"
-    return '"' + printable(value.replace('\\', '\\\\').replace('"', '\\"')) + '"'

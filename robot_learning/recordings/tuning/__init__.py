@@ -1,0 +1,1 @@
+"""Try settings on held-out data: the grid, what is held out, the scores and the trials."""
