@@ -1,0 +1,120 @@
+"""Put the page together."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from robot_learning.report import markup, score_tables, timelines
+from robot_learning.report.drawing import house_style
+from robot_learning.report.feature_map import feature_map
+from robot_learning.report.probing import Probe
+from robot_learning.report.trace import Trace
+from robot_learning.training.head import Head
+
+MOST_INPUTS = 12
+TASKS = {'classify': 'learns classes', 'regress': 'learns numbers', 'describe': 'needs no truth'}
+
+
+def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
+    """Return the page for a replay that has ended."""
+    config, probe = trace.replay.engine.config, Probe(trace)
+    parts = list(_overview(trace, summary))
+    with house_style():
+        for number, entry in enumerate(config.models):
+            scores = summary['models'][entry.name]
+            kind = f'{entry.type_name}; ' * (entry.type_name != entry.name)
+            about = f'{kind}{TASKS[scores["task"]]}; reads {entry.source}'
+            parts += [
+                f'<h2>{markup.text(entry.name)} <small>{markup.text(about)}</small></h2>',
+                markup.tiles(score_tables.headlines(scores)),
+                f'<div class="panels">{"".join(_panels(trace, probe, number, scores))}</div>',
+            ]
+    settings = [(name, json.dumps(v, ensure_ascii=False)) for name, v in config.values().items()]
+    parts += [
+        f'<h2>What was left out</h2><div class="panels">{_left_out(summary)}</div>',
+        '<details><summary>All settings</summary>',
+        markup.panel('Settings', markup.table(('name', 'value'), settings)),
+        '</details>',
+    ]
+    return markup.document(title, '\n'.join(parts))
+
+
+def _overview(trace: Trace, summary: dict[str, Any]) -> Iterator[str]:
+    replay = trace.replay
+    options = replay.engine.config.options
+    names = ', '.join(recording.path.name for recording in replay.recordings)
+    yield f'<p>{markup.text(names)}</p>'
+    chain = ' → '.join([f'{len(replay.pipeline.columns):,} columns', *options.features])
+    learned = f'{summary["samples_learned"]:,} learned' if options.learning else 'frozen'
+    yield markup.tiles(
+        [
+            ('rows used', f'{summary["rows_used"]:,}', f'{summary["rows_skipped"]:,} skipped'),
+            ('samples', f'{summary["samples"]:,}', learned),
+            ('drifts in the inputs', f'{summary["input_drifts"]:,}', chain),
+            (
+                'warnings',
+                f'{len(summary["warnings"]):,}',
+                'listed last' * bool(summary['warnings']),
+            ),
+        ]
+    )
+    if options.learning and any(scores.get('scored') for scores in summary['models'].values()):
+        yield markup.notice(
+            'These are running scores, which flatter: each sample resembles the one just learned. '
+            'Judge on an unseen recording, with --load and --frozen.'
+        )
+
+
+def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> Iterator[str]:
+    if not scores['answered']:
+        yield markup.panel('No answers', '', 'It has not been taught enough.', wide=True)
+        return
+    model = trace.models[number]
+    if scores.get('scored'):
+        title = 'Learning curve' if trace.replay.engine.options.learning else 'Score over time'
+        yield timelines.learning_curve(trace, model, scores, title)
+    if 'confusion' in scores:
+        yield score_tables.confusion_matrix(scores)
+    if 'targets' in scores:
+        yield score_tables.target_errors(scores)
+    if scores['task'] == 'regress':
+        yield timelines.values_over_time(trace, number, scores)
+    else:
+        yield timelines.answers_over_time(trace, number)
+    yield timelines.novelty(trace, model)
+    if probe.usable:
+        yield feature_map(probe, model.head)
+        yield _inputs(probe, model.head, scores)
+
+
+def _inputs(probe: Probe, head: Head, scores: dict[str, Any]) -> str:
+    title, reliance = 'Inputs that matter most', probe.reliance(head)
+    if not reliance:
+        return markup.panel(title, '', 'No single input changes the answers.')
+    if scores['task'] == 'regress':
+        layout, effect = '.2f', 'How far the final answers move, in their own deviations,'
+    elif scores['task'] == 'classify' or 'clusters' in scores:
+        layout, effect = '.1%', 'The share of the final answers that change'
+    else:
+        layout, effect = '.2f', 'How far the final novelty moves'
+    caption = (
+        f"{effect} when one input is swapped for another sample's. This shows what the model "
+        'leans on, rightly or not. Inputs that repeat one another can each look small.'
+    )
+    shown = dict(islice(reliance.items(), MOST_INPUTS))
+    return markup.panel(title, markup.bars(shown, layout), caption)
+
+
+def _left_out(summary: dict[str, Any]) -> str:
+    counts = {f'rows skipped: {why}': count for why, count in summary['skipped'].items()}
+    counts.update({f'samples not learned: {why}': n for why, n in summary['not_learned'].items()})
+    counts['samples whose targets never came'] = summary['samples_without_targets']
+    for name, scores in summary['models'].items():
+        counts[f'samples that {name} could not answer'] = summary['samples'] - scores['answered']
+        if 'scored' in scores:
+            counts[f'answers of {name} without a truth'] = scores['answered'] - scores['scored']
+    rows = [(what, f'{count:,}') for what, count in counts.items() if count]
+    skipped = markup.table(('what, and why', 'count'), rows) if rows else '<p>Nothing.</p>'
+    warnings = ''.join(map(markup.notice, summary['warnings'])) or '<p>None.</p>'
+    return markup.panel('Skipped', skipped) + markup.panel('Warnings', warnings)

@@ -1,0 +1,82 @@
+"""One model's scores, each beside its baselines."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from robot_learning.report.markup import panel, table, text
+
+MOST_CLASSES = 24
+Scores = dict[str, Any]
+
+
+def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
+    if 'accuracy' in scores:
+        last, commonest = scores['baseline_repeat_last'], scores['baseline_most_common']
+        yield (
+            'accuracy',
+            f'{scores["accuracy"]:.1%}',
+            f'baselines: last label {last:.1%}, commonest class {commonest:.1%}',
+        )
+        yield (
+            'mean recall',
+            f'{scores["balanced_accuracy"]:.1%}',
+            f'baseline: always the same class {1 / len(scores["recall"]):.1%}',
+        )
+    if 'rmse' in scores:
+        last, mean = scores['baseline_repeat_last'], scores['baseline_mean']
+        yield 'RMSE', f'{scores["rmse"]:.4g}', f'baselines: last value {last:.4g}, mean {mean:.4g}'
+    if 'normalised_mse' in scores:
+        yield 'normalised error', f'{scores["normalised_mse"]:.3g}', 'baseline: the mean 1'
+    if scores.get('auroc') is not None:
+        yield 'AUROC of novelty', f'{scores["auroc"]:.3f}', 'baseline: chance 0.5'
+    if 'clusters' in scores:
+        largest = max(scores['clusters'].values()) / scores['answered']
+        yield 'clusters', str(len(scores['clusters'])), f'the largest took {largest:.0%}'
+    if 'alarms' in scores:
+        known = 'faults' in scores
+        remark = f'{scores["false_alarms"]:,} false' if known else 'no truth to check them by'
+        yield 'alarms', f'{scores["alarms"]:,}', remark
+        if known:
+            delay = scores['mean_detection_delay']
+            remark = '' if delay is None else f'after {delay:.2f} s on average'
+            yield 'faults caught', f'{scores["faults_caught"]} of {scores["faults"]}', remark
+    scored = scores.get('scored')
+    remark = f'{scored:,} scored' if scored else 'not scored: none had a label or target'
+    yield 'answers', f'{scores["answered"]:,}', '' if scored is None else remark
+
+
+def confusion_matrix(scores: Scores) -> str:
+    confusion = scores['confusion']
+    totals = Counter({truth: sum(answers.values()) for truth, answers in confusion.items()})
+    truths = sorted(name for name, _ in totals.most_common(MOST_CLASSES))
+    others = sorted({answer for truth in truths for answer in confusion[truth]} - set(truths))
+    columns = [(name, [name]) for name in truths]
+    columns += [('(all others)', others)] if len(others) > 4 else [(n, [n]) for n in others]
+    headings = ['', *(name for name, _ in columns), 'recall']
+    lines = [''.join(f'<th>{text(heading)}</th>' for heading in headings)]
+    for truth in truths:
+        line = f'<th>{text(truth)}</th>'
+        for _, answers in columns:
+            count = sum(confusion[truth].get(answer, 0) for answer in answers)
+            line += _cell(count, count / totals[truth], right=answers == [truth])
+        lines.append(f'{line}<th>{scores["recall"][truth]:.0%}</th>')
+    rows = ''.join(f'<tr>{line}</tr>' for line in lines)
+    caption = 'Rows are the truth and columns the answers. Shading is the share of the row.'
+    if len(totals) > len(truths):
+        caption += f' These are the commonest {len(truths)} of {len(totals):,} classes.'
+    body = f'<div class="scroll"><table class="matrix">{rows}</table></div>'
+    return panel('Confusion matrix', body, caption, wide=len(columns) > 7)
+
+
+def _cell(count: int, share: float, *, right: bool) -> str:
+    colour = '31,111,181' if right else '209,55,63'
+    ink = '#fff' if share > 0.6 else 'inherit' if count else '#b4bdc7'
+    return f'<td style="background:rgba({colour},{share**0.7:.2f});color:{ink}">{count:,}</td>'
+
+
+def target_errors(scores: Scores) -> str:
+    keys = ('rmse', 'baseline_repeat_last', 'baseline_mean')
+    rows = [(name, *(f'{own[key]:.4g}' for key in keys)) for name, own in scores['targets'].items()]
+    body = table(('target', 'model', 'last value', 'mean'), rows)
+    return panel('Error of each target', body, "RMSE in the target's units, beside two baselines.")
