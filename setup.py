@@ -28,7 +28,8 @@ setup(
         'pyyaml',
         'pyserial>=3.5',
         'rosbags>=0.11',
-        'mcap',
+        'lz4',
+        'zstandard',
         'tqdm',
         'matplotlib',
     ],
@@ -44,6 +45,7 @@ setup(
         ],
         'test': [
             'hypothesis',
+            'mcap',
             'mypy>=2.5,<2.6',
             'pytest',
             'pytest-xdist',

@@ -5,5 +5,5 @@
     targets: ['torque*']
     features: [scale, kernel]
     models: [linear]
-    kernel: {components: 512, keep_inputs: true}
+    kernel: {components: 512, keep_inputs: true, width: 2.0}
     linear: {solver: rls}

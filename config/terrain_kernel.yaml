@@ -10,7 +10,7 @@
     features: [window, scale, kernel]
     models: [bayes]
     window: {seconds: 1.7, every: 0.2}
-    kernel: {components: 512, keep_inputs: true}
+    kernel: {components: 768, width: 1.5, keep_inputs: true}
     # One covariance for all classes: there are too many features for one each.
     bayes: {shrinkage: 1.0}
     memory_size: 20000

@@ -141,6 +141,7 @@ class Pipeline(Flow):
         if selector not in self.selected_targets:
             self.selected_targets[selector] = list(columns)
             self.target_columns += columns
+            self._held_back.clear()
             learners = [entry.name for entry in self._config.models if selector in entry.targets]
             self.trainer.add_targets(columns, learners)
         first = 0

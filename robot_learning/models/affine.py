@@ -1,7 +1,9 @@
 """Incremental gradient descent for the models whose scores are `W x + b`."""
 
+from typing import Any
+
 import numpy as np
-from scipy.linalg.blas import daxpy, ddot, dger, dscal
+from scipy.linalg.blas import daxpy, ddot, dgemv, dger, dscal
 
 from robot_learning.models.gradient import GradientModel
 from robot_learning.numerics.networks import Layers, Network
@@ -15,9 +17,34 @@ class AffineModel(GradientModel):
     def build_network(self) -> Network:
         return Layers([len(self.inputs), 0], self.random)
 
+    def reset_caches(self) -> None:
+        self._weights, self._biases = self.network.arrays
+        self._columns = self._weights.T
+        # The row last predicted and its scores, which `learn` would otherwise compute again.
+        self._scored: tuple[np.ndarray | None, list[float]] = None, []
+
     def scores(self, x: np.ndarray) -> list[float]:
-        weights, biases = self.network.arrays
-        return daxpy(biases, weights.dot(x)).tolist()
+        scores = dgemv(1.0, self._columns, x, 1.0, self._biases, 0, 1, 0, 1, 1).tolist()
+        self._scored = x, scores
+        return scores
+
+    def slopes(self, scores: list[float], truth: Any) -> list[float]:
+        """Return the slope of one sample's loss in each score."""
+        return self.loss(np.array([scores]), self.encode([truth]))[0][0].tolist()
+
+    def learn(self, x: np.ndarray, truth: Any) -> None:
+        if self.rehearsal or self.solver != 'sgd':
+            super().learn(x, truth)
+            return
+        # Without rehearsal there is one row and no memory, so BLAS can do the step in place.
+        self.meet(truth, self.retention() if self.half_life else 1.0)
+        row, scores = self._scored
+        slopes = np.array(self.slopes(scores if row is x else self.scores(x), truth))
+        step = self.step_size(ddot(x, x))
+        dscal(self.shrinkage(step), self.network.weights, self._weights.size)
+        dger(-step, x, slopes, 1, 1, self._columns, 1, 1, 1)
+        daxpy(slopes, self._biases, len(slopes), -step)
+        self._scored = None, scores
 
     def step_size(self, squared_length: float) -> float:
         """Return the learning rate, eased down to where a step cannot overshoot.
@@ -26,30 +53,22 @@ class AffineModel(GradientModel):
         and however far a row lies from those before it.
         """
         rate = self.learning_rate
-        return self.rate_decay * rate / (1 + rate * (squared_length + 1) / self.longest_step)
+        return self.rate_decay() * rate / (1 + rate * (squared_length + 1) / self.longest_step)
 
     def shrinkage(self, step: float) -> float:
         """Return the factor by which the L2 penalty shrinks the weights in one step."""
         return 1 / (1 + step * self.l2 / (self.seen or 1.0))
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
-        weights, biases = self.network.arrays
+        weights, biases = self._weights, self._biases
+        self._scored = None, []
         slopes, _ = self.loss(rows.dot(weights.T) + biases, truths)
         flat = rows.ravel()
         step = self.step_size(ddot(flat, flat) / len(rows))
         slopes *= shares * step
         weights *= self.shrinkage(step)
         weights -= slopes.T.dot(rows)
-        biases -= slopes.sum(axis=0)
-
-    def descend_one(self, x: np.ndarray, slopes: list[float]) -> None:
-        """`descend` for a single row, in place through BLAS, at a fifth of the cost."""
-        weights, biases = self.network.arrays
-        step = self.step_size(ddot(x, x))
-        column = np.array(slopes)
-        dscal(self.shrinkage(step), self.network.weights, weights.size)
-        dger(-step, x, column, 1, 1, weights.T, 1, 1, 1)
-        daxpy(column, biases, len(slopes), -step)
+        biases -= np.add.reduce(slopes)
 
     def trouble(self) -> str:
         if self.solver == 'sgd' and self.learning_rate > 2 * self.longest_step:

@@ -72,14 +72,11 @@ class Bayes(Classifier):
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
         mixture = self.mixtures.get(truth)
-        self.block.add(x, truth)
         seen = mixture.weight if mixture else 0.0 if truth else 256.0
-        if self.block.full(seen):
+        if self.block.add(x, truth, seen):
             self._flush()
             self.settle()
-        elif self.fit is not None:
-            self.settle()
-        elif mixture and self.components > 1 and mixture.advance():
+        elif self.fit is not None or (mixture and self.components > 1 and mixture.advance()):
             self.settle()
 
     def _flush(self) -> None:
@@ -137,7 +134,7 @@ class Bayes(Classifier):
         priors = np.array([part.weight for part in parts])
         if self.priors == 'equal':
             priors /= np.bincount(owners, priors)[owners]
-        self.fit = self.fit or ShrunkFit(parts, self.independence.share)
+        self.fit = self.fit or ShrunkFit(parts, priors, self.independence.share)
         densities = self.fit.advance(parts, priors, self.shrinkage)
         if densities is None:
             return False

@@ -40,8 +40,7 @@ class Clusterer(Model):
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
         self.seen += 1
-        self.block.add(x)
-        if self.block.full(self.mixture.weight):
+        if self.block.add(x, None, self.mixture.weight):
             self.mixture.absorb(self.block.take()[0], None, self.retention())
             self.mixture.refresh()
         else:

@@ -79,10 +79,9 @@ class GradientModel(Model):
     def loss(self) -> losses.Loss:
         return self.class_loss if self.classifies else losses.squared
 
-    @property
     def rate_decay(self) -> float:
         """Steps shrink so that the weights settle, but never so far that learning ends."""
-        return max((1 + self.steps / 1000) ** -0.5, 0.1)
+        return (1 + self.steps / 1000) ** -0.5 if self.steps < 99_000 else 0.1
 
     def scores(self, x: np.ndarray) -> list[float]:
         return self.network.forward(x[None], self.network.arrays)[0][0].tolist()
@@ -96,38 +95,38 @@ class GradientModel(Model):
         return Prediction(self.outputs, [score * by + origin for score, by, origin in scaled])
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
-        self._meet(truth)
         retention = self.retention()
-        self.seen = self.seen * retention + 1
-        self.steps = self.steps * retention + 1
-        self.block.add(x, truth)
+        self.meet(truth, retention)
+        group = self.samples.groups.get(truth if self.classifies else None)
+        seen = group.seen if group and self.solver == 'sgd' else 0
+        due = self.block.add(x, truth if self.classifies else list(truth), seen)
         # The memory stands still during a round of a refit, which relies on a fixed cost.
-        if self.refit is None or self.refit.round is None:
-            group = self.samples.groups.get(truth if self.classifies else None)
-            if self.solver != 'sgd' or self.block.full(group.seen if group else 0):
-                self._remember(*self.block.take(), None, retention)
+        if due and (self.refit is None or self.refit.round is None):
+            self._remember(*self.block.take(), None, retention)
         if self.solver == 'sgd':
-            self.step(x, truth)
+            self._rehearse(x, truth)
         elif self.refit or self.unfitted >= min(self.seen / 10, 256):
             self.settle()
 
-    def step(self, x: np.ndarray, truth: Any) -> None:
+    def _rehearse(self, x: np.ndarray, truth: Any) -> None:
         """Descend on a new sample, together with some remembered ones."""
         slots, keys = self.samples.draw(self.rehearsal)
         rows = np.concatenate((x[None], self.samples.rows.take(slots, axis=0)))
         if self.classifies:
-            truths = self._encode([truth, *keys])
+            truths = self.encode([truth, *keys])
         else:
-            truths = self._encode(np.concatenate(([truth], self.samples.targets.take(slots, 0))))
+            truths = self.encode(np.concatenate(([truth], self.samples.targets.take(slots, 0))))
         self.descend(rows, truths, 1 / len(rows))
 
-    def _meet(self, truth: Any) -> None:
-        """Make room for a class, or note the first value of a target."""
-        if self.classifies:
+    def meet(self, truth: Any, retention: float = 1.0, weight: float = 1.0) -> None:
+        """Count a sample, and make room for a new class or note a target's first value."""
+        self.seen = self.seen * retention + weight
+        self.steps = self.steps * retention + 1
+        if type(truth) is str:
             if truth not in self.classes:
                 self.classes = [*self.classes, truth]
-                self._outputs_changed()
                 self.network.add_output(self.random)
+                self._outputs_changed()
         elif math.isnan(sum(self.origins)):
             self.origins = [y if math.isnan(o) else o for o, y in zip(self.origins, truth)]
 
@@ -137,7 +136,7 @@ class GradientModel(Model):
         self.steps = min(self.steps, 1000.0)
         self.reset_caches()
 
-    def _encode(self, truths: Any) -> np.ndarray:
+    def encode(self, truths: Any) -> np.ndarray:
         if self.classifies:
             return np.array([self.classes.index(name) for name in truths])
         return (np.asarray(truths) - self.origins) / self.spreads
@@ -176,11 +175,11 @@ class GradientModel(Model):
         shares = memory.weights(self.retention(), by_class=self.classifies)
         if self.classifies:
             groups = memory.group_numbers()
-            truths = self._encode(memory.groups)[groups]
+            truths = self.encode(memory.groups)[groups]
             if self.rehearsal:
                 shares /= np.bincount(groups, shares)[groups]
         else:
-            truths = self._encode(memory.targets[: memory.size])
+            truths = self.encode(memory.targets[: memory.size])
         shares /= shares.sum()
         penalty = network.penalised * (self.l2 / max(self.seen - len(self.block.truths), 1.0))
 
@@ -212,16 +211,14 @@ class GradientModel(Model):
             self.refit, self.unfitted = None, self.samples.size
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
-        for truth in truths:
-            self._meet(truth)
-        self.seen += float(weights.sum())
-        self.steps += len(rows)
+        for truth, weight in zip(truths, weights.tolist()):
+            self.meet(truth, 1.0, weight)
         if self.refit is not None:
             self.refit.round = None
         self._remember(rows, truths, weights, 1.0)
         if self.solver != 'sgd':
             return
-        encoded = self._encode(truths)
+        encoded = self.encode(truths)
         # The pipeline's memory is already as class-balanced as rehearsal would make it.
         shares = np.minimum(weights, 1.0) if self.classifies and self.rehearsal else weights
         shares = shares[:, None] / max(float(shares.max()), 1.0) / RELEARN_BATCH

@@ -52,12 +52,9 @@ class Linear(AffineModel, Regressor):
         for equation in self._equations_for([i for i, v in enumerate(truth) if not math.isnan(v)]):
             equation.learn(x, y[equation.targets], l2=self.l2, retention=self.retention())
 
-    def step(self, x: np.ndarray, truth: Any) -> None:
-        if self.rehearsal:
-            super().step(x, truth)
-            return
-        terms = zip(self.scores(x), truth, self.origins)
-        self.descend_one(x, [score - (y - origin) if y == y else 0.0 for score, y, origin in terms])
+    def slopes(self, scores: list[float], truth: Any) -> list[float]:
+        terms = zip(scores, truth, self.origins)
+        return [score - (y - origin) if y == y else 0.0 for score, y, origin in terms]
 
     def rescale_targets(self) -> None:
         # A linear model's gradient steps do not depend on the size of its targets.

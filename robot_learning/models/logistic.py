@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from robot_learning.models.affine import AffineModel
 from robot_learning.models.base import Classifier
 from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
@@ -14,6 +12,7 @@ from robot_learning.settings import Choice
 class Logistic(AffineModel, Classifier):
     """Softmax regression. Rehearsal keeps the classes that the robot met earlier.
 
+    >>> import numpy as np
     >>> model = Logistic(['roughness'])
     >>> for value, surface in [(-1.0, 'tile')] * 50 + [(1.0, 'gravel')] * 50:
     ...     model.learn(np.array([value]), surface)
@@ -23,11 +22,8 @@ class Logistic(AffineModel, Classifier):
 
     solver = Choice('sgd', SOLVER_HELP, options=('sgd', 'rls', *BATCH_SOLVERS))
 
-    def step(self, x: np.ndarray, truth: Any) -> None:
-        if self.rehearsal:
-            super().step(x, truth)
-            return
+    def slopes(self, scores: list[float], truth: Any) -> list[float]:
         # The slope of the cross-entropy in the scores is p - onehot(y).
-        slopes, _ = softmax(self.scores(x))
+        slopes, _ = softmax(scores)
         slopes[self.classes.index(truth)] -= 1.0
-        self.descend_one(x, slopes)
+        return slopes

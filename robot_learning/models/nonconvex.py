@@ -47,7 +47,7 @@ class NonconvexModel(GradientModel, Classifier, Regressor):
         if length < np.inf:
             # One far row must not fill Adam's estimate of the usual gradient for a thousand steps.
             gradient *= min(100 / (length or 1.0), 1.0)
-            step = (self.learning_rate * self.rate_decay) * self.adam.direction(gradient)
+            step = (self.learning_rate * self.rate_decay()) * self.adam.direction(gradient)
             if np.abs(step).max() < RUNAWAY_STEP:
                 network.weights -= step
                 self.refused_steps = max(self.refused_steps - 1, 0)

@@ -70,8 +70,7 @@ class Ppca(Alarming):
         return Prediction(self.inputs, filled.tolist(), surprise=float(distance / present.sum()))
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
-        self.block.add(x)
-        if self.block.full(self.moments.weight):
+        if self.block.add(x, None, self.moments.weight):
             self.settle()
 
     def settle(self) -> bool:

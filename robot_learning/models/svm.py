@@ -1,5 +1,7 @@
 """A linear support vector machine."""
 
+from typing import Any
+
 import numpy as np
 
 from robot_learning.models.affine import AffineModel
@@ -26,6 +28,10 @@ class Svm(AffineModel, Classifier):
             return None
         shares, _ = losses.softmax([self.sharpness * score for score in self.scores(x)])
         return Prediction.of_classes(self.classes, shares)
+
+    def slopes(self, scores: list[float], truth: Any) -> list[float]:
+        self._calibrate(np.array([scores]), self.encode([truth]))
+        return super().slopes(scores, truth)
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
         self._calibrate(self.network.forward(rows, self.network.arrays)[0], truths)

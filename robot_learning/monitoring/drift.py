@@ -1,13 +1,14 @@
 """Notice that a stream has moved away from what it used to be."""
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from robot_learning.numerics.moments import Moments
 from robot_learning.state import Saved
 
 # Samples are averaged over spells of at least this many, and at least this long.
-SPELL_SAMPLES, SPELL_SECONDS = 50, 5.0
-REFERENCE_SPELLS = 12
+SPELL_SAMPLES, SPELL_SECONDS = 100, 5.0
+REFERENCE_SPELLS = 8
 SLACK, THRESHOLD, LARGEST_STEP = 1.5, 10.0, 5.0
 
 
@@ -57,7 +58,7 @@ class InputDrift(Saved):
 
     def add(self, row: np.ndarray, interval: float) -> bool:
         """Return True when this sample ends a spell."""
-        self.total += row
+        daxpy(row, self.total)
         self.samples += 1
         self.seconds += interval
         if self.seconds < SPELL_SECONDS or self.samples < SPELL_SAMPLES:

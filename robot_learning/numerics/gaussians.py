@@ -60,7 +60,7 @@ class Gaussians(Saved):
         self, means: np.ndarray, whiteners: Sequence[np.ndarray], weights: np.ndarray
     ) -> None:
         self.means = means
-        self.whiteners = np.array(whiteners)
+        self.whiteners = np.array(whiteners, order='C')
         full = self.whiteners.ndim == 3
         diagonals = np.einsum('kii->ki', self.whiteners) if full else self.whiteners
         # log w - 1/2 log det(2 pi C), where det C = 1 / (prod diag U)^2
@@ -69,18 +69,31 @@ class Gaussians(Saved):
             + np.log(diagonals).sum(axis=1)
             - 0.5 * means.shape[1] * np.log(2 * np.pi)
         )
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        width = self.means.shape[1]
+        self._halves = np.full(width, 0.5)
+        self._stacked = self.whiteners.reshape(-1, width)
+        rule = 'ki,ki->ki' if self.whiteners.ndim == 2 else 'kij,kj->ki'
+        self._white_means = np.einsum(rule, self.whiteners, self.means)
 
     def log_joint(self, x: np.ndarray) -> np.ndarray:
         """Return log(weight * density): (k,) for one row, (n, k) for rows."""
-        single = x.ndim == 1
-        offsets = x - (self.means if single else self.means[:, None])
-        if self.whiteners.ndim == 2:
-            white = offsets * (self.whiteners if single else self.whiteners[:, None])
-        elif single:
-            white = (self.whiteners @ offsets[:, :, None])[:, :, 0]
+        diagonal = self.whiteners.ndim == 2
+        if x.ndim == 1:
+            white = (
+                x * self.whiteners if diagonal else self._stacked.dot(x).reshape(self.means.shape)
+            )
+            white -= self._white_means
+            white *= white
+            return self.log_peaks - white.dot(self._halves)
+        offsets = x - self.means[:, None]
+        if diagonal:
+            white = offsets * self.whiteners[:, None]
         else:
             white = offsets @ self.whiteners.transpose(0, 2, 1)
-        return self.log_peaks - 0.5 * np.einsum('...i,...i->...', white, white).T
+        return self.log_peaks - 0.5 * np.einsum('kni,kni->nk', white, white)
 
 
 class SharedGaussians(Saved):

@@ -58,9 +58,8 @@ class LeastSquares(Saved):
         means, direction, leverage = self._project(x)
         self._last = None
         self.sample_weight /= retention
-        waiting = self.block.add(np.concatenate((x, y)), self.sample_weight)
-        due = waiting >= min(len(self.block.rows), self.moments.weight) or self.sample_weight > 2
-        if due or not 0 <= leverage < 1e8:
+        due = self.block.add(np.concatenate((x, y)), self.sample_weight, 8 * self.moments.weight)
+        if due or self.sample_weight > 2 or not 0 <= leverage < 1e8:
             self.solve(l2)
             return
         # Sherman-Morrison: k = P x / (1/w + x'P x);  W += e k';  P -= k x'P

@@ -16,15 +16,15 @@ class Block(Saved):
         self.rows = np.zeros((capacity, width))
         self.truths: list[Any] = []
 
-    def add(self, row: np.ndarray | Sequence[float], truth: Any = None) -> int:
-        """Return how many rows now wait. The caller takes them before the block overflows."""
-        self.rows[len(self.truths)] = row
-        self.truths.append(truth)
-        return len(self.truths)
+    def add(self, row: np.ndarray, truth: Any, seen: float) -> bool:
+        """Return True when the rows should be taken.
 
-    def full(self, seen: float) -> bool:
-        """Whether to take the rows. Blocks start small, so that the first samples count at once."""
-        return len(self.truths) >= min(len(self.rows), seen / 8)
+        That is at an eighth of the `seen` so far, so that the first samples count at once.
+        """
+        count = len(self.truths) + 1
+        self.rows[count - 1] = row
+        self.truths.append(truth)
+        return 8 * count >= seen or count == len(self.rows)
 
     def take(self) -> tuple[np.ndarray, list[Any]]:
         """Empty the block. The rows are a view, good until the next `add`."""
@@ -84,11 +84,18 @@ class SampleMemory(Saved):
         chosen: dict[int, tuple[int, int, int]] = {}
         draws = self.random.random(len(rows)).tolist()
         counts = [1.0] * len(rows) if weights is None else weights.tolist()
-        for index, key in enumerate(keys):
-            group = self.groups.get(key) or self.groups.setdefault(key, Group())
-            group.seen = group.seen * retention + counts[index]
+        groups = self.groups
+        # A class that holds this many slots can take none from another.
+        share = max([len(group.slots) for group in groups.values()], default=0) - 1
+        for index, key, draw, count in zip(range(len(keys)), keys, draws, counts):
+            group = groups.get(key) or groups.setdefault(key, Group())
+            group.seen = seen = group.seen * retention + count
             group.arrivals += 1
-            slot = self._slot_for(group, draws[index], counts[index])
+            held = len(group.slots)
+            # Once the memory is full, nearly every row ends here.
+            if held >= share and draw * seen >= held * count and self.size == self.capacity:
+                continue
+            slot = self._slot_for(group, draw, count)
             if slot is not None:
                 chosen[slot] = index, self.arrivals + index + 1, group.arrivals
         self.arrivals += len(rows)

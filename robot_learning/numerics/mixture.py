@@ -30,7 +30,7 @@ class Mixture(Saved):
 
     @property
     def weight(self) -> float:
-        return sum(part.weight for part in self.parts)
+        return sum([part.weight for part in self.parts])
 
     def absorb(
         self,

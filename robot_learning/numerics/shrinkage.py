@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from robot_learning.numerics.em import pooled_variance
 from robot_learning.numerics.gaussians import (
@@ -17,8 +18,9 @@ from robot_learning.state import Saved
 
 # A class's own covariance counts as much as the pooled one at this many independent samples a
 # column. The pooled one is pulled to its diagonal far more weakly.
-SAMPLES_PER_COLUMN = 6.0
-DIAGONAL_PULL = 0.1
+SAMPLES_PER_COLUMN = 3.0
+DIAGONAL_PULL = 0.03
+MOST_AUTO_SHRINKAGE = 0.85
 SLICE_OPERATIONS = 2e7
 
 
@@ -36,7 +38,9 @@ class Independence(Saved):
             # E[step^2] = 2 variance (1 - rho), where rho is the correlation of neighbours
             ratios = (steps[:, alive] ** 2).mean(axis=0) / (2 * variance[alive])
             self.pairs = min(self.pairs + len(steps), 2000)
-            self.roughness += (min(ratios.mean(), 2.0) - self.roughness) * len(steps) / self.pairs
+            self.roughness += (
+                (min(float(ratios.mean()), 2.0) - self.roughness) * len(steps) / self.pairs
+            )
 
     @property
     def share(self) -> float:
@@ -48,25 +52,25 @@ class Independence(Saved):
 class ShrunkFit(Saved):
     """Factorises each class's shrunk covariance, spreading wide ones over several calls."""
 
-    def __init__(self, parts: Sequence[Moments], independent: float) -> None:
-        self.independent = independent
+    def __init__(self, parts: Sequence[Moments], priors: np.ndarray, independent: float) -> None:
         within, overall = pooled_variance(parts)
-        self.pooled = np.zeros_like(parts[0].scatter)
-        for part in parts:
-            self.pooled += part.scatter
-        weight = sum(part.weight for part in parts)
-        count = sum(map(self._count, parts))
-        imagined = DIAGONAL_PULL * len(within) if parts[0].full else 0.0
-        pull = imagined / (imagined + count)
-        self.pooled *= (1 - pull) / weight
-        # One imagined row of the overall spread covers classes that have one sample each.
-        lift = pull * within + overall / (1 + weight) ** 2 + variance_floor(overall)
-        add_to_diagonal(self.pooled, lift)
+        width, full = len(within), parts[0].full
+        weights = np.array([part.weight for part in parts])
+        count = sum(min(part.effective_count, part.weight * independent) for part in parts) + 1e-9
+        # One amount serves all classes. Unequal ones would tilt the boundaries between them.
+        imagined = SAMPLES_PER_COLUMN * width if full else 1.0
+        self.amount = min(imagined / (imagined + count / len(parts)), MOST_AUTO_SHRINKAGE)
+        # Classes are pooled by their priors, once they have enough samples to show their spread.
+        shares = priors * weights / (weights + 2.0)
+        pull = DIAGONAL_PULL * width / (DIAGONAL_PULL * width + count) if full else 0.0
+        pooled = np.zeros(parts[0].scatter.size)
+        for part, share in zip(parts, (1 - pull) * shares / shares.sum() / weights):
+            pooled = daxpy(part.scatter.ravel(), pooled, a=share)
         self.floor = variance_floor(overall)
+        # A trace of the overall spread covers classes that have one sample each.
+        lift = pull * within + overall / (1 + weights.sum()) ** 2 + self.floor
+        self.pooled = add_to_diagonal(pooled.reshape(parts[0].scatter.shape), lift)
         self.whiteners: list[np.ndarray] = []
-
-    def _count(self, part: Moments) -> float:
-        return min(part.effective_count, part.weight * self.independent) + 1e-9
 
     def advance(
         self, parts: Sequence[Moments], priors: np.ndarray, shrinkage: float | str
@@ -75,13 +79,13 @@ class ShrunkFit(Saved):
         means = np.array([part.mean for part in parts])
         if shrinkage == 1:
             return SharedGaussians(means, self.pooled, priors)
-        width = len(self.pooled)
-        imagined = SAMPLES_PER_COLUMN * width if parts[0].full else 2.0
-        done = len(self.whiteners)
+        width, done = len(self.pooled), len(self.whiteners)
+        # Too few samples to fill a covariance at all, as when a class has just appeared.
+        too_few = width if parts[0].full else 2.0
         for part in parts[done : done + max(int(SLICE_OPERATIONS / self.pooled.size / width), 1)]:
-            auto = imagined / (imagined + self._count(part))
+            auto = max(self.amount, too_few / (too_few + part.effective_count))
             amount = auto if isinstance(shrinkage, str) else shrinkage
-            covariance = (1 - amount) * part.covariance + amount * self.pooled
+            covariance = part.scatter * ((1 - amount) / part.weight) + amount * self.pooled
             self.whiteners.append(whitener(add_to_diagonal(covariance, self.floor)))
         if len(self.whiteners) < len(parts):
             return None

@@ -31,11 +31,11 @@ class RunScores:
         self.alarm = False
         self.earlier_drifts = head.monitor.drift.detections
 
-    def add(self, sample: Sample, prediction: Any) -> None:
+    def add(self, sample: Sample, prediction: Any, truth: Any) -> None:
         self.answered += 1
         if prediction.cluster is not None:
             self.clusters[prediction.cluster] += 1
-        elif (truth := self.head.truth(sample.labels, sample.targets)) is None:
+        elif truth is None:
             self.asks += prediction.asks
         elif self.classes is not None:
             self.classes.add(prediction.label, truth)
@@ -100,9 +100,9 @@ class Replay(Listener):
         self._warn(text)
 
     def concluded(self, sample: Sample) -> None:
-        for scores, prediction in zip(self.scores, sample.predictions):
+        for scores, prediction, truth in zip(self.scores, sample.predictions, sample.truths):
             if prediction is not None:
-                scores.add(sample, prediction)
+                scores.add(sample, prediction, truth)
         for observe in self.observers:
             observe(sample)
 

@@ -166,9 +166,11 @@ class Flow(Saved):
 
     def conclude(self, sample: Sample, *, shed: bool = False) -> None:
         """Score and learn a sample whose labels and targets are filled in."""
+        sample.truths = truths = []
         for head, prediction in zip(self.trainer.heads, sample.predictions):
+            truth = head.truth(sample.labels, sample.targets)
+            truths.append(truth)
             if prediction is not None:
-                truth = head.truth(sample.labels, sample.targets)
                 head.monitor.review(head.model, prediction, truth, sample)
                 if prediction.alarm and truth and not head.monitor.alarm.causes:
                     sizes = head.monitor.residuals(prediction, truth)
@@ -198,6 +200,9 @@ class Flow(Saved):
             for _ in range(min(len(held), 2)):
                 self._learn(held.popleft())
 
+    def _lacks_targets(self, sample: Sample) -> bool:
+        return bool(self._config.targets) and all(map(math.isnan, sample.targets))
+
     def _learn(self, sample: Sample) -> None:
         for number, name in enumerate(sample.labels):
             if name is not None and name not in (classes := self.classes[number]):
@@ -205,13 +210,9 @@ class Flow(Saved):
                     self._tally.not_learned['more classes than max_classes'] += 1
                     return
                 classes.append(name)
-        if len(sample.targets) < len(self.target_columns):
-            sample.targets = [*sample.targets, *[math.nan] * len(self.target_columns)][
-                : len(self.target_columns)
-            ]
         if self.trainer.learn(sample):
             self._tally.learned += 1
-            if self._config.targets and all(map(math.isnan, sample.targets)):
+            if sample.truths.count(None) and self._lacks_targets(sample):
                 self._tally.without_targets += 1
         else:
             self._tally.not_learned['spike'] += 1

@@ -29,7 +29,11 @@ class Head(Saved):
             return labels[self.label]
         if not self._regresses:
             return None
-        own = [targets[index] for index in self.targets]
+        own = (
+            targets
+            if len(targets) == len(self.targets)
+            else [targets[index] for index in self.targets]
+        )
         return None if all(map(math.isnan, own)) else own
 
     @property

@@ -32,10 +32,10 @@ class Revision(Saved):
     is exact. The work advances by a slice for each sample, so predictions never wait for it.
     """
 
-    def __init__(self, chain: Chain, seed: int, *, afresh: Sequence[int] = ()) -> None:
+    def __init__(self, chain: Chain, seed: int) -> None:
         self.random = np.random.default_rng(seed)
-        # The views whose meaning changes, or is to be treated so.
-        self.changed = list(afresh)
+        # The views whose meaning changes.
+        self.changed: list[int] = []
         self.stages: dict[int, LearningStage] = {}
         self.models: dict[str, Model] = {}
         # The view whose stage is being worked on. After the last come the models.
@@ -44,6 +44,11 @@ class Revision(Saved):
         self.order = np.zeros(0, dtype=np.int64)
         # What each slot of the memory stands for: to the stages (''), and to each model by name.
         self.weights: dict[str, np.ndarray] = {}
+
+    def refit_all(self, chain: Chain, settled: dict[int, LearningStage]) -> None:
+        """Fit everything to the memory afresh, except for stages that are given ready."""
+        self.stages = dict(settled)
+        self.changed = [*range(len(chain.roots)), *settled]
 
     def advance(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> bool:
         """Do a slice of work; return True when the revision is ready for `swap`."""
@@ -74,6 +79,8 @@ class Revision(Saved):
         if not self.begun:
             self.begun = True
             moved = source in self.changed
+            if self.view in self.stages:
+                return True
             if not isinstance(stage, LearningStage):
                 self.changed += [self.view] * moved
                 return True

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -37,3 +38,5 @@ class Sample:
     labels: tuple[str | None, ...] = ()
     targets: Sequence[float] = ()
     fault: bool | None = None
+    # For each model, its own class name or list of targets, or None.
+    truths: Sequence[Any] = ()

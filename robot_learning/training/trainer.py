@@ -23,7 +23,7 @@ class Trainer(Saved):
         self.chain, self.heads = chain, heads
         width = len(chain.names)
         self.memory = SampleMemory(width, memory_size, seed)
-        self.block = Block(width, 64)
+        self.block = Block(width, 128)
         self.input_guard, self.target_guard = SpikeGuard(width), SpikeGuard(0)
         self.revision: Revision | None = None
         self.samples = 0
@@ -35,21 +35,20 @@ class Trainer(Saved):
         row, labels, targets = sample.row, sample.labels, sample.targets
         if not self.input_guard.admits(row, self.samples, self.patience):
             return False
-        if targets and not self.target_guard.admits(np.array(targets), self.samples, 2):
+        if targets and not self.target_guard.admits(targets, self.samples, 2):
             return False
         self.samples += 1
         if sample.interval:
             self.period += (sample.interval - self.period) * (0.02 if self.period else 1.0)
         current = sample.generation == self.chain.generation
         views = sample.views if current else self.chain.views(row)
-        for head, prediction in zip(self.heads, sample.predictions):
-            x, truth = views[head.tap], head.truth(labels, targets)
+        for head, prediction, truth in zip(self.heads, sample.predictions, sample.truths):
+            x = views[head.tap]
             if x is not None and (truth is not None or not head.needs_truth):
                 head.model.learn(x, truth)
                 if prediction is not None and prediction.surprise is not None:
                     head.monitor.learned(head.model, prediction, truth, sample.interval)
-        self.block.add(row, (labels, targets))
-        if self.block.full(self.samples):
+        if self.block.add(row, (labels, targets), self.samples):
             self.flush()
             if self.revision is None and needs_revision(self.chain):
                 self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))

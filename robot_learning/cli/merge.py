@@ -1,0 +1,30 @@
+"""`robot-learning merge`."""
+
+from argparse import ArgumentParser, Namespace
+
+from robot_learning.cli import common
+from robot_learning.errors import RobotLearningError
+from robot_learning.merging import merge
+from robot_learning.pipeline import Pipeline
+from robot_learning.recordings.survey import printable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add, path = parser.add_argument, common.user_path
+    add('models', type=path, nargs='+', metavar='MODEL', help='models that share a config')
+    add('--save', type=path, required=True, metavar='MODEL', help='where the merged model goes')
+
+
+def run(arguments: Namespace) -> None:
+    paths = arguments.models
+    if len({path.resolve() for path in paths}) < max(len(paths), 2):
+        raise RobotLearningError('Give two or more models, each of them once.')
+    common.refuse_overwriting([arguments.save], paths)
+    common.claim_model(arguments.save)
+    merged, methods = merge({str(path): Pipeline.load(path) for path in paths})
+    merged.save(arguments.save)
+    for name, method in methods.items():
+        print(f'{name}: merged {method}')
+    for classes in filter(None, merged.classes):
+        print(printable(f'classes: {", ".join(classes)}'))
+    print(f'Saved {arguments.save}, from {merged.trainer.samples:,} samples.')
