@@ -34,7 +34,8 @@ th, td { padding: 4px 8px; border-bottom: 1px solid #eef1f4; text-align: right }
 th { color: #5d6b7a; font-weight: 500; overflow-wrap: normal }
 td { white-space: nowrap }
 tr > :first-child { text-align: left; white-space: normal }
-.matrix td { padding: 10px 6px; border: 2px solid #fff; text-align: center }
+.matrix td { min-width: 44px; padding: 12px 4px; border: 2px solid #fff;
+  text-align: center }
 .matrix tr:first-child th { padding: 4px; text-align: center }
 .bars td:nth-child(2) { width: 35% }
 .bars i { display: block; height: 10px; border-radius: 2px; background: #1f6fb5 }

@@ -27,7 +27,11 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
         last, mean = scores['baseline_repeat_last'], scores['baseline_mean']
         yield 'RMSE', f'{scores["rmse"]:.4g}', f'baselines: last value {last:.4g}, mean {mean:.4g}'
     if 'normalised_mse' in scores:
-        yield 'normalised error', f'{scores["normalised_mse"]:.3g}', 'baseline: the mean 1'
+        yield (
+            'normalised error',
+            f'{scores["normalised_mse"]:.3g}',
+            'baseline: always the mean gives 1',
+        )
     if scores.get('auroc') is not None:
         yield 'AUROC of novelty', f'{scores["auroc"]:.3f}', 'baseline: chance 0.5'
     if 'clusters' in scores:

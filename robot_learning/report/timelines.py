@@ -133,9 +133,9 @@ def values_over_time(trace: Trace, number: int, scores: dict[str, Any]) -> str:
         axes.plot(times, truths, '.-', color=FAINT, linewidth=1, markersize=2, rasterized=True)
         axes.plot(times, values, '.', color=MODEL, markersize=2, rasterized=True)
         # A wild early answer must not flatten the rest.
-        if np.isfinite(truths).any() and (span := np.nanmax(truths) - np.nanmin(truths)):
+        if np.isfinite(truths).any() and (room := (np.nanmax(truths) - np.nanmin(truths)) / 3):
             low, high = axes.get_ylim()
-            axes.set_ylim(max(low, np.nanmin(truths) - span), min(high, np.nanmax(truths) + span))
+            axes.set_ylim(max(low, np.nanmin(truths) - room), min(high, np.nanmax(truths) + room))
         axes.set_title(literal(names[index], 90), loc='left', fontsize=9.5, pad=2)
         _over_time(axes, trace, named=index == shown[-1])
     caption = f'{_thinning(trace)} Answers far outside the range of the truth are off the chart.'
