@@ -1,5 +1,6 @@
 """The messages that a learner has taken but not yet handled, and what it does when they pile up."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +13,8 @@ class Backlog:
 
     They go all at once, because windows need unbroken stretches, and fresh ones are worth most.
     Labels and other inputs are never dropped: they cost little, and the next rows need them.
+    A drop empties the backlog but does not end the overload, so learning resumes only when nothing
+    old waits and `max_lag` has passed since the backlog was last half full.
     """
 
     def __init__(self, leading_topic: str, most_messages: int) -> None:
@@ -20,6 +23,7 @@ class Backlog:
         self.size = 0
         self.dropped = 0
         self.overloaded = False
+        self._half_full_at = -math.inf
 
     def add(self, messages: Sequence[Message], now: float) -> None:
         if messages:
@@ -31,7 +35,10 @@ class Backlog:
         if not self.batches:
             return None
         load = max(self.size / self.most_messages, (now - self.batches[0][0]) / max_lag)
-        self.overloaded |= load > 0.5
+        if load > 0.5:
+            self.overloaded, self._half_full_at = True, now
+        elif self.batches[0][0] == now and now - self._half_full_at >= max_lag:
+            self.overloaded = False
         if load <= 1:
             return None
         kept = [m for _, batch in self.batches for m in batch if m[1] != self.leading_topic]
@@ -41,11 +48,10 @@ class Backlog:
         return kept
 
     def __iter__(self) -> Iterator[Message]:
-        """Give up the messages in order. Getting to the end of them ends an overload."""
+        """Give up the messages in order. The caller may stop at any one."""
         while self.batches:
             batch = self.batches[0][1]
-            while batch:
-                self.size -= 1
-                yield batch.popleft()
-            self.batches.popleft()
-            self.overloaded &= bool(self.batches)
+            if len(batch) == 1:
+                self.batches.popleft()
+            self.size -= 1
+            yield batch.popleft()
