@@ -24,7 +24,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.simulation.surfaces import SURFACES
 
 SPEEDUP, TOUR_SECONDS = 10, 5
-START_SECONDS, FIRST_ACT_SECONDS, SECOND_ACT_SECONDS = 14, 6, 7
+START_SECONDS, FIRST_ACT_SECONDS, SECOND_ACT_SECONDS = 60, 6, 7
 LEARNER = {
     'inputs': [
         'imu/data.angular_velocity',

@@ -1,6 +1,7 @@
 """The `learner` node: a shell of topics, parameters and services around the engine."""
 
 import gc
+import sys
 import time
 from importlib import import_module
 
@@ -35,12 +36,16 @@ class Learner(SteppedNode, Listener):
         keeper = keeper_for(self, config.options.model_file)
         saved = keeper.load() if keeper and keeper.exists else None
         self._engine = engine = Engine(config, self, saved)
+        # Imported at first use, or once messages queue up, this would hold up predictions.
+        import_module('scipy.optimize')
         self._inputs = LearnerInputs(self, engine)
         if keeper and saved:
             keeper.adopt()
             self.get_logger().info(
                 f'Loaded {keeper.path}: {saved.trainer.samples} samples learned.'
             )
+        if keeper and not keeper.writable and engine.options.learning:
+            self.warn(f'{keeper.path} cannot be written, so what is learned will not be kept.')
         self._settings = Parameters(self, config.declared(), engine.config.values(), Config)
         self._controls = LearnerServices(self, engine, keeper, self._work)
         self._health = Health(self.get_fully_qualified_name(), engine, self._inputs)
@@ -49,13 +54,14 @@ class Learner(SteppedNode, Listener):
         self._metrics = NamedValues(self, '~/metrics')
         self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
         self._header: Header = 0, 0, ''
-        self._interval = 0.0
+        self._interval, self._rows = 0.0, 0
         self._started = self._answered_at = self._next_refresh = self._next_report = (
             time.monotonic()
         )
-        # Imported or collected later, these would each hold up predictions for a moment.
-        import_module('scipy.optimize')
+        # A full collection would hold up predictions for as long as it has the imports to visit.
         gc.freeze()
+        # By default the thread that saves may keep Python for 5 ms, several times a prediction.
+        sys.setswitchinterval(0.0005)
 
     def warn(self, text: str) -> None:
         self.get_logger().warning(text)
@@ -68,12 +74,19 @@ class Learner(SteppedNode, Listener):
         self._next_refresh = now + REFRESH_SECONDS
         self._inputs.inbox.refresh()
         self._controls.save_if_due()
-        if now - self._answered_at > max(self._engine.options.max_age, 3 * self._interval):
-            for topics in self._model_topics:
-                topics.answer(self._header, None)
+        self._announce_silence(now)
         if now >= self._next_report:
             self._next_report = max(self._next_report + REPORT_SECONDS, now)
             self._report(now)
+
+    def _announce_silence(self, now: float) -> None:
+        engine = self._engine
+        if not self._interval and engine.tally.rows != self._rows:
+            # One sample does not tell when the next is due, so until then rows are the heartbeat.
+            self._answered_at, self._rows = now, engine.tally.rows
+        if now - self._answered_at > max(engine.options.max_age, 3 * self._interval):
+            for topics in self._model_topics:
+                topics.answer(self._header, None)
 
     def _work(self) -> bool:
         if changes := self._settings.take_changes():

@@ -26,7 +26,7 @@ def metrics(engine: Engine, inputs: LearnerInputs) -> dict[str, float]:
     }
     found.update(
         samples_shed=engine.tally.not_learned['overload'],
-        messages_dropped=inputs.backlog.dropped + sum(inputs.inbox.lost().values()),
+        messages_dropped=inputs.dropped,
         messages_waiting=inputs.backlog.size,
     )
     if engine.pipeline is not None:
@@ -44,7 +44,7 @@ class Health:
     def statuses(self, save_problem: str) -> list[DiagnosticStatus]:
         """Call once a second: some findings are about what happened since the last call."""
         engine, tally = self._engine, self._engine.tally
-        lost = self._inputs.backlog.dropped + sum(self._inputs.inbox.lost().values())
+        lost = self._inputs.dropped
         counts = {f'rows skipped for {why}': count for why, count in tally.skipped.items()}
         counts.update({f'samples not learned for {why}': n for why, n in tally.not_learned.items()})
         counts.update({'messages dropped': lost, 'samples without targets': tally.without_targets})
@@ -78,9 +78,12 @@ class Health:
         roles = {group.topic: group.role for group in inputs.router.groups}
         for topic, role in roles.items():
             level = ERROR if role is Role.INPUT else OK if role is Role.LABEL else WARN
+            # The leading input is never held, so it may be slower than `max_age`.
+            pace = engine.clock.period if topic == inputs.router.leading_topic else 0.0
+            patience = max(engine.options.max_age, 3 * pace)
             if topic not in inputs.heard:
                 yield level, f'{topic} is silent. {problems.get(topic, "It has a publisher.")}'
-            elif level != OK and (age := now - inputs.heard[topic]) > engine.options.max_age:
+            elif level != OK and (age := now - inputs.heard[topic]) > patience:
                 yield level, f'{topic} has been silent for {age:.0f} s, so its values are stale'
             else:
                 continue

@@ -41,6 +41,11 @@ class LearnerInputs:
                 "as in 'imu/data.angular_velocity'."
             ) from error
 
+    @property
+    def dropped(self) -> int:
+        """Messages that were sent but never handled, whether lost on the way or let go here."""
+        return self.backlog.dropped + sum(self.inbox.lost().values())
+
     def work(self) -> bool:
         """Take what has arrived, and handle it for a bounded time. Return True if more waits."""
         now, engine, backlog = time.monotonic(), self._engine, self.backlog

@@ -1,5 +1,6 @@
 """What an operator can do to a running learner's model."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +23,7 @@ def keeper_for(node: Node, template: str) -> ModelKeeper | None:
         return None
     namespace = node.get_namespace().strip('/') or '.'
     path = template.replace('{namespace}', namespace).replace('{node}', node.get_name())
-    return ModelKeeper(Path(path).expanduser())
+    return ModelKeeper(Path(os.path.expanduser(path)))
 
 
 class LearnerServices:

@@ -88,15 +88,18 @@ def _step_until(node: SteppedNode, stopped: Callable[[], bool]) -> None:
     next_step = next_serving = time.monotonic()
     while not stopped():
         now = time.monotonic()
-        if now >= next_serving:
-            _serve(executor)
-            next_serving = now + SERVING_PERIOD
         if now >= next_step:
             node.step()
             next_step = now + node.period
+        # After the step, whose messages have already waited.
+        if now >= next_serving:
+            _serve(executor)
+            next_serving = now + SERVING_PERIOD
         # With short steps, serving shares a step's wake-up.
         wake = next_step if node.period <= SERVING_PERIOD else min(next_step, next_serving)
         time.sleep(max(0.0, wake - time.monotonic()))
+    # What arrived before the signal still counts.
+    node.step()
 
 
 def _serve(executor: Executor) -> None:
