@@ -62,3 +62,11 @@ def ros(tmp_path):
     peer = Peer(tmp_path)
     yield peer
     peer.close()
+
+
+@pytest.fixture
+def learner(ros, tmp_path):
+    """A learner that has yet to be started: see `nodes.learner_rig.LearnerRig`."""
+    from nodes.learner_rig import LearnerRig
+
+    return LearnerRig(ros, tmp_path / 'models' / 'model.npz')

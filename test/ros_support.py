@@ -91,14 +91,15 @@ class Peer:
         self._processes.append(process)
         return process
 
-    def start(self, executable, settings=None, *ros_arguments):
+    def start(self, executable, settings=None, *ros_arguments, prefix=()):
         """Start one of the package's nodes as a process, with settings as in a config file."""
         arguments = ['--ros-args', '-r', f'__ns:={self.namespace}']
         if settings:
             config = self._folder / f'process_{len(self._processes)}.yaml'
             config.write_text(yaml.safe_dump({'/**': {'ros__parameters': settings}}))
             arguments += ['--params-file', config]
-        return self.run(sys.executable, ROOT / 'scripts' / executable, *arguments, *ros_arguments)
+        script = ROOT / 'scripts' / executable
+        return self.run(*prefix, sys.executable, script, *arguments, *ros_arguments)
 
     def wait_for(self, condition, patience=PATIENCE):
         """Spin until the condition gives something true, and return that."""
@@ -107,8 +108,11 @@ class Peer:
             if time.monotonic() > deadline:
                 logs = '\n'.join(process.output for process in self._processes)
                 raise TimeoutError(f'The condition never held. Output of the nodes:\n{logs}')
-            self._executor.spin_once(timeout_sec=0.01)
+            self.spin()
         return result
+
+    def spin(self):
+        self._executor.spin_once(timeout_sec=0.01)
 
     def listen(self, message_class, topic, qos=RELIABLE):
         """Return a list that gains the topic's messages whenever the peer waits."""
@@ -122,10 +126,13 @@ class Peer:
         self.wait_for(publisher.get_subscription_count)
         return publisher
 
-    def call(self, service_class, name, **fields):
+    def client(self, service_class, name):
         if name not in self._clients:
             self._clients[name] = self.node.create_client(service_class, name)
-        client = self._clients[name]
+        return self._clients[name]
+
+    def call(self, service_class, name, **fields):
+        client = self.client(service_class, name)
         self.wait_for(client.service_is_ready)
         future = client.call_async(service_class.Request(**fields))
         self.wait_for(future.done)
