@@ -13,6 +13,16 @@ from robot_learning.config import Config, flatten
 from robot_learning.errors import RobotLearningError
 
 PARAMETERS = 'ros__parameters'
+# These can only hold names, so a table's column `y` or `1` needs no quotes.
+SELECTOR_SETTINGS = (
+    'inputs',
+    'label',
+    'targets',
+    'columns',
+    'time_column',
+    'learn_when',
+    'alarm_truth',
+)
 BOOLEANS = {
     spelling: value
     for words, value in ((('y', 'yes', 'true', 'on'), True), (('n', 'no', 'false', 'off'), False))
@@ -35,21 +45,23 @@ def _scalar(text: str) -> Any:
     return text
 
 
-def _plain(node: yaml.Node) -> Any:
+def _plain(node: yaml.Node, setting: str) -> Any:
     if isinstance(node, yaml.MappingNode):
         merged: dict[str, Any] = {}
         for key, child in node.value:
-            name, value = str(key.value), _plain(child)
+            name = str(key.value)
+            value = _plain(child, name)
             both_nested = isinstance(value, dict) and isinstance(merged.get(name), dict)
             merged[name] = {**merged[name], **value} if both_nested else value
         return merged
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item) for item in node.value]
+        return [_plain(item, setting) for item in node.value]
     assert isinstance(node, yaml.ScalarNode)
-    return node.value if node.style else _scalar(node.value)
+    is_text = node.style or setting.rpartition('.')[2] in SELECTOR_SETTINGS
+    return node.value if is_text else _scalar(node.value)
 
 
-def parse(text: str, where: str) -> Any:
+def parse(text: str, where: str, setting: str = '') -> Any:
     try:
         if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):
             raise RobotLearningError(
@@ -57,7 +69,7 @@ def parse(text: str, where: str) -> Any:
                 "Write the value out, or quote it if it is a glob: '*name'."
             )
         document = yaml.compose(text, yaml.BaseLoader)
-        return '' if document is None else _plain(document)
+        return '' if document is None else _plain(document, setting)
     except (yaml.YAMLError, RecursionError) as error:
         problem = ' '.join(str(error).replace('in "<unicode string>", ', 'at ').split())
         raise RobotLearningError(
@@ -65,15 +77,15 @@ def parse(text: str, where: str) -> Any:
         ) from error
 
 
-def _sections(tree: Any, path: str = '') -> Iterator[tuple[str, Any]]:
+def sections_of(tree: Any, path: str = '') -> Iterator[tuple[str, Any]]:
     for key, value in tree.items() if isinstance(tree, dict) else ():
         if key == PARAMETERS:
             yield path, value
         else:
-            yield from _sections(value, f'{path}/{key.strip("/")}')
+            yield from sections_of(value, f'{path}/{key.strip("/")}')
 
 
-def _applies(section: str, node: str) -> bool:
+def applies_to(section: str, node: str) -> bool:
     wildcards = {'*': '/[^/]+', '**': '(/[^/]+)*'}
     pattern = ''.join(wildcards.get(part, f'/{re.escape(part)}') for part in section.split('/')[1:])
     return re.fullmatch(pattern, '/' + node.strip('/')) is not None
@@ -92,13 +104,13 @@ def read_settings(path: Path, node: str = '/learner') -> dict[str, Any]:
         raise RobotLearningError(
             f'The config {path} is not UTF-8 text. Save it as such.'
         ) from error
-    sections = list(_sections(parse(text, str(path))))
+    sections = list(sections_of(parse(text, str(path))))
     if not sections:
         raise RobotLearningError(
             f'{path} is not a ROS 2 parameter file. Put the settings under `/**:` and, '
             f'indented below that, `{PARAMETERS}:` (with two underscores).'
         )
-    mine = [values for section, values in sections if _applies(section, node)]
+    mine = [values for section, values in sections if applies_to(section, node)]
     if not mine:
         names = ', '.join(section for section, _ in sections)
         raise RobotLearningError(
@@ -118,7 +130,8 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition('=')
     if not equals:
         raise RobotLearningError(f'{text!r} is not NAME=VALUE, as in logistic.learning_rate=0.1.')
-    return name.removesuffix(':').strip(), parse(value, f'The value of {name}')
+    name = name.removesuffix(':').strip()
+    return name, parse(value, f'The value of {name}', name)
 
 
 def read_config(path: Path, node: str = '/learner', assignments: Sequence[str] = ()) -> Config:

@@ -8,15 +8,19 @@ import numpy as np
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.base import LearningStage
 from robot_learning.features.scale import Scale
+from robot_learning.models.base import Model
+from robot_learning.models.bayes import Bayes
+from robot_learning.models.clusterer import Clusterer
 from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.mixture import Mixture
 from robot_learning.pipeline import Pipeline
 from robot_learning.state import clone
 from robot_learning.stream.health import listed
 from robot_learning.training.head import Head
 from robot_learning.training.revision import Revision
 
-# A gradient model starts from one robot's weights, and needs several passes to leave them.
-GRADIENT_PASSES = 5
+# A gradient model starts from one robot's weights, and needs many steps to leave them.
+GRADIENT_SAMPLES, MOST_PASSES = 25_000, 8
 
 
 def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
@@ -43,18 +47,32 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
     exact = [head for head in merged.heads if _merges_exactly(merged, head)]
     scalers = _merged_scalers(pipelines)
     descends = any(getattr(head.model, 'solver', '') == 'sgd' for head in merged.heads)
-    for _ in range(GRADIENT_PASSES if descends else 1):
+    passes = min(1 + GRADIENT_SAMPLES // trainer.memory.size, MOST_PASSES) if descends else 1
+    for remaining in reversed(range(passes)):
         revision = Revision(chain, chain.generation)
         revision.refit_all(chain, scalers)
         while not revision.advance(chain, merged.heads, trainer.memory):
             pass
-        revision.swap(chain, merged.heads, trainer.memory)
+        for model in () if remaining else revision.models.values():
+            for mixture in _mixtures(model):
+                mixture.search_now()
+            while not model.settle():
+                pass
+        # Novelty is carried over by rows that the old model knew as well as the new one does.
+        revision.swap(chain, merged.heads, first.trainer.memory)
     for head in exact:
         _merge_statistics(merged, head, pipelines)
     return merged, {
         head.name: 'exactly' if head in exact else 'by a refit from the sample memories'
         for head in merged.heads
     }
+
+
+def _mixtures(model: Model) -> list[Mixture]:
+    """Their components start on one robot's data, and have to spread over that of all."""
+    if isinstance(model, Bayes):
+        return list(model.mixtures.values())
+    return [model.mixture] if isinstance(model, Clusterer) else []
 
 
 def _check(first: Pipeline, other: Pipeline, refusal: str) -> None:
@@ -87,6 +105,10 @@ def _pooled_memory(pipelines: list[Pipeline]) -> SampleMemory:
     pooled.widen_targets(targets.shape[1])
     order = pooled.random.permutation(len(rows))
     pooled.add(rows[order], [labels[n] for n in order], targets[order], weights[order])
+    for key, group in pooled.groups.items():
+        arrivals = sum(memory.groups[key].arrivals for memory in memories if key in memory.groups)
+        pooled.births[group.slots, 1] += arrivals - group.arrivals
+        group.arrivals = arrivals
     return pooled
 
 

@@ -14,6 +14,8 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.state import Saved, decode, encode
 
 FORMAT_VERSION = 1
+# State in which NaN or infinity stands for a value that has not been seen.
+MAY_HAVE_GAPS = ('targets', 'low', 'high')
 Content = TypeVar('Content', bound=Saved)
 
 
@@ -40,6 +42,7 @@ def write(model: Snapshot, path: Path) -> None:
     document = np.frombuffer(json.dumps(model.document).encode(), dtype=np.uint8)
     entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION), 'document': document}
     entries.update({str(number): array for number, array in enumerate(model.arrays)})
+    _require_finite(model.document, model.arrays, path)
     size = sum(array.nbytes + 512 for array in entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
     draft = draft_of(path, os.getpid())
@@ -58,6 +61,15 @@ def write(model: Snapshot, path: Path) -> None:
         raise RobotLearningError(
             f'Cannot save the model to {path}: {error.strerror}. Any earlier file is unchanged.'
         ) from error
+
+
+def _require_finite(tree: Any, arrays: list[np.ndarray], path: Path) -> None:
+    """The last line of defence: whatever went wrong, the file on disk stays a good one."""
+    for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        if name == 'array' and not np.isfinite(arrays[child]).all():
+            raise RobotLearningError(f'The model is not finite, so {path} is left as it was.')
+        if isinstance(child, (dict, list)) and name not in MAY_HAVE_GAPS:
+            _require_finite(child, arrays, path)
 
 
 def sync_folder(folder: Path) -> None:

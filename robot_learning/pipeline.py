@@ -171,9 +171,9 @@ class Pipeline(Flow):
         known = [known for classes in self.classes for known in classes]
         if name not in known:
             raise RobotLearningError(f'There is no class {name!r}. {suggest(name, known)}')
+        self.trainer.forget(name)
         self.classes = [[other for other in classes if other != name] for classes in self.classes]
         self._held_back.clear()
-        self.trainer.forget(name)
 
     def accept(self) -> None:
         """End any alarm, and learn the present state as normal."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robot_learning.config import Config, flatten
-from robot_learning.config_file import PARAMETERS, _applies, _sections, parse
+from robot_learning.config_file import PARAMETERS, applies_to, parse, sections_of
 from robot_learning.recordings.survey import printable
 
 INDENT = ' ' * 4
@@ -51,9 +51,9 @@ def rewritten(source: Path, node: str, changes: Mapping[str, Any], config: Confi
     The sections of other nodes are kept, since a launch file gives the same file to them all.
     """
     sections: dict[str, dict[str, Any]] = {}
-    for section, values in _sections(parse(source.read_text(encoding='utf-8-sig'), str(source))):
+    for section, values in sections_of(parse(source.read_text(encoding='utf-8-sig'), str(source))):
         sections.setdefault(section, {}).update(flatten(values or {}))
-    mine = [values for section, values in sections.items() if _applies(section, node)]
+    mine = [values for section, values in sections.items() if applies_to(section, node)]
     mine[-1].update(changes)
     declared = config.declared()
     for values in mine:

@@ -52,6 +52,8 @@ class Window(TemporalStage):
         self.statistics = tuple(dict.fromkeys(self.statistics)) or ('mean',)
         bands = [f'band{index}' for index in range(self.bands)]
         suffixes = [s for name in self.statistics for s in (bands if name == 'bands' else [name])]
+        count, remedy = len(suffixes) * len(self.inputs), 'Use fewer `bands` or `columns`.'
+        limits.require_within(count, limits.COLUMNS, 'Columns of statistics', remedy)
         self.outputs = [f'{column}:{suffix}' for suffix in suffixes for column in self.inputs]
 
     def reset_caches(self) -> None:

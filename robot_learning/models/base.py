@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_learning.component import Forgetful
+from robot_learning.errors import RobotLearningError
 from robot_learning.settings import Flag, Names, Number, Text
 
 
@@ -155,7 +156,7 @@ class Classifier(Model):
 
     def forget(self, name: str) -> None:
         """Drop one class."""
-        raise NotImplementedError
+        raise RobotLearningError(f'{type(self).__name__} cannot forget a class.')
 
 
 class Regressor(Alarming):

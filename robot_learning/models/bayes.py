@@ -74,10 +74,9 @@ class Bayes(Classifier):
         mixture = self.mixtures.get(truth)
         seen = mixture.weight if mixture else 0.0 if truth else 256.0
         if self.block.add(x, truth, seen):
-            self._flush()
             self.settle()
         elif self.fit is not None or (mixture and self.components > 1 and mixture.advance()):
-            self.settle()
+            self._factorise()
 
     def _flush(self) -> None:
         rows, labels = self.block.take()
@@ -126,6 +125,10 @@ class Bayes(Classifier):
         return [part for mixture in self.mixtures.values() for part in mixture.parts]
 
     def settle(self) -> bool:
+        self._flush()
+        return self._factorise()
+
+    def _factorise(self) -> bool:
         parts = self._parts()
         if not parts:
             self.densities, self.classes = None, []
@@ -144,7 +147,7 @@ class Bayes(Classifier):
 
     def _refit_now(self) -> None:
         self.fit = None
-        while not self.settle():
+        while not self._factorise():
             pass
 
     def settings_changed(self) -> None:

@@ -200,6 +200,8 @@ class GradientModel(Model):
         if self.solver == 'sgd' or not self.samples.size:
             return True
         if self.refit is None:
+            if self.block.truths:
+                self._remember(*self.block.take(), None, self.retention())
             self.refit, self.unfitted = Refit(self.solver, self.tolerance, self.restarts_due()), 0
         if self.refit.advance(self.network, self._cost(), self.samples.size, self._random_start):
             self.refit = None

@@ -10,6 +10,8 @@ from robot_learning.settings import Choice, Integer, Number
 # Inputs and targets are of unit size, so no weight has a reason to move this far in one step.
 RUNAWAY_STEP = 2.0
 LARGEST_SLOPE = 10.0
+# Products of inputs far outside their range are wild. Answers stop at this many deviations.
+LARGEST_SCORE = 20.0
 
 
 class NonconvexModel(GradientModel, Classifier, Regressor):
@@ -25,15 +27,29 @@ class NonconvexModel(GradientModel, Classifier, Regressor):
 
     def setup(self) -> None:
         super().setup()
-        self.adam = Adam(0)
         self.refused_steps = 0
         self.restarted_at = 0
+
+    def restart(self) -> None:
+        super().restart()
+        self.adam = Adam(0)
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        super().reexpress(gain, offset)
+        # The huge gradients from before the scale caught up would stifle steps for a long time.
+        self.adam = Adam(0)
 
     def restarts_due(self) -> int:
         if self.samples.arrivals < 2 * self.restarted_at:
             return 0
         self.restarted_at = self.samples.arrivals
         return self.restarts
+
+    def scores(self, x: np.ndarray) -> list[float]:
+        scores = super().scores(x)
+        return (
+            scores if self.classes else [min(max(s, -LARGEST_SCORE), LARGEST_SCORE) for s in scores]
+        )
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
         network = self.network

@@ -11,7 +11,7 @@ SUSPECTS = 12
 FAR_DEVIATIONS = 4.0
 
 
-def _by_input(names: Sequence[str], columns: Sequence[str]) -> dict[str, list[int]]:
+def by_input(names: Sequence[str], columns: Sequence[str]) -> dict[str, list[int]]:
     """Group features, named `<input>:<suffix>`, by their input column."""
     known = set(columns)
     groups: dict[str, list[int]] = {}
@@ -40,7 +40,7 @@ def blame_inputs(
     distances = np.nan_to_num(np.abs(normal - row) / spread)
     # Distances are cut off, so that the faulty columns do not choose the neighbour.
     nearest = np.minimum(distances, 2.0).sum(axis=1).argmin()
-    groups = _by_input(names, columns)
+    groups = by_input(names, columns)
     far = {name: float(distances[nearest, members].max()) for name, members in groups.items()}
     suspects = sorted(far, key=far.__getitem__, reverse=True)[:SUSPECTS]
     if surprise is None:

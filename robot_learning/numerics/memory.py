@@ -8,6 +8,8 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.state import Saved
 
+LEAST_ROWS = 100
+
 
 class Block(Saved):
     """Rows that wait to be handled together, which is far cheaper than one at a time."""
@@ -58,7 +60,7 @@ class SampleMemory(Saved):
     """
 
     def __init__(self, width: int, capacity: int, seed: int) -> None:
-        self.capacity = min(capacity, max(limits.MEMORY_VALUES // width, 100))
+        self.capacity = min(capacity, max(limits.MEMORY_VALUES // width, LEAST_ROWS))
         self.random = np.random.default_rng(seed)
         self.groups: dict[Any, Group] = {}
         self.size = 0
@@ -110,11 +112,13 @@ class SampleMemory(Saved):
 
     def _slot_for(self, group: Group, draw: float, weight: float) -> int | None:
         held = len(group.slots)
-        if self.size < self.capacity:
+        # With forgetting, `seen` levels off, and holding more rows would only keep stale ones.
+        wants_more = held < LEAST_ROWS or held < group.seen
+        if wants_more and self.size < self.capacity:
             group.slots.append(self.size)
             self.size += 1
             return self.size - 1
-        if len(self.groups) > 1:
+        if wants_more and len(self.groups) > 1:
             largest = max([other.slots for other in self.groups.values()], key=len)
             if held + 1 < len(largest):
                 position = int(draw * len(largest))

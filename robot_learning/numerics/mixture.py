@@ -81,9 +81,17 @@ class Mixture(Saved):
         self._adopt(search)
         return True
 
+    def search_now(self) -> None:
+        """Run a whole search, where nothing is waiting for an answer."""
+        self.search, self.next_search = None, 0
+        self.advance()
+        while self.search is not None:
+            self.advance()
+
     def _new_search(self, present: Gaussians) -> MixtureSearch:
         rows = self.memory.rows[: self.memory.size].copy()
-        interval = min(max(self.weight / 3, 8), LONGEST_SEARCH_INTERVAL)
+        longest = min(max(2 * self.weight, 256), LONGEST_SEARCH_INTERVAL)
+        interval = min(max(self.memory.arrivals / 3, 8), longest)
         self.next_search = self.memory.arrivals + int(interval)
         most = max(min(self.components, len(rows) // ROWS_PER_COMPONENT), 1)
         sizes, penalty = [most, most], 0.0

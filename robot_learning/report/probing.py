@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from robot_learning.features.pca import Pca
 from robot_learning.models.base import Prediction
-from robot_learning.monitoring.causes import _by_input
+from robot_learning.monitoring.causes import by_input
 from robot_learning.report.trace import Trace, answer_of
 from robot_learning.training.head import Head
 
@@ -97,7 +97,7 @@ class Probe:
 
     def _groups(self) -> dict[str, list[int]]:
         """Return the features of each input column, or of runs of columns if there are many."""
-        groups = _by_input(self.chain.names, self.pipeline.columns)
+        groups = by_input(self.chain.names, self.pipeline.columns)
         names, size = list(groups), -(-len(groups) // MOST_GROUPS)
         runs = [names[start : start + size] for start in range(0, len(names), size)]
         return {

@@ -65,8 +65,10 @@ class SideChannels:
 
     def apply_last_arrivals(self) -> None:
         """No row is to come, so let what came after the last one take effect where it would."""
+        last = self.clock.time
         self.clock.time += self.clock.period or 1.0
         self.apply_arrivals()
+        self.clock.time = last
 
     def _warn_of_clock(self, selector: str) -> None:
         self.warn(

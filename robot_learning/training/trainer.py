@@ -106,9 +106,9 @@ class Trainer(Saved):
         """Drop a class from the models and from the memory."""
         self.flush()
         self.revision = None
-        for labels in [labels for labels in self.memory.groups if name in labels]:
-            self.memory.remove(labels)
         for head in self.heads:
             if head.label is not None and isinstance(head.model, Classifier):
                 head.model.forget(name)
                 head.monitor.known = None
+        for labels in [labels for labels in self.memory.groups if name in labels]:
+            self.memory.remove(labels)

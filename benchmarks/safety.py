@@ -1,0 +1,133 @@
+"""Alarms, sparse labels, drift and merging: `python -m benchmarks.safety`."""
+
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import protocols, river_peers
+from benchmarks.data import print_table, public, shipped
+from benchmarks.protocols import Outcome, mean_recall, play
+from benchmarks.simulated import drive, pipeline_for
+from robot_learning.config import Config
+from robot_learning.merging import merge
+from robot_learning.pipeline import Pipeline
+from robot_learning.recordings import open_recording
+from robot_learning.recordings.replay import Replay
+from robot_learning.simulation.robot import FAULTS, SimulatedRobot
+from robot_learning.training.sample import Sample
+
+Row = tuple[str, str]
+ROBOTS, FAULT_TRIALS = 3, 10
+
+
+def simulated_faults() -> Iterator[Row]:
+    false_alarms, delays = 0, {fault: [] for fault in FAULTS[1:]}
+    for seed in range(10, 10 + ROBOTS):
+        robot, pipeline = SimulatedRobot(seed=seed), pipeline_for('alarm')
+        list(drive(robot, pipeline, 300))
+        alarms = [bool(answers['gmm'].alarm) for *_, answers in drive(robot, pipeline, 3600)]
+        false_alarms += int((np.diff(np.array([False, *alarms], dtype=int)) > 0).sum())
+        for fault in FAULTS[1:] * FAULT_TRIALS:
+            robot.configure(fault=fault)
+            start = robot.time
+            times = [time for time, *_, a in drive(robot, pipeline, 5) if a['gmm'].alarm]
+            delays[fault].append(min(times, default=np.inf) - start)
+            robot.configure(fault='none')
+            list(drive(robot, pipeline, 12.3))
+    yield 'simulator, `alarm.yaml`: false alarms', f'{false_alarms} in {ROBOTS} hours'
+    for fault, own in delays.items():
+        yield f'`{fault}`: longest delay in {len(own)} trials', f'{max(own):.1f} s'
+
+
+def protective_stops() -> Iterator[Row]:
+    settings = {
+        'inputs': ['Current_J*', 'Speed_J*', 'Tool_current'],
+        'alarm_truth': 'Robot_ProtectiveStop',
+        'features': ['lags', 'scale'],
+        'lags': {'rows': [1, 2]},
+        'models': ['gmm', 'ppca'],
+    }
+    recording = open_recording(public('tables/ur3_cobotops.csv'))
+    replay, samples = Replay(Config(settings), [recording]), list[Sample]()
+    replay.observers.append(samples.append)
+    for name, scores in replay.run()['models'].items():
+        yield f'UR3 protective stops, AUROC: `{name}` over three rows', f'{scores["auroc"]:.2f}'
+    known = [sample for sample in samples if sample.fault is not None]
+    scores = river_peers.half_space_trees([sample.row for sample in known])
+    auroc = roc_auc_score([sample.fault for sample in known], scores)
+    yield "the same: River's HalfSpaceTrees", f'{auroc:.2f}'
+    alarming = Config({**settings, 'models': ['gmm'], 'gmm': {'alarm': True, 'alarm_after': 600}})
+    scores = Replay(alarming, [recording]).run()['models']['gmm']
+    caught = f'{scores["faults_caught"]} of {scores["faults"]} caught'
+    yield 'the same: `gmm` alarms', f'{caught}, {scores["false_alarms_per_hour"]:.1f} false an hour'
+
+
+def payload_change() -> Iterator[Row]:
+    for half_life in (0, 20):
+        changes = {'models': ['linear'], 'features': ['window', 'scale']}
+        pipeline = pipeline_for('demo', {**changes, 'linear.half_life': half_life})
+        robot, errors = SimulatedRobot(seed=10), []
+        for payload, seconds in [(0, 300), (0, 100), (10, 10), (10, 110), (10, 100)]:
+            robot.configure(payload=payload)
+            run = drive(robot, pipeline, seconds)
+            errors.append(np.sqrt(np.mean([(a['linear'].values[0] - y) ** 2 for *_, y, a in run])))
+        work = f'10 kg added, `half_life: {half_life}`: RMSE before, just after, 2 minutes on'
+        yield work, f'{errors[1]:.2f}, {errors[2]:.2f}, {errors[4]:.2f} A'
+
+
+def _windows() -> dict[str, list[Outcome]]:
+    config = shipped('terrain', {'features': ['window'], 'models': ['ppca'], 'learning': False})
+    bags = {bag for teaching, _ in protocols.terrain_folds('runs') for bag in teaching}
+    return {bag.name: play(config, [bag])[1] for bag in bags}
+
+
+def _taught(samples: list[Outcome], models: dict[str, Any], every: int = 1) -> Pipeline:
+    columns = [f'feature{index}' for index in range(len(samples[0].row))]
+    pipeline = Pipeline({'inputs': columns, 'label': 'terrain', 'models': list(models), **models})
+    for number, one in enumerate(samples):
+        pipeline.step(one.row, label=None if number % every else one.truth)
+    return pipeline
+
+
+def terrain_variants() -> Iterator[Row]:
+    """The whole-run protocol on the windows of terrain.yaml."""
+    windows, truths, answers = _windows(), [], {}
+    both: dict[str, Any] = {'bayes': {}, 'logistic': {}}
+    with_em = {**both, 'bayes_with_em': {'type': 'bayes', 'unlabelled': True}}
+    for teaching, tests in protocols.terrain_folds('runs'):
+        taught = [one for bag in teaching for one in windows[bag.name]]
+        early = sorted(tests)[:2]
+        halves = [[one for one in taught if (one.truth in early) == side] for side in (True, False)]
+        tenth = [
+            one for bag in teaching for one in windows[bag.name][: len(windows[bag.name]) // 10]
+        ]
+        pipelines = {
+            'one robot, all labels': _taught(taught, both),
+            'two robots with different terrains, merged': merge(
+                {str(number): _taught(half, both) for number, half in enumerate(halves)}
+            )[0],
+            'one sample in 20 labelled': _taught(taught, with_em, 20),
+            'one in 200 labelled': _taught(taught, with_em, 200),
+            'the first tenth of each bag': _taught(tenth, both),
+        }
+        for one in (one for bag in tests.values() for one in windows[bag.name]):
+            truths.append(one.truth)
+            for case, pipeline in pipelines.items():
+                for model, answer in pipeline.predict(one.row).items():
+                    answers.setdefault(case, {}).setdefault(model, []).append(answer.label)
+    for case, models in answers.items():
+        scores = (f'`{model}` {mean_recall(truths, own):.1%}' for model, own in models.items())
+        yield f'terrain, whole runs: {case}', ', '.join(scores)
+
+
+def _listed(part: Any) -> list[Row]:
+    return list(part())
+
+
+if __name__ == '__main__':
+    parts = [simulated_faults, protective_stops, payload_change, terrain_variants]
+    with ProcessPoolExecutor() as pool:
+        print_table(['case', 'result'], (row for rows in pool.map(_listed, parts) for row in rows))
