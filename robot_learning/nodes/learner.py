@@ -12,7 +12,7 @@ from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.learner_health import Health, metrics
 from robot_learning.nodes.learner_inputs import LearnerInputs
-from robot_learning.nodes.learner_outputs import Header, ModelTopics, NamedValues
+from robot_learning.nodes.learner_outputs import Header, ModelTopics, NamedValues, Outlet
 from robot_learning.nodes.learner_services import LearnerServices, keeper_for
 from robot_learning.nodes.parameters import Parameters, overrides
 from robot_learning.nodes.running import SteppedNode, run
@@ -52,7 +52,7 @@ class Learner(SteppedNode, Listener):
         self._model_topics = [ModelTopics(self, entry) for entry in config.models]
         self._features = NamedValues(self, '~/features')
         self._metrics = NamedValues(self, '~/metrics')
-        self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._diagnostics = Outlet(self, DiagnosticArray, '/diagnostics', 10)
         self._header: Header = 0, 0, ''
         self._interval, self._rows = 0.0, 0
         self._started = self._answered_at = self._next_refresh = self._next_report = (
@@ -131,7 +131,7 @@ class Learner(SteppedNode, Listener):
             values = metrics(self._engine, self._inputs)
             self._metrics.publish((stamp.sec, stamp.nanosec, ''), list(values), values.values())
         statuses = self._health.statuses(self._controls.save_problem)
-        if self._diagnostics.get_subscription_count():
+        if self._diagnostics.wanted():
             report = DiagnosticArray(status=statuses)
             report.header.stamp = stamp
             self._diagnostics.publish(report)

@@ -19,13 +19,32 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 Header = tuple[int, int, str]
 
 
+class Outlet:
+    """A publisher that outlives a refusal, which DDS can give while a subscriber lags."""
+
+    def __init__(self, node: Node, message_class: Any, topic: str, qos: Any) -> None:
+        self._publisher = node.create_publisher(message_class, topic, qos)
+        self._log = node.get_logger()
+        self.wanted = self._publisher.get_subscription_count
+
+    def publish(self, message: Any) -> None:
+        try:
+            self._publisher.publish(message)
+        except RuntimeError as error:
+            self._log.warning(
+                f'A message on {self._publisher.topic_name} was lost ({error}). '
+                'Check that its subscribers keep up.',
+                throttle_duration_sec=10,
+            )
+
+
 class NamedValues:
     """A JointState topic. Building a message costs more than publishing it, so one is reused."""
 
     def __init__(self, node: Node, topic: str, qos: Any = DEPTH) -> None:
-        self._publisher = node.create_publisher(JointState, topic, qos)
+        self._publisher = Outlet(node, JointState, topic, qos)
         self._message = JointState()
-        self.wanted = self._publisher.get_subscription_count
+        self.wanted = self._publisher.wanted
 
     def publish(self, header: Header, names: list[str], values: Iterable[float]) -> None:
         message = self._message
@@ -42,13 +61,13 @@ class ModelTopics:
         self._prediction = NamedValues(node, f'{prefix}/prediction')
         self._label = self._ask = self._cluster = self._alarm = self._cause = None
         if entry.label:
-            self._label = node.create_publisher(String, f'{prefix}/label', DEPTH)
-            self._ask = node.create_publisher(String, f'{prefix}/ask', DEPTH)
+            self._label = Outlet(node, String, f'{prefix}/label', DEPTH)
+            self._ask = Outlet(node, String, f'{prefix}/ask', DEPTH)
         elif issubclass(entry.kind, Alarming):
-            self._alarm = node.create_publisher(Bool, f'{prefix}/alarm', LATCHED)
+            self._alarm = Outlet(node, Bool, f'{prefix}/alarm', LATCHED)
             self._cause = NamedValues(node, f'{prefix}/alarm_cause', LATCHED)
         if issubclass(entry.kind, Clusterer):
-            self._cluster = node.create_publisher(Int32, f'{prefix}/cluster', DEPTH)
+            self._cluster = Outlet(node, Int32, f'{prefix}/cluster', DEPTH)
         self.answering = False
         self.alarm = False
 
@@ -61,9 +80,9 @@ class ModelTopics:
         self.answering = bool(prediction.values)
         if self._prediction.wanted():
             self._prediction.publish(header, *prediction.with_extras())
-        if self._label is not None and self._label.get_subscription_count():
+        if self._label is not None and self._label.wanted():
             self._label.publish(String(data=str(prediction.label)))
-        if self._cluster is not None and self._cluster.get_subscription_count():
+        if self._cluster is not None and self._cluster.wanted():
             self._cluster.publish(Int32(data=int(prediction.cluster or 0)))
 
     def ask(self, guess: str) -> None:

@@ -153,7 +153,9 @@ class Topic:
                 f'({self._import_error}). Build its package and source that workspace.'
             )
         if not self._publishers:
-            names = [name for name, _ in self._node.get_topic_names_and_types()]
+            own = f'{self._node.get_fully_qualified_name()}/'
+            topics = self._node.get_topic_names_and_types()
+            names = [name for name, _ in topics if not name.startswith(own)]
             hint = suggest(self._resolved, filter(self._node.count_publishers, names))
             return f'Nothing publishes {self._resolved}. Start its node, or mend the name. {hint}'
         if others := {publisher.topic_type for publisher in self._publishers} - {self._type}:
