@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,8 @@ os.environ.update(
     OPENBLAS_NUM_THREADS='1',
     MKL_NUM_THREADS='1',
 )
+# A run in a shell's background ignores SIGINT, and so would the processes that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.pop('ROS_STATIC_PEERS', None)
 if os.environ.get('ROS_DISTRO') == 'humble':
     os.environ['ROS_LOCALHOST_ONLY'] = '1'

@@ -66,9 +66,9 @@ def test_a_busy_latched_topic_ends_with_one_subscription_and_still_hears_new_lat
     numbers_until(ros, inbox, SETTLING_MESSAGES)
     ros.wait_for(lambda: inbox.take() or inbox.refresh() or publisher.get_subscription_count() == 1)
     send(ros.node.create_publisher(Int32, 'a', LATCHED), [-1])
-    inbox.refresh()
+    assert numbers_until(ros, inbox, -1) == [-1]
     send(publisher, [-2])
-    assert numbers_until(ros, inbox, -2) == [-1, -2]
+    assert numbers_until(ros, inbox, -2) == [-2]
 
 
 def test_order_across_topics_holds_through_a_backlog_taken_in_bounded_calls(ros):
