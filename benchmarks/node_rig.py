@@ -11,11 +11,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import rclpy
 import yaml
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.serialization import serialize_message
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Imu, JointState
@@ -88,13 +90,13 @@ class Rig:
     def __init__(self, folder: Path) -> None:
         self.folder, self.model_file = folder, folder / 'model.npz'
         self.node = rclpy.create_node('rig', namespace=f'/benchmark_{os.getpid()}')
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
         self.imu = self.node.create_publisher(Imu, 'imu/data', 5000)
         self._terrain = self.node.create_publisher(String, 'terrain', 10)
         self._metrics = Tap(self.node, 'learner/metrics')
         self.sent = 0
-        readings = SimulatedRobot(rate=1000, tour_seconds=4).drive(40)
-        self._labels = readings.terrain.tolist()
-        self._rows = [_serialised(values) for values in readings.imu.tolist()]
+        self._labels, self._rows = _drive()
 
     @contextmanager
     def running(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
@@ -131,23 +133,32 @@ class Rig:
             self.imu.publish(bytes(row))
             self.sent += 1
 
+    def reports(self) -> list[dict[str, float]]:
+        """Return the learner's metrics since the last look."""
+        return [dict(zip(message.name, message.position)) for message, _ in self._metrics.take()]
+
     def metrics(self) -> dict[str, float]:
         """Wait for the learner's next report."""
-        self._metrics.take()
-        message, _ = self.wait_for(self._metrics.take)[-1]
-        return dict(zip(message.name, message.position))
+        self.reports()
+        return self.wait_for(self.reports)[-1]
 
     def wait_for(self, condition: Callable[[], Any]) -> Any:
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             if time.monotonic() > deadline:
                 raise TimeoutError(f'The node did not respond within {PATIENCE:.0f} s.')
-            rclpy.spin_once(self.node, timeout_sec=0.005)
+            self._executor.spin_once(timeout_sec=0.005)
         return result
 
 
 def _python_path() -> str:
     return os.pathsep.join(filter(None, [str(ROOT), os.environ.get('PYTHONPATH')]))
+
+
+@cache
+def _drive() -> tuple[list[str], list[bytearray]]:
+    readings = SimulatedRobot(rate=1000, tour_seconds=4).drive(40)
+    return readings.terrain.tolist(), [_serialised(values) for values in readings.imu.tolist()]
 
 
 def _serialised(values: list[float]) -> bytearray:
@@ -169,6 +180,8 @@ def open_rig() -> Iterator[Rig]:
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         with tempfile.TemporaryDirectory() as folder:
-            yield Rig(Path(folder))
+            rig = Rig(Path(folder))
+            yield rig
+            rig.node.destroy_node()
     finally:
         rclpy.try_shutdown()

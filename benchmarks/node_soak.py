@@ -3,15 +3,29 @@
 import argparse
 import random
 import statistics
+import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
+import rclpy
 from rcl_interfaces.srv import GetParameters
 from std_srvs.srv import Trigger
 from tqdm import trange
 
-from benchmarks.node_rig import Rig, Row, Tap, kill, megabytes, open_rig, print_rows, verdict
+from benchmarks.node_rig import (
+    PATIENCE,
+    Rig,
+    Row,
+    Tap,
+    kill,
+    megabytes,
+    open_rig,
+    print_rows,
+    verdict,
+)
 from robot_learning.pipeline import Pipeline
 
 SAVING = {
@@ -25,8 +39,10 @@ COSTLY = {
     'features': ['scale', 'pca'],
     'models': ['logistic', 'mlp', 'bayes', 'gmm'],
     'save_every': 5,
+    # So that a slow machine still learns every row of the bursts that measure its capacity.
+    'max_lag': 20,
 }
-BURST = 1000
+BURST = 400
 
 
 def _drive_until_answered(rig: Rig, answers: Tap) -> None:
@@ -38,59 +54,80 @@ def _drive_until_answered(rig: Rig, answers: Tap) -> None:
     rig.wait_for(answered)
 
 
-def kills(rig: Rig, count: int) -> list[Row]:
+def _live_and_die(path: Path, chance: random.Random) -> None:
+    """The sensor starts afresh too, as after a power cut."""
+    with open_rig() as rig, rig.learner(SAVING | {'model_file': str(path)}) as process:
+        save: Any = rig.node.create_client(Trigger, 'learner/save')
+        _drive_until_answered(rig, Tap(rig.node, 'learner/features'))
+        rig.wait_for(path.exists)
+        for _ in range(chance.randrange(1, 15)):
+            save.call_async(Trigger.Request())
+            rig.publish(1000, chance.uniform(0, 0.04))
+        kill(process)
+
+
+def kills(folder: Path, count: int) -> list[Row]:
     """Each life loads the file, learns, and dies at a random moment while it is asked to save."""
-    chance, learned, interrupted = random.Random(0), 0, 0
-    answers = Tap(rig.node, 'learner/features')
-    save: Any = rig.node.create_client(Trigger, 'learner/save')
-    for _ in trange(count, desc='kills', disable=None):
-        with rig.learner(SAVING) as process:
-            _drive_until_answered(rig, answers)
-            rig.wait_for(rig.model_file.exists)
-            for _ in range(chance.randrange(1, 15)):
-                save.call_async(Trigger.Request())
-                rig.publish(1000, chance.uniform(0, 0.04))
-            kill(process)
-        interrupted += any(rig.folder.glob('.*.tmp'))
-        before, learned = learned, Pipeline.load(rig.model_file).trainer.samples
+    path, chance, learned, interrupted = folder / 'model.npz', random.Random(0), 0, 0
+    for _ in trange(count, desc='kills'):
+        _live_and_die(path, chance)
+        interrupted += any(folder.glob('.*.tmp'))
+        before, learned = learned, Pipeline.load(path).trainer.samples
         if learned < before:
             raise RuntimeError(f'The model went back from {before} samples to {learned}.')
     measured = f'loaded {count} times; {interrupted} kills cut a write; {learned:,} samples kept'
     return [(f'{count} kills at random moments', measured, '', verdict('always loads', True))]
 
 
-def _capacity(rig: Rig) -> float:
+def _capacity(rig: Rig, answers: Tap) -> float:
     """Return the rows a second that the learner predicts and learns when it has plenty waiting."""
-    answers = Tap(rig.node, 'learner/features')
     _drive_until_answered(rig, answers)
-    rig.metrics()
-    for _ in range(3):
+    rates: list[float] = []
+
+    def burst() -> bool:
+        shed = rig.metrics()['samples_shed']
         answers.take()
         rig.publish(10_000, BURST / 10_000)
         rig.wait_for(lambda: not rig.metrics()['messages_waiting'])
-    if rig.metrics()['samples_shed']:
-        raise RuntimeError('The machine is too busy to measure the capacity with learning on.')
-    times = [received for _, received in answers.take()]
-    return (len(times) - 1) / (times[-1] - times[0])
+        times = [received for _, received in answers.take()]
+        # A burst that was not all learned would flatter the capacity.
+        if rig.metrics()['samples_shed'] == shed:
+            rates.append((len(times) - 1) / (times[-1] - times[0]))
+        return len(rates) == 3
+
+    rig.wait_for(burst)
+    return statistics.median(rates)
+
+
+def _time_calls(namespace: str, seconds: float) -> list[float]:
+    """Ask for a parameter again and again, from a process of its own as `ros2 param` does."""
+    rclpy.init(args=[])
+    node = rclpy.create_node('operator', namespace=namespace)
+    client: Any = node.create_client(GetParameters, 'learner/get_parameters')
+    client.wait_for_service(PATIENCE)
+    calls, end = [], time.monotonic() + seconds
+    while time.monotonic() < end:
+        time.sleep(random.uniform(0.2, 0.6))
+        asked = time.monotonic()
+        answer = client.call_async(GetParameters.Request(names=['learning']))
+        rclpy.spin_until_future_complete(node, answer, timeout_sec=PATIENCE)
+        calls.append(time.monotonic() - asked)
+    rclpy.shutdown()
+    return calls
 
 
 def overload(rig: Rig, seconds: float) -> list[Row]:
-    client: Any = rig.node.create_client(GetParameters, 'learner/get_parameters')
-    calls, memory, waiting = [], [], []
-    with rig.learner({**COSTLY, 'model_file': str(rig.folder / 'costly.npz')}) as process:
-        capacity = _capacity(rig)
+    memory, answers = [], Tap(rig.node, 'learner/features')
+    with rig.learner(COSTLY) as process, ProcessPoolExecutor(1, get_context('spawn')) as pool:
+        capacity = _capacity(rig, answers)
         before, sent, start = rig.metrics(), rig.sent, time.monotonic()
-        with ThreadPoolExecutor(1) as pool:
-            flood = pool.submit(rig.publish, 5 * capacity, seconds)
-            while not flood.done():
-                time.sleep(random.uniform(0, 0.5))
-                asked = time.monotonic()
-                rig.wait_for(client.call_async(GetParameters.Request(names=['learning'])).done)
-                calls.append(time.monotonic() - asked)
-                waiting.append(rig.metrics()['messages_waiting'])
-                memory.append(megabytes(process))
-            flood.result()
-        sent, elapsed = rig.sent - sent, time.monotonic() - start
+        operator = pool.submit(_time_calls, rig.node.get_namespace(), seconds)
+        while not operator.done():
+            rig.publish(5 * capacity, 1.0)
+            answers.take()
+            memory.append(megabytes(process))
+        sent, elapsed, calls = rig.sent - sent, time.monotonic() - start, operator.result()
+        waiting = [report['messages_waiting'] for report in rig.reports()]
         rig.wait_for(lambda: not rig.metrics()['messages_waiting'])
         rise = {name: value - before.get(name, 0) for name, value in rig.metrics().items()}
     counted = rise['rows_used'] + rise['rows_skipped'] + rise['messages_dropped']
@@ -127,8 +164,8 @@ def main() -> None:
         with open_rig() as rig:
             rows += overload(rig, arguments.overload_seconds)
     if arguments.kills:
-        with open_rig() as rig:
-            rows += kills(rig, arguments.kills)
+        with tempfile.TemporaryDirectory() as folder:
+            rows += kills(Path(folder), arguments.kills)
     print_rows(rows)
 
 
