@@ -67,15 +67,16 @@ def protective_stops() -> Iterator[Row]:
 
 def payload_change() -> Iterator[Row]:
     for half_life in (0, 20):
-        changes = {'models': ['linear'], 'features': ['window', 'scale']}
+        changes = {'models': ['linear'], 'features': ['polynomial', 'scale']}
+        changes['polynomial.columns'] = ['joint_states*']
         pipeline = pipeline_for('demo', {**changes, 'linear.half_life': half_life})
         robot, errors = SimulatedRobot(seed=10), []
-        for payload, seconds in [(0, 300), (0, 100), (10, 10), (10, 110), (10, 100)]:
+        for payload, seconds in [(0, 300), (0, 100), (10, 10), (10, 170), (10, 100)]:
             robot.configure(payload=payload)
             run = drive(robot, pipeline, seconds)
             errors.append(np.sqrt(np.mean([(a['linear'].values[0] - y) ** 2 for *_, y, a in run])))
-        work = f'10 kg added, `half_life: {half_life}`: RMSE before, just after, 2 minutes on'
-        yield work, f'{errors[1]:.2f}, {errors[2]:.2f}, {errors[4]:.2f} A'
+        work = f'10 kg added, `half_life: {half_life}`: RMSE before, just after, 3 minutes on'
+        yield work, f'{errors[1]:.3f}, {errors[2]:.3f}, {errors[4]:.3f} A'
 
 
 def _windows() -> dict[str, list[Outcome]]:

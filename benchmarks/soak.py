@@ -28,7 +28,7 @@ def resident_megabytes() -> float:
 
 
 def soak(samples: int) -> Iterator[tuple[str, ...]]:
-    """A drifting 100 Hz stream. Labels never repeat in one stretch of ten; targets stop in another."""
+    """A drifting stream. In one stretch of ten no label repeats, and in another targets stop."""
     engine, random = Engine(Config(SETTINGS), Listener()), np.random.default_rng(0)
     row = engine.connect(Role.INPUT, ['x'], [f'x{index}' for index in range(6)])
     label = engine.connect(Role.LABEL, ['class'], ['class'])

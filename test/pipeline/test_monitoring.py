@@ -46,7 +46,7 @@ def test_an_alarm_holds_names_its_cause_pauses_learning_and_can_be_accepted(name
     assert alarms(broken[0][:10], broken[1])[-1]
     pipeline.accept()
     assert not any(alarms(*broken))
-    assert alarms(broken[0][:10] + [0, 0, -9], broken[1] - 9)[-1]
+    assert alarms(broken[0][:10] - np.array([0, 0, 9]), broken[1] - 9)[-1]
 
 
 def test_the_threshold_is_live():
@@ -137,7 +137,7 @@ def test_drift_is_reported_in_the_inputs_and_in_the_error_but_not_without_cause(
     assert (inputs.detections, error.detections) == (0, 0)
     teach(pipeline, rows[4000:4700], targets=-targets[4000:])
     assert (inputs.detections, error.detections) == (0, 1)
-    teach(pipeline, rows[4700:] + [0, 0, 1], targets=targets[4700:])
+    teach(pipeline, rows[4700:] + np.array([0, 0, 1]), targets=targets[4700:])
     assert (inputs.detections, inputs.drifting) == (1, [2])
 
 

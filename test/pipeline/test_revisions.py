@@ -76,7 +76,7 @@ def test_live_settings_keep_the_model_and_fixed_ones_are_refused():
     pipeline.set({'logistic.learning_rate': 0, 'logistic': {'l2': '1e-3'}})
     teach(pipeline, rows[:5], labels[::-1])
     assert values(pipeline, 'logistic', rows) == pytest.approx(before)
-    with pytest.raises(RobotLearningError, match='logistic.solver is fixed'):
+    with pytest.raises(RobotLearningError, match='solver is fixed'):
         pipeline.set({'logistic.solver': 'cg'})
     with pytest.raises(RobotLearningError, match='at least 0'):
         pipeline.set({'logistic.l2': -1})

@@ -1,0 +1,61 @@
+"""Print the settings reference: `python docs/make_settings.py > docs/settings.md`."""
+
+from collections.abc import Iterator
+
+from robot_learning.cli.config_text import as_yaml
+from robot_learning.features import STAGES
+from robot_learning.models import MODELS
+from robot_learning.nodes.serial_sensor import SerialSettings
+from robot_learning.nodes.simulated_sensor import PublishedRobot
+from robot_learning.options import Options
+from robot_learning.settings import Configurable, Setting, Text
+
+INTRODUCTION = """\
+# Settings
+
+Generated from the declarations by `python docs/make_settings.py > docs/settings.md`.
+
+A stage's or model's settings go under its entry's name, as in `logistic.learning_rate`. An entry
+with a name of its own gives its type as `<name>.type`. A live setting can change while the node
+runs. [Configuration](configuration.md) has the rules.
+"""
+
+
+def table(title: str, settings: dict[str, Setting]) -> Iterator[str]:
+    yield f'\n{title}\n'
+    yield '| setting | default | values | live | meaning |\n|---|---|---|---|---|'
+    for name, setting in settings.items():
+        values = setting.expected.replace(Text.expected, 'text')
+        default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
+        live = 'yes' if setting.live else ''
+        yield f'| `{name}` | `{as_yaml(default)}` | {values} | {live} | {setting.help} |'
+
+
+def family(title: str, kinds: dict[str, type[Configurable]]) -> Iterator[str]:
+    """A declaration that several types share is listed once, with the types that have it."""
+    owners: dict[tuple[str, Setting], list[str]] = {}
+    for type_name, kind in kinds.items():
+        for declaration in kind.declared().items():
+            owners.setdefault(declaration, []).append(type_name)
+    groups: dict[tuple[str, ...], dict[str, Setting]] = {}
+    for (name, setting), types in owners.items():
+        groups.setdefault(tuple(types), {})[name] = setting
+    yield f'\n## {title}'
+    for types in sorted(groups, key=len, reverse=True):
+        heading = f'All {title.lower()}' if len(types) == len(kinds) else ', '.join(types)
+        yield from table(f'### {heading}', groups[types])
+
+
+def reference() -> str:
+    lines = [
+        *table('## Top level', Options.declared()),
+        *family('Stages', dict(STAGES)),
+        *family('Models', dict(MODELS)),
+        *table('## serial_sensor', SerialSettings.declared()),
+        *table('## simulated_sensor', PublishedRobot.declared()),
+    ]
+    return INTRODUCTION + '\n'.join(lines) + '\n'
+
+
+if __name__ == '__main__':
+    print(reference(), end='')

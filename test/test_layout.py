@@ -1,0 +1,65 @@
+"""Imports point one way."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / 'robot_learning'
+# From the bottom up. The parts of one layer do not import each other, unless they are joined by +.
+LAYERS = [
+    'errors blas_threads',
+    'limits settings state',
+    'options component numerics simulation',
+    'features models model_file',
+    'config model_lock stream',
+    'training+monitoring config_file',
+    'pipeline',
+    'engine merging model_keeper undo',
+    'recordings',
+    'nodes report',
+    'cli',
+]
+HOMES = {'rclpy': 'nodes', 'serial': 'nodes', 'matplotlib': 'report', 'rosbags': 'recordings'}
+
+
+def imports():
+    for path in PACKAGE.rglob('*.py'):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix('.py')
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((part, alias.name.split('.')) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((part, [*node.module.split('.'), each.name]) for each in node.names)
+
+
+def test_each_part_imports_only_from_the_layers_below():
+    places = {
+        name: (height, group)
+        for height, layer in enumerate(LAYERS)
+        for group in layer.split()
+        for name in group.split('+')
+    }
+    pairs = {(part, name[1]) for part, name in imports() if name[0] == 'robot_learning'}
+    upward = {
+        (part, used)
+        for part, used in pairs
+        if part != '__init__'
+        and places[used] != places[part]
+        and places[used][0] >= places[part][0]
+    }
+    assert len(pairs) > 50
+    assert not upward
+
+
+def test_each_heavy_library_stays_in_its_own_part():
+    assert not {(part, name[0]) for part, name in imports() if HOMES.get(name[0], part) != part}
+    assert not {part for part, name in imports() if name[0] in ('sklearn', 'river', 'pickle')}
+
+
+def test_a_learner_needs_no_bag_or_plot_library():
+    program = 'import sys, robot_learning.engine, robot_learning.model_keeper; print(*sys.modules)'
+    run = subprocess.run([sys.executable, '-c', program], capture_output=True, cwd=PACKAGE.parent)
+    loaded = set(run.stdout.decode().split())
+    assert 'numpy' in loaded
+    assert not loaded & {'rosbags', 'matplotlib', 'tqdm', 'rclpy'}
