@@ -16,7 +16,8 @@ SETTINGS = {
     'inputs': ['x'],
     'label': 'class',
     'targets': ['y'],
-    'features': ['scale', 'pca'],
+    'features': ['scale'],
+    'max_classes': 8,
     'models': ['bayes', 'linear'],
     'bayes': {'covariance': 'diagonal', 'half_life': 600},
 }

@@ -63,7 +63,7 @@ class Options(Configurable):
     )
     save_every = Number(30, 'Seconds between saves. 0 saves only at exit.', low=0, live=True)
     batch_period = Number(
-        0.008,
+        0.005,
         'Seconds between looks at the queue. Longer costs less CPU and adds latency.',
         low=0.0005,
         high=0.5,

@@ -1,5 +1,6 @@
 """Choose the subcommand, and turn a user's mistake into one message."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -32,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.parse_args(words[:1])
     try:
         command = import_module(f'robot_learning.cli.{name}')
+        # Modules live as long as the process, so the collector need not walk them again and again.
+        gc.freeze()
         command.add_arguments(commands.choices[name])
         command.run(commands.choices[name].parse_intermixed_args(words[1:]))
         sys.stdout.flush()

@@ -12,14 +12,27 @@ from robot_learning.settings import Integer, Names, Number
 
 # Seconds since 1970 are only good to about a microsecond in a float.
 TIME_SLACK = 1e-5
+# Up to this length, one matrix product is quicker than a call to the fast transform.
+SHORT_ROWS = 200
+
+
+def spectra(rows: np.ndarray) -> np.ndarray:
+    """Return the Fourier transform of each column, its real and imaginary parts in turn."""
+    return np.fft.rfft(np.ascontiguousarray(rows.T)).view(float).T
+
+
+@lru_cache(maxsize=16)
+def fourier_matrix(rows: int) -> np.ndarray:
+    return np.ascontiguousarray(spectra(np.eye(rows)))
 
 
 @lru_cache(maxsize=16)
 def band_shares(rows: int, bands: int) -> np.ndarray:
-    """Return the (bands, rows // 2 + 1) matrix from squared Fourier magnitudes to band powers.
+    """Return the matrix from a spectrum's squared real and imaginary parts to powers.
 
-    The bands split 0 to half the row rate equally, and their powers sum to the variance. A bin
-    that straddles an edge is shared, so a window with fewer bins than bands leaves none empty.
+    Its first row gives the variance. The others give the bands, which split 0 to half the row
+    rate equally and sum to the variance. A bin that straddles an edge is shared, so a window with
+    fewer bins than bands leaves none empty.
     """
     bins = rows // 2
     edges = np.linspace(0, bins, bands + 1)[:, None]
@@ -27,7 +40,8 @@ def band_shares(rows: int, bands: int) -> np.ndarray:
     overlap = np.clip(np.minimum(edges[1:], starts + 1) - np.maximum(edges[:-1], starts), 0, 1)
     # Each bin stands for its negative frequency too, except the one at half the rate.
     overlap *= np.where(2 * (starts + 1) == rows, 1.0, 2.0) / rows**2
-    return np.hstack([np.zeros((bands, 1)), overlap])
+    without_mean = np.hstack([np.zeros((bands, 1)), overlap])
+    return np.vstack([without_mean.sum(axis=0), without_mean]).repeat(2, axis=1)
 
 
 class Window(TemporalStage):
@@ -61,6 +75,7 @@ class Window(TemporalStage):
         self._times: list[float] = []
         self._due = -np.inf
         self._oldest = 0.0
+        self._floors = self.floor**2 / np.array([1, *[self.bands] * self.bands])[:, None]
 
     @property
     def oldest(self) -> float:
@@ -97,30 +112,30 @@ class Window(TemporalStage):
         kept = self._rows[first:]
         remedy = 'Shorten `seconds`, or limit `columns`.'
         limits.require_within(kept.size, limits.WINDOW_VALUES, 'Values in a window', remedy)
-        self._rows = np.concatenate([kept, np.empty((len(kept) + 64, kept.shape[1]))])
+        self._rows = np.concatenate([kept, np.empty((len(kept) + 256, kept.shape[1]))])
         del self._times[:first]
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """Summarise rows of shape (n, inputs) in one output."""
-        count = len(x)
-        centred = (x - x[-1]).T
-        offset = centred.dot(np.full(count, 1 / count))
-        centred -= offset[:, None]
-        variance = np.einsum('ij,ij->i', centred, centred) / count + self.floor**2
-        parts = []
+        count, last = len(x), x[-1]
+        # Measuring from the last row keeps the precision of a small signal on a large offset.
+        relative = x - last
+        spectrum = fourier_matrix(count).dot(relative) if count <= SHORT_ROWS else spectra(relative)
+        offset = spectrum[0] / count
+        spectrum *= spectrum
+        powers = band_shares(count, self.bands).dot(spectrum)
+        powers += self._floors
+        logs, parts = np.log(powers), []
         for name in self.statistics:
             if name == 'mean':
-                parts.append(x[-1] + offset)
+                parts.append(last + offset)
             elif name == 'log_deviation':
-                parts.append(0.5 * np.log(variance))
+                parts.append(0.5 * logs[0])
             elif name == 'bands':
-                spectrum = np.fft.rfft(centred)
-                power = band_shares(count, self.bands).dot((spectrum * spectrum.conj()).real.T)
-                parts.append(np.log(power + self.floor**2 / self.bands).ravel())
-            elif name == 'skew':
-                parts.append((centred**3).mean(axis=1) / variance**1.5)
-            elif name == 'kurtosis':
-                parts.append((centred**4).mean(axis=1) / variance**2 - 3)
-            else:
+                parts.append(logs[1:].ravel())
+            elif name in ('min', 'max'):
                 parts.append(x.min(axis=0) if name == 'min' else x.max(axis=0))
+            else:
+                standard = (relative - offset) / np.sqrt(powers[0])
+                parts.append((standard**3 if name == 'skew' else standard**4 - 3).mean(axis=0))
         return np.concatenate(parts)

@@ -51,7 +51,7 @@ class Bayes(Classifier):
     def restart(self) -> None:
         self.classes: list[str] = []
         self.mixtures: dict[str, Mixture] = {}
-        self.block = Block(len(self.inputs), 128)
+        self.block = Block(len(self.inputs), 256)
         self.previous: tuple[np.ndarray, str | None] = np.zeros(len(self.inputs)), None
         self.fit: ShrunkFit | None = None
         self.densities: Gaussians | SharedGaussians | None = None
