@@ -60,6 +60,8 @@ class Learner(SteppedNode, Listener):
         )
         # A full collection would hold up predictions for as long as it has the imports to visit.
         gc.freeze()
+        # Each NumPy call lets the saving thread in, which would then keep the interpreter for 5 ms.
+        sys.setswitchinterval(0.0002)
         # By default the thread that saves may keep Python for 5 ms, several times a prediction.
         sys.setswitchinterval(0.0005)
 
@@ -67,13 +69,16 @@ class Learner(SteppedNode, Listener):
         self.get_logger().warning(text)
 
     def step(self) -> None:
+        started = time.monotonic()
         self.period = 0.0 if self._work() else self._engine.options.batch_period
         now = time.monotonic()
+        # Just after a sample is when the next one is furthest away.
+        if self._answered_at >= started or now - self._answered_at > REPORT_SECONDS:
+            self._controls.save_if_due()
         if now < self._next_refresh:
             return
         self._next_refresh = now + REFRESH_SECONDS
         self._inputs.inbox.refresh()
-        self._controls.save_if_due()
         self._announce_silence(now)
         if now >= self._next_report:
             self._next_report = max(self._next_report + REPORT_SECONDS, now)
