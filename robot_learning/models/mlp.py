@@ -1,5 +1,7 @@
 """A small feed-forward network."""
 
+from itertools import pairwise
+
 from robot_learning import limits
 from robot_learning.models.nonconvex import NonconvexModel
 from robot_learning.numerics.networks import ACTIVATIONS, Layers, Network
@@ -15,6 +17,6 @@ class Mlp(NonconvexModel):
 
     def build_network(self) -> Network:
         sizes = [len(self.inputs), *self.hidden, 0]
-        weights = sum(into * out for into, out in zip(sizes, sizes[1:]))
+        weights = sum(into * out for into, out in pairwise(sizes))
         limits.require_within(weights, limits.NETWORK_WEIGHTS, 'Weights', 'Use fewer units.')
         return Layers(sizes, self.random, self.activation)

@@ -1,6 +1,7 @@
 """Functions with weights and gradients: layers of units, and pairwise factors."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ class Layers(Network):
         self, sizes: Sequence[int], random: np.random.Generator, activation: str = 'tanh'
     ) -> None:
         self.activation = activation
-        self.shapes = [s for into, out in zip(sizes, sizes[1:]) for s in ((out, into), (out,))]
+        self.shapes = [s for into, out in pairwise(sizes) for s in ((out, into), (out,))]
         super().__init__(self.random_arrays(random))
 
     def random_arrays(self, random: np.random.Generator) -> list[np.ndarray]:
