@@ -123,7 +123,8 @@ def overload(rig: Rig, seconds: float) -> list[Row]:
         before, sent, start = rig.metrics(), rig.sent, time.monotonic()
         operator = pool.submit(_time_calls, rig.node.get_namespace(), seconds)
         while not operator.done():
-            rig.publish(5 * capacity, 1.0)
+            # Reading the answers takes time too, so publishing must be faster than the target.
+            rig.publish(6.5 * capacity, 1.0)
             answers.take()
             memory.append(megabytes(process))
         sent, elapsed, calls = rig.sent - sent, time.monotonic() - start, operator.result()

@@ -72,6 +72,7 @@ def propose(survey: Survey) -> Proposal:
         proposal.add('models', ['bayes', 'logistic'], 'Two classifiers, side by side.')
     elif targets:
         proposal.add('models', ['linear'], 'A regressor. Add gmm to notice unusual inputs.')
+        proposal.add('linear', {'solver': 'rls'}, 'Keeps poses that gradient steps would forget.')
     else:
         reason = 'Finds clusters and novelty. With a label add bayes; with targets add linear.'
         proposal.add('models', ['gmm'], reason)

@@ -12,6 +12,7 @@ from robot_learning import Pipeline, RobotLearningError, limits, model_file
 from robot_learning.config import Config
 from robot_learning.features import STAGES
 from robot_learning.models import MODELS
+from robot_learning.state import Saved
 
 FIXTURES = sorted((Path(__file__).parents[1] / 'fixtures').glob('format_*/*.npz'))
 
@@ -28,6 +29,14 @@ def rewrite(path, **entries):
     with np.load(path) as archive:
         kept = dict(archive)
     np.savez(path, **{**kept, **entries})
+
+
+def test_saved_classes_have_distinct_names():
+    def family(kind):
+        return {kind}.union(*map(family, kind.__subclasses__()))
+
+    kinds = {kind for kind in family(Saved) - {Saved} if kind.__module__.startswith('robot_')}
+    assert len({kind.saved_name for kind in kinds}) == len(kinds) > 50
 
 
 def test_the_fixtures_hold_every_registered_type():
