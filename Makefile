@@ -38,6 +38,6 @@ $(VENV)/.demo: EXTRAS := $(ROS)
 $(VENV)/.test: EXTRAS := test$(ROS:%=$(comma)%)
 $(VENV)/.benchmark: EXTRAS := benchmark$(ROS:%=$(comma)%)
 $(VENV)/.demo $(VENV)/.test $(VENV)/.benchmark: setup.py | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check \
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check \
 		--editable '.$(EXTRAS:%=[%])' $(PINS)
 	touch $@

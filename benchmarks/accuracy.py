@@ -1,5 +1,6 @@
 """`make accuracy`: every learner on the real sets that suit it, beside River and the baselines."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -60,9 +61,10 @@ def jobs() -> list[tuple[str, Callable[[], Scores]]]:
         work += [
             (split, partial(headline, terrain, 'terrain')),
             (split, partial(headline, terrain, 'terrain_kernel', KERNEL)),
-            (split, partial(learners, terrain, 'terrain', CLASSIFIERS)),
-            (split, partial(river_peers.terrain, split)),
         ]
+        if split == 'runs':
+            work.append((split, partial(learners, terrain, 'terrain', CLASSIFIERS)))
+            work.append((split, partial(river_peers.terrain, split)))
     for column, config, models in (
         ('wall_following', 'wall_following', CLASSIFIERS),
         ('sarcos', 'sarcos', REGRESSORS),
@@ -85,6 +87,7 @@ def main() -> None:
         for column, future in [(column, pool.submit(job)) for column, job in jobs()]:
             for name, score in future.result().items():
                 table.setdefault(name, {})[column] = score
+                print(f'{column}: {name} {score:.4f}', file=sys.stderr)
     table.update({name: {'partitions': score} for name, score in PUBLISHED.items()})
     kinds = ('River', 'publi', 'basel')
     order = sorted(table, key=lambda name: kinds.index(name[:5]) if name[:5] in kinds else -1)

@@ -75,4 +75,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
     layout = '{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}'
     with tqdm(total=1.0, desc=title, bar_format=layout, disable=None, leave=False) as bar:
-        yield lambda done: bar.update(min(done, 1.0) - bar.n) and None
+
+        def show(done: float) -> None:
+            bar.update(min(done, 1.0) - bar.n)
+
+        yield show
