@@ -100,6 +100,7 @@ class SampleMemory(Saved):
             slot = self._slot_for(group, draw, count)
             if slot is not None:
                 chosen[slot] = index, self.arrivals + index + 1, group.arrivals
+                share = max(share, held)
         self.arrivals += len(rows)
         if not chosen:
             return
