@@ -10,6 +10,8 @@ BIN := $(VENV)/bin
 ROS := $(if $(ROS_DISTRO),,ros)
 # If this is inherited from another environment, the ROS wheels do not find their libraries.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# Nothing is compiled at installation, so without a cache every process would compile scipy again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint benchmark accuracy
 

@@ -33,13 +33,13 @@ def run_python(program, folder, *paths):
     return subprocess.run([sys.executable, '-c', prefix + program], cwd=folder, capture_output=True)
 
 
-@pytest.mark.parametrize('program', blocks('python'))
+@pytest.mark.parametrize('program', list(blocks('python')))
 def test_python_examples_run(program, tmp_path):
     result = run_python(program, tmp_path)
     assert result.returncode == 0, result.stderr.decode()
 
 
-@pytest.mark.parametrize('text', blocks('yaml'))
+@pytest.mark.parametrize('text', list(blocks('yaml')))
 def test_yaml_examples_give_answers(text):
     settings = parse(text, 'the example')
     settings = flatten(settings['/**']['ros__parameters'] if '/**' in settings else settings)
