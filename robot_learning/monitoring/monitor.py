@@ -110,7 +110,7 @@ class Monitor(Saved):
         if self.accepting and self.learned_seconds < model.alarm_after / 2:
             return
         self.accepting = False
-        self.novelty.add(prediction.surprise, 2 * model.half_life / model.period or math.inf)
+        self.novelty.add(prediction.surprise, model.period, model.half_life)
         if truth is not None:
             rate = max(8 / (self.novelty.count + 7), 0.002)
             for index, (value, y) in enumerate(zip(prediction.values, truth)):

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from robot_learning.state import Saved
 
 GENERATION_SCORES = 1024
+# The first samples of a fault may lie just under the threshold. Ranked at once, they would raise
+# it faster than the fault grows.
+WAITING_SECONDS = 5.0
 
 
 def quantile(ranked: Sequence[float], share: float) -> float:
@@ -34,22 +37,27 @@ class Novelty(Saved):
     def __init__(self) -> None:
         self.ranked: list[float] = []
         self.younger: list[float] = []
+        self.waiting: list[float] = []
         self.count = 0
         self.generation_start, self.generation_length = 0, 16
 
-    def add(self, surprise: float, longest_generation: float) -> None:
+    def add(self, surprise: float, period: float, half_life: float) -> None:
         self.count += 1
-        if self.count % max(self.generation_length // GENERATION_SCORES, 1) == 0:
-            insort(self.ranked, surprise)
-            self.younger.append(surprise)
+        stride = max(self.generation_length // GENERATION_SCORES, 1)
+        if self.count % stride == 0:
+            self.waiting.append(surprise)
+            while len(self.waiting) * stride > min(WAITING_SECONDS / period, self.count / 10):
+                self.younger.append(self.waiting.pop(0))
+                insort(self.ranked, self.younger[-1])
         if self.count >= self.generation_start + self.generation_length:
             self.ranked, self.younger = sorted(self.younger), []
             self.generation_start = self.count
-            self.generation_length = int(min(self.count, max(longest_generation, 256)))
+            longest = 2 * half_life / period or math.inf
+            self.generation_length = int(min(self.count, max(longest, 256)))
 
     def rank(self, surprise: float) -> float:
         return bisect_left(self.ranked, surprise) / (len(self.ranked) or 1)
 
     def shift(self, amount: float) -> None:
-        self.ranked = [surprise + amount for surprise in self.ranked]
-        self.younger = [surprise + amount for surprise in self.younger]
+        for scores in (self.ranked, self.younger, self.waiting):
+            scores[:] = [surprise + amount for surprise in scores]

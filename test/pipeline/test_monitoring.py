@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.simulated import drive, pipeline_for
 from robot_learning import RobotLearningError
 from robot_learning.monitoring.alarm_scores import AlarmScores
+from robot_learning.monitoring.novelty import Novelty, quantile
 from robot_learning.simulation.robot import SimulatedRobot
 
 
@@ -55,6 +56,17 @@ def test_the_threshold_is_live():
     assert sum(bool(a['gmm'] and a['gmm'].alarm) for a in teach(pipeline, rows[:600])) <= 1
     pipeline.set({'gmm.alarm_quantile': 0.5})
     assert 60 < sum(pipeline.predict(row)['gmm'].alarm for row in rows[600:]) < 140
+
+
+def test_the_onset_of_a_fault_does_not_lift_the_threshold():
+    novelty = Novelty()
+    for surprise in np.random.default_rng(0).exponential(size=900):
+        novelty.add(surprise, 0.1, 0)
+    threshold = quantile(novelty.ranked, 0.9999)
+    for lifted in (False, True):
+        for _ in range(40):
+            novelty.add(0.99 * threshold, 0.1, 0)
+        assert (quantile(novelty.ranked, 0.9999) > 1.2 * threshold) == lifted
 
 
 def test_each_fault_of_the_simulator_is_caught_within_two_seconds():
