@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import daxpy, ddot, dgemv, dger, dscal
+from scipy.linalg.blas import daxpy, ddot, dgemm, dgemv, dger, dscal
 
 from robot_learning.models.gradient import GradientModel
 from robot_learning.numerics.networks import Layers, Network
@@ -60,15 +60,14 @@ class AffineModel(GradientModel):
         return 1 / (1 + step * self.l2 / (self.seen or 1.0))
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
-        weights, biases = self._weights, self._biases
         self._scored = None, []
-        slopes, _ = self.loss(rows.dot(weights.T) + biases, truths)
+        slopes, _ = self.loss(rows.dot(self._columns) + self._biases, truths)
         flat = rows.ravel()
         step = self.step_size(ddot(flat, flat) / len(rows))
         slopes *= shares * step
-        weights *= self.shrinkage(step)
-        weights -= slopes.T.dot(rows)
-        biases -= np.add.reduce(slopes)
+        # W^T = shrinkage W^T - rows^T slopes, in place
+        dgemm(-1.0, rows.T, slopes.T, self.shrinkage(step), self._columns, 0, 1, 1)
+        self._biases -= np.add.reduce(slopes)
 
     def trouble(self) -> str:
         if self.solver == 'sgd' and self.learning_rate > 2 * self.longest_step:

@@ -65,7 +65,7 @@ class Bayes(Classifier):
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.densities is None:
             return None
-        shares, _ = softmax(self.densities.log_joint(x).tolist())
+        shares = softmax(self.densities.log_joint(x).tolist())
         if len(shares) > len(self.classes):
             shares = np.bincount(self.owners, shares).tolist()
         return Prediction.of_classes(self.classes, shares)

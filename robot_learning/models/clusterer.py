@@ -1,5 +1,6 @@
 """What `gmm` and `kmeans` share."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,9 @@ class Clusterer(Model):
         densities, ids = self.mixture.densities, self.mixture.ids
         if densities is None or self.seen < 2:
             return None
-        shares, log_density = softmax(densities.log_joint(x).tolist())
+        logs = densities.log_joint(x).tolist()
+        shares = softmax(logs)
+        log_density = max(logs) - math.log(max(shares))
         cluster = ids[shares.index(max(shares))]
         names = [f'cluster{id_}' for id_ in ids]
         return Prediction(names, shares, None, cluster, -log_density - self.log_volume)

@@ -88,7 +88,7 @@ class GradientModel(Model):
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.classes:
-            return Prediction.of_classes(self.classes, losses.softmax(self.scores(x))[0])
+            return Prediction.of_classes(self.classes, losses.softmax(self.scores(x)))
         if not self.steps or not self.outputs:
             return None
         scaled = zip(self.scores(x), self.spreads, self.origins)

@@ -24,6 +24,6 @@ class Logistic(AffineModel, Classifier):
 
     def slopes(self, scores: list[float], truth: Any) -> list[float]:
         # The slope of the cross-entropy in the scores is p - onehot(y).
-        slopes, _ = softmax(scores)
+        slopes = softmax(scores)
         slopes[self.classes.index(truth)] -= 1.0
         return slopes

@@ -26,7 +26,7 @@ class Svm(AffineModel, Classifier):
     def predict(self, x: np.ndarray) -> Prediction | None:
         if not self.classes:
             return None
-        shares, _ = losses.softmax([self.sharpness * score for score in self.scores(x)])
+        shares = losses.softmax([self.sharpness * score for score in self.scores(x)])
         return Prediction.of_classes(self.classes, shares)
 
     def slopes(self, scores: list[float], truth: Any) -> list[float]:

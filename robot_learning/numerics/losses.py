@@ -5,17 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robot_learning.numerics.gaussians import normalise
-
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def softmax(scores: list[float]) -> tuple[list[float], float]:
-    """`gaussians.normalise` for one short row, where plain Python beats NumPy."""
+def softmax(scores: list[float]) -> list[float]:
+    """Turn one short row of log weights into shares. Here plain Python beats NumPy."""
     top = max(scores)
     shares = [math.exp(score - top) for score in scores]
     total = sum(shares)
-    return [share / total for share in shares], top + math.log(total)
+    return [share / total for share in shares]
 
 
 def squared(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,9 +25,10 @@ def squared(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def cross_entropy(scores: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     true = np.arange(len(scores)), classes
-    slopes, log_totals = normalise(scores)
-    slopes[true] -= 1.0
-    return slopes, log_totals - scores[true]
+    logs = scores - np.logaddexp.reduce(scores, 1, keepdims=True)
+    slopes, true_logs = np.exp(logs), logs[true]
+    slopes[true] = np.expm1(true_logs)
+    return slopes, -true_logs
 
 
 def hinge(scores: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

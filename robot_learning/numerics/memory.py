@@ -180,12 +180,11 @@ class SampleMemory(Saved):
 
     def draw(self, each: int) -> tuple[list[int], list[Any]]:
         """Return the slots and classes of `each` random samples of every class."""
-        draws = iter(self.random.random(each * len(self.groups)).tolist())
-        slots, keys = [], []
-        for key, group in self.groups.items():
-            if held := group.slots:
-                slots += [held[int(next(draws) * len(held))] for _ in range(each)]
-                keys += [key] * each
+        keys = [key for key, group in self.groups.items() if group.slots] * each
+        slots = []
+        for key, draw in zip(keys, self.random.random(len(keys)).tolist()):
+            held = self.groups[key].slots
+            slots.append(held[int(draw * len(held))])
         return slots, keys
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
