@@ -49,6 +49,9 @@ class Host:
     def ip(self, command):
         return subprocess.run([*self.enter, 'ip', *command.split()]).returncode == 0
 
+    def is_linked(self):
+        return b'state UP' in subprocess.check_output([*self.enter, 'ip', 'link', 'show', 'wire'])
+
 
 @pytest.fixture
 def hosts():
@@ -77,6 +80,8 @@ def test_a_cut_link_costs_no_model_and_no_restart(hosts, ros, tmp_path):
         'models': ['bayes'],
         'model_file': str(tmp_path / 'model.npz'),
     }
+    # Fast DDS uses only interfaces that run when it starts, and a new link takes up to a second.
+    ros.wait_for(lambda: all(host.is_linked() for host in hosts))
     sensor = ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot)
     learner = ros.start('learner', settings | PATIENT | {'max_age': 1}, prefix=laptop)
     watcher = ros.run(*laptop, sys.executable, '-c', WATCH, ros.namespace)
