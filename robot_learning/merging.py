@@ -20,7 +20,7 @@ from robot_learning.training.head import Head
 from robot_learning.training.revision import Revision
 
 # A gradient model starts from one robot's weights, and needs many steps to leave them.
-GRADIENT_SAMPLES, MOST_PASSES = 25_000, 8
+GRADIENT_SAMPLES, MOST_PASSES = 100_000, 24
 
 
 def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:

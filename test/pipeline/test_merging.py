@@ -69,3 +69,20 @@ def test_what_cannot_be_merged_is_refused_by_name(ours, theirs, named):
         teach(pipeline, *blobs(20))
     with pytest.raises(RobotLearningError, match=f'b.npz cannot be merged with a.npz: .*{named}'):
         merge(robots)
+
+
+def test_a_merged_gradient_model_converges_where_columns_move_together():
+    random = np.random.default_rng(0)
+    numbers = random.integers(4, size=14_000)
+    shared_noise = 6 * random.normal(size=(14_000, 3)) @ random.normal(size=(3, 16))
+    rows = 0.6 * random.normal(size=(4, 16))[numbers] + random.normal(size=(14_000, 16))
+    rows, labels = rows + shared_noise, numbers.astype(str)
+    taught = np.arange(14_000) < 12_000
+    first, second, whole = (pipeline_of(['logistic'], 16) for _ in range(3))
+    for pipeline, own in ((first, numbers < 2), (second, numbers >= 2), (whole, True)):
+        teach(pipeline, rows[taught & own], labels[taught & own])
+    merged, _ = merge({'first': first, 'second': second})
+    found, single = (
+        accuracy(p, 'logistic', rows[~taught], labels[~taught]) for p in (merged, whole)
+    )
+    assert found > single - 0.01
