@@ -51,6 +51,8 @@ class Bayes(Classifier):
     def restart(self) -> None:
         self.classes: list[str] = []
         self.mixtures: dict[str, Mixture] = {}
+        # How much of each class's weight comes from unlabelled samples.
+        self.guessed: dict[str, float] = {}
         self.block = Block(len(self.inputs), 256)
         self.previous: tuple[np.ndarray, str | None] = np.zeros(len(self.inputs)), None
         self.fit: ShrunkFit | None = None
@@ -100,15 +102,21 @@ class Bayes(Classifier):
             mixture = self.mixtures.get(name) or self._add_class(name)
             # Only the class being taught fades, so those not seen since are not lost.
             mixture.absorb(rows[mine], None if weights is None else weights[mine], retention)
+            self.guessed[name] *= retention ** len(mine)
             self._refresh(mixture)
 
     def _absorb_unlabelled(self, rows: np.ndarray, densities: Gaussians | SharedGaussians) -> None:
         shares = normalise(densities.log_joint(rows))[0] @ np.eye(len(self.classes))[self.owners]
         for name, share in zip(self.classes, shares.T):
-            mine = share > 1e-3
-            if mine.any():
-                self.mixtures[name].absorb(rows[mine], self.unlabelled_weight * share[mine])
-                self._refresh(self.mixtures[name])
+            mixture, mine = self.mixtures[name], share > 1e-3
+            # Guesses that outweigh the labels feed on themselves, until one class has the others.
+            room = mixture.weight - 2 * self.guessed[name]
+            if mine.any() and room > 1e-6 * mixture.weight:
+                weights = self.unlabelled_weight * share[mine]
+                weights *= room / (room + weights.sum())
+                mixture.absorb(rows[mine], weights)
+                self.guessed[name] += float(weights.sum())
+                self._refresh(mixture)
 
     def _refresh(self, mixture: Mixture) -> None:
         if self.components > 1:
@@ -118,7 +126,7 @@ class Bayes(Classifier):
     def _add_class(self, name: str) -> Mixture:
         family = GaussianFamily(len(self.inputs), full=self.covariance == 'full')
         self.mixtures[name] = Mixture(family, self.components, int(self.random.integers(2**32)))
-        self.fit = None
+        self.guessed[name], self.fit = 0.0, None
         return self.mixtures[name]
 
     def _parts(self) -> list[Moments]:
@@ -166,6 +174,7 @@ class Bayes(Classifier):
     def forget(self, name: str) -> None:
         self._flush()
         self.mixtures.pop(name, None)
+        self.guessed.pop(name, None)
         self.previous = self.previous[0], None
         self._refit_now()
 
@@ -178,4 +187,5 @@ class Bayes(Classifier):
         other._flush()
         for name, theirs in other.mixtures.items():
             (self.mixtures.get(name) or self._add_class(name)).parts[0].merge(theirs.parts[0])
+            self.guessed[name] += other.guessed[name]
         self._refit_now()

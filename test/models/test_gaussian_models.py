@@ -90,6 +90,21 @@ def test_unlabelled_samples_help_when_asked_for_and_are_ignored_otherwise():
     assert sum(m.weight for m in pipeline.heads[0].model.mixtures.values()) <= 15
 
 
+@pytest.mark.parametrize('half_life', [0, 50])
+def test_unlabelled_samples_never_outweigh_the_labels(half_life):
+    rows, labels = blobs(3000, 4)
+    plain = {'half_life': half_life}
+    pipeline = pipeline_of(
+        {'bayes': plain, 'em': {**plain, 'type': 'bayes', 'unlabelled': True}}, 4
+    )
+    teach(pipeline, rows, [None if number % 50 else name for number, name in enumerate(labels)])
+    for head in pipeline.heads:
+        head.model.settle()
+    labelled, both = (head.model.mixtures for head in pipeline.heads)
+    for name, mixture in labelled.items():
+        assert 1.5 * mixture.weight < both[name].weight <= 2 * mixture.weight
+
+
 @pytest.mark.parametrize('one_after_another', [False, True])
 @pytest.mark.parametrize('covariance', ['full', 'diagonal'])
 def test_the_mixture_is_close_to_batch_em_on_held_out_rows(covariance, one_after_another):
