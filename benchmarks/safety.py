@@ -79,6 +79,24 @@ def payload_change() -> Iterator[Row]:
         yield work, f'{errors[1]:.3f}, {errors[2]:.3f}, {errors[4]:.3f} A'
 
 
+def unlabelled_driving() -> Iterator[Row]:
+    """Two seconds of labels on each surface, then 500 s without, then 200 s scored."""
+    changes = {'features': ['window', 'scale'], 'targets': [], 'models': ['bayes', 'bayes_with_em']}
+    for when, early in (('after teaching', False), ('before all classes are taught', True)):
+        right: dict[str, list[bool]] = {name: [] for name in changes['models']}
+        with_em = {'bayes_with_em.type': 'bayes', 'bayes_with_em.unlabelled': early}
+        for seed in range(10, 10 + ROBOTS):
+            robot, pipeline = SimulatedRobot(seed=seed), pipeline_for('demo', changes | with_em)
+            list(drive(robot, pipeline, 50, labelled=0.2))
+            pipeline.set({'bayes_with_em.unlabelled': True})
+            list(drive(robot, pipeline, 500, labelled=0))
+            for _, surface, _, answers in drive(robot, pipeline, 200, labelled=0):
+                for name, answer in answers.items():
+                    right[name].append(answer.label == surface)
+        scores = (f'`{name}` {np.mean(own):.1%}' for name, own in right.items())
+        yield f'simulator, 2 s of labels a surface: EM turned on {when}', ', '.join(scores)
+
+
 def _windows() -> dict[str, list[Outcome]]:
     config = shipped('terrain', {'features': ['window'], 'models': ['ppca'], 'learning': False})
     bags = {bag for teaching, _ in protocols.terrain_folds('runs') for bag in teaching}
@@ -129,6 +147,12 @@ def _listed(part: Any) -> list[Row]:
 
 
 if __name__ == '__main__':
-    parts = [simulated_faults, protective_stops, payload_change, terrain_variants]
+    parts = [
+        simulated_faults,
+        protective_stops,
+        payload_change,
+        terrain_variants,
+        unlabelled_driving,
+    ]
     with ProcessPoolExecutor() as pool:
         print_table(['case', 'result'], (row for rows in pool.map(_listed, parts) for row in rows))
