@@ -124,7 +124,7 @@ def overload(rig: Rig, seconds: float) -> list[Row]:
         operator = pool.submit(_time_calls, rig.node.get_namespace(), seconds)
         while not operator.done():
             # Reading the answers takes time too, so publishing must be faster than the target.
-            rig.publish(6.5 * capacity, 1.0)
+            rig.publish(8 * capacity, 1.0)
             answers.take()
             memory.append(megabytes(process))
         sent, elapsed, calls = rig.sent - sent, time.monotonic() - start, operator.result()
