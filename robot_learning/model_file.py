@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.drafts import drafting
 from robot_learning.errors import RobotLearningError
 from robot_learning.state import Saved, decode, encode
 
@@ -31,10 +32,6 @@ def snapshot(content: Saved) -> Snapshot:
     return Snapshot(encode(content, arrays), arrays)
 
 
-def draft_of(path: Path, process: int | str) -> Path:
-    return path.with_name(f'.{path.name}.{process}.tmp')
-
-
 def write(model: Snapshot, path: Path) -> None:
     """Replace the file in one step, so that a power cut leaves the old model or the new one."""
     # Following a link keeps it a link.
@@ -45,17 +42,13 @@ def write(model: Snapshot, path: Path) -> None:
     _require_finite(model.document, model.arrays, path)
     size = sum(array.nbytes + 512 for array in entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
-    draft = draft_of(path, os.getpid())
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with drafting(path) as draft:
             with draft.open('wb') as file:
                 np.savez(file, **entries)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
         sync_folder(path.parent)
     except OSError as error:
         raise RobotLearningError(

@@ -5,8 +5,8 @@ import glob
 import os
 from pathlib import Path
 
+from robot_learning.drafts import draft_of
 from robot_learning.errors import RobotLearningError
-from robot_learning.model_file import draft_of
 
 
 def claim(path: Path, *, create: bool = True) -> int | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / 'robot_learning'
 # From the bottom up. The parts of one layer do not import each other, unless they are joined by +.
 LAYERS = [
-    'errors blas_threads',
+    'errors blas_threads drafts',
     'limits settings state',
     'options component numerics simulation',
     'features models model_file',

@@ -1,10 +1,10 @@
 """A text file that is written at the end of long work."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from robot_learning.drafts import drafting
 from robot_learning.errors import RobotLearningError
 
 
@@ -21,19 +21,16 @@ def _blamed_on(path: Path) -> Iterator[None]:
 @contextmanager
 def reserved(path: Path) -> Iterator[Callable[[str], None]]:
     """Fail now if the file cannot be written. An earlier one stays until the new one is whole."""
-    with _blamed_on(path):
-        if path.exists() and not path.is_file():
-            raise RobotLearningError(f'{path} is a folder or a device. Name a file.')
-        draft = path.with_name(f'.{path.name}.{os.getpid()}.tmp')
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-
-    def write(text: str) -> None:
+    with ExitStack() as stack:
         with _blamed_on(path):
-            draft.write_text(text, encoding='utf-8')
-            draft.replace(path)
+            if path.exists() and not path.is_file():
+                raise RobotLearningError(f'{path} is a folder or a device. Name a file.')
+            draft = stack.enter_context(drafting(path))
+            draft.touch()
 
-    try:
+        def write(text: str) -> None:
+            with _blamed_on(path):
+                draft.write_text(text, encoding='utf-8')
+                draft.replace(path)
+
         yield write
-    finally:
-        draft.unlink(missing_ok=True)

@@ -2,13 +2,13 @@
 
 import csv
 import math
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from robot_learning.drafts import drafting
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import Alarming, Prediction
 from robot_learning.models.clusterer import Clusterer
@@ -76,17 +76,13 @@ def _table(path: Path, pipeline: Pipeline) -> Iterator[Callable[[Sample], None]]
         writer.writerow(row)
 
     # A replay that fails must not cost the user the results of the one before.
-    draft = path.with_name(f'.{path.name}.{os.getpid()}.tmp')
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with drafting(path) as draft:
             with draft.open('w', newline='', encoding='utf-8') as file:
                 writer = csv.writer(file, delimiter=DELIMITERS[path.suffix.lower()])
                 writer.writerow(['time', *header])
                 yield write
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise RobotLearningError(f'Cannot write {path}: {error.strerror}.') from error
 
