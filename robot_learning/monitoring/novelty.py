@@ -23,7 +23,8 @@ def quantile(ranked: Sequence[float], share: float) -> float:
     """
     if share <= 0.99:
         return ranked[int(share * len(ranked))]
-    high, decade = quantile(ranked, 0.99), quantile(ranked, 0.99) - quantile(ranked, 0.9)
+    high = quantile(ranked, 0.99)
+    decade = high - quantile(ranked, 0.9)
     return high + decade * math.log10(0.01 / (1 - share))
 
 

@@ -60,8 +60,6 @@ class Learner(SteppedNode, Listener):
         )
         # A full collection would hold up predictions for as long as it has the imports to visit.
         gc.freeze()
-        # Each NumPy call lets the saving thread in, which would then keep the interpreter for 5 ms.
-        sys.setswitchinterval(0.0002)
         # By default the thread that saves may keep Python for 5 ms, several times a prediction.
         sys.setswitchinterval(0.0005)
 

@@ -101,7 +101,6 @@ class McapFile:
     def _scan(self, file: BinaryIO) -> None:
         """Find the channels and blocks of a file that has no index."""
         begin = position = len(MAGIC)
-        opcode = 0
         while True:
             file.seek(min(position, self._size))
             head = file.read(_RECORD.size)

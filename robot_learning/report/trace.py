@@ -64,8 +64,7 @@ class ModelTrace:
         self._labels: Counter[str] = Counter()
         self._last_targets = [math.nan] * len(head.targets)
 
-    def add(self, sample: Sample, prediction: Prediction | None) -> None:
-        truth = self.head.truth(sample.labels, sample.targets)
+    def add(self, sample: Sample, prediction: Prediction | None, truth: Any) -> None:
         if prediction is None or truth is None:
             self.scores.add(None)
         elif self.head.label is not None:
@@ -141,8 +140,8 @@ class Trace:
         self.has_fractions |= sample.time % 1 != 0
         self._ends.add((self.played,))
         answers = []
-        for model, prediction in zip(self.models, sample.predictions):
-            model.add(sample, prediction)
+        for model, prediction, truth in zip(self.models, sample.predictions, sample.truths):
+            model.add(sample, prediction, truth)
             answers.append(answer_of(model.head, prediction))
         targets = tuple(sample.targets)
         self.kept.add(Kept(self.played, sample.row.copy(), sample.labels, targets, answers))
