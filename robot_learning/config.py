@@ -13,10 +13,9 @@ from robot_learning.features.base import Stage
 from robot_learning.models import MODELS
 from robot_learning.models.base import Model
 from robot_learning.options import Options
-from robot_learning.settings import Setting, Text
+from robot_learning.settings import OWNED_BY_ROS, Setting, Text
 
 NAME = re.compile('[a-z][a-z0-9_]*')
-OWNED_BY_ROS = ('use_sim_time', 'qos_overrides', 'start_type_description_service')
 RESERVED = ('raw', 'options', *OWNED_BY_ROS, *Options.declared())
 PLUGIN_GROUP = 'robot_learning.types'
 TYPE = Text('', 'The type of this entry, if its name is not one.')

@@ -44,8 +44,13 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
         names = (name for pipeline in pipelines for name in pipeline.classes[number])
         merged.classes[number] = list(dict.fromkeys(names))
 
-    exact = [head for head in merged.heads if _merges_exactly(merged, head)]
     scalers = _merged_scalers(pipelines)
+    # Running statistics add up exactly if they read the front, or one of these scalers.
+    exact = [
+        head
+        for head in merged.heads
+        if head.model.merges_exactly and (chain.stage_at(head.tap) is None or head.tap in scalers)
+    ]
     descends = any(getattr(head.model, 'solver', '') == 'sgd' for head in merged.heads)
     passes = min(1 + GRADIENT_SAMPLES // trainer.memory.size, MOST_PASSES) if descends else 1
     for remaining in reversed(range(passes)):
@@ -100,7 +105,7 @@ def _pooled_memory(pipelines: list[Pipeline]) -> SampleMemory:
     rows = np.vstack([memory.rows[: memory.size] for memory in memories])
     targets = np.vstack([memory.targets[: memory.size] for memory in memories])
     weights = np.concatenate([memory.weights() for memory in memories])
-    labels = [list(memory.groups)[n] for memory in memories for n in memory.group_numbers()]
+    labels = [key for memory in memories for key in memory.keys_of(slice(None))]
     pooled = SampleMemory(rows.shape[1], memories[0].capacity, seed=0)
     pooled.widen_targets(targets.shape[1])
     order = pooled.random.permutation(len(rows))
@@ -123,14 +128,6 @@ def _merged_scalers(pipelines: list[Pipeline]) -> dict[int, LearningStage]:
                 scaler.merge(other)
             scaler.settle()
     return dict(scalers)
-
-
-def _merges_exactly(pipeline: Pipeline, head: Head) -> bool:
-    """Whether the model is running statistics, with at most one scaler between it and the front."""
-    chain = pipeline.trainer.chain
-    stage = chain.stage_at(head.tap)
-    scaled = isinstance(stage, Scale) and chain.stage_at(chain.source_of(head.tap)) is None
-    return head.model.merges_exactly and (stage is None or scaled)
 
 
 def _merge_statistics(merged: Pipeline, head: Head, pipelines: list[Pipeline]) -> None:

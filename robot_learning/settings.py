@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 
 from robot_learning.errors import RobotLearningError, suggest
 
+OWNED_BY_ROS = ('use_sim_time', 'qos_overrides', 'start_type_description_service')
 Value = TypeVar('Value')
 
 

@@ -7,6 +7,7 @@ from robot_learning.cli.config_text import INDENT, as_yaml, comment
 from robot_learning.recordings import open_recording
 from robot_learning.recordings.proposal import Proposal, propose
 from robot_learning.recordings.survey import Survey
+from robot_learning.stream.health import listed
 
 _NAMES_PER_REASON = 12
 
@@ -38,7 +39,5 @@ def _config(survey: Survey, proposal: Proposal) -> str:
     if proposal.left_out:
         lines.append('')
     for reason, names in proposal.left_out.items():
-        rest = len(names) - _NAMES_PER_REASON
-        listed = ', '.join(names[:_NAMES_PER_REASON]) + (f' and {rest} more' if rest > 0 else '')
-        lines += comment(f'Left out ({reason}): {listed}')
+        lines += comment(f'Left out ({reason}): {listed(names, _NAMES_PER_REASON)}')
     return '\n'.join(lines)

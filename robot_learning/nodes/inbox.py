@@ -8,7 +8,8 @@ from typing import Any
 
 from rclpy.node import Node
 
-from robot_learning.nodes.subscribing import Message, Topic
+from robot_learning.nodes.subscribing import Topic
+from robot_learning.stream.backlog import Message
 
 MESSAGES_PER_TAKE = 256
 

@@ -11,9 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.settings import Configurable, Setting
-
-ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides')
+from robot_learning.settings import OWNED_BY_ROS, Configurable, Setting
 
 
 def overrides(node: Node) -> dict[str, Any]:
@@ -25,7 +23,7 @@ def overrides(node: Node) -> dict[str, Any]:
     return {
         name: _plain(parameter.value)
         for name, parameter in node._parameter_overrides.items()
-        if name.partition('.')[0] not in ROS_PARAMETERS
+        if name.partition('.')[0] not in OWNED_BY_ROS
     }
 
 

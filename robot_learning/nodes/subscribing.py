@@ -16,9 +16,8 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.nodes.sequence_gaps import SequenceGaps
+from robot_learning.stream.backlog import Message
 
-# Receive time in seconds, topic, CDR bytes.
-Message = tuple[float, str, bytes]
 # Whether a subscription is reliable, and whether it asks for latched messages.
 Quality = tuple[bool, bool]
 

@@ -159,6 +159,11 @@ class SampleMemory(Saved):
             numbers[group.slots] = number
         return numbers
 
+    def keys_of(self, slots: np.ndarray | slice) -> list[Any]:
+        """Return the class of each of the slots."""
+        keys = list(self.groups)
+        return [keys[number] for number in self.group_numbers()[slots]]
+
     def weights(self, retention: float = 1.0, *, by_class: bool = False) -> np.ndarray:
         """Return how many samples of the stream each slot stands for.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.options import Options
 from robot_learning.recordings.bag_survey import SCAN_SECTORS
 from robot_learning.recordings.survey import MOST_CLASSES, Column, Selection, Stream, Survey
 
@@ -19,7 +20,6 @@ _LABEL_NAME = re.compile(
     r'label|class|terrain|surface|output|target|state|mode|fault', re.IGNORECASE
 )
 _TARGET_NAME = re.compile(r'effort|torque|target', re.IGNORECASE)
-_DEFAULT_MAX_AGE = 2.0
 _LONGEST_HOLD = 60.0
 _MOST_INPUTS = 256
 _MOST_WINDOWED = 48
@@ -60,7 +60,7 @@ def propose(survey: Survey) -> Proposal:
     if survey.time_column:
         proposal.add('time_column', survey.time_column, 'The time of each line.')
     silence = max((_silence(s) for s, _, _ in inputs if s is not inputs[0][0]), default=0.0)
-    if silence > _DEFAULT_MAX_AGE / 1.5:
+    if silence > Options().max_age / 1.5:
         proposal.add('max_age', float(math.ceil(1.5 * silence)), 'Seconds to hold a slow input.')
     if labels:
         others = ''.join(f' Or: {column.name}.' for column in labels[1:4])

@@ -29,11 +29,9 @@ class Probe:
         self.chain, memory = pipeline.trainer.chain, pipeline.trainer.memory
         kept = [sample for sample in trace.kept.items() if np.isfinite(sample.row).all()]
         slots = np.random.default_rng(0).permutation(memory.size)[:MOST_REMEMBERED]
-        keys = list(memory.groups)
         self.from_run = len(kept)
         self.rows = np.vstack([*(sample.row for sample in kept), memory.rows[slots]])
-        self.labels = [sample.labels for sample in kept]
-        self.labels += [keys[number] for number in memory.group_numbers()[slots]]
+        self.labels = [sample.labels for sample in kept] + memory.keys_of(slots)
         self.usable = len(self.rows) >= 3 and bool(np.ptp(self.rows, axis=0).any())
         if self.usable:
             self.points, self.axis_names, self.origin = self._project()

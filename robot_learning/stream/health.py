@@ -8,8 +8,8 @@ STRIDE = 7
 LEAST_LOOKS = 4
 
 
-def listed(names: Sequence[str]) -> str:
-    return ', '.join(names[:6]) + (f' and {len(names) - 6} more' if len(names) > 6 else '')
+def listed(names: Sequence[str], most: int = 6) -> str:
+    return ', '.join(names[:most]) + (f' and {len(names) - most} more' if len(names) > most else '')
 
 
 class InputHealth:

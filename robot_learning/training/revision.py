@@ -129,8 +129,7 @@ class Revision(Saved):
     def _teach(
         self, chain: Chain, heads: list[Head], memory: SampleMemory, slots: np.ndarray
     ) -> None:
-        labels, numbers = list(memory.groups), memory.group_numbers()[slots]
-        truths = [(labels[n], y) for n, y in zip(numbers, memory.targets[slots].tolist())]
+        truths = list(zip(memory.keys_of(slots), memory.targets[slots].tolist()))
         weights = {name: self.weights[name][slots] for name in self.models}
         self._relearn(chain, heads, memory.rows[slots], truths, weights)
 
