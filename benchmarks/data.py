@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from robot_learning.config import Config
-from robot_learning.config_file import read_config
+from robot_learning.config.config_file import read_config
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get('ROBOT_LEARNING_SHARED', ROOT.parent / 'shared'))

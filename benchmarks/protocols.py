@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.data import public, terrain_bags
 from robot_learning.config import Config
+from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import open_recording
-from robot_learning.recordings.replay import Replay
-from robot_learning.state import clone
-from robot_learning.training.sample import Sample
+from robot_learning.saving.state import clone
 
 FOLDS = 5
 WALL_FOLLOWING_TAUGHT_ROWS = 4092

@@ -12,12 +12,12 @@ from benchmarks.data import print_table, public, shipped
 from benchmarks.protocols import Outcome, mean_recall, play
 from benchmarks.simulated import drive, pipeline_for
 from robot_learning.config import Config
-from robot_learning.merging import merge
+from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import open_recording
-from robot_learning.recordings.replay import Replay
 from robot_learning.simulation.robot import FAULTS, SimulatedRobot
-from robot_learning.training.sample import Sample
+from robot_learning.upkeep.merging import merge
 
 Row = tuple[str, str]
 ROBOTS, FAULT_TRIALS = 3, 10

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from robot_learning.cli.config_text import as_yaml
+from robot_learning.config.config_text import as_yaml
+from robot_learning.config.options import Options
 from robot_learning.features import STAGES
 from robot_learning.models import MODELS
-from robot_learning.nodes.serial_sensor import SerialSettings
+from robot_learning.nodes.serial.node import SerialSettings
 from robot_learning.nodes.simulated_sensor import PublishedRobot
-from robot_learning.options import Options
 from robot_learning.settings import Configurable, Setting, Text
 
 INTRODUCTION = """\

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from robot_learning.saving.state import Saved
 from robot_learning.settings import Configurable, Number
-from robot_learning.state import Saved
 
 
 def matches(column: str, glob: str) -> bool:

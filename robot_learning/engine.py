@@ -10,14 +10,14 @@ from robot_learning.component import matches
 from robot_learning.config import Config
 from robot_learning.features.sectors import Sectors
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.flow import Tally
+from robot_learning.pipeline.sample import Sample
 from robot_learning.stream.clock import Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
 from robot_learning.stream.pairing import SLACK, TargetTrack
 from robot_learning.stream.side_channels import SideChannels
 from robot_learning.stream.wiring import Push, Role, Wiring
-from robot_learning.training.flow import Tally
-from robot_learning.training.sample import Sample
 
 MOST_WARNINGS = 1000
 

@@ -8,15 +8,17 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / 'robot_learning'
 # From the bottom up. The parts of one layer do not import each other, unless they are joined by +.
 LAYERS = [
-    'errors blas_threads drafts',
-    'limits settings state',
-    'options component numerics simulation',
-    'features models model_file',
-    'config model_lock stream',
-    'training+monitoring config_file',
-    'pipeline',
-    'engine merging model_keeper undo',
+    'errors blas_threads drafts text',
+    'limits settings',
+    'saving',
+    'component numerics simulation',
+    'features models',
+    'config',
+    'stream',
+    'pipeline+monitoring messages',
+    'engine upkeep',
     'recordings',
+    'offline',
     'nodes report',
     'cli',
 ]
@@ -58,7 +60,9 @@ def test_each_heavy_library_stays_in_its_own_part():
 
 
 def test_a_learner_needs_no_bag_or_plot_library():
-    program = 'import sys, robot_learning.engine, robot_learning.model_keeper; print(*sys.modules)'
+    program = (
+        'import sys, robot_learning.engine, robot_learning.upkeep.model_keeper; print(*sys.modules)'
+    )
     run = subprocess.run([sys.executable, '-c', program], capture_output=True, cwd=PACKAGE.parent)
     loaded = set(run.stdout.decode().split())
     assert 'numpy' in loaded

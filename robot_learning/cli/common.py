@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from robot_learning import model_file, model_lock
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings import Recording, open_recording
-from robot_learning.recordings.survey import printable
+from robot_learning.saving import model_file, model_lock
+from robot_learning.text import printable
 
 
 def user_path(text: str) -> Path:

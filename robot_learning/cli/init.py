@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from robot_learning.cli.config_text import INDENT, as_yaml, comment
+from robot_learning.config.config_text import INDENT, as_yaml, comment
+from robot_learning.offline.proposal import Proposal, propose
 from robot_learning.recordings import open_recording
-from robot_learning.recordings.proposal import Proposal, propose
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.health import listed
+from robot_learning.text import listed
 
 _NAMES_PER_REASON = 12
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from robot_learning import model_file
 from robot_learning.cli import common
 from robot_learning.cli.summary import score_lines
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.chain import names_after
 from robot_learning.recordings import open_recording, survey
-from robot_learning.training.chain import names_after
+from robot_learning.saving import model_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:

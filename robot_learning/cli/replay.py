@@ -8,11 +8,11 @@ from typing import Any
 from robot_learning.cli import common
 from robot_learning.cli.output_file import reserved
 from robot_learning.cli.summary import describe_run
-from robot_learning.config_file import read_config
+from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError
+from robot_learning.offline.predictions import writing
+from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
-from robot_learning.recordings.predictions import writing
-from robot_learning.recordings.replay import Replay
 
 
 def add_arguments(parser: ArgumentParser) -> None:

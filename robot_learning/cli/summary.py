@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from robot_learning.recordings.survey import printable
+from robot_learning.text import printable
 
 
 def _counts(counts: Mapping[str, int]) -> str:

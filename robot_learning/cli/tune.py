@@ -6,16 +6,16 @@ from functools import cache, partial
 from typing import Any
 
 from robot_learning.cli import common
-from robot_learning.cli.config_text import as_yaml, comment, rewritten
 from robot_learning.cli.output_file import reserved
 from robot_learning.config import Config, flatten
-from robot_learning.config_file import parse_assignment, read_config
+from robot_learning.config.config_file import parse_assignment, read_config
+from robot_learning.config.config_text import as_yaml, comment, rewritten
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.survey import printable
-from robot_learning.recordings.tuning.grid import MOST_COMBINATIONS, Combination, combinations
-from robot_learning.recordings.tuning.holdout import Census, Holdout, hold_out
-from robot_learning.recordings.tuning.measures import MEASURES, Measure
-from robot_learning.recordings.tuning.trials import Contest, Outcome, run_trials
+from robot_learning.offline.tuning.grid import MOST_COMBINATIONS, Combination, combinations
+from robot_learning.offline.tuning.holdout import Census, Holdout, hold_out
+from robot_learning.offline.tuning.measures import MEASURES, Measure
+from robot_learning.offline.tuning.trials import Contest, Outcome, run_trials
+from robot_learning.text import printable
 
 Ranking = Sequence[tuple[Combination, Outcome]]
 

@@ -7,8 +7,8 @@ import numpy as np
 from robot_learning.component import Component, Forgetful, matches
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.numerics.moments import Moments
+from robot_learning.saving.state import clone
 from robot_learning.settings import Names
-from robot_learning.state import clone
 
 
 class Stage(Component):

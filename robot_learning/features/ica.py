@@ -7,7 +7,7 @@ from robot_learning.numerics.alignment import nearest_orthonormal, signed_order
 from robot_learning.numerics.principal_axes import LeadingAxes
 from robot_learning.numerics.row_sample import RowSample
 from robot_learning.numerics.sparse_codes import unit_rows
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 ITERATIONS = 60
 # Variances below this, of columns scaled to 1, come from dead or duplicate columns.

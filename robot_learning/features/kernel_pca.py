@@ -7,8 +7,8 @@ from robot_learning.numerics.landmarks import MOST_LANDMARKS, LandmarkFit, Landm
 from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.principal_axes import LeadingAxes
 from robot_learning.numerics.row_sample import RowSample
+from robot_learning.saving.state import Saved
 from robot_learning.settings import Integer
-from robot_learning.state import Saved
 
 ROWS_PER_SLICE = 128
 

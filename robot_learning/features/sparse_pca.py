@@ -5,8 +5,8 @@ import numpy as np
 from robot_learning.features.projection import ProjectionStage
 from robot_learning.numerics.alignment import signed_order
 from robot_learning.numerics.sparse_axes import deflate, sparse_axis
+from robot_learning.saving.state import Saved
 from robot_learning.settings import Number
-from robot_learning.state import Saved
 
 NAMED_SENSORS = 4
 

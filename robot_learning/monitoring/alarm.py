@@ -1,6 +1,6 @@
 """Turn flickering evidence into a steady alarm."""
 
-from robot_learning.training.sample import Doubt
+from robot_learning.pipeline.sample import Doubt
 
 
 class Alarm:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import daxpy
 
 from robot_learning.numerics.moments import Moments
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 # Samples are averaged over spells of at least this many, and at least this long.
 SPELL_SAMPLES, SPELL_SECONDS = 100, 5.0

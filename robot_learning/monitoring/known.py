@@ -5,7 +5,7 @@ import numpy as np
 from robot_learning.monitoring.novelty import quantile
 from robot_learning.numerics.em import GaussianFamily
 from robot_learning.numerics.memory import SampleMemory
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 ROWS_PER_CLASS = 400
 LEAST_ROWS = 20

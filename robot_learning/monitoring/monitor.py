@@ -13,8 +13,8 @@ from robot_learning.monitoring.known import KnownClasses
 from robot_learning.monitoring.novelty import Novelty, quantile
 from robot_learning.monitoring.scores import ClassScores, ValueScores
 from robot_learning.numerics.memory import SampleMemory
-from robot_learning.state import Saved
-from robot_learning.training.sample import Doubt, Sample
+from robot_learning.pipeline.sample import Doubt, Sample
+from robot_learning.saving.state import Saved
 
 UNKNOWN = 'unknown'
 LEAST_SCORES_FOR_ALARM = 30

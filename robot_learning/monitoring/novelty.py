@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 GENERATION_SCORES = 1024
 # The first samples of a fault may lie just under the threshold. Ranked at once, they would raise

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 # The recent scores cover about this many samples.
 RECENT_SAMPLES = 100

@@ -12,7 +12,7 @@ from robot_learning.numerics.gaussians import (
     whitener,
 )
 from robot_learning.numerics.moments import Moments
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 
 def pooled_variance(parts: Sequence[Moments]) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import lapack
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:

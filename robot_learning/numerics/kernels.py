@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 
 def squared_distances(x: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from robot_learning.numerics.kernels import (
     squared_distances,
 )
 from robot_learning.numerics.matrix_functions import Diffusion, InverseRoot, MatrixFunction
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 MOST_LANDMARKS = 512
 NEIGHBOURS = 6

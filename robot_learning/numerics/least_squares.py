@@ -6,7 +6,7 @@ from scipy.linalg import blas, lapack
 from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
 from robot_learning.numerics.memory import Block
 from robot_learning.numerics.moments import Moments
-from robot_learning.state import Saved, clone
+from robot_learning.saving.state import Saved, clone
 
 
 class LeastSquares(Saved):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 # Multiplications in one slice of work: a millisecond or two on one desktop core.
 SLICE = 20_000_000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 LEAST_ROWS = 100
 

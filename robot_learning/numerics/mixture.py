@@ -7,7 +7,7 @@ from robot_learning.numerics.gaussians import Gaussians
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.numerics.mixture_search import MixtureSearch
 from robot_learning.numerics.moments import Moments
-from robot_learning.state import Saved, clone
+from robot_learning.saving.state import Saved, clone
 
 MEMORY_ROWS = 1500
 ROWS_PER_COMPONENT = 4

@@ -6,7 +6,7 @@ from robot_learning.numerics.em import GaussianFamily, accumulate
 from robot_learning.numerics.gaussians import Gaussians
 from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.seeding import nearest_centres, spread_centres
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 MOST_PASSES = 25
 SLICE_OPERATIONS = 2e6

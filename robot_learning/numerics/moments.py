@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 
 class Moments(Saved):

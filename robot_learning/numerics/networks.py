@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 Elementwise = Callable[[np.ndarray], np.ndarray]
 # Each activation, with its slope in terms of its output.

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 Cost = Callable[[np.ndarray], tuple[float, np.ndarray]]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_learning.numerics.alignment import steady_mixing
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 # Up to this width, a whole eigendecomposition fits in one slice of work.
 DIRECT_WIDTH = 128

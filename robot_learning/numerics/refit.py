@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_learning.numerics.networks import Network
 from robot_learning.numerics.optimisers import Cost, Round
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 MOST_ROUNDS = 25
 SLICE_OPERATIONS = 2e6

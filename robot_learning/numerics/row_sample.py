@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 
 class RowSample(Saved):

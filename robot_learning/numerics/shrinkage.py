@@ -14,7 +14,7 @@ from robot_learning.numerics.gaussians import (
     whitener,
 )
 from robot_learning.numerics.moments import Moments
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 # A class's own covariance counts as much as the pooled one at this many independent samples a
 # column. The pooled one is pulled to its diagonal far more weakly.

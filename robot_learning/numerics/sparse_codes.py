@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.state import Saved
+from robot_learning.saving.state import Saved
 
 ITERATIONS = 40
 RELAXATION = 0.9

@@ -6,11 +6,11 @@ from types import MappingProxyType
 from typing import Protocol
 
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.recordings.bag import Bag
-from robot_learning.recordings.bag_files import is_bag
+from robot_learning.recordings.bags.bag import Bag
+from robot_learning.recordings.bags.files import is_bag
+from robot_learning.recordings.bags.topic_names import resolver
 from robot_learning.recordings.survey import Survey
-from robot_learning.recordings.table import Table
-from robot_learning.recordings.topic_names import resolver
+from robot_learning.recordings.tables.table import Table
 from robot_learning.stream.wiring import Sink, Wiring
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.text import printable
 
 MOST_CLASSES = 30
 _LONGEST_INTERVALS = 100
@@ -172,11 +173,6 @@ def describe(survey: Survey) -> str:
         width = max((len(name) for name, _ in entries), default=0)
         lines += [f'  {name:<{width}}  {text}'.rstrip() for name, text in entries]
     return '\n'.join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """Escape line breaks and terminal codes, which names in a recording may hold."""
-    return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _heading(stream: Stream, survey: Survey) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from robot_learning.recordings.survey import printable
+from robot_learning.text import printable
 
 INK, MUTED, FAINT = '#1d2733', '#5d6b7a', '#b4bdc7'
 MODEL, BASELINE, ALARM, FAULT = '#1f6fb5', '#d98a1f', '#d1373f', '#7a5cc2'

@@ -9,11 +9,11 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Ellipse
 
 from robot_learning.models.base import Prediction
+from robot_learning.pipeline.head import Head
 from robot_learning.report.drawing import FAINT, HALF, MUTED, new_axes, palette, svg
 from robot_learning.report.markup import legend, panel
 from robot_learning.report.probing import Probe
 from robot_learning.report.trace import answer_of
-from robot_learning.training.head import Head
 
 ELLIPSE_DEVIATIONS = 2
 BLEND = 'for a blend of nearby samples'

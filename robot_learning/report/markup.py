@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterable, Mapping, Sequence
 
-from robot_learning.recordings.survey import printable
+from robot_learning.text import printable
 
 CSS = """
 body { margin: 0; background: #f3f5f8; color: #1d2733; font: 15px/1.45 system-ui, sans-serif }

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from robot_learning.pipeline.head import Head
 from robot_learning.report import markup, score_tables, timelines
 from robot_learning.report.drawing import house_style
 from robot_learning.report.feature_map import feature_map
 from robot_learning.report.probing import Probe
 from robot_learning.report.trace import Trace
-from robot_learning.training.head import Head
 
 MOST_INPUTS = 12
 TASKS = {'classify': 'learns classes', 'regress': 'learns numbers', 'describe': 'needs no truth'}

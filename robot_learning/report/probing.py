@@ -8,8 +8,8 @@ from scipy.spatial import cKDTree
 from robot_learning.features.pca import Pca
 from robot_learning.models.base import Prediction
 from robot_learning.monitoring.causes import by_input
+from robot_learning.pipeline.head import Head
 from robot_learning.report.trace import Trace, answer_of
-from robot_learning.training.head import Head
 
 MOST_REMEMBERED = 600
 GRID = (72, 54)

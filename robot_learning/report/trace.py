@@ -9,10 +9,10 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.models.base import Prediction
-from robot_learning.recordings.replay import Replay
+from robot_learning.offline.replay import Replay
+from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings.thinning import Thinned
-from robot_learning.training.head import Head
-from robot_learning.training.sample import Sample
 
 MOST_SPANS = 512
 MOST_KEPT = 2000

@@ -1,1 +1,1 @@
-"""From messages to rows: selectors, joining rates, pairing labels."""
+"""From values to rows: time, joining rates, pairing labels and targets."""

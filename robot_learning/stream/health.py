@@ -8,10 +8,6 @@ STRIDE = 7
 LEAST_LOOKS = 4
 
 
-def listed(names: Sequence[str], most: int = 6) -> str:
-    return ', '.join(names[:most]) + (f' and {len(names) - most} more' if len(names) > most else '')
-
-
 class InputHealth:
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = list(columns)

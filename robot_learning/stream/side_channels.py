@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from robot_learning import limits
-from robot_learning.options import Options
+from robot_learning.config.options import Options
 from robot_learning.stream.clock import RowClock
 from robot_learning.stream.joiner import Held
 from robot_learning.stream.pairing import LabelTrack, TargetTrack

@@ -8,8 +8,8 @@ from learning_support import blobs, command, write_config, write_table
 
 from benchmarks import protocols
 from benchmarks.data import shipped
-from robot_learning import model_lock
 from robot_learning.recordings import open_recording
+from robot_learning.saving import model_lock
 
 SETTINGS = {'inputs': ['x*'], 'label': 'class', 'targets': ['y'], 'features': ['scale', 'pca']}
 

@@ -12,10 +12,10 @@ import pytest
 import yaml
 from cli.table_making import drive, write_config, write_table
 
-from robot_learning.cli.config_text import rewritten
 from robot_learning.cli.main import main
 from robot_learning.config import Config
-from robot_learning.config_file import read_config, read_settings
+from robot_learning.config.config_file import read_config, read_settings
+from robot_learning.config.config_text import rewritten
 
 ROOT = Path(__file__).parents[2]
 CLASSIFY = {'inputs': ['noise'], 'label': 'surface', 'models': ['bayes']}

@@ -8,7 +8,7 @@ from features.stage_driver import correlations, names, run, settle, stream, unex
 
 from robot_learning.features import STAGES
 from robot_learning.features.base import LearningStage, TemporalStage
-from robot_learning.state import Saved, clone, encode
+from robot_learning.saving.state import Saved, clone, encode
 
 pytestmark = pytest.mark.filterwarnings('error::RuntimeWarning')
 

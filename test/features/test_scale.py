@@ -3,7 +3,7 @@ import pytest
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from robot_learning.features.scale import Scale
-from robot_learning.state import clone
+from robot_learning.saving.state import clone
 
 ROWS = np.random.default_rng(0).normal([101325, 3, 7], [0.01, 50, 0], size=(200, 3))
 

@@ -7,7 +7,7 @@ import pytest
 from learning_support import blobs, names
 
 from robot_learning.models import MODELS
-from robot_learning.state import clone, encode
+from robot_learning.saving.state import clone, encode
 
 VARIANTS = [
     *((name, {}) for name in MODELS if name not in ('mlp', 'factorization_machine')),

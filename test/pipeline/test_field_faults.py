@@ -13,9 +13,10 @@ from learning_support import (
     values,
 )
 
-from robot_learning import Pipeline, model_file
+from robot_learning import Pipeline
 from robot_learning.features import STAGES
-from robot_learning.training.flow import Tally
+from robot_learning.pipeline.flow import Tally
+from robot_learning.saving import model_file
 
 
 def finite(answers):

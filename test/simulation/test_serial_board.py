@@ -2,9 +2,9 @@ import pytest
 import serial
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.nodes.serial.lines import LineParser
 from robot_learning.simulation.robot import SimulatedRobot
 from robot_learning.simulation.serial_board import NAMES, SerialBoard
-from robot_learning.stream.serial_lines import LineParser
 
 
 def test_a_reader_that_falls_behind_misses_only_whole_lines(tmp_path):

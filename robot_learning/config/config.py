@@ -1,0 +1,205 @@
+"""A whole configuration, checked once."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+from robot_learning.config.options import Options
+from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.features import STAGES
+from robot_learning.features.base import Stage
+from robot_learning.models import MODELS
+from robot_learning.models.base import Model
+from robot_learning.settings import OWNED_BY_ROS, Setting, Text
+
+NAME = re.compile('[a-z][a-z0-9_]*')
+RESERVED = ('raw', 'options', *OWNED_BY_ROS, *Options.declared())
+PLUGIN_GROUP = 'robot_learning.types'
+TYPE = Text('', 'The type of this entry, if its name is not one.')
+
+
+def register(name: str, kind: type[Stage] | type[Model]) -> None:
+    """Make a stage or model of your own available in configs, as the type `name`."""
+    if not (isinstance(kind, type) and issubclass(kind, (Stage, Model))):
+        raise RobotLearningError(f'{name!r} must be a subclass of Stage or Model, not {kind!r}.')
+    taken = {**STAGES, **MODELS}.get(name, kind).saved_name != kind.saved_name
+    if taken or name in RESERVED or not NAME.fullmatch(name):
+        raise RobotLearningError(f'Cannot register {name!r}: use a free name like `my_stage`.')
+    if issubclass(kind, Stage):
+        STAGES[name] = kind
+    else:
+        MODELS[name] = kind
+
+
+@cache
+def load_plugins() -> None:
+    """Register the types that installed packages announce."""
+    for point in entry_points(group=PLUGIN_GROUP):
+        try:
+            register(point.name, point.load())
+        except (ImportError, AttributeError) as error:
+            raise RobotLearningError(f'The plug-in {point.value} cannot load: {error}') from error
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = '') -> dict[str, Any]:
+    """Turn nested settings into dotted names, as ROS does."""
+    flat = {}
+    for name, value in settings.items():
+        nested = isinstance(value, Mapping)
+        flat.update(flatten(value, f'{prefix}{name}.') if nested else {f'{prefix}{name}': value})
+    return flat
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of `features` or `models`, with the value of each of its settings."""
+
+    name: str
+    type_name: str
+    kind: Any
+    settings: dict[str, Any]
+    # A model's source stage (or 'raw'), and the selectors that it learns from.
+    source: str = ''
+    label: str = ''
+    targets: tuple[str, ...] = ()
+
+
+class Config:
+    """Settings by dotted name, with defaults filled in and every mistake found.
+
+    >>> config = Config({'inputs': ['speed'], 'models': ['gmm'], 'gmm': {'components': '3'}})
+    >>> config.values()['gmm.components']
+    3
+    """
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        flat = flatten(settings)
+        self.given = {k: v for k, v in flat.items() if k.partition('.')[0] not in OWNED_BY_ROS}
+        top = {name: value for name, value in self.given.items() if name in Options.declared()}
+        self.options = options = Options(**top)
+        self._check_names([*options.features, *options.models])
+        self.features = [self._entry(name, STAGES, 'stage') for name in options.features]
+        self.models = [self._model(self._entry(name, MODELS, 'model')) for name in options.models]
+        self.warnings = self._check_leftovers()
+        for required in ('inputs', 'models'):
+            if not getattr(options, required):
+                raise RobotLearningError(f'The config has no `{required}`. List at least one.')
+        self.labels = list(
+            filter(None, dict.fromkeys([options.label, *(m.label for m in self.models)]))
+        )
+        self.targets = list(
+            dict.fromkeys([*options.targets, *(t for m in self.models for t in m.targets)])
+        )
+
+    @staticmethod
+    def _check_names(names: list[str]) -> None:
+        for name in names:
+            if not NAME.fullmatch(name):
+                rule = 'must be lower-case letters, digits and _, starting with a letter'
+            elif name in RESERVED:
+                rule = 'is reserved. Choose another, and set `<name>.type`'
+            elif names.count(name) > 1:
+                rule = 'is used twice. Rename one, and set `<name>.type`'
+            else:
+                continue
+            raise RobotLearningError(f'The name {name!r} in `features` or `models` {rule}.')
+
+    def _entry(self, name: str, registry: Mapping[str, Any], noun: str) -> Entry:
+        prefix = f'{name}.'
+        own = {k.removeprefix(prefix): v for k, v in self.given.items() if k.startswith(prefix)}
+        type_name = TYPE.check(f'{name}.type', own.pop('type', '')) or name
+        if type_name not in registry:
+            load_plugins()
+        if type_name not in registry:
+            if type_name in STAGES or type_name in MODELS:
+                hint = f'It belongs under `{"features" if type_name in STAGES else "models"}`.'
+            else:
+                hint = f'{suggest(type_name, registry)} A name of your own needs `{name}.type`.'
+            raise RobotLearningError(f'{type_name!r} is not a type of {noun}. {hint}')
+        kind = registry[type_name]
+        return Entry(name, type_name, kind, kind.checked(own, prefix))
+
+    def _model(self, entry: Entry) -> Entry:
+        name, own, options = entry.name, entry.settings, self.options
+        sources = ['raw', *options.features]
+        source = own['input'] or sources[-1]
+        if source not in sources:
+            hint = suggest(source, sources)
+            raise RobotLearningError(f'{name}.input: {source!r} is not in `features`. {hint}')
+        label, targets = own.get('label') or options.label, own.get('targets') or options.targets
+        task = own.get('task', entry.kind.task)
+        if task == 'auto':
+            task = 'classify' if own['label'] or (label and not own['targets']) else 'regress'
+            own['task'] = task
+        if (task == 'classify' and not label) or (task == 'regress' and not targets):
+            needed = ' or '.join(f'`{key}`' for key in ('label', 'targets') if key in own)
+            raise RobotLearningError(f'{name} has nothing to learn. Set {needed}.')
+        label, targets = label if task == 'classify' else '', targets if task == 'regress' else ()
+        return Entry(name, entry.type_name, entry.kind, own, source, label, targets)
+
+    def _check_leftovers(self) -> list[str]:
+        """Refuse unknown settings. Those of a type that is not listed are only left unused."""
+        declared, unused = self.declared(), {}
+        for name in self.given:
+            owner, dot, _ = name.partition('.')
+            if name in declared or owner in unused:
+                continue
+            if not dot or (owner not in {**STAGES, **MODELS} and f'{owner}.type' not in self.given):
+                hint = suggest(name, declared)
+                raise RobotLearningError(f'Unknown setting {name!r}. {hint}')
+            unused[owner] = self._entry(owner, {**STAGES, **MODELS}, 'stage or model')
+        return [
+            f'{name} is not in `features` or `models`; its settings are unused.' for name in unused
+        ]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.features + self.models
+
+    def declared(self) -> dict[str, Setting[Any]]:
+        """Return every setting of this config by its dotted name."""
+        declared = Options.declared()
+        for entry in self.entries:
+            own = {'type': TYPE, **entry.kind.declared()}
+            declared.update({f'{entry.name}.{name}': setting for name, setting in own.items()})
+        return declared
+
+    def values(self) -> dict[str, Any]:
+        """Return the value of each of the `declared` settings."""
+        entries = {e.name: {'type': e.type_name, **e.settings} for e in self.entries}
+        return flatten({**vars(self.options), **entries})
+
+    def changed(self, changes: Mapping[str, Any]) -> 'Config':
+        return Config({**self.given, **flatten(changes)})
+
+    def structure(self) -> dict[str, Any]:
+        """Return what a saved model must have in common with this config."""
+        options = self.options
+        structure = {
+            'features': options.features,
+            'models': options.models,
+            'horizon': options.horizon,
+        }
+        for entry in self.entries:
+            fixed = (name for name, setting in entry.kind.declared().items() if not setting.live)
+            own = {'type': entry.type_name, **{name: entry.settings[name] for name in fixed}}
+            if entry.source:
+                # The label's topic may differ between robots; which models share it may not.
+                number = self.labels.index(entry.label) + 1 if entry.label else 0
+                own.update(input=entry.source, targets=entry.targets, label=f'number {number}')
+            structure.update(flatten({entry.name: own}))
+        return structure
+
+    def difference(self, other: 'Config') -> str:
+        """Name the first way in which the other's structure differs, if any."""
+        theirs = other.structure()
+        for name, value in self.structure().items():
+            if theirs.get(name) != value:
+                there, here = (
+                    list(v) if isinstance(v, tuple) else v for v in (theirs.get(name), value)
+                )
+                return f'{name} is {there} there, but {here} here'
+        return ''

@@ -1,0 +1,1 @@
+"""Selectors, and reading their values out of serialised ROS messages."""

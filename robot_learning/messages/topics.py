@@ -1,0 +1,139 @@
+"""Turns serialised messages into pushes, for live topics and for bags alike."""
+
+import struct
+from collections import deque
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from robot_learning.messages.columns import check
+from robot_learning.messages.groups import Group
+from robot_learning.messages.layout import CorruptMessageError, Layout
+from robot_learning.messages.readers import Reader
+from robot_learning.messages.schema import Schema
+from robot_learning.messages.selectors import parse
+from robot_learning.stream.wiring import Push, Role, Sink, Wiring
+
+Handler = Callable[[bytes, float], None]
+
+CORRUPT = 'corrupt message'
+_CACHED_PLANS = 32
+
+
+class _Plan(NamedTuple):
+    """How to read the messages for which `guard` gives `expected`."""
+
+    guard: Reader
+    expected: Any
+    stamp: Reader | None
+    deliveries: list[tuple[Reader, Push]]
+    frame: str
+
+
+class TopicRouter:
+    """Knows which topics the wiring needs, and makes a handler for each."""
+
+    def __init__(self, wiring: Wiring, sink: Sink, resolve: Callable[[str], str]) -> None:
+        self._sink = sink
+        inputs = [
+            Group(Role.INPUT, topic, list(neighbours), wiring, sink)
+            for topic, neighbours in groupby(map(parse, wiring.inputs), lambda s: resolve(s.topic))
+        ]
+        others = [
+            Group(role, resolve(selector.topic), [selector], wiring, sink)
+            for role, texts in (
+                (Role.LABEL, wiring.labels),
+                (Role.TARGET, wiring.targets),
+                (Role.GATE, [wiring.gate]),
+                (Role.TRUTH, [wiring.truth]),
+            )
+            for selector in map(parse, filter(None, texts))
+        ]
+        # The leading group goes last, since pushing it makes the row.
+        self.groups = [*others, *inputs[1:], *inputs[:1]]
+        self.topics = list(dict.fromkeys(group.topic for group in inputs + others))
+        self.leading_topic = inputs[0].topic if inputs else ''
+        self.frame = ''
+
+    def problems(self) -> list[str]:
+        """Explain the selectors that have had messages but lack values, as with a wrong name."""
+        return [text for group in self.groups for text in group.problems()]
+
+    def handler(self, topic: str, schema: Schema, ros1: bool = False) -> Handler:
+        """Return the function that takes a serialised message and its receive time in seconds."""
+        planner = _Planner(topic, schema, ros1, self)
+        sink = self._sink
+        leads = topic == self.leading_topic
+        guard: Reader = len
+        expected: Any = None
+        read_stamp: Reader | None = None
+        deliveries: list[tuple[Reader, Push]] = []
+        warned = False
+
+        def handle(raw: bytes, received: float) -> None:
+            nonlocal guard, expected, read_stamp, deliveries, warned
+            try:
+                fits = guard(raw) == expected
+            except struct.error:
+                fits = False
+            if not fits:
+                try:
+                    guard, expected, read_stamp, deliveries, frame = planner.plan_for(raw)
+                except CorruptMessageError:
+                    sink.skip(CORRUPT)
+                    return
+                if leads:
+                    self.frame = frame
+            stamp = None
+            if read_stamp:
+                seconds, nanoseconds = read_stamp(raw)
+                stamp = seconds + nanoseconds / 1e9 or None
+                if stamp is None and not warned:
+                    warned = True
+                    sink.warn(f'Messages on {topic} have a zero stamp, so receive times are used.')
+            for read, push in deliveries:
+                push(stamp, received, read(raw))
+
+        return handle
+
+
+class _Planner:
+    """Makes the plans for one topic, and keeps the latest few."""
+
+    def __init__(self, topic: str, schema: Schema, ros1: bool, router: TopicRouter) -> None:
+        self._schema = schema
+        self._ros1 = ros1
+        self._leads = topic == router.leading_topic
+        self._groups = [group for group in router.groups if group.topic == topic]
+        self._plans: deque[_Plan] = deque(maxlen=_CACHED_PLANS)
+        self._needed = {'header'} if schema.has_header else set()
+        if schema.has_names:
+            self._needed.add('name')
+        for group in self._groups:
+            for selector in group.selectors:
+                check(selector, schema, texts=group.role is Role.LABEL)
+                first = [step.field for step in selector.steps[:1]]
+                self._needed.update(first or [field.name for field in schema.fields])
+
+    def plan_for(self, raw: bytes) -> _Plan:
+        for plan in self._plans:
+            try:
+                if plan.guard(raw) == plan.expected:
+                    return plan
+            except struct.error:
+                continue
+        layout = Layout(self._schema, raw, self._needed, self._ros1)
+        waiting = [group for group in self._groups if group.push is None]
+        found = [group.delivery(self._schema, layout) for group in self._groups]
+        if any(group.push for group in waiting):
+            # Earlier plans have no delivery for a group that was not connected then.
+            self._plans.clear()
+        stamp, frame = None, ''
+        if self._schema.has_header:
+            header = layout.fields['header']
+            stamp = layout.unpacker(header['stamp'].values())
+            frame = layout.text(header['frame_id']) if self._leads else ''
+        guard = layout.guard()
+        plan = _Plan(guard, guard(raw), stamp, [item for item in found if item], frame)
+        self._plans.appendleft(plan)
+        return plan

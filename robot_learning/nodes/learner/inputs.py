@@ -1,0 +1,94 @@
+"""From the learner's subscriptions into its engine."""
+
+import math
+import struct
+import time
+
+from rclpy.exceptions import NameValidationException
+from rclpy.node import Node
+
+from robot_learning.engine import Engine
+from robot_learning.errors import RobotLearningError
+from robot_learning.messages.schema import schema_of_class
+from robot_learning.messages.topics import Handler, TopicRouter
+from robot_learning.nodes.learner.inbox import Inbox
+from robot_learning.stream.backlog import Backlog, Message
+
+# After this long at work, parameters, services and signals get their turn.
+WORK_SECONDS = 0.05
+MOST_TAKES = 16
+
+
+class LearnerInputs:
+    def __init__(self, node: Node, engine: Engine) -> None:
+        self._node, self._engine = node, engine
+        self.router = TopicRouter(engine.wiring(), engine, self._expand)
+        self.inbox = Inbox(node, self.router.topics, engine.options.queue_size)
+        self.backlog = Backlog(self.router.leading_topic, engine.options.queue_size)
+        # When each topic was last heard, and the latest message that could not be used.
+        self.heard: dict[str, float] = {}
+        self.error, self.error_at = '', -math.inf
+        self._handlers: dict[str, Handler] = {}
+        self._raw = b''
+
+    def _expand(self, topic: str) -> str:
+        # The subscription applies the remapping, so it must not be applied here too.
+        try:
+            return self._node.resolve_topic_name(topic, only_expand=True)
+        except (NameValidationException, RuntimeError, ValueError) as error:
+            raise RobotLearningError(
+                f'{topic!r} is not a valid topic name. A selector is a topic, a dot and a field, '
+                "as in 'imu/data.angular_velocity'."
+            ) from error
+
+    @property
+    def dropped(self) -> int:
+        """Messages that were sent but never handled, whether lost on the way or let go here."""
+        return self.backlog.dropped + sum(self.inbox.lost().values())
+
+    def work(self) -> bool:
+        """Take what has arrived, and handle it for a bounded time. Return True if more waits."""
+        now, engine, backlog = time.monotonic(), self._engine, self.backlog
+        for _ in range(MOST_TAKES):
+            messages = self.inbox.take()
+            backlog.add(messages, now)
+            self.heard.update({message[1]: now for message in messages})
+            if not self.inbox.behind:
+                break
+        kept = backlog.trim(now, engine.options.max_lag)
+        engine.overloaded = backlog.overloaded
+        if kept is not None:
+            for message in kept:
+                self._handle(message)
+            if engine.pipeline is not None:
+                engine.pipeline.clear_windows()
+        deadline = time.monotonic() + WORK_SECONDS
+        for message in backlog:
+            self._handle(message)
+            if time.monotonic() > deadline:
+                return True
+        return self.inbox.behind
+
+    def _handle(self, message: Message) -> None:
+        received, topic, self._raw = message
+        try:
+            handler = self._handlers.get(topic)
+            if handler is None:
+                schema = schema_of_class(self.inbox.message_class(topic))
+                handler = self._handlers[topic] = self.router.handler(topic, schema)
+            handler(self._raw, received)
+        except RobotLearningError as error:
+            # Before the first sample this is a wrong config. After it, the robot relies on us.
+            if not self._engine.tally.samples:
+                raise
+            self._engine.skip('unusable message')
+            self.error, self.error_at = str(error), time.monotonic()
+            self._engine.warn(self.error)
+
+    def stamp_of(self, seconds: float) -> tuple[int, int]:
+        """Return the time of the row being handled, with the digits that a float cannot hold."""
+        if len(self._raw) >= 12:
+            sec, nanosec = struct.unpack_from('<iI' if self._raw[1] else '>iI', self._raw, 4)
+            if sec + nanosec / 1e9 == seconds:
+                return sec, nanosec
+        return math.floor(seconds), min(round(seconds % 1 * 1e9), 10**9 - 1)

@@ -1,0 +1,1 @@
+"""The `serial_sensor` node."""

@@ -1,0 +1,1 @@
+"""Work on recordings: replay, proposing a config, and tuning."""

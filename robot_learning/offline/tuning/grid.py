@@ -1,0 +1,93 @@
+"""The combinations to try, and the one question that they all have to answer."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from robot_learning import limits
+from robot_learning.config import Config, Entry, flatten
+from robot_learning.config.config_file import parse
+from robot_learning.errors import RobotLearningError, suggest
+
+MOST_COMBINATIONS = 256
+
+
+@dataclass(frozen=True)
+class Question:
+    """What decides the right answers. Scores for different questions cannot be compared."""
+
+    task: str
+    label: str
+    targets: tuple[str, ...]
+    horizon: float
+    label_delay: float
+    alarm_truth: str
+    time_column: str
+
+
+@dataclass(frozen=True)
+class Combination:
+    changes: dict[str, Any]
+    config: Config
+    # The model that is scored.
+    entry: Entry
+
+    @property
+    def question(self) -> Question:
+        entry, options = self.entry, self.config.options
+        return Question(
+            entry.settings.get('task', entry.kind.task),
+            entry.label,
+            entry.targets,
+            options.horizon,
+            options.label_delay,
+            options.alarm_truth,
+            options.time_column,
+        )
+
+
+def combinations(config: Config, tries: Sequence[str], model: str | None) -> list[Combination]:
+    """Return the grid of `NAME=V1,V2...` texts, or raise at the first combination that is wrong."""
+    axes: dict[str, list[Any]] = {}
+    for text in tries:
+        name, _, values = text.partition('=')
+        name = name.removesuffix(':').strip()
+        if not name or not values.strip():
+            raise RobotLearningError(f'--try {text!r} is not NAME=V1,V2, as in window.seconds=1,2.')
+        if name in axes:
+            raise RobotLearningError(f'{name} is tried twice. Give all its values in one --try.')
+        axes[name] = parse(f'[{values}]', f'--try {name}')
+    count = math.prod(map(len, axes.values()))
+    limits.require_within(count, MOST_COMBINATIONS, 'Combinations', 'Try fewer values at a time.')
+    grid = [
+        _combination(config, flatten(dict(zip(axes, values))), model)
+        for values in itertools.product(*axes.values())
+    ]
+    for name, first in asdict(grid[0].question).items():
+        if any(getattr(other.question, name) != first for other in grid):
+            raise RobotLearningError(
+                f'The combinations differ in `{name}`, which decides the right answers, so their '
+                'scores cannot be compared. Tune for each value apart, with --set.'
+            )
+    return grid
+
+
+def _combination(base: Config, changes: dict[str, Any], model: str | None) -> Combination:
+    try:
+        config = base.changed(changes)
+        entries = {entry.name: entry for entry in config.models}
+        if model and model not in entries:
+            raise RobotLearningError(f'There is no model {model!r}. {suggest(model, entries)}')
+    except RobotLearningError as error:
+        tried = ', '.join(f'{name}={value}' for name, value in changes.items())
+        raise RobotLearningError(f'With {tried}: {error}') from error
+    combination = Combination(changes, config, entries[model] if model else config.models[0])
+    entry, question = combination.entry, combination.question
+    if question.task == 'describe' and not question.alarm_truth:
+        raise RobotLearningError(
+            f'{entry.name} learns no label or target, so nothing says which settings are best. '
+            'Set `alarm_truth` to score its novelty, or choose another model with --model.'
+        )
+    return combination

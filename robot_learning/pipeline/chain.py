@@ -1,0 +1,186 @@
+"""The stages of a pipeline, wired together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.config import Config, Entry
+from robot_learning.errors import RobotLearningError
+from robot_learning.features.base import LearningStage, Stage, TemporalStage
+from robot_learning.features.scale import Scale
+from robot_learning.features.window import Window
+from robot_learning.pipeline.sample import Views
+from robot_learning.saving.state import Saved
+
+# A learning stage ahead of a window is fitted once, to this many rows.
+EARLY_FIT_ROWS = 200
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RobotLearningError as error:
+        raise RobotLearningError(f'{name}: {error}') from error
+
+
+def build(entry: Entry, inputs: Sequence[str], seed: int) -> Any:
+    """Make an entry's stage or model. Its seed depends on no other entry."""
+    with blamed_on(entry.name):
+        return entry.kind(inputs, seed=seed + crc32(entry.name.encode()), **entry.settings)
+
+
+def names_after(stage: Stage) -> list[str]:
+    return stage.outputs + stage.passed_names
+
+
+class Chain(Saved):
+    """A front, which turns rows into samples, and a back, which can be applied to a sample again.
+
+    The front ends at the first learning stage after the last temporal one. The sample memory
+    holds its output, so the back can change and be refitted. The back is a tree: a model that
+    needs unit inputs gets a scaler of its own. Its `views` are the parts of the front's output,
+    then one for each back stage.
+    """
+
+    def __init__(self, config: Config, columns: Sequence[str]) -> None:
+        stages, names = [], [list(columns)]
+        for entry in config.features:
+            stages.append(build(entry, names[-1], config.options.seed))
+            names.append(names_after(stages[-1]))
+            what, remedy = f'Columns after {entry.name}', 'Limit its `columns`.'
+            limits.require_within(len(names[-1]), limits.COLUMNS, what, remedy)
+        split = max(
+            (n + 1 for n, s in enumerate(stages) if isinstance(s, TemporalStage)), default=0
+        )
+        while split < len(stages) and not isinstance(stages[split], LearningStage):
+            split += 1
+        self.front: list[Stage] = stages[:split]
+        self.back: list[Stage] = stages[split:]
+        # Depth 0 is the raw row, and depth n the output of stage n.
+        depths = {m.name: ['raw', *config.options.features].index(m.source) for m in config.models}
+        self.roots = sorted({split, *(depth for depth in depths.values() if depth < split)})
+        self.root_names = [names[depth] for depth in self.roots]
+        self.end = len(self.roots) + len(self.back) - 1
+        self.sources = list(range(len(self.roots) - 1, self.end))
+        self.taps = {}
+        for model in config.models:
+            depth = depths[model.name]
+            view = self.roots.index(depth) if depth < split else len(self.roots) - 1 + depth - split
+            self.taps[model.name] = self._scaled_for(model.kind.needs, view)
+        # Counts the changes to the back, so that a waiting sample knows its views are old.
+        self.generation = 0
+        self.reset_caches()
+
+    def _scaled_for(self, needs: str, view: int) -> int:
+        stage = self.stage_at(view)
+        if needs == 'any':
+            return view
+        comparable = needs == 'comparable' and isinstance(stage, LearningStage)
+        if stage is not None and not stage.passed_names and (stage.standardises or comparable):
+            return view
+        own_scalers = range(self.end + 1, len(self.roots) + len(self.back))
+        for scaler in own_scalers:
+            if self.source_of(scaler) == view:
+                return scaler
+        self.back.append(Scale(self.names_at(view)))
+        self.sources.append(view)
+        return own_scalers.stop
+
+    def reset_caches(self) -> None:
+        ends = np.cumsum([len(names) for names in self.root_names]).tolist()
+        self._parts = [slice(start, end) for start, end in zip([0, *ends], ends)]
+        windows = [stage for stage in self.front if isinstance(stage, Window)]
+        self._window = windows[-1] if windows else None
+        self._first_window = windows[0] if windows and windows[0] is self.front[0] else None
+        if self._first_window and self._first_window.passed_names:
+            self._first_window = None
+
+    @property
+    def names(self) -> list[str]:
+        """The columns of the front's output."""
+        return [name for names in self.root_names for name in names]
+
+    @property
+    def stages(self) -> list[Stage]:
+        """The stages of `features`, in order."""
+        return self.front + self.back[: self.end + 1 - len(self.roots)]
+
+    @property
+    def back_views(self) -> range:
+        return range(len(self.roots), len(self.roots) + len(self.back))
+
+    def stage_at(self, view: int) -> Stage | None:
+        return self.back[view - len(self.roots)] if view >= len(self.roots) else None
+
+    def source_of(self, view: int) -> int:
+        return self.sources[view - len(self.roots)]
+
+    def names_at(self, view: int) -> list[str]:
+        stage = self.stage_at(view)
+        return self.root_names[view] if stage is None else names_after(stage)
+
+    def clear(self) -> None:
+        """Forget the recent rows."""
+        for stage in self.front:
+            if isinstance(stage, TemporalStage):
+                stage.reset_caches()
+
+    def start_of(self, time: float) -> float:
+        """Return the time of the oldest row that the label of the latest sample must cover."""
+        return time if self._window is None else self._window.oldest
+
+    def repairs(self, row: np.ndarray) -> bool:
+        """Whether the fixed stages at the head of the chain leave no value missing."""
+        for stage in self.front[: self.roots[0]]:
+            if isinstance(stage, (TemporalStage, LearningStage)):
+                break
+            row = stage.apply(row)
+        return not np.isnan(row).any()
+
+    def push(self, time: float, row: Any, learning: bool) -> np.ndarray | None:
+        """Run a row of numbers through the front; return its output if one is due."""
+        if self._first_window is not None:
+            # Most rows end here, without ever becoming an array of their own.
+            x = self._first_window.push(time, row)
+            if x is None:
+                return None
+            outputs = [row, x]
+        else:
+            x = np.array(row, dtype=float)
+            if not self.front:
+                return x
+            outputs = [x]
+        for stage in self.front[len(outputs) - 1 :]:
+            if isinstance(stage, TemporalStage):
+                result = stage.push(time, stage.pick(x))
+                if result is None:
+                    return None
+                x = stage.rejoin(result, x)
+            elif isinstance(stage, LearningStage) and not stage.ready:
+                if learning and np.isfinite(x).all():
+                    stage.observe(stage.pick(x)[None])
+                    if (
+                        stage.rows >= max(stage.warmup, EARLY_FIT_ROWS)
+                        and stage.seen.deviation.any()
+                    ):
+                        stage.settle()
+                return None
+            else:
+                x = stage.apply(x)
+            outputs.append(x)
+        return x if len(self.roots) == 1 else np.concatenate([outputs[n] for n in self.roots])
+
+    def views(self, x: np.ndarray, replacements: dict[int, LearningStage] | None = None) -> Views:
+        """Apply the back to the front's output, for one sample or many."""
+        views: Views = [x] if len(self._parts) == 1 else [x[..., part] for part in self._parts]
+        for stage, source in zip(self.back, self.sources):
+            if replacements:
+                stage = replacements.get(len(views), stage)
+            given = views[source]
+            views.append(stage.apply(given) if given is not None and stage.ready else None)
+        return views

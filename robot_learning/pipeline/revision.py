@@ -1,0 +1,202 @@
+"""Changing a stage without moving the ground under what follows it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from robot_learning.features.base import LearningStage
+from robot_learning.features.scale import Scale
+from robot_learning.models.base import Model
+from robot_learning.numerics.memory import SampleMemory
+from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.head import Head
+from robot_learning.saving.state import Saved, clone
+
+SLICE_ROWS = 64
+CALIBRATION_ROWS = 24
+# A sample's labels and targets.
+Truths = tuple[Sequence[str | None], Sequence[float]]
+
+
+def needs_revision(chain: Chain) -> bool:
+    return any(isinstance(stage, LearningStage) and stage.stale() for stage in chain.back)
+
+
+class Revision(Saved):
+    """Builds the next version of the stale stages, and of all behind them, beside the present one.
+
+    Each stage is settled in turn, on a copy. One whose input has changed first gathers its
+    statistics again from the memory. Then copies of the models are refitted from the memory, and
+    everything is swapped at once. A model directly behind a scaler is re-expressed instead, which
+    is exact. The work advances by a slice for each sample, so predictions never wait for it.
+    """
+
+    def __init__(self, chain: Chain, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+        # The views whose meaning changes.
+        self.changed: list[int] = []
+        self.stages: dict[int, LearningStage] = {}
+        self.models: dict[str, Model] = {}
+        # The view whose stage is being worked on. After the last come the models.
+        self.view = chain.back_views.start
+        self.begun = False
+        self.order = np.zeros(0, dtype=np.int64)
+        # What each slot of the memory stands for: to the stages (''), and to each model by name.
+        self.weights: dict[str, np.ndarray] = {}
+
+    def refit_all(self, chain: Chain, settled: dict[int, LearningStage]) -> None:
+        """Fit everything to the memory afresh, except for stages that are given ready."""
+        self.stages = dict(settled)
+        self.changed = [*range(len(chain.roots)), *settled]
+
+    def advance(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> bool:
+        """Do a slice of work; return True when the revision is ready for `swap`."""
+        while self.view in chain.back_views:
+            if not self._advance_stage(chain, memory):
+                return False
+            self.view, self.begun = self.view + 1, False
+        if not self.begun:
+            self._begin_models(chain, heads, memory)
+        if len(self.order):
+            slots = self._next_slots()
+            self._teach(chain, heads, memory, slots)
+            if memory.size > SLICE_ROWS:
+                return False
+        unsettled = [model for model in self.models.values() if not model.settle()]
+        return not unsettled
+
+    def _next_slots(self) -> np.ndarray:
+        slots, self.order = self.order[:SLICE_ROWS], self.order[SLICE_ROWS:]
+        return slots
+
+    def _shuffle(self, memory: SampleMemory) -> None:
+        self.order = self.random.permutation(memory.size)
+        self.weights = {'': memory.weights()}
+
+    def _advance_stage(self, chain: Chain, memory: SampleMemory) -> bool:
+        stage, source = chain.stage_at(self.view), chain.source_of(self.view)
+        if not self.begun:
+            self.begun = True
+            moved = source in self.changed
+            if self.view in self.stages:
+                return True
+            if not isinstance(stage, LearningStage):
+                self.changed += [self.view] * moved
+                return True
+            if not moved and not stage.stale():
+                return True
+            self.stages[self.view] = copy = clone(stage)
+            if moved:
+                copy.restart()
+                copy.rows = memory.arrivals
+                self._shuffle(memory)
+        copy = self.stages[self.view]
+        if len(self.order):
+            slots = self._next_slots()
+            rows = chain.views(memory.rows[slots], self.stages)[source]
+            assert rows is not None
+            copy.observe(copy.pick(rows), self.weights[''][slots], fresh=False)
+            if memory.size > SLICE_ROWS:
+                return False
+        if copy.rows < copy.warmup:
+            return True
+        # While the memory is tiny, so is the work, and the first predictions are waiting on it.
+        if not any(copy.settle() for _ in range(8 if memory.size <= 16 else 1)):
+            return False
+        self.changed.append(self.view)
+        return True
+
+    def _rescaling(self, chain: Chain, head: Head) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the change of the head's input as (gain, offset), if the model can follow it."""
+        old, new = chain.stage_at(head.tap), self.stages.get(head.tap)
+        if not (isinstance(old, Scale) and isinstance(new, Scale) and old.ready):
+            return None
+        follows = head.model.follows_scale and chain.source_of(head.tap) not in self.changed
+        return old.change_to(new) if follows else None
+
+    def _begin_models(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
+        self.begun = True
+        affected = [h for h in heads if h.tap in self.changed and not self._rescaling(chain, h)]
+        if affected:
+            self._shuffle(memory)
+        for head in affected:
+            self.models[head.name] = model = clone(head.model)
+            model.restart()
+            by_class = head.label is not None
+            self.weights[head.name] = memory.weights(model.retention(), by_class=by_class)
+
+    def _teach(
+        self, chain: Chain, heads: list[Head], memory: SampleMemory, slots: np.ndarray
+    ) -> None:
+        truths = list(zip(memory.keys_of(slots), memory.targets[slots].tolist()))
+        weights = {name: self.weights[name][slots] for name in self.models}
+        self._relearn(chain, heads, memory.rows[slots], truths, weights)
+
+    def _relearn(
+        self,
+        chain: Chain,
+        heads: list[Head],
+        rows: np.ndarray,
+        truths: Sequence[Truths],
+        weights: dict[str, np.ndarray],
+    ) -> None:
+        views = chain.views(rows, self.stages)
+        for head in heads:
+            new = views[head.tap]
+            if head.name not in self.models or new is None:
+                continue
+            own: list[Any] = [head.truth(*truth) for truth in truths]
+            mine = [n for n, truth in enumerate(own) if truth is not None]
+            if head.model.task == 'describe':
+                old = chain.views(rows)[head.tap]
+                own = (None if old is None else head.model.recall(old)) or own
+                mine = list(range(len(own)))
+            if mine:
+                shares = weights[head.name][mine] if weights else np.ones(len(mine))
+                self.models[head.name].relearn(new[mine], [own[n] for n in mine], shares)
+
+    def observe(
+        self, chain: Chain, heads: list[Head], rows: np.ndarray, truths: Sequence[Truths]
+    ) -> None:
+        """Let the copies keep up with the samples that arrive while they are being built."""
+        views = chain.views(rows, self.stages)
+        for view, stage in self.stages.items():
+            if (given := views[chain.source_of(view)]) is not None:
+                stage.observe(stage.pick(given))
+        if self.models:
+            self._relearn(chain, heads, rows, truths, {})
+
+    def swap(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
+        for head in heads:
+            if head.name in self.models:
+                model = self.models[head.name]
+                self._carry_novelty_over(chain, head, model, memory)
+                head.model = model
+            elif rescaling := self._rescaling(chain, head):
+                head.model.reexpress(*rescaling)
+        for view, stage in self.stages.items():
+            chain.back[view - len(chain.roots)] = stage
+        chain.generation += 1
+
+    def _carry_novelty_over(
+        self, chain: Chain, head: Head, model: Model, memory: SampleMemory
+    ) -> None:
+        """Shift the recorded surprises by as much as the refit shifts those of the same rows.
+
+        Scoring the memory afresh would be too kind, since the model has learned those rows.
+        """
+        if model.task != 'describe':
+            return
+        rows = memory.rows[self.random.integers(memory.size, size=CALIBRATION_ROWS)]
+        old, new = chain.views(rows)[head.tap], chain.views(rows, self.stages)[head.tap]
+        if old is None or new is None:
+            return
+        pairs = [
+            (head.model.predict(before), model.predict(after)) for before, after in zip(old, new)
+        ]
+        shifts = [
+            b.surprise - a.surprise for a, b in pairs if a and b and a.surprise and b.surprise
+        ]
+        if shifts:
+            head.monitor.novelty.shift(float(np.median(shifts)))

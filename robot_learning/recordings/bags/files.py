@@ -1,0 +1,152 @@
+"""Finds and opens the files of a bag, and reads them as one stream."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.bags import mcap_file, ros1_file, sqlite_file
+from robot_learning.recordings.bags.storage import (
+    Channel,
+    DamagedChunkError,
+    Message,
+    Storage,
+    damage_warning,
+    decompress,
+    in_time_order,
+)
+
+_ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
+_BAG_NAME = re.compile(r'.*\.(mcap|db3|bag)(\.zstd|\.active)?')
+_METADATA = 'metadata.yaml'
+
+
+def is_bag(path: Path) -> bool:
+    if path.is_dir() or path.name == _METADATA or _BAG_NAME.fullmatch(path.name):
+        return True
+    return _magic(path).startswith((mcap_file.MAGIC, sqlite_file.MAGIC, ros1_file.MAGIC))
+
+
+class BagFiles:
+    """A bag folder or a single file. `warnings` gathers the damage that is met."""
+
+    def __init__(self, path: Path) -> None:
+        self.warnings: list[str] = []
+        self._bytes = 0
+        path = path.parent if path.name == _METADATA else path
+        files = self._listed(path) if path.is_dir() else [path]
+        self._storages = [storage for file in files if (storage := self._open(file, file.name))]
+        for storage in self._storages:
+            for key, channel in storage.channels.items():
+                # ROS 1 recorded relative names as they were typed.
+                storage.channels[key] = channel._replace(topic='/' + channel.topic.lstrip('/'))
+        self.channels = list(dict.fromkeys(c for s in self._storages for c in s.channels.values()))
+        if not self.channels:
+            raise RobotLearningError(
+                ' '.join([f'{path} holds no topics. Check that it is a ROS bag.', *self.warnings])
+            )
+
+    def read(
+        self, wanted: Mapping[Channel, Any], progress: Callable[[float], None] = lambda done: None
+    ) -> Iterator[list[Message]]:
+        """Yield lists of messages in record order, each with its channel's value in `wanted`."""
+        sources = []
+        for storage in self._storages:
+            if keys := {key: wanted[c] for key, c in storage.channels.items() if c in wanted}:
+                sources += storage.sources(keys)
+        ros2 = all(channel.encoding == 'cdr' for channel in wanted)
+        done = 0.0
+        for messages, size in in_time_order(sources):
+            # rosbag2 may compress each message. A plain one starts with a zero byte.
+            if ros2 and messages and messages[0][2].startswith(_ZSTD_MAGIC):
+                messages = [(time, value, _unpacked(raw)) for time, value, raw in messages]
+            yield messages
+            done += size
+            progress(min(done / self._bytes, 1.0))
+
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix='robot_learning_')
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def _listed(self, folder: Path) -> list[Path]:
+        """Return the folder's bag files. The metadata only tells which ones are lost."""
+        found: dict[str, Path] = {}
+        # Sorting puts a compressed file after the copy that `ros2 bag play` may have left of it.
+        for file in sorted(folder.iterdir(), key=lambda file: (len(file.name), file.name)):
+            if _BAG_NAME.fullmatch(file.name) and not file.name.startswith('.') and file.is_file():
+                found[file.name.removesuffix('.zstd')] = file
+        if not found:
+            raise RobotLearningError(
+                f'{folder} holds no .mcap, .db3 or .bag file. Name a bag folder or a table itself, '
+                'not the folder around it.'
+            )
+        try:
+            metadata = yaml.safe_load((folder / _METADATA).read_bytes())
+            listed = metadata['rosbag2_bagfile_information']['relative_file_paths']
+            names = [Path(name).name.removesuffix('.zstd') for name in listed]
+        except (OSError, yaml.YAMLError, KeyError, TypeError):
+            names = []
+            if not all('.bag' in file.suffixes for file in found.values()):
+                self._warn(f'{folder} has no usable {_METADATA}, so its files are read as found.')
+        for name in names:
+            if name not in found:
+                self._warn(f'{name} is listed in {_METADATA} but is not in {folder}.')
+        return list(found.values())
+
+    def _open(self, path: Path, name: str) -> Storage | None:
+        magic = _magic(path)
+        if magic.startswith(_ZSTD_MAGIC) and path.suffix == '.zstd':
+            return self._open(self._expand(path), name)
+        self._bytes += path.stat().st_size
+        if magic.startswith(mcap_file.MAGIC):
+            return mcap_file.McapFile(path, name, self._warn)
+        if magic.startswith(ros1_file.MAGIC):
+            return ros1_file.Ros1File(path, name, self._warn)
+        if magic.startswith(sqlite_file.MAGIC):
+            # After a power loss the newest messages are in the log, and using it alters the files.
+            log = path.with_name(path.name + '-wal')
+            private = log.exists() and log.stat().st_size > 0
+            if private:
+                shutil.copyfile(log, Path(self._scratch.name, log.name))
+                path = shutil.copyfile(path, Path(self._scratch.name, path.name))
+            return sqlite_file.SqliteFile(path, name, self._warn, private=private)
+        self._warn(f'{name} is {"not in a bag format" if magic else "empty"}, and is left out.')
+        return None
+
+    def _expand(self, path: Path) -> Path:
+        import zstandard
+
+        expanded = Path(self._scratch.name, path.stem)
+        try:
+            with path.open('rb') as source, expanded.open('wb') as destination:
+                zstandard.ZstdDecompressor().copy_stream(source, destination)
+        except zstandard.ZstdError:
+            self._warn(damage_warning(path.name))
+        except OSError as error:
+            raise RobotLearningError(
+                f'Cannot unpack {path} into {expanded.parent}: {error.strerror}. '
+                'Set TMPDIR to a folder with room for it.'
+            ) from error
+        return expanded
+
+
+def _magic(path: Path) -> bytes:
+    with path.open('rb') as file:
+        return file.read(16)
+
+
+def _unpacked(raw: bytes) -> bytes:
+    try:
+        return decompress(raw, 'zstd')
+    except DamagedChunkError:
+        return b''  # Which is then counted as a corrupt message.

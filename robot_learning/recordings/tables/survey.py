@@ -1,0 +1,62 @@
+"""Reads every column of a table, to say which hold what and how often."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+from robot_learning import limits
+from robot_learning.recordings.survey import Column, NumberTally, Selection, Stream, Survey, Timing
+from robot_learning.recordings.tables import cells
+from robot_learning.recordings.tables.columns import TableColumns
+
+
+def survey_table(table: TableColumns) -> Survey:
+    names = table.names
+    limits.require_within(
+        len(names), limits.COLUMNS, f'Columns of {table.file.path}', 'Export fewer columns.'
+    )
+    uses = Counter(names)
+    columns = {
+        i: Column(name, is_text=bool(table.text_in(i)))
+        for i, name in enumerate(names)
+        if name and i != table.time
+    }
+    skipped: Counter[str] = Counter()
+    warnings: list[str] = []
+    numeric = [i for i, column in columns.items() if not column.is_text]
+    read = table.reader(numeric, hold=False, warn=lambda text: None) if numeric else None
+    tally = NumberTally([columns[i] for i in numeric])
+    # In a sparse export each column has its own rate, and its text may begin late.
+    watched = {i: Timing() for i in columns} if table.sparse else {}
+    texts = {i: Column(names[i], is_text=True) for i in columns if table.sparse or i not in numeric}
+    timing = Timing()
+    for time, row in table.timed_rows(warnings.append, lambda why: skipped.update([why])):
+        timing.add(time)
+        if read and (values := read(row)):
+            tally.add(values)
+        for i, column in texts.items():
+            if row[i]:
+                column.add_text(cells.label(row[i]))
+                if watched:
+                    watched[i].add(time)
+    tally.flush()
+
+    streams: dict[tuple[int, float, float], Stream] = {}
+    for i, column in columns.items():
+        if i in texts and texts[i].count and not column.count:
+            column = texts[i]
+        own = watched.get(i, timing)
+        stream = streams.setdefault((own.count, own.first, own.last), Stream('Columns', timing=own))
+        problem = 'more than one column has this name' if uses[column.name] > 1 else ''
+        stream.selections.append(Selection(column.name, [column], problem))
+    if table.sparse:
+        for stream in streams.values():
+            stream.name = _shared_path([s.selector for s in stream.selections]) or stream.name
+    warnings += [f'{n:,} skipped: {reason}.' for reason, n in skipped.items()]
+    time_column = '' if table.time is None else names[table.time]
+    return Survey(table.file.path, list(streams.values()), True, time_column, warnings)
+
+
+def _shared_path(names: Sequence[str]) -> str:
+    shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*(n.split('/') for n in names)))
+    return '/'.join(parts[0] for parts in shared)

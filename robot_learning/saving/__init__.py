@@ -1,0 +1,1 @@
+"""Learned objects as plain data, and the model file that holds them."""

@@ -1,0 +1,121 @@
+"""The model file: a NumPy archive of one JSON document and the arrays that it refers to."""
+
+import json
+import os
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.drafts import drafting
+from robot_learning.errors import RobotLearningError
+from robot_learning.saving.state import Saved, decode, encode
+
+FORMAT_VERSION = 1
+# State in which NaN or infinity stands for a value that has not been seen.
+MAY_HAVE_GAPS = ('targets', 'low', 'high')
+Content = TypeVar('Content', bound=Saved)
+
+
+class Snapshot(NamedTuple):
+    """A copy of a model, which another thread can write while the model goes on learning."""
+
+    document: Any
+    arrays: list[np.ndarray]
+
+
+def snapshot(content: Saved) -> Snapshot:
+    arrays: list[np.ndarray] = []
+    return Snapshot(encode(content, arrays), arrays)
+
+
+def write(model: Snapshot, path: Path) -> None:
+    """Replace the file in one step, so that a power cut leaves the old model or the new one."""
+    # Following a link keeps it a link.
+    path = Path(os.path.realpath(path))
+    document = np.frombuffer(json.dumps(model.document).encode(), dtype=np.uint8)
+    entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION), 'document': document}
+    entries.update({str(number): array for number, array in enumerate(model.arrays)})
+    _require_finite(model.document, model.arrays, path)
+    size = sum(array.nbytes + 512 for array in entries.values())
+    limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
+    try:
+        with drafting(path) as draft:
+            with draft.open('wb') as file:
+                np.savez(file, **entries)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise RobotLearningError(
+            f'Cannot save the model to {path}: {error.strerror}. Any earlier file is unchanged.'
+        ) from error
+
+
+def _require_finite(tree: Any, arrays: list[np.ndarray], path: Path) -> None:
+    """The last line of defence: whatever went wrong, the file on disk stays a good one."""
+    for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        if name == 'array' and not np.isfinite(arrays[child]).all():
+            raise RobotLearningError(f'The model is not finite, so {path} is left as it was.')
+        if isinstance(child, (dict, list)) and name not in MAY_HAVE_GAPS:
+            _require_finite(child, arrays, path)
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def version_of(path: Path) -> int | None:
+    """Return a file's format version, or None if it is not a readable model file."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open('format_version.npy') as entry:
+            return int(np.lib.format.read_array(entry, allow_pickle=False))
+    except (OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+        return None
+
+
+def read(path: Path, kind: type[Content], check: Callable[[Content], None]) -> Content:
+    """Open a model file. No pickle is read, and only classes derived from `Saved` are made."""
+    try:
+        file = path.open('rb')
+    except OSError as error:
+        raise RobotLearningError(f'Cannot read the model {path}: {error.strerror}.') from error
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+            limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', '')
+
+            def entry(name: str | int) -> np.ndarray:
+                with archive.open(f'{name}.npy') as member:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                    # The checksum is only compared at the end of the entry.
+                    member.read()
+                    return array
+
+            if (version := int(entry('format_version'))) != FORMAT_VERSION:
+                raise RobotLearningError(
+                    f'It has format {version}, and this release reads format {FORMAT_VERSION}. '
+                    'Upgrade robot_learning.'
+                )
+            arrays = [entry(number) for number in range(len(archive.infolist()) - 2)]
+            content = decode(json.loads(entry('document').tobytes()), arrays)
+        if not isinstance(content, kind):
+            raise TypeError('it holds something else')
+        check(content)
+        return content
+    except RobotLearningError as error:
+        raise RobotLearningError(f'Cannot use the model {path}. {error}') from error
+    # Damage can surface as nearly any error of zipfile, json, NumPy or the classes themselves.
+    except Exception as error:
+        raise RobotLearningError(
+            f'{path} is damaged, or is not a robot_learning model ({error}). '
+            'Restore it from a copy, or move it away to start afresh.'
+        ) from error

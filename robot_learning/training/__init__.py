@@ -1,1 +1,0 @@
-"""How samples reach the stages and models, and how they stay consistent as both learn."""

@@ -1,0 +1,163 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from robot_learning import limits
+from robot_learning.nodes.serial.lines import LineParser
+
+seeded = settings(derandomize=True, deadline=None, database=None)
+UNNAMED = {'value0': 1.5, 'value1': 2}
+NAMED = {'a': 1.5, 'b': 2}
+
+
+def opened(names=()):
+    parser = LineParser(names)
+    parser.feed(b'\n')
+    return parser
+
+
+def read(parser, data):
+    return [dict(zip(*reading)) for reading in parser.feed(data)]
+
+
+@pytest.mark.parametrize('end', ['\n', '\r\n', '\r'])
+@pytest.mark.parametrize(
+    ('line', 'expected'),
+    [
+        ('1.5,2', UNNAMED),
+        ('1.5 , 2', UNNAMED),
+        ('1.5 2', UNNAMED),
+        ('1.5\t2', UNNAMED),
+        (' +15e-1;2.;', UNNAMED),
+        ('a:1.5,b:2', NAMED),
+        ('a: 1.5\tb: 2', NAMED),
+        ('a = 1.5 b = 2', NAMED),
+        ('a: 1.5 °C  b (hPa): 2 %', NAMED),
+        ('{"a": 1.5, "b": 2}', NAMED),
+        ('Left motor: 1.5V, Right motor: 2V', {'Left_motor': 1.5, 'Right_motor': 2}),
+        ('accel: 1, 2 gyro: 3', {'accel0': 1, 'accel1': 2, 'gyro': 3}),
+        ('x:1.5 x:2', {'x': 1.5, 'x_1': 2}),
+        ('Level is, 0.6', {'Level_is': 0.6}),
+        ('Distance 12 cm', {'Distance': 12}),
+    ],
+)
+def test_lines_that_sketches_print(line, expected, end):
+    parser = opened()
+    assert read(parser, (line + end).encode() * 3) == [expected] * 3
+    assert not parser.skipped
+
+
+def test_missing_values_keep_their_place():
+    (reading,) = opened().feed(b'nan,,ovf,4\n')
+    assert [math.isnan(value) for value in reading.values] == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    'line',
+    [
+        b'Booting v1.2',
+        b'Firmware version: 1.2',
+        b'MPU6050 found at 0x68',
+        b'address: 0x68',
+        b'time 12:30:05',
+        b'IP: 1.2.3.4',
+        b'ets Jun  8 2016 00:22:57',
+        b'Sensor online',
+        b'\xff\xfe',
+        b'1.5,\x002',
+    ],
+)
+def test_banners_and_noise_are_skipped_and_counted(line):
+    parser = opened()
+    assert read(parser, line + b'\n1.5 2\n') == [UNNAMED]
+    assert parser.skipped.total() == 1
+
+
+@pytest.mark.parametrize('line', [b'low battery', b'Satellites: 3', b'Step 4', b'1.5', b'1 2 1 2'])
+def test_status_text_and_damaged_lines_between_readings_change_nothing(line):
+    parser = opened()
+    assert read(parser, (b'1.5 2\n' * 2 + line + b'\n') * 4) == [UNNAMED] * 8
+    assert parser.skipped.total() == 4
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        b'a,b\n1.5,2\n',
+        b'My logger\n# a (m/s), b [V]\nReady, go\n1.5,2\n',
+        b'a b\nSensor ready\n1.5 2\n',
+        b'"a"\t"b"\nx\ty\tz\n1.5\t2\n',
+    ],
+)
+def test_a_fitting_header_gives_the_names(text):
+    assert read(LineParser(), text) == [NAMED]
+
+
+def test_names_outlast_later_text_and_a_reconnection():
+    parser = opened()
+    assert read(parser, b'a,b\n1.5,2\nc,d\n1.5,2\n1.') == [NAMED] * 2
+    parser.restart()
+    assert read(parser, b'5,2\n1.5,2\n') == [NAMED]
+
+
+def test_given_names_win_and_fix_the_width():
+    assert read(opened(['a', 'b']), b'7\nc,d\n1.5,2\n') == [NAMED]
+
+
+def test_named_lines_may_alternate():
+    assert read(opened(), b'a: 1\nb: 2\n' * 3) == [{'a': 1}, {'b': 2}] * 3
+
+
+def test_a_lasting_change_of_width_is_followed():
+    assert read(opened(), b'7\n' * 3 + b'1.5,2\n' * 4)[3:] == [UNNAMED] * 2
+
+
+def test_a_pause_does_not_end_a_line():
+    parser = opened()
+    assert parser.feed(b'1.0,2') == parser.feed(b'') == []
+    assert parser.feed(b'.5\n')[0].values == (1.0, 2.5)
+
+
+def test_the_fragment_at_opening_is_dropped_though_it_parses():
+    parser = LineParser()
+    assert [reading.values for reading in parser.feed(b'2.3,4.5\n12.3,4.5\n')] == [(12.3, 4.5)]
+    assert parser.skipped == {'fragment': 1}
+
+
+def test_a_megabyte_without_a_line_end_is_not_kept():
+    parser = opened()
+    for _ in range(1000):
+        parser.feed(b'1' * 1000)
+        assert len(parser._unfinished) <= limits.SERIAL_LINE_BYTES
+    assert parser.overflowing
+    assert read(parser, b'1,1\n1.5,2\n') == [UNNAMED]
+    assert parser.skipped == {'too long': 1}
+
+
+@seeded
+@given(
+    values=st.lists(st.floats(allow_nan=False), min_size=1, max_size=8),
+    separator=st.sampled_from([',', ' , ', ' ', '\t', ';']),
+    label=st.sampled_from(['', 'c{}:', 'c{}: ', 'c{} = ']),
+)
+def test_printed_numbers_come_back_exactly(values, separator, label):
+    line = separator.join(f'{label.format(i)}{value!r}' for i, value in enumerate(values))
+    (reading,) = opened().feed(f'{line}\n'.encode())
+    assert list(reading.values) == values
+    assert reading.names[0] == ('c0' if label else 'value0')
+
+
+PIECES = [*(bytes([byte]) for byte in b'\n\n\r,;:= \t.-e12ab"(\xff'), b'nan', b'1,2\n', b'7' * 2500]
+
+
+@settings(seeded, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=60))
+def test_any_bytes_give_the_same_sound_readings_however_they_are_cut(pieces):
+    whole, cut = LineParser(), LineParser()
+    readings = whole.feed(b''.join(pieces))
+    assert repr([reading for piece in pieces for reading in cut.feed(piece)]) == repr(readings)
+    assert cut.skipped == whole.skipped
+    for names, values in readings:
+        assert len(set(names)) == len(names) == len(values) > 0
