@@ -45,7 +45,10 @@ class Wiring:
     # Selectors of one number each, or '' for none. Booleans count as 0 and 1.
     gate: str = ''
     truth: str = ''
+    # A table's time: its column, the unit of that column, and rows per second where it has none.
     time_column: str = ''
+    time_unit: str = 'auto'
+    row_rate: float = 0.0
     # A loaded model's input and target columns, for arrays whose first message lacks some names.
     known_columns: Sequence[str] = ()
     # Given the first column of an unnamed array, the number of sector minima to reduce it to,
@@ -66,6 +69,9 @@ class Sink(Protocol):
 
     def warn(self, text: str) -> None:
         """Tell the user. The same text is shown only once."""
+
+    def untimed(self) -> None:
+        """Hear, before any connection, that the source has no time: each row counts as a second."""
 
     def skip(self, reason: str) -> None:
         """Count a message or table line that could not be used. Reasons are a few fixed texts."""

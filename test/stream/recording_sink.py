@@ -7,6 +7,7 @@ class RecordingSink:
         self.pushes = []
         self.warnings = []
         self.skipped = []
+        self.has_time = True
 
     def connect(self, role, selectors, columns):
         self.connections.append((role, list(selectors), list(columns)))
@@ -14,6 +15,9 @@ class RecordingSink:
 
     def warn(self, text):
         self.warnings.append(text)
+
+    def untimed(self):
+        self.has_time = False
 
     def skip(self, reason):
         self.skipped.append(reason)

@@ -104,5 +104,8 @@ class _Muted:
     def warn(self, text: str) -> None:
         self._sink.warn(text)
 
+    def untimed(self) -> None:
+        self._sink.untimed()
+
     def skip(self, reason: str) -> None:
         """Count nothing: the message comes again when the bag is played."""

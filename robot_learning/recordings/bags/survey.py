@@ -101,5 +101,8 @@ class _Probe:
     def warn(self, text: str) -> None:
         """Keep quiet: warnings concern selectors that a user chose."""
 
+    def untimed(self) -> None:
+        """A bag always has time."""
+
     def skip(self, reason: str) -> None:
         self._unreadable = True
