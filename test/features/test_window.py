@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import signal, stats
 
 from robot_learning import RobotLearningError, limits
 from robot_learning.features.window import Window
+from robot_learning.features.window_statistics import STATISTICS, WindowStatistics
 
 ALL = ['mean', 'log_deviation', 'bands', 'skew', 'kurtosis', 'min', 'max']
 
@@ -47,3 +50,47 @@ def test_a_window_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, 'WINDOW_VALUES', 500)
     with pytest.raises(RobotLearningError, match='limit of 500'):
         outputs(Window(['x'], seconds=600), np.arange(2000) / 100, np.zeros((2000, 1)))
+
+
+@pytest.mark.parametrize('count', [64, 256])
+def test_the_richer_statistics_match_scipy(count):
+    rows = np.random.default_rng(0).gamma(2, size=(count, 3)).cumsum(axis=1)
+    statistics = WindowStatistics('abc', STATISTICS, bands=2)
+    found = dict(zip(statistics.outputs, statistics.of(rows), strict=True))
+    b, steps = rows[:, 1], np.diff(rows[:, 1])
+    taper = np.sqrt(signal.windows.hann(count + 2)[1:-1])
+    power = signal.periodogram(b, window=taper)[1] / count
+    expected = {
+        **{f'b:tapered_band{n}': np.log(p.sum()) for n, p in enumerate(np.split(power[1:], 4))},
+        'b:soft_skew': np.arcsinh(stats.skew(b)),
+        'b:log_kurtosis': np.log1p(stats.kurtosis(b, fisher=False)),
+        'b:log_step': np.log(np.abs(steps).mean()),
+        'b:step_log_deviation': 0.5 * np.log(np.mean(steps**2)),
+        'b:step_log_kurtosis': np.log1p(np.mean(steps**4) / np.mean(steps**2) ** 2),
+        'b:trend': stats.linregress(np.linspace(0, 1, count), b).slope,
+        'a:correlation:c': np.corrcoef(rows.T)[0, 2],
+        'b:correlation:c': np.corrcoef(rows.T)[1, 2],
+    }
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.filterwarnings('error::RuntimeWarning')
+@pytest.mark.parametrize('count', [1, 2, 3, 201])
+@pytest.mark.parametrize('size', [0.0, 1e29])
+def test_every_statistic_is_finite_for_few_still_or_huge_rows(count, size):
+    rows = size * np.random.default_rng(0).random((count, 2))
+    assert np.isfinite(WindowStatistics('ab', STATISTICS).of(rows)).all()
+
+
+def test_many_bands_over_a_long_jittered_window_take_little_memory():
+    random = np.random.default_rng(0)
+    times = np.cumsum(random.uniform(0.5e-3, 1.5e-3, 61_000))
+    window, rows = Window(['x'], seconds=60, bands=256), random.normal(size=(len(times), 1))
+    outputs(window, times[:59_000], rows)
+    tracemalloc.start()
+    found = outputs(window, times[59_000:], rows[59_000:])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(found) >= 4 and peak < 20e6
+    bands = [value for name, value in found[-1][1].items() if 'band' in name]
+    assert np.exp(bands).sum() == pytest.approx(np.exp(2 * found[-1][1]['x:log_deviation']))

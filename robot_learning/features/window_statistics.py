@@ -1,0 +1,133 @@
+"""Statistics of a stretch of rows, be it a sliding window or a whole episode."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.errors import RobotLearningError
+from robot_learning.numerics.spectra import band_powers
+
+STATISTICS = (
+    *('mean', 'log_deviation', 'bands', 'skew', 'kurtosis', 'min', 'max'),
+    *('tapered_bands', 'shape', 'steps', 'trend', 'correlations'),
+)
+
+
+def _suffixes(statistic: str, bands: int) -> list[str]:
+    """Return the names of what a statistic gives for each channel."""
+    several = {
+        'bands': [f'band{index}' for index in range(bands)],
+        'tapered_bands': [f'tapered_band{index}' for index in range(2 * bands)],
+        'shape': ['soft_skew', 'log_kurtosis'],
+        'steps': ['log_step', 'step_log_deviation', 'step_log_kurtosis'],
+        'correlations': [],
+    }
+    return several.get(statistic, [statistic])
+
+
+@lru_cache(maxsize=8)
+def _evenly(count: int) -> np.ndarray:
+    """A product with these weights takes a mean several times quicker than `mean` does."""
+    return np.full(count, 1 / max(count, 1))
+
+
+class _Channels:
+    """The channels of some rows. Each statistic is the method of its name."""
+
+    def __init__(self, rows: np.ndarray, bands: int, floor: float) -> None:
+        self.rows, self.band_count, self.floor = rows, bands, floor
+        self.evenly = _evenly(len(rows))
+        # Measuring from the last row keeps the precision of a small signal on a large offset.
+        self.centred = np.subtract(rows.T, rows[-1, :, None], order='C')
+        self.offset = self.centred.dot(self.evenly)
+        self.centred -= self.offset[:, None]
+        self.squares = self.centred * self.centred
+        self.variance = self.squares.dot(self.evenly) + floor**2
+
+    def mean(self) -> np.ndarray:
+        return self.rows[-1] + self.offset
+
+    def log_deviation(self) -> np.ndarray:
+        return 0.5 * np.log(self.variance)
+
+    def min(self) -> np.ndarray:
+        return self.rows.min(axis=0)
+
+    def max(self) -> np.ndarray:
+        return self.rows.max(axis=0)
+
+    def bands(self) -> np.ndarray:
+        return self._log_bands(self.band_count, tapered=False)
+
+    def tapered_bands(self) -> np.ndarray:
+        return self._log_bands(2 * self.band_count, tapered=True)
+
+    def _log_bands(self, count: int, *, tapered: bool) -> np.ndarray:
+        powers = band_powers(self.centred, count, tapered=tapered)
+        return np.log(powers.ravel() + self.floor**2 / count)
+
+    def skew(self) -> np.ndarray:
+        cubes = self.squares / self.variance[:, None] * self.centred
+        return cubes.dot(self.evenly) / np.sqrt(self.variance)
+
+    def kurtosis(self) -> np.ndarray:
+        return np.square(self.squares / self.variance[:, None]).dot(self.evenly) - 3
+
+    def shape(self) -> np.ndarray:
+        """Skew and kurtosis, compressed so that one jolt does not make an outlier of a sample."""
+        return np.concatenate((np.arcsinh(self.skew()), np.log(self.kurtosis() + 4)))
+
+    def steps(self) -> np.ndarray:
+        """The mean size, deviation and kurtosis of the changes from row to row, as logs."""
+        sizes = np.abs(self.centred[:, 1:] - self.centred[:, :-1])
+        evenly, squares = _evenly(len(self.rows) - 1), sizes * sizes
+        variance = squares.dot(evenly) + self.floor**2
+        kurtosis = np.square(squares / variance[:, None]).dot(evenly)
+        size = sizes.dot(evenly) + self.floor
+        return np.log(np.concatenate((size, np.sqrt(variance), kurtosis + 1)))
+
+    def trend(self) -> np.ndarray:
+        """How far the best straight line rises from the first row to the last."""
+        ramp = np.linspace(-0.5, 0.5, len(self.rows))
+        return self.centred.dot(ramp) / ramp.dot(ramp)
+
+    def correlations(self) -> np.ndarray:
+        standard = self.centred / np.sqrt(len(self.rows) * self.variance)[:, None]
+        channels = np.arange(len(self.variance))
+        return standard.dot(standard.T)[channels[:, None] < channels]
+
+
+class WindowStatistics:
+    """Maps any number of rows to one value for each name in `outputs`.
+
+    >>> statistics = WindowStatistics(['x'], ['mean', 'trend'])
+    >>> statistics.outputs, statistics.of(np.array([[1.0], [2.0], [3.0]]))
+    (['x:mean', 'x:trend'], array([2., 2.]))
+    """
+
+    def __init__(
+        self, columns: Sequence[str], names: Sequence[str], bands: int = 8, floor: float = 1e-6
+    ) -> None:
+        self.bands, self.floor = bands, floor
+        self._methods = [vars(_Channels)[name] for name in names]
+        count = len(columns) * sum(len(_suffixes(name, bands)) for name in names)
+        if 'correlations' in names:
+            count += len(columns) * (len(columns) - 1) // 2
+        remedy = 'Use fewer `bands`, `statistics` or `columns`.'
+        limits.require_within(count, limits.COLUMNS, 'Columns of statistics', remedy)
+        if not count:
+            raise RobotLearningError('`correlations` needs two columns. Add another statistic.')
+        self.outputs: list[str] = []
+        for name in names:
+            if name == 'correlations':
+                self.outputs += [f'{a}:correlation:{b}' for a, b in combinations(columns, 2)]
+            for suffix in _suffixes(name, bands):
+                self.outputs += [f'{column}:{suffix}' for column in columns]
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        """Summarise one or more rows of shape (n, columns). NaN spreads within its channel."""
+        channels = _Channels(rows, self.bands, self.floor)
+        return np.concatenate([method(channels) for method in self._methods])

@@ -1,0 +1,61 @@
+"""The power of evenly spaced rows, in equal frequency bands."""
+
+from functools import lru_cache
+
+import numpy as np
+
+# Up to this length, a matrix product is quicker than the fast transform and the sums after it.
+SHORT_ROWS = 200
+
+
+def _parts(channels: np.ndarray) -> np.ndarray:
+    """Return the Fourier transform of each channel, its real and imaginary parts in turn."""
+    return np.fft.rfft(np.ascontiguousarray(channels)).view(float)
+
+
+def _taper(count: int) -> np.ndarray:
+    """Return a half sine of unit power."""
+    taper = np.sin(np.linspace(0, np.pi, count + 2)[1:-1])
+    return taper / np.sqrt(np.mean(taper**2))
+
+
+def _sum_into_bands(squares: np.ndarray, count: int, bands: int) -> np.ndarray:
+    """Map squared `_parts` of `count` rows, a channel in each column, to the bands' powers."""
+    bins = count // 2
+    if not bins:
+        return np.zeros((bands, squares.shape[1]))
+    # Each bin stands for its negative frequency too, except the one at half the rate.
+    power = (squares[2::2] + squares[3::2]) * (2 / count**2)
+    if count % 2 == 0:
+        power[-1] /= 2
+    # Cut at the edges of both bins and bands, in units in which all of them are whole.
+    band_starts = np.arange(bands) * bins
+    cuts = np.union1d(band_starts, np.arange(bins + 1) * bands)
+    pieces = power[cuts[:-1] // bands] * (np.diff(cuts) / bands)[:, None]
+    return np.add.reduceat(pieces, np.searchsorted(cuts, band_starts))
+
+
+@lru_cache(maxsize=32)
+def _matrices(count: int, bands: int, tapered: bool) -> tuple[np.ndarray, np.ndarray]:
+    fourier = _parts(np.diag(_taper(count)) if tapered else np.eye(count))
+    return fourier, _sum_into_bands(np.eye(fourier.shape[1]), count, bands)
+
+
+def band_powers(centred: np.ndarray, bands: int, *, tapered: bool = False) -> np.ndarray:
+    """Map values of zero mean and shape (channels, n) to powers of shape (bands, channels).
+
+    The bands split 0 to half the row rate equally, and sum to the variance. A bin that straddles
+    an edge is shared, so fewer bins than bands leave none empty. A taper keeps a strong tone from
+    leaking into quiet bands.
+
+    >>> band_powers(np.array([[1.0, -1.0, 1.0, -1.0]]), 2).round(6).tolist()
+    [[0.0], [1.0]]
+    """
+    count = centred.shape[1]
+    if count > SHORT_ROWS:
+        parts = _parts(centred * _taper(count) if tapered else centred)
+        return _sum_into_bands((parts * parts).T, count, bands)
+    fourier, shares = _matrices(count, bands, tapered)
+    parts = centred.dot(fourier)
+    parts *= parts
+    return shares.dot(parts.T)
