@@ -110,8 +110,8 @@ def test_a_frozen_engine_answers_as_it_did(path):
 def test_learning_goes_on_and_is_saved(path, way, tmp_path):
     record, pipeline = record_of(path), Pipeline.load(path)
     period = record['rows'][1][4] - record['rows'][0][4]
-    rows = lesson(110, period)
-    taught, asked = rows[:100], rows[100:]
+    rows = lesson(160, period)
+    taught, asked = rows[:150], rows[150:]
     if way == 'engine':
         through_engine(pipeline, record['settings'], taught, learning=True)
     else:
