@@ -44,7 +44,7 @@ class Group:
         places = [p for first, pick in zip(self._first, picks) for p in self._align(first, pick)]
         if all(place is Gap.ABSENT for place in places):
             return None
-        if self.role is Role.LABEL:
+        if self.role.is_text:
             return label_reader(layout, places[0]), self.push
         return number_reader(layout, places), self.push
 
@@ -67,7 +67,7 @@ class Group:
 
     def _pick(self, selector: Selector, schema: Schema, layout: Layout) -> Picked:
         reduced = self._reduced.setdefault(selector.text, set())
-        pick = Picked(selector, layout, self._wiring, self.role is Role.LABEL, reduced)
+        pick = Picked(selector, layout, self._wiring, self.role.is_text, reduced)
         pick.message(schema, layout.fields, selector.steps, selector.topic)
         if len(self._names_seen) < _REMEMBERED_NAMES:
             self._names_seen.update(dict.fromkeys(pick.names or ()))

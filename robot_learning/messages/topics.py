@@ -42,6 +42,7 @@ class TopicRouter:
         others = [
             Group(role, resolve(selector.topic), [selector], wiring, sink)
             for role, texts in (
+                (Role.EPISODE, [wiring.episode]),
                 (Role.LABEL, wiring.labels),
                 (Role.TARGET, wiring.targets),
                 (Role.GATE, [wiring.gate]),
@@ -111,7 +112,7 @@ class _Planner:
             self._needed.add('name')
         for group in self._groups:
             for selector in group.selectors:
-                check(selector, schema, texts=group.role is Role.LABEL)
+                check(selector, schema, texts=group.role.is_text)
                 first = [step.field for step in selector.steps[:1]]
                 self._needed.update(first or [field.name for field in schema.fields])
 

@@ -23,8 +23,11 @@ class Recording(Protocol):
     def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
         """Connect again and push everything in record order, reporting the fraction done."""
 
-    def survey(self) -> Survey:
-        """Read everything, to say what there is to select."""
+    def start(self, wiring: Wiring) -> float:
+        """Return the receive time of the first message on any topic, or of the first line."""
+
+    def survey(self, wiring: Wiring | None = None) -> Survey:
+        """Read everything, to say what there is to select. A wiring gives a table its time."""
 
 
 def open_recording(

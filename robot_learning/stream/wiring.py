@@ -15,6 +15,16 @@ class Role(Enum):
     TARGET = 'targets'
     GATE = 'learn_when'
     TRUTH = 'alarm_truth'
+    EPISODE = 'options.episode'
+
+    @property
+    def is_text(self) -> bool:
+        return self in (Role.LABEL, Role.EPISODE)
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a recording that lacks it cannot be played at all."""
+        return self in (Role.INPUT, Role.EPISODE)
 
 
 class Partial(tuple[float | None, ...]):
@@ -45,6 +55,8 @@ class Wiring:
     # Selectors of one number each, or '' for none. Booleans count as 0 and 1.
     gate: str = ''
     truth: str = ''
+    # The selector of the value that marks episodes. It is read as a label is, and pushed first.
+    episode: str = ''
     # A table's time: its column, the unit of that column, and rows per second where it has none.
     time_column: str = ''
     time_unit: str = 'auto'

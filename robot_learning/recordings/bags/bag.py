@@ -53,7 +53,11 @@ class Bag:
             sink.warn(problem)
         progress(1.0)
 
-    def survey(self) -> Survey:
+    def start(self, wiring: Wiring) -> float:
+        batches = self._files.read(dict.fromkeys(self._files.channels))
+        return next((batch[0][0] / 1e9 for batch in batches if batch), 0.0)
+
+    def survey(self, wiring: Wiring | None = None) -> Survey:
         return survey_bag(self.path, self._files, self._types)
 
     def _handlers(self, router: TopicRouter, sink: Sink) -> dict[Channel, Handler]:
@@ -63,7 +67,7 @@ class Bag:
             if group.topic not in present:
                 hint = suggest(group.topic, present)
                 text = f'{self.path} has no topic {group.topic} for {group.role.value}. {hint}'
-                if group.role is Role.INPUT:
+                if group.role.is_required:
                     raise RobotLearningError(f'{text} Correct the selector, or use --remap.')
                 sink.warn(text)
         return {
@@ -86,7 +90,7 @@ class Bag:
                 f'{self.path} has no readable message on {group.topic}. '
                 '`robot-learning inspect` shows what it holds.'
             )
-            if group.role is Role.INPUT:
+            if group.role.is_required:
                 raise RobotLearningError(text)
             sink.warn(text)
 

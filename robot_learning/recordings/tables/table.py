@@ -35,8 +35,12 @@ class Table:
             )
         progress(1.0)
 
-    def survey(self) -> Survey:
-        return survey_table(TableColumns(self._file, ''))
+    def start(self, wiring: Wiring) -> float:
+        columns = TableColumns(self._file, wiring.time_column)
+        return next(columns.timed_rows(lambda text: None, lambda reason: None), (0.0,))[0]
+
+    def survey(self, wiring: Wiring | None = None) -> Survey:
+        return survey_table(TableColumns(self._file, wiring.time_column if wiring else ''))
 
 
 class _Player:
@@ -49,7 +53,7 @@ class _Player:
         # How to read a group, where to push it, and what to push when its cells are all empty.
         self._others: list[tuple[RowReader, Push, Values | None]] = []
 
-        singles = [(Role.LABEL, selector) for selector in wiring.labels]
+        singles = [(Role.EPISODE, wiring.episode), *((Role.LABEL, s) for s in wiring.labels)]
         singles += [(Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]
         found = [(role, text, table.find(text)) for role, text in singles if text]
         reserved = {i for _, _, columns in found for i in columns}
@@ -57,6 +61,8 @@ class _Player:
         reserved = {i for _, _, columns in found for i in columns}
         self._connect_inputs(wiring.inputs, reserved)
         for role, selector, columns in found:
+            if not columns and role.is_required:
+                raise RobotLearningError(table.absence(selector, role.value))
             if not columns:
                 sink.warn(table.absence(selector, role.value))
             elif role is not Role.TARGET and len(columns) > 1:
@@ -64,7 +70,7 @@ class _Player:
                     f'{role.value} takes one column, and {selector!r} matches {len(columns)}. '
                     f'Name one, such as {table.names[columns[0]]!r}.'
                 )
-            elif role is Role.LABEL:
+            elif role.is_text:
                 self._labels.append((columns[0], self._connect(role, [selector], columns)))
             elif role is Role.TARGET:
                 self._add(role, [selector], columns, hold=table.sparse)

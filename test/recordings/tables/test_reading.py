@@ -154,3 +154,10 @@ def test_real_tables(name, selector, rows, skipped, first_time):
     sink = play(DATA / 'tables' / name, selector)
     assert (len(sink.pushes), len(sink.skipped), sink.warnings) == (rows, skipped, [])
     assert sink.pushes[0][2] == pytest.approx(first_time, abs=1e-6)
+
+
+def test_the_episode_is_pushed_first_and_must_exist(table):
+    sink = table('a,kind,trial\n1,ice,7.0\n', labels=['kind'], episode='trial')
+    assert sink.values() == ['7', 'ice', (1,)]
+    with pytest.raises(RobotLearningError, match="no column 'trial'"):
+        table('a\n1\n', episode='trial')
