@@ -24,7 +24,7 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
 
 from robot_learning.blas_threads import VARIABLES
-from robot_learning.nodes.learner.subscribing import NeverExecuted
+from robot_learning.nodes.learner.raw_queue import NeverExecuted
 from robot_learning.simulation.robot import SimulatedRobot
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,15 +1,16 @@
-"""Serialised messages from several topics, in the order in which they arrived."""
+"""Serialised messages from several topics, in the order that a clean link would have given."""
 
 import math
 import time
-from collections.abc import Iterable
-from operator import itemgetter
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from rclpy.node import Node
 
 from robot_learning.nodes.learner.subscribing import Topic
+from robot_learning.stream.arrivals import Arrivals
 from robot_learning.stream.backlog import Message
+from robot_learning.stream.ordering import Ordering, complete_until
 
 MESSAGES_PER_TAKE = 256
 
@@ -18,53 +19,69 @@ class Inbox:
     """Subscribes to topics of any type. Topics keep the names given here, whatever the remapping.
 
     Call `refresh` a few times a second and `take` at every step. The middleware keeps the newest
-    `queue_size` messages of each topic in between.
+    `queue_size` messages of each topic in between. `streams` are the topics on which each message
+    outdates the last, unlike labels. The `leading` topic's messages make the rows.
     """
 
-    def __init__(self, node: Node, topics: Iterable[str], queue_size: int) -> None:
-        self._topics = {name: Topic(node, name, queue_size) for name in topics}
-        self._newest_held = -math.inf
+    def __init__(
+        self,
+        node: Node,
+        topics: Iterable[str],
+        queue_size: int,
+        *,
+        leading: str = '',
+        streams: Collection[str] = (),
+    ) -> None:
+        self.topics = {name: Topic(node, name, queue_size, name in streams) for name in topics}
+        self._leading_topic = leading
+        self._ordering = Ordering()
+        self._leading: list[Arrivals] = []
+        self._awaited: list[Arrivals] = []
         # Whether the last `take` stopped at its limit and left messages waiting.
         self.behind = False
         self.refresh()
 
     def refresh(self) -> None:
         """Follow the publishers that are on the graph now."""
-        for topic in self._topics.values():
+        self._leading, self._awaited = [], []
+        for name, topic in self.topics.items():
             topic.refresh()
+            if name == self._leading_topic:
+                self._leading = [queue.arrivals for queue in topic.queues]
+            self._awaited += topic.awaited()
 
-    def take(self, limit: int = MESSAGES_PER_TAKE) -> list[Message]:
-        """Return (received seconds, topic, CDR bytes), at most `limit` for each subscription.
+    def take(self, limit: int = MESSAGES_PER_TAKE, *, patient: bool = True) -> list[Message]:
+        """Take at most `limit` messages from each subscription, and return those that are due.
 
-        A message is held back while an earlier one may still wait in another queue, so the order
-        also holds from one call to the next.
+        The order also holds from one call to the next. Unless `patient`, no message waits for a
+        topic that may be held up on the network.
         """
-        # What is already held arrived before this call, even if the clock has since been set back
-        # or the time is that of a sender whose clock runs ahead.
-        watermark = max(time.time_ns() / 1e9, self._newest_held)
-        queues = []
-        for topic in self._topics.values():
-            topic.drain(limit)
-            queues += topic.queues
-        horizon = min((queue.horizon for queue in queues), default=math.inf)
-        self.behind = horizon < math.inf
-        watermark = min(watermark, horizon)
-        messages = []
-        for queue in queues:
-            messages += queue.release(watermark)
-        self._newest_held = max((q.held[-1][0] for q in queues if q.held), default=-math.inf)
-        messages.sort(key=itemgetter(0))
-        return messages
+        now, until = time.time(), math.inf
+        for topic in self.topics.values():
+            self._ordering.add(topic.drain(limit))
+            for queue in topic.queues:
+                until = min(until, queue.arrivals.horizon)
+        self.behind = until < math.inf
+        if patient:
+            until = min(until, complete_until(now, self._leading, self._awaited))
+        return self._ordering.release(now, until)
 
     def message_class(self, topic: str) -> Any:
         """Return a topic's message class, or None until one has been found and imported."""
-        return self._topics[topic].message_class
+        return self.topics[topic].message_class
 
     def lost(self) -> dict[str, int]:
-        """Return how many messages of each topic were sent but never taken. Humble cannot tell."""
-        return {name: topic.gaps.lost for name, topic in self._topics.items()}
+        """Return how many messages of each topic were sent but never taken.
+
+        Humble and Cyclone DDS cannot tell.
+        """
+        return {name: topic.gaps.lost for name, topic in self.topics.items()}
 
     def problems(self) -> dict[str, str]:
         """Return cause and remedy for each topic that could not be heard at the last refresh."""
-        found = {name: topic.problem() for name, topic in self._topics.items()}
+        found = {name: topic.problem() for name, topic in self.topics.items()}
         return {name: problem for name, problem in found.items() if problem}
+
+    def close(self) -> None:
+        for topic in self.topics.values():
+            topic.close()

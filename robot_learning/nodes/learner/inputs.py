@@ -13,20 +13,28 @@ from robot_learning.messages.schema import schema_of_class
 from robot_learning.messages.topics import Handler, TopicRouter
 from robot_learning.nodes.learner.inbox import Inbox
 from robot_learning.stream.backlog import Backlog, Message
+from robot_learning.stream.wiring import Role
 
 # After this long at work, parameters, services and signals get their turn.
 WORK_SECONDS = 0.05
 MOST_TAKES = 16
+STREAM_ROLES = (Role.INPUT, Role.TARGET)
 
 
 class LearnerInputs:
     def __init__(self, node: Node, engine: Engine) -> None:
         self._node, self._engine = node, engine
         self.router = TopicRouter(engine.wiring(), engine, self._expand)
-        self.inbox = Inbox(node, self.router.topics, engine.options.queue_size)
+        events = {group.topic for group in self.router.groups if group.role not in STREAM_ROLES}
+        self.inbox = Inbox(
+            node,
+            self.router.topics,
+            engine.options.queue_size,
+            leading=self.router.leading_topic,
+            streams=set(self.router.topics) - events | {self.router.leading_topic},
+        )
         self.backlog = Backlog(self.router.leading_topic, engine.options.queue_size)
-        # When each topic was last heard, and the latest message that could not be used.
-        self.heard: dict[str, float] = {}
+        # The latest message that could not be used.
         self.error, self.error_at = '', -math.inf
         self._handlers: dict[str, Handler] = {}
         self._raw = b''
@@ -46,13 +54,17 @@ class LearnerInputs:
         """Messages that were sent but never handled, whether lost on the way or let go here."""
         return self.backlog.dropped + sum(self.inbox.lost().values())
 
-    def work(self) -> bool:
+    @property
+    def heard(self) -> dict[str, float]:
+        """When each topic that has spoken was last heard, on the monotonic clock."""
+        topics = self.inbox.topics.items()
+        return {name: topic.heard_at for name, topic in topics if topic.heard_at is not None}
+
+    def work(self, *, patient: bool = True) -> bool:
         """Take what has arrived, and handle it for a bounded time. Return True if more waits."""
         now, engine, backlog = time.monotonic(), self._engine, self.backlog
         for _ in range(MOST_TAKES):
-            messages = self.inbox.take()
-            backlog.add(messages, now)
-            self.heard.update({message[1]: now for message in messages})
+            backlog.add(self.inbox.take(patient=patient), now)
             if not self.inbox.behind:
                 break
         kept = backlog.trim(now, engine.options.max_lag)

@@ -2,72 +2,27 @@
 
 import math
 import time
-from bisect import bisect_right
 from collections import deque
 from importlib import import_module
-from operator import itemgetter
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
 
 from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.nodes.learner.raw_queue import Quality, RawQueue, Taken
 from robot_learning.nodes.learner.sequence_gaps import SequenceGaps
+from robot_learning.stream.arrivals import Arrivals
 from robot_learning.stream.backlog import Message
-
-# Whether a subscription is reliable, and whether it asks for latched messages.
-Quality = tuple[bool, bool]
 
 # After this many messages, a change of publishers or subscriptions has taken full effect.
 SETTLING_MESSAGES = 200
 REMEMBERED_MESSAGES = 4096
-
-
-class NeverExecuted(MutuallyExclusiveCallbackGroup):
-    """Keeps subscriptions out of the executor, which spends ten times a take on each message."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
-class Queue:
-    """One subscription, with the messages that were taken from it but not yet handed on."""
-
-    def __init__(self, subscription: Any, quality: Quality) -> None:
-        self.subscription = subscription
-        self.quality = quality
-        self.held: list[Message] = []
-        # Whatever still waits in the middleware was received after this time.
-        self.horizon = math.inf
-
-    def take(self, limit: int) -> list[tuple[bytes, dict[str, Any]]]:
-        room = limit - len(self.held)
-        if room <= 0:
-            self.horizon = self.held[-1][0]
-            return []
-        taken = []
-        handle, message_class = self.subscription.handle, self.subscription.msg_type
-        take_message = handle.take_message
-        with handle:
-            for _ in range(room):
-                if (message := take_message(message_class, True)) is None:
-                    break
-                taken.append(message)
-        self.horizon = _received(taken[-1][1]) if len(taken) == room else math.inf
-        return taken
-
-    def release(self, watermark: float) -> list[Message]:
-        ready = bisect_right(self.held, watermark, key=itemgetter(0))
-        released, self.held = self.held[:ready], self.held[ready:]
-        return released
-
-
-def _received(info: dict[str, Any]) -> float:
-    # Some middlewares leave the receive time at zero.
-    return (info['received_timestamp'] or info['source_timestamp'] or time.time_ns()) / 1e9
+# A stream that has stalled this often, within this time, goes on without resending. That is if
+# the next message is soon there to stand in for a lost one, and each fits in one packet.
+MOST_STALLS, STALLS_SECONDS = 3, 60.0
+FAST_PERIOD, PACKET_BYTES = 0.25, 1400
 
 
 class Topic:
@@ -77,7 +32,7 @@ class Topic:
     matched. It is there already when `ros2 topic pub --once` comes, which no poll would catch.
     """
 
-    def __init__(self, node: Node, name: str, queue_size: int) -> None:
+    def __init__(self, node: Node, name: str, queue_size: int, is_stream: bool) -> None:
         try:
             validate_topic_name(name)
             self._resolved = node.resolve_topic_name(name)
@@ -98,8 +53,14 @@ class Topic:
         self._recent: deque[int] = deque(maxlen=max(REMEMBERED_MESSAGES, queue_size))
         self._seen: set[int] = set()
         self.message_class: Any = None
-        self.queues: list[Queue] = []
+        self.queues: list[RawQueue] = []
         self.gaps = SequenceGaps()
+        self._is_stream = is_stream
+        # When a message was last taken, on the monotonic clock.
+        self.heard_at: float | None = None
+        self.gave_up_resends = False
+        self._stalls: deque[float] = deque(maxlen=MOST_STALLS)
+        self._message_bytes = 0
 
     def refresh(self) -> None:
         self._publishers = self._node.get_publishers_info_by_topic(self._name)
@@ -113,37 +74,52 @@ class Topic:
         if self.message_class is None:
             return
         endpoints = [endpoint for endpoint in endpoints if endpoint.topic_type == self._type]
-        needed = {(_quality(endpoint)[0], False) for endpoint in endpoints}
+        needed = {Quality(Quality.of(endpoint).reliable) for endpoint in endpoints}
+        self.gave_up_resends = self.gave_up_resends or self._stalls_too_often()
+        if self.gave_up_resends:
+            needed = {Quality(reliable=False)}
         newcomers = self._note_newcomers()
         # Volatile ones first, so that nothing falls between them and the latched history.
-        for quality in [*needed, *map(_quality, newcomers)]:
+        for quality in [*needed, *map(Quality.of, newcomers)]:
             if all(queue.quality != quality for queue in self.queues):
                 self._subscribe(quality)
         if needed:
             self._retire_all_but(needed)
 
-    def drain(self, limit: int) -> None:
-        """Move messages from the middleware to the queues, one copy of each."""
-        name, infos = self._name, []
+    def drain(self, limit: int) -> list[Message]:
+        """Take messages from the middleware, one copy of each."""
+        taken: list[Taken] = []
         overlapping = len(self.queues) > 1 or self._since_change < SETTLING_MESSAGES
         for queue in self.queues:
-            taken = queue.take(limit)
-            if taken and overlapping:
-                taken = self._first_copies(taken)
-            if taken:
-                queue.held += [(_received(info), name, raw) for raw, info in taken]
-                queue.held.sort(key=itemgetter(0))
-                infos += [info for _, info in taken]
-        if not infos:
-            return
-        if overlapping:
-            infos.sort(key=itemgetter('source_timestamp'))
-        self._since_change += len(infos)
-        self._recent.extend(map(itemgetter('source_timestamp'), infos))
+            taken += self._first_copies(queue.take(limit)) if overlapping else queue.take(limit)
+        if not taken:
+            return []
+        self.heard_at, self._message_bytes = time.monotonic(), len(taken[-1][1])
+        self._since_change += len(taken)
+        self._recent.extend([info['source_timestamp'] for _, _, info in taken])
         if len(self._seen) > 2 * len(self._recent):
             self._seen = set(self._recent)
-        if infos[0].get('publication_sequence_number') is not None:
+        if taken[0][2].get('publication_sequence_number') is not None:
+            infos = [info for _, _, info in taken]
+            if overlapping:
+                infos.sort(key=lambda info: info['source_timestamp'])
             self.gaps.count([info['publication_sequence_number'] for info in infos])
+        return [(date, self._name, raw) for date, raw, _ in taken]
+
+    def awaited(self) -> list[Arrivals]:
+        """Return the subscriptions whose silence may mean that a lost message is to be resent."""
+        reliable = [queue.arrivals for queue in self.queues if queue.quality.reliable]
+        return [each for each in reliable if self._is_stream or each.period <= FAST_PERIOD]
+
+    def lateness(self, within: float) -> float:
+        """Return by how many seconds the network has held a message up, if it did so lately."""
+        since = time.time() - within
+        late = [queue.arrivals for queue in self.queues if queue.arrivals.late_at > since]
+        return max((arrivals.lateness for arrivals in late), default=0.0)
+
+    def close(self) -> None:
+        while self.queues:
+            self._node.destroy_subscription(self.queues.pop().subscription)
 
     def problem(self) -> str:
         if self._import_error:
@@ -188,29 +164,26 @@ class Topic:
             self._unsettle()
         return newcomers
 
+    def _stalls_too_often(self) -> bool:
+        """Behind each lost message a reliable topic stalls for seconds, and so do the answers."""
+        now = time.monotonic()
+        for queue in self.queues:
+            if queue.arrivals.take_stall() and queue.arrivals.period <= FAST_PERIOD:
+                self._stalls.append(now)
+        often = len(self._stalls) == MOST_STALLS and now - self._stalls[0] < STALLS_SECONDS
+        return often and self._is_stream and self._message_bytes <= PACKET_BYTES
+
     def _subscribe(self, quality: Quality) -> None:
-        reliable, latched = quality
-        profile = QoSProfile(
-            depth=self._queue_size,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        self.queues.append(
+            RawQueue(self._node, self.message_class, self._name, quality, self._queue_size)
         )
-        subscription = self._node.create_subscription(
-            self.message_class,
-            self._name,
-            lambda message: None,
-            profile,
-            callback_group=NeverExecuted(),
-            raw=True,
-        )
-        self.queues.append(Queue(subscription, quality))
         # Of two copies the first drained is kept, so reliable queues go first.
         self.queues.sort(key=lambda queue: queue.quality, reverse=True)
         self._unsettle()
 
     def _retire_all_but(self, needed: set[Quality]) -> None:
         """Stop paying twice for each message of a busy topic, such as latched joint states."""
-        waiting = any(queue.held or queue.horizon < math.inf for queue in self.queues)
+        waiting = any(queue.arrivals.horizon < math.inf for queue in self.queues)
         if waiting or self._since_change < SETTLING_MESSAGES:
             return
         for queue in [queue for queue in self.queues if queue.quality not in needed]:
@@ -222,15 +195,7 @@ class Topic:
         self._since_change = 0
         self._seen = set(self._recent)
 
-    def _first_copies(self, taken: list[tuple[bytes, Any]]) -> list[tuple[bytes, Any]]:
-        fresh = [message for message in taken if message[1]['source_timestamp'] not in self._seen]
-        self._seen.update(info['source_timestamp'] for _, info in fresh)
+    def _first_copies(self, taken: list[Taken]) -> list[Taken]:
+        fresh = [message for message in taken if message[2]['source_timestamp'] not in self._seen]
+        self._seen.update(info['source_timestamp'] for _, _, info in fresh)
         return fresh
-
-
-def _quality(endpoint: Any) -> Quality:
-    profile = endpoint.qos_profile
-    return (
-        profile.reliability == ReliabilityPolicy.RELIABLE,
-        profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
-    )

@@ -1,24 +1,20 @@
-"""A sensor and a learner in two network namespaces, whose only link is to each other."""
+"""A sensor and a learner on two hosts, over a link that fails."""
 
 import re
-import shutil
-import subprocess
 import sys
 
 import pytest
+from nodes.hosts import ADDRESSES, linked_hosts
 from nodes.learner_rig import PATIENT
 
 from robot_learning.pipeline import Pipeline
 
-ADDRESSES = '192.0.2.1', '192.0.2.2'
-# With a shared /dev/shm or machine id, DDS would take the two for one host and bypass the link.
-BOOT = """
-mount -t tmpfs shm /dev/shm && ip link set lo up || exit
-if [ -e /etc/machine-id ]; then
-  tr -d - </proc/sys/kernel/random/uuid >/dev/shm/id && mount --bind /dev/shm/id /etc/machine-id
-fi
-echo up && exec cat
-"""
+ROBOT, LAPTOP = ADDRESSES
+SETTINGS = {
+    'inputs': ['imu/data.linear_acceleration'],
+    'label': 'terrain.data',
+    'models': ['bayes'],
+}
 WATCH = """
 import sys, rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -28,74 +24,75 @@ node = rclpy.create_node('watcher', namespace=sys.argv[1])
 count = lambda m: print('learned', m.position[m.name.index('samples_learned')])
 node.create_subscription(JointState, 'learner/metrics', count, 10)
 node.create_subscription(DiagnosticArray, '/diagnostics', lambda m: print(m.status[0].message), 10)
+stamp = lambda m: print('at', m.header.stamp.sec + m.header.stamp.nanosec / 1e9)
+node.create_subscription(JointState, 'learner/bayes/prediction', stamp, 1000)
 rclpy.spin(node)
 """
 
 
-class Host:
-    def __init__(self):
-        self.process = subprocess.Popen(
-            ['unshare', '--net', '--mount', 'sh', '-c', BOOT],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        if (said := self.process.stdout.readline().strip()) != 'up':
-            self.process.communicate()
-            pytest.skip(f'network namespaces cannot be made here: {said}')
-        self.enter = ['nsenter', '--target', str(self.process.pid), '--net', '--mount']
-
-    def ip(self, command):
-        return subprocess.run([*self.enter, 'ip', *command.split()]).returncode == 0
-
-    def is_linked(self):
-        return b'state UP' in subprocess.check_output([*self.enter, 'ip', 'link', 'show', 'wire'])
-
-
 @pytest.fixture
-def hosts():
-    if not all(map(shutil.which, ('ip', 'unshare', 'nsenter'))):
-        pytest.skip('network namespaces need iproute2 and util-linux')
-    pair = Host(), Host()
-    try:
-        if not pair[0].ip(f'link add wire type veth peer name wire netns {pair[1].process.pid}'):
-            pytest.skip('this kernel makes no veth links')
-        for host, address in zip(pair, ADDRESSES):
-            assert host.ip(f'address add {address}/30 dev wire') and host.ip('link set wire up')
+def hosts(ros):
+    with linked_hosts(ros) as pair:
         yield pair
-    finally:
-        for host in pair:
-            host.process.communicate()
+
+
+class Watcher:
+    """Listens beside the learner, since the test's own node is on neither host."""
+
+    def __init__(self, ros, host):
+        self.process = ros.run(*host.prefix(ROBOT), sys.executable, '-c', WATCH, ros.namespace)
+
+    def learned(self):
+        return int(['0', *re.findall(r'learned (\d+)\.', self.process.output)][-1])
+
+    def seconds_answered(self):
+        stamps = re.findall(r'^at (\S+)\n', self.process.output, re.MULTILINE)
+        return float(stamps[-1]) - float(stamps[0]) if stamps else 0.0
+
+
+def start_learner(ros, host, path, **settings):
+    settings = SETTINGS | PATIENT | {'model_file': str(path)} | settings
+    return ros.start('learner', settings, prefix=host.prefix(ROBOT))
 
 
 def test_a_cut_link_costs_no_model_and_no_restart(hosts, ros, tmp_path):
-    robot, laptop = (
-        [*host.enter, 'env', '-u', 'ROS_LOCALHOST_ONLY', f'ROS_STATIC_PEERS={other}']
-        for host, other in zip(hosts, reversed(ADDRESSES))
-    )
-    settings = {
-        'inputs': ['imu/data.linear_acceleration'],
-        'label': 'terrain.data',
-        'models': ['bayes'],
-        'model_file': str(tmp_path / 'model.npz'),
-    }
-    # Fast DDS uses only interfaces that run when it starts, and a new link takes up to a second.
-    ros.wait_for(lambda: all(host.is_linked() for host in hosts))
-    sensor = ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot)
-    learner = ros.start('learner', settings | PATIENT | {'max_age': 1}, prefix=laptop)
-    watcher = ros.run(*laptop, sys.executable, '-c', WATCH, ros.namespace)
-
-    def learned():
-        return int(['0', *re.findall(r'learned (\d+)\.', watcher.output)][-1])
-
-    ros.wait_for(lambda: learned() > 50)
-    seen = len(watcher.output)
-    assert hosts[0].ip('link set wire down')
-    ros.wait_for(lambda: watcher.output[seen:].count('has been silent') >= 2)
-    before = learned()
-    assert hosts[0].ip('link set wire up')
-    ros.wait_for(lambda: learned() > before + 100)
+    robot, laptop = hosts
+    sensor = ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot.prefix(LAPTOP))
+    learner = start_learner(ros, laptop, tmp_path / 'model.npz', max_age=1)
+    watcher = Watcher(ros, laptop)
+    ros.wait_for(lambda: watcher.learned() > 50)
+    seen = len(watcher.process.output)
+    assert robot.ip('link set wire down')
+    ros.wait_for(lambda: watcher.process.output[seen:].count('has been silent') >= 2)
+    before = watcher.learned()
+    assert robot.ip('link set wire up')
+    ros.wait_for(lambda: watcher.learned() > before + 100)
     assert (sensor.stop(), learner.stop()) == (0, 0)
     model = Pipeline.load(tmp_path / 'model.npz')
     assert (model.trainer.samples > before + 100, model.classes) == (True, [['sand']])
+    assert 'afresh' not in learner.output
+
+
+def test_two_per_cent_of_lost_packets_cost_under_a_tenth_of_the_teaching(hosts, ros, tmp_path):
+    robot, laptop = hosts
+    ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot.prefix(LAPTOP))
+    learner = start_learner(
+        ros,
+        laptop,
+        tmp_path / 'model.npz',
+        inputs=['imu/data.linear_acceleration', 'joint_states.velocity'],
+        features=['window'],
+        window={'seconds': 1.0, 'every': 0.1},
+        max_age=2,
+    )
+    watcher = Watcher(ros, laptop)
+    ros.wait_for(lambda: watcher.learned() and watcher.seconds_answered())
+    before, start = watcher.learned(), watcher.seconds_answered()
+    for host in hosts:
+        host.lose(2)
+    ros.wait_for(lambda: watcher.seconds_answered() > start + 15)
+    assert learner.stop() == 0
+    # On a clean link, each `every` of the stamps gives one sample to learn.
+    clean = (watcher.seconds_answered() - start) / 0.1
+    assert Pipeline.load(tmp_path / 'model.npz').trainer.samples - before >= 0.9 * clean
+    assert 'jumped back' not in learner.output
