@@ -3,11 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 # Extra requirements, such as old versions to test against.
 PINS ?=
+# The ROS wheels to use: `ros` for Kilted, or `jazzy`.
+WHEELS ?= ros
 PYTEST_FLAGS ?= -n auto --dist worksteal
 
 BIN := $(VENV)/bin
 # A sourced ROS distribution brings its own rclpy; elsewhere it comes as wheels.
-ROS := $(if $(ROS_DISTRO),,ros)
+ROS := $(if $(ROS_DISTRO),,$(WHEELS))
 # If this is inherited from another environment, the ROS wheels do not find their libraries.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # Nothing is compiled at installation, so without a cache every process would compile scipy again.

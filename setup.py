@@ -3,6 +3,25 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = 'robot_learning'
+COMMON_INTERFACES = (
+    'diagnostic-msgs',
+    'geometry-msgs',
+    'nav-msgs',
+    'sensor-msgs',
+    'std-msgs',
+    'std-srvs',
+    'visualization-msgs',
+)
+
+
+def ros_wheels(prefix: str, *, rclpy: str, lifecycle: str, interfaces: str) -> list[str]:
+    """Return the community wheels of one distribution, for x86-64 Linux without ROS."""
+    return [
+        f'{prefix}-rclpy[fastrtps]=={rclpy}',
+        f'{prefix}-lifecycle-msgs=={lifecycle}',
+        *(f'{prefix}-{name}=={interfaces}' for name in COMMON_INTERFACES),
+    ]
+
 
 setup(
     name=PACKAGE,
@@ -13,6 +32,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=[PACKAGE, f'{PACKAGE}.*']),
+    package_data={f'{PACKAGE}.nodes': ['*.xml']},
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{PACKAGE}']),
         (f'share/{PACKAGE}', ['package.xml']),
@@ -34,16 +54,12 @@ setup(
         'matplotlib',
     ],
     extras_require={
-        # Community wheels of ROS 2 Kilted, for x86-64 Linux without a ROS distribution.
-        'ros': [
-            'ros-rclpy[fastrtps]==9.1.2',
-            'ros-diagnostic-msgs==5.5.1',
-            'ros-nav-msgs==5.5.1',
-            'ros-sensor-msgs==5.5.1',
-            'ros-std-msgs==5.5.1',
-            'ros-std-srvs==5.5.1',
-        ],
+        # Kilted and Jazzy. Their modules have the same names, so install only one.
+        'ros': ros_wheels('ros', rclpy='9.1.2', lifecycle='2.3.0', interfaces='5.5.1'),
+        'jazzy': ros_wheels('ros-jazzy', rclpy='7.1.6', lifecycle='2.0.3', interfaces='5.3.6'),
+        'cluster': ['distributed>=2023.1'],
         'test': [
+            'distributed>=2023.1',
             'hypothesis',
             'mcap',
             'mypy>=2.5,<2.6',
