@@ -6,6 +6,9 @@ PINS ?=
 # The ROS wheels to use: `ros` for Kilted, or `jazzy`.
 WHEELS ?= ros
 PYTEST_FLAGS ?= -n auto --dist worksteal
+TEST_FLAGS ?=
+# The parts of a benchmark to run, such as `make accuracy ONLY='sarcos panda'`. Empty is all.
+ONLY ?=
 
 BIN := $(VENV)/bin
 # A sourced ROS distribution brings its own rclpy; elsewhere it comes as wheels.
@@ -21,7 +24,7 @@ demo: $(VENV)/.demo
 	$(BIN)/robot-learning demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest $(PYTEST_FLAGS) --doctest-modules test robot_learning
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) $(TEST_FLAGS) --doctest-modules test robot_learning
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -29,10 +32,10 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 
 benchmark: $(VENV)/.benchmark
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(ONLY)
 
 accuracy: $(VENV)/.benchmark
-	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.accuracy $(ONLY)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)

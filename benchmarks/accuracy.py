@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks import protocols, river_peers
-from benchmarks.data import print_table, shipped, terrain_bags
+from benchmarks.data import chosen_parts, print_table, shipped, terrain_bags
 from benchmarks.protocols import Scores
 from robot_learning.config import Config
 
@@ -36,6 +36,8 @@ COLUMNS = {
     'panda': ('Panda, Nm', '{:.2f}'),
 }
 PUBLISHED = {'published CNN': 0.9396, 'published Mamba': 0.9368, 'published SVM': 0.7804}
+# By a row's first word. Ours come first.
+ROW_ORDER = {'River': 1, 'published': 2, 'baseline:': 3}
 
 
 def headline(protocol: Callable[..., Scores], config: str, title: str = HEADLINE) -> Scores:
@@ -80,28 +82,29 @@ def jobs() -> list[tuple[str, Callable[[], Scores]]]:
 
 
 def main() -> None:
-    for split in ('runs', 'partitions'):
-        terrain_bags(split)
+    columns = {key: COLUMNS[key] for key in chosen_parts(COLUMNS)}
     table: dict[str, dict[str, float]] = {}
     with ProcessPoolExecutor() as pool:
-        for column, future in [(column, pool.submit(job)) for column, job in jobs()]:
+        list(pool.map(terrain_bags, columns.keys() & {'runs', 'partitions'}))
+        futures = [(column, pool.submit(job)) for column, job in jobs() if column in columns]
+        for column, future in futures:
             for name, score in future.result().items():
                 table.setdefault(name, {})[column] = score
                 print(f'{column}: {name} {score:.4f}', file=sys.stderr)
-    table.update({name: {'partitions': score} for name, score in PUBLISHED.items()})
-    kinds = ('River', 'publi', 'basel')
-    order = sorted(table, key=lambda name: kinds.index(name[:5]) if name[:5] in kinds else -1)
+    if 'partitions' in columns:
+        table.update({name: {'partitions': score} for name, score in PUBLISHED.items()})
+    order = sorted(table, key=lambda name: ROW_ORDER.get(name.split()[0], 0))
     rows = [
         [
             name,
             *(
                 form.format(table[name][key]) if key in table[name] else ''
-                for key, (_, form) in COLUMNS.items()
+                for key, (_, form) in columns.items()
             ),
         ]
         for name in order
     ]
-    print_table(['', *(title for title, _ in COLUMNS.values())], rows)
+    print_table(['', *(title for title, _ in columns.values())], rows)
 
 
 if __name__ == '__main__':

@@ -1,7 +1,8 @@
-"""Keeps test processes on this machine and apart from one another."""
+"""Keeps test processes on this machine and apart from one another, and watches for skips."""
 
 import fcntl
 import os
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -10,6 +11,9 @@ import pytest
 
 # Higher ids use ports in Linux's ephemeral range; the lowest are the ones people pick.
 DOMAIN_IDS = range(30, 102)
+SHARED = Path(__file__).resolve().parents[2] / 'shared'
+# What no package can supply: a ROS distribution, privileges, and data from outside the repository.
+EXPECTED_SKIPS = re.compile(f'launch_ros|cannot be (made|mounted) here|{re.escape(str(SHARED))}')
 
 os.environ.update(
     ROS_AUTOMATIC_DISCOVERY_RANGE='LOCALHOST',
@@ -23,6 +27,21 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.pop('ROS_STATIC_PEERS', None)
 if os.environ.get('ROS_DISTRO') == 'humble':
     os.environ['ROS_LOCALHOST_ONLY'] = '1'
+
+
+def pytest_addoption(parser):
+    parser.addoption('--strict-skips', action='store_true', help='fail on an unexpected skip')
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin('terminalreporter')
+    if not session.config.getoption('strict_skips') or reporter is None:
+        return
+    for report in reporter.stats.get('skipped', []):
+        *_, reason = report.longrepr
+        if not EXPECTED_SKIPS.search(reason):
+            reporter.write_line(f'\nUNEXPECTED SKIP {report.nodeid}: {reason}', red=True)
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_configure(config):
@@ -50,7 +69,7 @@ def _ros_home(tmp_path_factory):
 
 @pytest.fixture(scope='session')
 def shared_data():
-    folder = Path(__file__).resolve().parents[2] / 'shared' / 'data'
+    folder = SHARED / 'data'
     if not folder.is_dir():
         pytest.skip(f'the public robot data is not in {folder}')
     return folder
