@@ -72,7 +72,7 @@ def kills(folder: Path, count: int) -> list[Row]:
     for _ in trange(count, desc='kills'):
         _live_and_die(path, chance)
         interrupted += any(folder.glob('.*.tmp'))
-        before, learned = learned, Pipeline.load(path).trainer.samples
+        before, learned = learned, Pipeline.load(path).samples_learned
         if learned < before:
             raise RuntimeError(f'The model went back from {before} samples to {learned}.')
     measured = f'loaded {count} times; {interrupted} kills cut a write; {learned:,} samples kept'

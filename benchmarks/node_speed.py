@@ -82,7 +82,7 @@ def _latency_row(rig: Rig, taps: list[Tap]) -> Row:
             1000 * (received - message.header.stamp.sec - message.header.stamp.nanosec / 1e9)
             for message, received in taps[-1].take()
         ]
-    refits = Pipeline.load(rig.model_file).trainer.chain.generation
+    refits = Pipeline.load(rig.model_file).chain.generation
     middle, high = np.percentile(delays, [50, 99])
     return (
         f'last row to prediction, {len(delays)} samples, {refits} refits, a save every 2 s',

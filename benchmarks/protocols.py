@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.data import public, terrain_bags
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import open_recording
 from robot_learning.saving.state import clone
 

@@ -11,10 +11,10 @@ from benchmarks import protocols, river_peers
 from benchmarks.data import print_table, public, shipped
 from benchmarks.protocols import Outcome, mean_recall, play
 from benchmarks.simulated import drive, pipeline_for
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import open_recording
 from robot_learning.simulation.robot import FAULTS, SimulatedRobot
 from robot_learning.upkeep.merging import merge

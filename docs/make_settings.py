@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from robot_learning.config.config_text import as_yaml
+from robot_learning.config.entry import declared_by
 from robot_learning.config.options import Options
 from robot_learning.features import STAGES
 from robot_learning.models import MODELS
@@ -35,7 +36,7 @@ def family(title: str, kinds: dict[str, type[Configurable]]) -> Iterator[str]:
     """A declaration that several types share is listed once, with the types that have it."""
     owners: dict[tuple[str, Setting], list[str]] = {}
     for type_name, kind in kinds.items():
-        for declaration in kind.declared().items():
+        for declaration in declared_by(kind).items():
             owners.setdefault(declaration, []).append(type_name)
     groups: dict[tuple[str, ...], dict[str, Setting]] = {}
     for (name, setting), types in owners.items():
@@ -48,7 +49,7 @@ def family(title: str, kinds: dict[str, type[Configurable]]) -> Iterator[str]:
 
 def reference() -> str:
     lines = [
-        *table('## Top level', Options.declared()),
+        *table('## Top level', Options.by_dotted_name()),
         *family('Stages', dict(STAGES)),
         *family('Models', dict(MODELS)),
         *table('## serial_sensor', SerialSettings.declared()),

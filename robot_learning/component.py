@@ -1,7 +1,7 @@
 """What stages and models have in common."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,30 @@ def matches(column: str, glob: str) -> bool:
     return re.fullmatch(pattern, column, re.DOTALL) is not None
 
 
-class Component(Configurable, Saved):
+class Tunable(Configurable, Saved):
+    """Something that is saved with its settings, of which the live ones can change."""
+
+    @classmethod
+    def optional_fields(cls) -> set[str]:
+        return set(cls.declared())
+
+    def retune(self, settings: Mapping[str, Any]) -> bool:
+        """Take the live ones of its settings. Return whether any has changed."""
+        live = {name: settings[name] for name, setting in self.declared().items() if setting.live}
+        if all(getattr(self, name) == value for name, value in live.items()):
+            return False
+        vars(self).update(live)
+        self.settings_changed()
+        return True
+
+    def settings_changed(self) -> None:
+        """React to a new value of a live setting."""
+
+
+class Component(Tunable):
     """A stage or model: its settings, the names of its input columns and its own random source."""
+
+    saved = ('inputs', 'random')
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         super().__init__(**settings)
@@ -29,6 +51,7 @@ class Component(Configurable, Saved):
         self.random = np.random.default_rng(seed)
         self.setup()
         self.reset_caches()
+        self.clear_stream()
 
     def choose_inputs(self, offered: list[str]) -> list[str]:
         return offered
@@ -36,8 +59,9 @@ class Component(Configurable, Saved):
     def setup(self) -> None:
         """Make the initial state from the settings and `inputs`."""
 
-    def settings_changed(self) -> None:
-        """React to a new value of a live setting."""
+    def trouble(self) -> str:
+        """Say why it is not working as it should, if so."""
+        return ''
 
 
 class Forgetful(Component):
@@ -49,8 +73,12 @@ class Forgetful(Component):
         low=0,
         live=True,
     )
-    # Seconds between samples. The pipeline keeps this up to date.
-    period = 1.0
+    saved = ('period',)
+
+    def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
+        # Seconds between samples. The pipeline keeps this up to date.
+        self.period = 1.0
+        super().__init__(inputs, seed=seed, **settings)
 
     def retention(self, samples: float = 1.0) -> float:
         """Return the share of its weight that old data keeps while `samples` new ones arrive."""

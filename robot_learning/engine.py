@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from robot_learning import limits
+from robot_learning.answers.sample import Sample
 from robot_learning.component import matches
 from robot_learning.config import Config
 from robot_learning.features.sectors import Sectors
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.flow import Tally
-from robot_learning.pipeline.sample import Sample
+from robot_learning.pipeline.tally import Tally
 from robot_learning.stream.clock import Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
@@ -20,6 +20,7 @@ from robot_learning.stream.side_channels import SideChannels
 from robot_learning.stream.wiring import Push, Role, Wiring
 
 MOST_WARNINGS = 1000
+GOLDEN_RATIO = 0.618034
 
 
 class Listener:
@@ -50,8 +51,9 @@ class Engine:
         self.config = config if pipeline is None else pipeline.resume(config)
         self.options, self.listener, self.pipeline = self.config.options, listener, pipeline
         self.tally = Tally()
-        # While set, samples are predicted and scored but not learned.
+        # While set, half of the samples are predicted and scored but not learned.
         self.overloaded = False
+        self._turn = 0.0
         self.rows = 0
         self.health = InputHealth(())
         self.waiting: deque[Sample] = deque()
@@ -65,6 +67,7 @@ class Engine:
         self.clock = RowClock(self.warn)
         self.joiner = Joiner(self.options.inputs)
         self.sides = SideChannels(self.options, self.config.labels, self.clock, self.warn)
+        self.has_time = True
         self._flowing: Pipeline | None = None
         self._clear()
 
@@ -77,6 +80,8 @@ class Engine:
             gate=options.learn_when,
             truth=options.alarm_truth,
             time_column=options.time_column,
+            time_unit=options.time_unit,
+            row_rate=options.row_rate,
             known_columns=() if pipeline is None else pipeline.columns + pipeline.target_columns,
             sector_count=self._sector_count,
         )
@@ -92,6 +97,9 @@ class Engine:
         if text not in self._warned and len(self._warned) < MOST_WARNINGS:
             self._warned.add(text)
             self.listener.warn(text)
+
+    def untimed(self) -> None:
+        self.has_time = False
 
     def skip(self, reason: str) -> None:
         self.tally.skipped[reason] += 1
@@ -121,7 +129,7 @@ class Engine:
         tracks = [self.sides.targets[s] for s in self.config.targets if s in self.sides.targets]
         order = None
         if self.joiner.connected:
-            order = pipeline.positions(self.joiner.columns, pipeline.columns, 'inputs')
+            order = pipeline.input_positions(self.joiner.columns)
         places = [pipeline.connect_targets(track.selector, track.columns) for track in tracks]
         if order is not None:
             self.joiner.arrange(order)
@@ -135,8 +143,10 @@ class Engine:
     def replace(self, pipeline: Pipeline | None, *, keep_inputs: bool = False) -> None:
         """Carry on with another model or, given None, with an empty one."""
         if pipeline is not None:
-            pipeline.configure(self.config)
+            config = self.config.filled_from(pipeline.config, live_too=False)
+            pipeline.configure(config)
             self._attach(pipeline)
+            self.configure(config)
         elif self.joiner.connected:
             self._attach(Pipeline(self.config, self.joiner.columns))
         else:
@@ -197,10 +207,15 @@ class Engine:
             return
         sample.fault = sides.fault
         if not options.label_delay:
-            sample.labels = sides.labels_over(sample.start, time)
+            self._label(sample, sample.start)
         self.listener.answered(sample)
         self.waiting.append(sample)
         self._conclude_waiting(pipeline, time)
+
+    def _label(self, sample: Sample, start: float) -> None:
+        sample.labels = sample.last_labels = self.sides.labels_over(start, sample.time)
+        if None in sample.labels and -math.inf < start < sample.time:
+            sample.last_labels = self.sides.labels_over(sample.time, sample.time)
 
     def _interrupt(self, interruption: Break) -> None:
         if interruption is not Break.GAP:
@@ -234,15 +249,20 @@ class Engine:
         if self.options.label_delay:
             # At the end of a stream, the label that was due may never have come.
             known = self.clock.time + SLACK >= sample.time + self.options.label_delay
-            sample.labels = self.sides.labels_over(
-                sample.start if known else -math.inf, sample.time
-            )
+            self._label(sample, sample.start if known else -math.inf)
         if self.config.targets:
             wanted = sample.time + self.options.horizon
             sample.targets = self.sides.targets_at(wanted, len(pipeline.target_columns))
         self.listener.concluding(sample)
-        pipeline.conclude(sample, shed=self.overloaded)
+        pipeline.conclude(sample, shed=self._sheds())
         self.listener.concluded(sample)
+
+    def _sheds(self) -> bool:
+        if not self.overloaded:
+            return False
+        # Unlike every other sample, this half cannot fall in step with the data.
+        self._turn = (self._turn + GOLDEN_RATIO) % 1
+        return self._turn < 0.5
 
     def finish(self) -> None:
         """The source has ended: conclude the waiting samples with what has come."""

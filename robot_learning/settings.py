@@ -165,6 +165,19 @@ class ListOf(Setting[tuple[Value, ...]]):
         return fitting if len(fitting) == len(items) else None
 
 
+def checked_values(
+    declared: Mapping[str, Setting[Any]], given: Mapping[str, Any], prefix: str
+) -> dict[str, Any]:
+    """Return every setting's value: the given one, converted, or the default."""
+    values = {name: setting.default for name, setting in declared.items()}
+    for name, value in given.items():
+        if name not in declared:
+            hint = suggest(prefix + name, [prefix + known for known in declared])
+            raise RobotLearningError(f'Unknown setting {prefix + name!r}. {hint}')
+        values[name] = declared[name].check(prefix + name, value)
+    return values
+
+
 class Configurable:
     """An object whose settings are its attributes."""
 
@@ -183,14 +196,7 @@ class Configurable:
 
     @classmethod
     def checked(cls, given: Mapping[str, Any], prefix: str = '') -> dict[str, Any]:
-        """Return every setting's value: the given one, converted, or the default."""
-        declared = cls.declared()
-        values = {name: setting.default for name, setting in declared.items()}
-        for name, value in given.items():
-            if name not in declared:
-                hint = suggest(prefix + name, [prefix + known for known in declared])
-                raise RobotLearningError(f'Unknown setting {prefix + name!r}. {hint}')
-            values[name] = declared[name].check(prefix + name, value)
+        values = checked_values(cls.declared(), given, prefix)
         cls.check_together(values, prefix)
         return values
 

@@ -111,7 +111,7 @@ def test_a_looping_bag_clears_label_and_held_inputs_but_keeps_the_model_and_says
         robot.other(None, robot.now, (1.0, 2.0))
         robot.rows(10.2, 11)
     assert robot.labels == ['ice'] * 8 + [None] * 16
-    assert robot.engine.pipeline.trainer.samples == 24
+    assert robot.engine.pipeline.samples_learned == 24
     assert len(robot.warnings) == 1
     assert 'jumped back' in robot.warnings[0]
 
@@ -203,7 +203,7 @@ def test_the_gate_lets_it_learn_only_while_the_robot_moves():
         speed(None, robot.now, (value,))
         robot.rows(start, start + 0.5)
     assert [sample.gate_open for sample in robot.samples] == [False] * 5 + [True] * 4 + [False]
-    assert robot.engine.pipeline.trainer.samples == 4
+    assert robot.engine.pipeline.samples_learned == 4
 
 
 def test_a_reset_clears_the_label_and_the_model():
@@ -213,4 +213,4 @@ def test_a_reset_clears_the_label_and_the_model():
     robot.engine.replace(None)
     robot.rows(0.3, 0.5)
     assert robot.labels == ['ice'] * 3 + [None] * 2
-    assert robot.engine.pipeline.trainer.samples == 2
+    assert robot.engine.pipeline.samples_learned == 2

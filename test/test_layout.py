@@ -6,16 +6,18 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / 'robot_learning'
-# From the bottom up. The parts of one layer do not import each other, unless they are joined by +.
+# From the bottom up. The parts of one layer do not import each other.
 LAYERS = [
     'errors blas_threads drafts text',
     'limits settings',
     'saving',
-    'component numerics simulation',
+    'answers component numerics simulation',
     'features models',
+    'monitoring',
+    'decisions',
     'config',
     'stream',
-    'pipeline+monitoring messages',
+    'pipeline messages',
     'engine upkeep',
     'recordings',
     'offline',
@@ -36,19 +38,12 @@ def imports():
 
 
 def test_each_part_imports_only_from_the_layers_below():
-    places = {
-        name: (height, group)
-        for height, layer in enumerate(LAYERS)
-        for group in layer.split()
-        for name in group.split('+')
-    }
+    heights = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
     pairs = {(part, name[1]) for part, name in imports() if name[0] == 'robot_learning'}
     upward = {
         (part, used)
         for part, used in pairs
-        if part != '__init__'
-        and places[used] != places[part]
-        and places[used][0] >= places[part][0]
+        if part not in ('__init__', used) and heights[used] >= heights[part]
     }
     assert len(pairs) > 50
     assert not upward

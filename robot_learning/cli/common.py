@@ -57,7 +57,7 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
 def claim_model(path: Path) -> None:
     """Refuse to save over a file that is no model, or that a running learner owns."""
     holds_something = path.exists() and (not path.is_file() or path.stat().st_size)
-    if holds_something and model_file.version_of(path) != model_file.FORMAT_VERSION:
+    if holds_something and model_file.version_of(path) not in model_file.READABLE_FORMATS:
         raise RobotLearningError(f'{path} exists, and is not a model. Choose another name.')
     model_lock.claim(path, create=False)
 

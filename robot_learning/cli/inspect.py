@@ -4,7 +4,6 @@ import json
 import os
 import textwrap
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -51,33 +50,28 @@ def _meant_as_model(path: Path) -> bool:
 
 def _facts(path: Path) -> dict[str, Any]:
     pipeline = Pipeline.load(path)
-    config, trainer = pipeline.config, pipeline.trainer
+    config = pipeline.config
     stages = {
         entry.name: {
             'type': entry.type_name,
             'ready': stage.ready,
             'outputs': len(names_after(stage)),
         }
-        for entry, stage in zip(config.features, trainer.chain.stages)
+        for entry, stage in zip(config.features, pipeline.chain.stages)
     }
-    # The latest samples have not been counted by the memory yet.
-    trainer.flush()
     models = {}
     for entry, head in zip(config.models, pipeline.heads):
         own: dict[str, Any] = {'type': entry.type_name, 'task': head.model.task}
         own['input'] = entry.source
         if head.label is not None:
-            counts: Counter[str] = Counter()
-            for labels, group in trainer.memory.groups.items():
-                counts[labels[head.label]] += group.arrivals
-            own['classes'] = {name: counts[name] for name in pipeline.classes[head.label]}
+            own['classes'] = pipeline.class_counts(head.label)
         elif head.targets:
             own['targets'] = [pipeline.target_columns[index] for index in head.targets]
         models[entry.name] = {**own, 'scores': head.monitor.summary()}
     return {
         'format_version': model_file.version_of(path),
-        'samples_learned': trainer.samples,
-        'samples_in_memory': trainer.memory.size,
+        'samples_learned': pipeline.samples_learned,
+        'samples_in_memory': pipeline.memory.size,
         'columns': pipeline.columns,
         'targets': pipeline.target_columns,
         'stages': stages,

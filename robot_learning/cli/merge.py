@@ -27,4 +27,4 @@ def run(arguments: Namespace) -> None:
         print(f'{name}: merged {method}')
     for classes in filter(None, merged.classes):
         print(printable(f'classes: {", ".join(classes)}'))
-    print(f'Saved {arguments.save}, from {merged.trainer.samples:,} samples.')
+    print(f'Saved {arguments.save}, from {merged.samples_learned:,} samples.')

@@ -1,70 +1,33 @@
 """A whole configuration, checked once."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import entry_points
+from dataclasses import replace
 from typing import Any
 
+from robot_learning.config.entry import Entry, checked_settings, declared_by
 from robot_learning.config.options import Options
+from robot_learning.config.registry import NAME, RESERVED, find
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.features import STAGES
-from robot_learning.features.base import Stage
 from robot_learning.models import MODELS
-from robot_learning.models.base import Model
 from robot_learning.settings import OWNED_BY_ROS, Setting, Text
 
-NAME = re.compile('[a-z][a-z0-9_]*')
-RESERVED = ('raw', 'options', *OWNED_BY_ROS, *Options.declared())
-PLUGIN_GROUP = 'robot_learning.types'
 TYPE = Text('', 'The type of this entry, if its name is not one.')
-
-
-def register(name: str, kind: type[Stage] | type[Model]) -> None:
-    """Make a stage or model of your own available in configs, as the type `name`."""
-    if not (isinstance(kind, type) and issubclass(kind, (Stage, Model))):
-        raise RobotLearningError(f'{name!r} must be a subclass of Stage or Model, not {kind!r}.')
-    taken = {**STAGES, **MODELS}.get(name, kind).saved_name != kind.saved_name
-    if taken or name in RESERVED or not NAME.fullmatch(name):
-        raise RobotLearningError(f'Cannot register {name!r}: use a free name like `my_stage`.')
-    if issubclass(kind, Stage):
-        STAGES[name] = kind
-    else:
-        MODELS[name] = kind
-
-
-@cache
-def load_plugins() -> None:
-    """Register the types that installed packages announce."""
-    for point in entry_points(group=PLUGIN_GROUP):
-        try:
-            register(point.name, point.load())
-        except (ImportError, AttributeError) as error:
-            raise RobotLearningError(f'The plug-in {point.value} cannot load: {error}') from error
+# What a saved model was built with, besides the settings of its entries.
+BUILT_WITH = ('horizon', 'seed', 'memory_size')
+# These say what an entry is and where its truth comes from, which only a config can.
+NOT_INHERITED = ('type', 'label', 'targets')
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = '') -> dict[str, Any]:
     """Turn nested settings into dotted names, as ROS does."""
+    if not isinstance(settings, Mapping):
+        raise RobotLearningError(f'Settings must be a dict by name, not {settings!r}.')
     flat = {}
     for name, value in settings.items():
         nested = isinstance(value, Mapping)
         flat.update(flatten(value, f'{prefix}{name}.') if nested else {f'{prefix}{name}': value})
     return flat
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One item of `features` or `models`, with the value of each of its settings."""
-
-    name: str
-    type_name: str
-    kind: Any
-    settings: dict[str, Any]
-    # A model's source stage (or 'raw'), and the selectors that it learns from.
-    source: str = ''
-    label: str = ''
-    targets: tuple[str, ...] = ()
 
 
 class Config:
@@ -78,12 +41,11 @@ class Config:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         flat = flatten(settings)
         self.given = {k: v for k, v in flat.items() if k.partition('.')[0] not in OWNED_BY_ROS}
-        top = {name: value for name, value in self.given.items() if name in Options.declared()}
-        self.options = options = Options(**top)
+        self.options = options = Options.from_dotted(self.given)
         self._check_names([*options.features, *options.models])
         self.features = [self._entry(name, STAGES, 'stage') for name in options.features]
         self.models = [self._model(self._entry(name, MODELS, 'model')) for name in options.models]
-        self.warnings = self._check_leftovers()
+        self.warnings = self._check_leftovers() + self._check_idle()
         for required in ('inputs', 'models'):
             if not getattr(options, required):
                 raise RobotLearningError(f'The config has no `{required}`. List at least one.')
@@ -111,16 +73,13 @@ class Config:
         prefix = f'{name}.'
         own = {k.removeprefix(prefix): v for k, v in self.given.items() if k.startswith(prefix)}
         type_name = TYPE.check(f'{name}.type', own.pop('type', '')) or name
-        if type_name not in registry:
-            load_plugins()
-        if type_name not in registry:
+        if (kind := find(type_name, registry)) is None:
             if type_name in STAGES or type_name in MODELS:
                 hint = f'It belongs under `{"features" if type_name in STAGES else "models"}`.'
             else:
                 hint = f'{suggest(type_name, registry)} A name of your own needs `{name}.type`.'
             raise RobotLearningError(f'{type_name!r} is not a type of {noun}. {hint}')
-        kind = registry[type_name]
-        return Entry(name, type_name, kind, kind.checked(own, prefix))
+        return Entry(name, type_name, kind, checked_settings(kind, own, prefix))
 
     def _model(self, entry: Entry) -> Entry:
         name, own, options = entry.name, entry.settings, self.options
@@ -137,8 +96,16 @@ class Config:
         if (task == 'classify' and not label) or (task == 'regress' and not targets):
             needed = ' or '.join(f'`{key}`' for key in ('label', 'targets') if key in own)
             raise RobotLearningError(f'{name} has nothing to learn. Set {needed}.')
-        label, targets = label if task == 'classify' else '', targets if task == 'regress' else ()
-        return Entry(name, entry.type_name, entry.kind, own, source, label, targets)
+        label = label if task == 'classify' or entry.kind.takes_label else ''
+        targets = targets if task == 'regress' else ()
+        return replace(entry, source=source, task=task, label=label, targets=targets)
+
+    def _check_idle(self) -> list[str]:
+        return [
+            f'{entry.name}.{setting} has no effect, since the task of {entry.name} is to {entry.task}.'
+            for entry in self.models
+            for setting in entry.idle_settings()
+        ]
 
     def _check_leftovers(self) -> list[str]:
         """Refuse unknown settings. Those of a type that is not listed are only left unused."""
@@ -161,19 +128,47 @@ class Config:
 
     def declared(self) -> dict[str, Setting[Any]]:
         """Return every setting of this config by its dotted name."""
-        declared = Options.declared()
+        declared = Options.by_dotted_name()
         for entry in self.entries:
-            own = {'type': TYPE, **entry.kind.declared()}
+            own = {'type': TYPE, **declared_by(entry.kind)}
             declared.update({f'{entry.name}.{name}': setting for name, setting in own.items()})
         return declared
 
     def values(self) -> dict[str, Any]:
         """Return the value of each of the `declared` settings."""
         entries = {e.name: {'type': e.type_name, **e.settings} for e in self.entries}
-        return flatten({**vars(self.options), **entries})
+        return flatten({**self.options.dotted_values(), **entries})
 
     def changed(self, changes: Mapping[str, Any]) -> 'Config':
         return Config({**self.given, **flatten(changes)})
+
+    def retuned(self, changes: Mapping[str, Any]) -> 'Config':
+        """Like `changed`, for a running model, whose fixed settings cannot change."""
+        config, before = self.changed(changes), self.values()
+        declared, values = config.declared(), config.values()
+        for name in flatten(changes):
+            if name in declared and not declared[name].live and values[name] != before.get(name):
+                raise RobotLearningError(f'{name} is fixed: it cannot change in a running model.')
+        return config
+
+    def filled_from(self, saved: 'Config', *, live_too: bool = True) -> 'Config':
+        """Take the settings that this config omits from that of a saved model.
+
+        So a model keeps what it was built and tuned with, whatever the defaults have become.
+        """
+        declared, types = self.declared(), {e.name: e.type_name for e in self.entries}
+        kept = {name: value for name, value in saved.values().items() if name in BUILT_WITH}
+        for entry in saved.entries:
+            if types.get(entry.name) != entry.type_name:
+                continue
+            for key, value in entry.settings.items():
+                name = f'{entry.name}.{key}'
+                if key not in NOT_INHERITED and (live_too or not declared[name].live):
+                    kept[name] = value
+        if self.options.features != saved.options.features:
+            # A saved `input` may name a stage that is gone, which would hide the real difference.
+            kept = {}
+        return Config({**kept, **self.given})
 
     def structure(self) -> dict[str, Any]:
         """Return what a saved model must have in common with this config."""

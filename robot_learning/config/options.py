@@ -1,13 +1,24 @@
 """The top-level settings."""
 
+from typing import Any
+
 from robot_learning import limits
-from robot_learning.settings import Choice, Configurable, Flag, Integer, Names, Number, Text
+from robot_learning.settings import (
+    Choice,
+    Configurable,
+    Flag,
+    Integer,
+    Names,
+    Number,
+    Setting,
+    Text,
+)
 
 LONGEST_WAIT = limits.WINDOW_SECONDS
 
 
-class Options(Configurable):
-    """One added later must be named `options.<name>`, to stay clear of users' entries."""
+class PlainOptions(Configurable):
+    """Those that go by their bare name, which no entry may have."""
 
     inputs = Names((), 'Selectors of the sensor values. The first one leads.')
     label = Text('', 'Selector of the class to learn.')
@@ -75,3 +86,41 @@ class Options(Configurable):
     max_lag = Number(
         4, 'Seconds that a message may wait. Learning is shed past half.', above=0, live=True
     )
+
+
+class Options(PlainOptions):
+    """The rest are written `options.<name>`, to stay clear of users' entries."""
+
+    time_unit = Choice(
+        'auto',
+        "Unit of a table's time column, where its name does not say.",
+        options=('auto', 's', 'ms', 'us', 'ns'),
+    )
+    row_rate = Number(0, 'Rows per second of a table without time. 0 is unknown.', low=0)
+    restart_on_new_address = Flag(
+        True,
+        'Save and start afresh when the machine gains a network address, which DDS would not use.',
+        live=True,
+    )
+
+    @classmethod
+    def by_dotted_name(cls) -> dict[str, Setting[Any]]:
+        plain = PlainOptions.declared()
+        rest = {
+            f'options.{name}': each for name, each in cls.declared().items() if name not in plain
+        }
+        return {**plain, **rest}
+
+    @classmethod
+    def from_dotted(cls, given: dict[str, Any]) -> 'Options':
+        """Take those of a config's settings that are options."""
+        return cls(
+            **{
+                name.removeprefix('options.'): setting.check(name, given[name])
+                for name, setting in cls.by_dotted_name().items()
+                if name in given
+            }
+        )
+
+    def dotted_values(self) -> dict[str, Any]:
+        return {name: vars(self)[name.removeprefix('options.')] for name in self.by_dotted_name()}

@@ -22,6 +22,7 @@ class Stage(Component):
     # Whether the outputs are of about unit size, so that a model needs no scaler behind them.
     standardises: ClassVar[bool] = False
     outputs: list[str]
+    saved = ('chosen', 'passed', 'passed_names', 'outputs')
 
     def choose_inputs(self, offered: list[str]) -> list[str]:
         for glob in self.columns:
@@ -59,7 +60,7 @@ class Stage(Component):
 
 
 class TemporalStage(Stage):
-    """A stage that looks back over recent rows. `reset_caches` clears its history."""
+    """A stage that looks back over recent rows. `clear_stream` clears its history."""
 
     def push(self, time: float, x: np.ndarray) -> np.ndarray | None:
         """Take a row of shape (inputs,); return an output if one is due. Time never runs back."""
@@ -80,6 +81,7 @@ class LearningStage(Stage, Forgetful):
 
     # Past this many rows, only a change in the data is worth a refit of everything downstream.
     MATURE_ROWS = 4096
+    saved = ('fitted_to', 'fitted_rows', 'rows', 'seen')
 
     def setup(self) -> None:
         self.fitted_to: Moments | None = None

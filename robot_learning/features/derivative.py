@@ -28,7 +28,7 @@ class Derivative(TemporalStage):
     def setup(self) -> None:
         self.outputs = self.inputs + [f'{name}:rate' for name in self.inputs]
 
-    def reset_caches(self) -> None:
+    def clear_stream(self) -> None:
         self._history = History(self.seconds)
 
     def push(self, time: float, x: np.ndarray) -> np.ndarray | None:

@@ -12,6 +12,7 @@ class Dictionary(CodingStage):
 
     components = Integer(16, 'Atoms to learn; may exceed the inputs.', low=1, high=256)
     sparsity = Number(0.15, SPARSITY_HELP, low=1e-3, high=1, live=True)
+    saved = ('centre',)
 
     def setup(self) -> None:
         self.name_outputs('dictionary', self.components)

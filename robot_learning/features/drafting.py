@@ -16,6 +16,8 @@ class DraftingStage(Generic[Draft], LearningStage):
     A subclass writes `start`, `gather`, `begin`, `advance` and `transform`.
     """
 
+    saved = ('fitted_settings', 'draft')
+
     def setup(self) -> None:
         self.fitted_settings: dict[str, Any] = {}
         super().setup()

@@ -17,6 +17,8 @@ ROUNDING = 1e-10
 class Unmixing(Saved):
     """Whitens a sample, then turns it until the columns are least Gaussian (symmetric FastICA)."""
 
+    saved = ('leading', 'gains', 'rows', 'whitening', 'overlap', 'turn', 'iterations_left')
+
     def __init__(self, leading: LeadingAxes, gains: np.ndarray, rows: np.ndarray) -> None:
         """`leading` decomposes the covariance of `gains` times the rows."""
         self.leading, self.gains = leading, gains
@@ -67,6 +69,7 @@ class Ica(ProjectionStage[Unmixing]):
     """Separate linearly mixed sources, each with unit variance. At most one may be Gaussian."""
 
     standardises = True
+    saved = ('sample',)
 
     def setup(self) -> None:
         self.name_outputs('ica', self.count)

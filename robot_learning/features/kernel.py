@@ -52,6 +52,15 @@ class Kernel(KernelStage[LandmarkFit]):
     )
     keep_inputs = Flag(False, 'Append the inputs, scaled, so that a model keeps its linear part.')
     standardises = True
+    saved = (
+        'centre',
+        'input_gains',
+        'directions',
+        'phases',
+        'wave_gains',
+        'landmark_map',
+        'sample',
+    )
 
     @classmethod
     def check_together(cls, values: Mapping[str, Any], prefix: str) -> None:

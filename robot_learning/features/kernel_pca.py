@@ -16,6 +16,8 @@ ROWS_PER_SLICE = 128
 class KernelPcaFit(Saved):
     """Chooses landmarks, measures a sample's Nystroem features, then finds their leading axes."""
 
+    saved = ('landmarks', 'rows', 'rows_done', 'joint', 'leading')
+
     def __init__(self, landmarks: LandmarkFit, rows: np.ndarray) -> None:
         self.landmarks = landmarks
         self.rows = rows.copy()
@@ -30,6 +32,7 @@ class KernelPca(KernelStage[KernelPcaFit]):
 
     components = Integer(8, 'Axes to keep; at most one per landmark.', low=1, high=MOST_LANDMARKS)
     landmarks = Integer(128, 'The most rows that are compared with.', low=2, high=MOST_LANDMARKS)
+    saved = ('landmark_map', 'offset', 'sample')
 
     @property
     def count(self) -> int:

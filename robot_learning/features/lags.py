@@ -45,7 +45,7 @@ class Lags(TemporalStage):
         limits.require_within(held, limits.WINDOW_VALUES, 'Values of history', remedy)
         self.outputs = self.inputs + [f'{name}:lag{lag}' for lag in lags for name in self.inputs]
 
-    def reset_caches(self) -> None:
+    def clear_stream(self) -> None:
         self._rows_ago, self._seconds_ago = self._row_lags(), self._time_lags()
         self._depth = 1 + max(self._rows_ago, default=0)
         self._recent: deque[np.ndarray] = deque(maxlen=self._depth)

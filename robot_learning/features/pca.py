@@ -23,6 +23,8 @@ class Pca(ProjectionStage[LeadingAxes]):
     array([5.])
     """
 
+    saved = ('variances', 'fitted_share')
+
     def setup(self) -> None:
         self.name_outputs('pca', self.count)
         self.variances = np.zeros(self.count)

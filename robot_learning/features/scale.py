@@ -22,6 +22,7 @@ class Scale(LearningStage):
     )
     center = Flag(True, 'False only divides, so that non-negative values stay so (for `nmf`).')
     standardises = True
+    saved = ('origin', 'gain', 'low', 'high')
 
     def setup(self) -> None:
         super().setup()

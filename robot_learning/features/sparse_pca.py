@@ -14,6 +14,8 @@ NAMED_SENSORS = 4
 class SparseAxesFit(Saved):
     """Finds one sparse axis a slice, each in the variance that the earlier ones left."""
 
+    saved = ('unexplained', 'rounding', 'sparsity', 'axes', 'found')
+
     def __init__(self, covariance: np.ndarray, count: int, sparsity: float) -> None:
         self.unexplained = covariance
         self.rounding = 1e-12 * covariance.diagonal()

@@ -37,7 +37,7 @@ class Window(TemporalStage):
     def _make_statistics(self) -> WindowStatistics:
         return WindowStatistics(self.inputs, self.statistics, self.bands, self.floor)
 
-    def reset_caches(self) -> None:
+    def clear_stream(self) -> None:
         self._rows = np.empty((64, len(self.inputs)))
         self._times: list[float] = []
         self._due = -np.inf

@@ -1,50 +1,17 @@
 """What every model answers to, and the settings that come with each task."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from robot_learning.answers.outputs import CONFIDENCE, LABEL, VALUES, Output
+from robot_learning.answers.prediction import Prediction
 from robot_learning.component import Forgetful
 from robot_learning.errors import RobotLearningError
-from robot_learning.settings import Flag, Names, Number, Text
+from robot_learning.settings import Names, Text
 
-
-@dataclass(slots=True)
-class Prediction:
-    """One model's answer for one sample. What the model does not give is None."""
-
-    # Classes with their probabilities, targets with their values, or clusters with their shares.
-    names: Sequence[str]
-    values: list[float]
-    label: str | None = None
-    cluster: int | None = None
-    # How unusual the sample is, on any scale. The pipeline ranks it, giving `novelty`.
-    surprise: float | None = None
-    deviations: list[float] | None = None
-    novelty: float | None = None
-    alarm: bool | None = None
-    asks: bool = False
-
-    @classmethod
-    def of_classes(cls, classes: Sequence[str], probabilities: list[float]) -> 'Prediction':
-        return cls(classes, probabilities, classes[probabilities.index(max(probabilities))])
-
-    @property
-    def confidence(self) -> float:
-        return max(self.values)
-
-    def with_extras(self) -> tuple[list[str], list[float]]:
-        """Return the names and values as they are published, with the extras that start with _."""
-        names, values = list(self.names), list(self.values)
-        if self.deviations is not None:
-            names += [f'_deviation.{name}' for name in self.names]
-            values += self.deviations
-        if self.novelty is not None:
-            names.append('_novelty')
-            values.append(self.novelty)
-        return names, values
+__all__ = ['Alarming', 'Classifier', 'Model', 'Prediction', 'Regressor']
 
 
 class Model(Forgetful):
@@ -54,11 +21,25 @@ class Model(Forgetful):
     # 'classify' learns a label, 'regress' learns targets, 'describe' needs neither.
     task: Any = 'describe'
     # The pipeline puts a scaler in front where needed: for 'unit' inputs unless they come from
-    # one, and for 'comparable' inputs unless they come from any stage that learns.
+    # one, and for 'comparable' inputs unless they come from any stage that learns. A model that
+    # needs 'fixed' inputs reads the chain ahead of the stages that learn.
     needs: ClassVar[str] = 'unit'
     # Whether `reexpress` is written. Otherwise a change of scale is a refit from memory.
     follows_scale: ClassVar[bool] = False
     accepts_missing: ClassVar[bool] = False
+    # Whether `predict` may give a `surprise`.
+    gives_surprise: ClassVar[bool] = True
+    # Whether a model that describes is also told the label, where there is one.
+    takes_label: ClassVar[bool] = False
+    # Whether `wrap_up` is written, because much of its learning waits for refits.
+    refits_slowly: ClassVar[bool] = False
+    # Whether `relearn` wants the memory in the order of arrival, and not shuffled.
+    relearns_in_order: ClassVar[bool] = False
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        """Return what it gives, for topics, tables and bags alike. Its decisions add theirs."""
+        return {'classify': [LABEL, CONFIDENCE], 'regress': [VALUES], 'describe': []}[task]
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         """Answer for one row, changing nothing. None means that it cannot answer yet."""
@@ -68,14 +49,43 @@ class Model(Forgetful):
         """Learn a finite row with its class name, its list of targets (NaN if missing), or None."""
         raise NotImplementedError
 
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        """Learn a block of rows, in order. The caller goes on using both arguments."""
+        for row, truth in zip(rows, truths):
+            self.learn(row.copy(), truth)
+
+    @property
+    def longest_block(self) -> int:
+        """The most samples that it is to be taught at once. With 1, none waits to be learned."""
+        return 1
+
+    @property
+    def needs_truth(self) -> bool:
+        """Whether a sample without its label or targets is of no use to it."""
+        return self.task != 'describe'
+
+    def advance(self) -> bool:
+        """Do a few milliseconds of work that learning has left; return True if more remains.
+
+        After a block, this is called once for each sample until it returns False.
+        """
+        return False
+
+    def wrap_up(self) -> None:
+        """Teaching has ended for now. Begin the work that uses all of it, for `advance` to do."""
+
     @property
     def answer_names(self) -> Sequence[str]:
         """The names of the values in each prediction, where they are known beforehand."""
-        return getattr(self, 'outputs', ())
+        return ()
 
-    def trouble(self) -> str:
-        """Say why learning is not going as it should, if so."""
-        return ''
+    def summary(self) -> dict[str, Any]:
+        """Return what it can tell about itself, as plain data."""
+        return {}
+
+    def forget(self, name: str) -> None:
+        """Drop one class."""
+        raise RobotLearningError(f'{type(self).__name__} cannot forget a class.')
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         """Take `gain * x + offset` from now on, where it took x."""
@@ -112,24 +122,6 @@ class Model(Forgetful):
 class Alarming(Model):
     """A model whose novelty can raise an alarm."""
 
-    alarm = Flag(False, 'Raise alarms. Learning pauses while one is on.', live=True)
-    alarm_quantile = Number(
-        0.9999,
-        'The share of normal samples that stay under the threshold.',
-        low=0.5,
-        high=1 - 1e-12,
-        live=True,
-    )
-    alarm_hold = Number(
-        0.5,
-        'Seconds over the threshold before an alarm, and under it to end one.',
-        low=0,
-        live=True,
-    )
-    alarm_after = Number(
-        60, 'Seconds of learning before the first alarm, and after `~/accept`.', low=0, live=True
-    )
-
     def accept(self) -> None:
         """Expect a new kind of normal."""
 
@@ -138,25 +130,8 @@ class Classifier(Model):
     """A model that learns classes. It lists those it has met in `classes`."""
 
     label = Text('', 'Selector of the class to learn, in place of the top-level `label`.')
-    unknown_quantile = Number(
-        0,
-        'Answer `unknown` beyond this quantile of every class, such as 0.999. 0 never does.',
-        low=0,
-        high=1 - 1e-12,
-        live=True,
-    )
-    ask_per_minute = Number(0, 'How often it may ask for a label. 0 never asks.', low=0, live=True)
-    ask_below = Number(0.7, 'Ask when the confidence is below this.', low=0, high=1, live=True)
     task: Any = 'classify'
     classes: Sequence[str] = ()
-
-    @property
-    def learns_unlabelled(self) -> bool:
-        return False
-
-    def forget(self, name: str) -> None:
-        """Drop one class."""
-        raise RobotLearningError(f'{type(self).__name__} cannot forget a class.')
 
 
 class Regressor(Alarming):
@@ -165,6 +140,10 @@ class Regressor(Alarming):
     targets = Names((), 'Selectors of the numbers to learn, in place of the top-level `targets`.')
     task: Any = 'regress'
     outputs: Sequence[str] = ()
+
+    @property
+    def answer_names(self) -> Sequence[str]:
+        return self.outputs
 
     def add_outputs(self, names: Sequence[str]) -> None:
         """Learn more targets. They become known as their topics first speak."""

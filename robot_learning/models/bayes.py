@@ -43,6 +43,18 @@ class Bayes(Classifier):
     unlabelled_weight = Number(0.1, 'What one of those counts for.', above=0, high=1, live=True)
     needs = 'comparable'
     follows_scale = True
+    gives_surprise = False
+    saved = (
+        'independence',
+        'classes',
+        'mixtures',
+        'guessed',
+        'block',
+        'previous',
+        'fit',
+        'densities',
+        'owners',
+    )
 
     def setup(self) -> None:
         self.independence = Independence()
@@ -61,8 +73,8 @@ class Bayes(Classifier):
         self.owners: list[int] = []
 
     @property
-    def learns_unlabelled(self) -> bool:
-        return self.unlabelled
+    def needs_truth(self) -> bool:
+        return not self.unlabelled
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.densities is None:

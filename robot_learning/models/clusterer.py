@@ -1,10 +1,12 @@
 """What `gmm` and `kmeans` share."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.outputs import CLUSTER, Output
 from robot_learning.models.base import Model, Prediction
 from robot_learning.numerics.em import GaussianFamily
 from robot_learning.numerics.losses import softmax
@@ -18,6 +20,11 @@ class Clusterer(Model):
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
     follows_scale = True
+    saved = ('mixture', 'block', 'seen', 'log_volume')
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return [CLUSTER]
 
     def family(self) -> GaussianFamily:
         raise NotImplementedError

@@ -35,8 +35,22 @@ class GradientModel(Model):
         1e-6, 'A refit stops on a smaller change in the weights or the cost.', above=0, live=True
     )
     class_loss = staticmethod(losses.cross_entropy)
+    gives_surprise = False
     classes: Sequence[str]
     outputs: Sequence[str]
+    saved = (
+        'network',
+        'classes',
+        'outputs',
+        'origins',
+        'spreads',
+        'seen',
+        'steps',
+        'block',
+        'samples',
+        'refit',
+        'unfitted',
+    )
 
     def build_network(self) -> Network:
         raise NotImplementedError

@@ -1,10 +1,12 @@
 """Linear regression with many outputs."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
 from robot_learning.models.affine import AffineModel
 from robot_learning.models.base import Prediction, Regressor
 from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
@@ -28,6 +30,11 @@ class Linear(AffineModel, Regressor):
         0, 'Remembered samples to learn again at each step.', low=0, high=64, live=True
     )
     longest_step = 0.5
+    saved = ('equations',)
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return [VALUES, DEVIATIONS.used_if(settings['solver'] == 'rls')]
 
     def restart(self) -> None:
         super().restart()

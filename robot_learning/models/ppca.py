@@ -1,10 +1,13 @@
 """Probabilistic PCA."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, solve
 
+from robot_learning.answers.outputs import VALUES, Output
 from robot_learning.models.base import Alarming, Prediction
 from robot_learning.numerics.memory import Block
 from robot_learning.numerics.moments import Moments
@@ -35,6 +38,12 @@ class Ppca(Alarming):
     needs = 'any'
     follows_scale = True
     accepts_missing = True
+    saved = ('moments', 'block', 'centre', 'spread', 'axes', 'variances', 'noise')
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        # Its values are its inputs, of which there can be thousands.
+        return [replace(VALUES, has_topic=False)]
 
     def setup(self) -> None:
         width = len(self.inputs)

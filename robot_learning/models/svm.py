@@ -17,6 +17,7 @@ class Svm(AffineModel, Classifier):
     solver = Choice('sgd', 'The hinge has corners, so only `sgd` fits it.', options=('sgd',))
     class_loss = staticmethod(losses.hinge)
     longest_step = 1.0
+    saved = ('sharpness', 'curvature')
 
     def setup(self) -> None:
         super().setup()

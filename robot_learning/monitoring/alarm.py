@@ -1,14 +1,14 @@
 """Turn flickering evidence into a steady alarm."""
 
-from robot_learning.pipeline.sample import Doubt
+from robot_learning.answers.sample import Doubt
 
 
-class Alarm:
+class AlarmState:
     """Time over the threshold counts up to the hold time, and time under it counts back down.
 
     So a fault that shows in most samples raises the alarm, and one quiet sample does not end it.
 
-    >>> alarm = Alarm()
+    >>> alarm = AlarmState()
     >>> [alarm.update(over, 0.5, hold=1).name for over in (True, True, True, False)]
     ['SUSPECT', 'SUSPECT', 'ALARM', 'ALARM']
     """

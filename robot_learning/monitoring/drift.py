@@ -6,18 +6,20 @@ from scipy.linalg.blas import daxpy
 from robot_learning.numerics.moments import Moments
 from robot_learning.saving.state import Saved
 
-# Samples are averaged over spells of at least this many, and at least this long.
-SPELL_SAMPLES, SPELL_SECONDS = 100, 5.0
-REFERENCE_SPELLS = 8
+# Samples are averaged over stretches of at least this many, and at least this long.
+STRETCH_SAMPLES, STRETCH_SECONDS = 100, 5.0
+REFERENCE_STRETCHES = 8
 SLACK, THRESHOLD, LARGEST_STEP = 1.5, 10.0, 5.0
 
 
 class DriftDetector(Saved):
-    """Page's cumulative sums over the means of spells, in each column.
+    """Page's cumulative sums over the means of stretches, in each column.
 
     Shifts are measured against how much those means usually vary, which allows for neighbouring
     samples being alike. After a detection the new state becomes the reference.
     """
+
+    saved = ('rises_only', 'least_deviation', 'reference', 'sums', 'detections', 'drifting')
 
     def __init__(self, width: int, *, rises_only: bool = False, least_deviation: float = 0) -> None:
         self.rises_only, self.least_deviation = rises_only, least_deviation
@@ -29,7 +31,7 @@ class DriftDetector(Saved):
 
     def add(self, means: np.ndarray) -> None:
         reference = self.reference
-        if reference.weight >= REFERENCE_SPELLS:
+        if reference.weight >= REFERENCE_STRETCHES:
             self.drifting = []
             deviation = np.maximum(reference.deviation, self.least_deviation)
             deviation += 1e-12 * np.abs(reference.mean) + 1e-100
@@ -49,7 +51,9 @@ class DriftDetector(Saved):
 
 
 class InputDrift(Saved):
-    """Averages the samples over spells, for a detector."""
+    """Averages the samples over stretches, for a detector."""
+
+    saved = ('detector', 'total', 'samples', 'seconds')
 
     def __init__(self, width: int) -> None:
         self.detector = DriftDetector(width)
@@ -57,11 +61,11 @@ class InputDrift(Saved):
         self.samples, self.seconds = 0, 0.0
 
     def add(self, row: np.ndarray, interval: float) -> bool:
-        """Return True when this sample ends a spell."""
+        """Return True when this sample ends a stretch."""
         daxpy(row, self.total)
         self.samples += 1
         self.seconds += interval
-        if self.seconds < SPELL_SECONDS or self.samples < SPELL_SAMPLES:
+        if self.seconds < STRETCH_SECONDS or self.samples < STRETCH_SAMPLES:
             return False
         self.detector.add(self.total / self.samples)
         self.total[:] = 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.monitoring.novelty import quantile
+from robot_learning.monitoring.ranking import quantile
 from robot_learning.numerics.em import GaussianFamily
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.saving.state import Saved
@@ -17,6 +17,8 @@ class KnownClasses(Saved):
     A discriminative model grows more confident far from its data, so its probabilities cannot say
     that something is new. Working from the memory, this serves every classifier alike.
     """
+
+    saved = ('fitted_at', 'groups', 'ranked', 'origin', 'gain', 'gaussians')
 
     def __init__(self, memory: SampleMemory, label: int) -> None:
         self.fitted_at, self.groups = memory.arrivals, len(memory.groups)

@@ -21,6 +21,8 @@ class ClassScores(Saved):
     (0.75, 0.5)
     """
 
+    saved = ('confusion', 'count', 'correct', 'repeats', 'last', 'recent')
+
     def __init__(self) -> None:
         # confusion[truth][answer]
         self.confusion: dict[str, dict[str, int]] = {}
@@ -62,6 +64,8 @@ class ClassScores(Saved):
 
 
 class TargetScores(Saved):
+    saved = ('count', 'squared_error', 'repeat_error', 'recent', 'mean', 'scatter', 'last')
+
     def __init__(self) -> None:
         self.count = 0
         self.squared_error = self.repeat_error = self.recent = 0.0
@@ -92,6 +96,8 @@ class TargetScores(Saved):
 
 class ValueScores(Saved):
     """Errors in each target's own units, beside those of its last value and of its mean."""
+
+    saved = ('names', 'targets', 'count')
 
     def __init__(self) -> None:
         self.names: list[str] = []

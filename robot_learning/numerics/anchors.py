@@ -9,6 +9,8 @@ from robot_learning.numerics.sparse_codes import AtomFit, unit_rows
 class AnchorFit(AtomFit):
     """Successive projection: takes the row furthest from the span of those taken, one a slice."""
 
+    saved = ('residuals', 'anchors')
+
     def __init__(self, rows: np.ndarray, atoms: np.ndarray, sparsity: float) -> None:
         super().__init__(rows, atoms, sparsity, non_negative=True)
         # Scaled to a sum of 1, mixtures lie inside the simplex of the pure rows. Faint rows are

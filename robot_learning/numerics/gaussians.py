@@ -56,6 +56,8 @@ class Gaussians(Saved):
     array([0.3989])
     """
 
+    saved = ('means', 'whiteners', 'log_peaks')
+
     def __init__(
         self, means: np.ndarray, whiteners: Sequence[np.ndarray], weights: np.ndarray
     ) -> None:
@@ -98,6 +100,8 @@ class Gaussians(Saved):
 
 class SharedGaussians(Saved):
     """Weighted Gaussians with one covariance, which makes their differences linear in x."""
+
+    saved = ('slopes', 'intercepts')
 
     def __init__(self, means: np.ndarray, covariance: np.ndarray, weights: np.ndarray) -> None:
         if covariance.ndim == 1:

@@ -22,6 +22,8 @@ class KernelSpace(Saved):
     At `width` 1, rows lie at a root mean square distance of 1 from their centre.
     """
 
+    saved = ('centre', 'gains')
+
     def __init__(
         self, centre: np.ndarray, deviation: np.ndarray, gains: np.ndarray, width: float
     ) -> None:

@@ -21,6 +21,8 @@ RIDGE = 1e-5
 class LandmarkMap(Saved):
     """Similarities to landmarks, optionally mixed. With `reach`, heat spreads from the nearest."""
 
+    saved = ('space', 'landmarks', 'mixing', 'reach')
+
     def __init__(self, space: KernelSpace, landmarks: np.ndarray) -> None:
         self.space = space
         self.landmarks = landmarks
@@ -52,6 +54,8 @@ class LandmarkChoice(Saved):
     That covers rare regimes as well as common ones. A previous landmark that can stand in for the
     drawn row is taken instead, so that most features keep their meaning.
     """
+
+    saved = ('candidates', 'points', 'lengths', 'previous_count', 'count', 'gaps', 'drawn')
 
     def __init__(
         self, space: KernelSpace, rows: np.ndarray, previous: np.ndarray, count: int
@@ -100,6 +104,8 @@ class LandmarkFit(Saved):
     With `whiten`, inner products of the features are the kernel (Nystroem's method); without,
     the features themselves are. `diffusion` above 0 makes it the heat kernel of the graph.
     """
+
+    saved = ('whiten', 'diffusion', 'choice', 'result', 'function', 'chosen')
 
     def __init__(
         self,

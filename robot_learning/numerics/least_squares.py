@@ -23,6 +23,19 @@ class LeastSquares(Saved):
     array([21.])
     """
 
+    saved = (
+        'width',
+        'targets',
+        'moments',
+        'block',
+        'sample_weight',
+        'total_weight',
+        'centre',
+        'inverse',
+        'coefficients',
+        'squared_error',
+    )
+
     def __init__(self, width: int, targets: list[int]) -> None:
         self.width, self.targets = width, targets
         self.moments = Moments(width + len(targets), full=True)

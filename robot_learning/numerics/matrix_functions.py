@@ -13,6 +13,8 @@ SLICE = 20_000_000
 class MatrixFunction(Saved):
     """A chain of matrix products. Call `advance` until it returns True, then read `result`."""
 
+    saved = ('result', 'products_left', 'partial')
+
     def __init__(self, start: np.ndarray, products: int) -> None:
         self.result = start
         self.products_left = products
@@ -64,6 +66,8 @@ class InverseRoot(MatrixFunction):
     >>> root.result.diagonal().round(3)
     array([0.5, 2. ])
     """
+
+    saved = ('root', 'correction')
 
     def __init__(self, matrix: np.ndarray, ridge: float) -> None:
         identity = np.eye(len(matrix))

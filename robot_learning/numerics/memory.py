@@ -14,6 +14,8 @@ LEAST_ROWS = 100
 class Block(Saved):
     """Rows that wait to be handled together, which is far cheaper than one at a time."""
 
+    saved = ('rows', 'truths')
+
     def __init__(self, width: int, capacity: int) -> None:
         self.rows = np.zeros((capacity, width))
         self.truths: list[Any] = []
@@ -38,8 +40,10 @@ class Block(Saved):
         self.rows[: len(self.truths)] += offset
 
 
-class Group(Saved):
+class Reservoir(Saved):
     """The part of a memory that holds one class."""
+
+    saved = ('slots', 'seen', 'arrivals')
 
     def __init__(self) -> None:
         self.slots: list[int] = []
@@ -59,10 +63,12 @@ class SampleMemory(Saved):
     {'grass': 80, 'ice': 20}
     """
 
+    saved = ('capacity', 'random', 'groups', 'size', 'arrivals', 'rows', 'targets', 'births')
+
     def __init__(self, width: int, capacity: int, seed: int) -> None:
         self.capacity = min(capacity, max(limits.MEMORY_VALUES // width, LEAST_ROWS))
         self.random = np.random.default_rng(seed)
-        self.groups: dict[Any, Group] = {}
+        self.groups: dict[Any, Reservoir] = {}
         self.size = 0
         self.arrivals = 0
         self.rows: np.ndarray = np.zeros((0, width))
@@ -90,7 +96,7 @@ class SampleMemory(Saved):
         # A class that holds this many slots can take none from another.
         share = max([len(group.slots) for group in groups.values()], default=0) - 1
         for index, key, draw, count in zip(range(len(keys)), keys, draws, counts):
-            group = groups.get(key) or groups.setdefault(key, Group())
+            group = groups.get(key) or groups.setdefault(key, Reservoir())
             group.seen = seen = group.seen * retention + count
             group.arrivals += 1
             held = len(group.slots)
@@ -111,7 +117,7 @@ class SampleMemory(Saved):
         if targets is not None:
             self.targets[slots] = targets[picked[:, 0]]
 
-    def _slot_for(self, group: Group, draw: float, weight: float) -> int | None:
+    def _slot_for(self, group: Reservoir, draw: float, weight: float) -> int | None:
         held = len(group.slots)
         # With forgetting, `seen` levels off, and holding more rows would only keep stale ones.
         wants_more = held < LEAST_ROWS or held < group.seen

@@ -17,6 +17,18 @@ LONGEST_SEARCH_INTERVAL = 4096
 class Mixture(Saved):
     """Up to `components` components, each with an id that it keeps through refits."""
 
+    saved = (
+        'family',
+        'components',
+        'choose',
+        'parts',
+        'ids',
+        'densities',
+        'memory',
+        'search',
+        'next_search',
+    )
+
     def __init__(
         self, family: GaussianFamily, components: int, seed: int, *, choose: bool = False
     ) -> None:

@@ -22,6 +22,22 @@ class MixtureSearch(Saved):
     are fitted to the same rows and compared by the Bayesian information criterion.
     """
 
+    saved = (
+        'family',
+        'rows',
+        'sizes',
+        'penalty',
+        'best',
+        'best_score',
+        'fresh_start_won',
+        'densities',
+        'passes',
+        'last_likelihood',
+        'parts',
+        'cursor',
+        'log_likelihood',
+    )
+
     def __init__(
         self,
         family: GaussianFamily,

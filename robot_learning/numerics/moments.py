@@ -18,6 +18,8 @@ class Moments(Saved):
     (array([2.]), array([1.]))
     """
 
+    saved = ('weight', 'squared_weight', 'mean', 'scatter')
+
     def __init__(self, width: int, *, full: bool = False) -> None:
         if full:
             remedy = 'Select fewer columns, or reduce them first, for example with `sectors`.'

@@ -26,6 +26,7 @@ class Network(Saved):
 
     # The positions of the arrays whose first axis runs over the outputs.
     per_output: Sequence[int] = (-2, -1)
+    saved = ('shapes', 'weights')
 
     def __init__(self, arrays: Sequence[np.ndarray]) -> None:
         self.set_arrays(arrays)
@@ -96,6 +97,8 @@ class Network(Saved):
 
 class Layers(Network):
     """A feed-forward network. Without hidden layers it is a linear model."""
+
+    saved = ('activation',)
 
     def __init__(
         self, sizes: Sequence[int], random: np.random.Generator, activation: str = 'tanh'

@@ -42,6 +42,8 @@ class Round(Saved):
     and stops it after a few new evaluations.
     """
 
+    saved = ('method', 'start', 'tolerance', 'best', 'values', 'gradients')
+
     def __init__(self, method: str, start: np.ndarray, tolerance: float) -> None:
         too_wide = method == 'bfgs' and len(start) > MOST_BFGS_WEIGHTS
         self.method = 'lbfgs' if too_wide else method
@@ -94,6 +96,8 @@ class Round(Saved):
 
 class Adam(Saved):
     """Steps of about equal size in every weight, whatever the size of its gradient."""
+
+    saved = ('momentum', 'power', 'steps')
 
     def __init__(self, size: int) -> None:
         self.momentum, self.power = np.zeros(size), np.zeros(size)

@@ -20,6 +20,8 @@ class LeadingAxes(Saved):
     (True, array([4., 1.]), array([0., 1.]))
     """
 
+    saved = ('covariance', 'rounds_left', 'axes', 'variances')
+
     def __init__(self, covariance: np.ndarray, count: int, random: np.random.Generator) -> None:
         self.covariance = covariance
         width = len(covariance)

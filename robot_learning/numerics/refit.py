@@ -15,6 +15,8 @@ SLICE_OPERATIONS = 2e6
 class Refit(Saved):
     """Rounds from the present weights until they converge, then from random starts."""
 
+    saved = ('method', 'tolerance', 'restarts', 'round', 'rounds', 'challenger')
+
     def __init__(self, method: str, tolerance: float, restarts: int) -> None:
         self.method, self.tolerance, self.restarts = method, tolerance, restarts
         self.round: Round | None = None

@@ -20,6 +20,8 @@ class RowSample(Saved):
     (3, 1)
     """
 
+    saved = ('capacity', 'rows', 'priorities', 'last_row')
+
     def __init__(self, width: int, capacity: int = 2048) -> None:
         self.capacity = min(capacity, limits.MEMORY_VALUES // width)
         self.rows = np.empty((0, width))

@@ -27,6 +27,8 @@ SLICE_OPERATIONS = 2e7
 class Independence(Saved):
     """The share of samples that are worth a whole one: overlapping windows are near copies."""
 
+    saved = ('roughness', 'pairs')
+
     def __init__(self) -> None:
         self.roughness = 1.0
         self.pairs = 0
@@ -51,6 +53,8 @@ class Independence(Saved):
 
 class ShrunkFit(Saved):
     """Factorises each class's shrunk covariance, spreading wide ones over several calls."""
+
+    saved = ('amount', 'floor', 'pooled', 'whiteners')
 
     def __init__(self, parts: Sequence[Moments], priors: np.ndarray, independent: float) -> None:
         within, overall = pooled_variance(parts)

@@ -21,6 +21,8 @@ class Coder(Saved):
     array([-1.5,  0. ])
     """
 
+    saved = ('atoms', 'penalty', 'non_negative')
+
     def __init__(self, atoms: np.ndarray, penalty: float, *, non_negative: bool) -> None:
         """`atoms` has shape (k, d), with rows of length 1 or 0."""
         self.atoms, self.penalty, self.non_negative = atoms.copy(), penalty, non_negative
@@ -59,6 +61,17 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 class AtomFit(Saved):
     """Improves atoms a batch at a time, from running products of codes and rows."""
+
+    saved = (
+        'rows',
+        'atoms',
+        'non_negative',
+        'penalty',
+        'code_products',
+        'row_products',
+        'batches',
+        'batches_done',
+    )
 
     def __init__(
         self, rows: np.ndarray, atoms: np.ndarray, sparsity: float, *, non_negative: bool

@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from robot_learning.answers.outputs import CLUSTER, LABEL, Output, Pace
+from robot_learning.answers.sample import Sample
+from robot_learning.config import Entry
 from robot_learning.drafts import drafting
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.base import Alarming, Prediction
-from robot_learning.models.clusterer import Clusterer
+from robot_learning.models.base import Prediction
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings.bags.output import BagOutput
 
 DELIMITERS = {'.csv': ',', '.tsv': '\t'}
@@ -31,40 +32,32 @@ def as_text_cell(text: str) -> str:
     return f"'{text}" if text.startswith(tuple('=+-@\t\r')) and not is_number else text
 
 
-def _number(field: str, index: int, prediction: Prediction) -> float | None:
-    value = getattr(prediction, field)[index]
+def _cell(output: Output, prediction: Prediction) -> Any:
+    value = output.read(prediction)
+    if value is None or output.kind is float:
+        return value
+    return as_text_cell(value) if output.kind is str else int(value)
+
+
+def _item(output: Output, index: int, prediction: Prediction) -> float | None:
+    value = output.read(prediction)[index]
     return None if math.isnan(value) else value
 
 
-def _columns(head: Head) -> list[Column]:
-    model: Any = head.model
+def _columns(head: Head, entry: Entry) -> list[Column]:
     columns: list[Column] = []
-    if model.task == 'classify':
-        columns += [
-            ('label', lambda p: as_text_cell(p.label or '')),
-            ('confidence', lambda p: p.confidence),
-        ]
-        return columns + [('ask', lambda p: int(p.asks))] * bool(model.ask_per_minute)
-    if isinstance(model, Clusterer):
-        columns.append(('cluster', lambda p: p.cluster))
-    else:
-        names = list(enumerate(model.answer_names))
-        columns += [(f'value.{name}', partial(_number, 'values', n)) for n, name in names]
-        if getattr(model, 'solver', '') == 'rls':
-            columns += [
-                (f'deviation.{name}', partial(_number, 'deviations', n)) for n, name in names
-            ]
-    alarms = isinstance(model, Alarming) and model.alarm
-    if alarms or model.task == 'describe':
-        columns.append(('novelty', lambda p: p.novelty))
-    if alarms:
-        columns.append(('alarm', lambda p: None if p.alarm is None else int(p.alarm)))
+    for output in entry.outputs:
+        if output.in_use and output.per_name:
+            names = enumerate(head.model.answer_names)
+            columns += [(f'{output.name}.{name}', partial(_item, output, n)) for n, name in names]
+        elif output.in_use:
+            columns.append((output.name, partial(_cell, output)))
     return columns
 
 
 @contextmanager
 def _table(path: Path, pipeline: Pipeline) -> Iterator[Callable[[Sample], None]]:
-    columns = [_columns(head) for head in pipeline.heads]
+    columns = list(map(_columns, pipeline.heads, pipeline.config.models))
     header = [f'{h.name}.{name}' for h, own in zip(pipeline.heads, columns) for name, _ in own]
 
     def write(sample: Sample) -> None:
@@ -87,18 +80,32 @@ def _table(path: Path, pipeline: Pipeline) -> Iterator[Callable[[Sample], None]]
         raise RobotLearningError(f'Cannot write {path}: {error.strerror}.') from error
 
 
-def _write_topics(bag: BagOutput, node: str, pipeline: Pipeline, sample: Sample) -> None:
-    for head, prediction in zip(pipeline.heads, sample.predictions):
-        if prediction is None:
-            continue
-        topic = f'{node}/{head.name}'
-        bag.values(f'{topic}/prediction', sample.time, *prediction.with_extras())
-        if prediction.label is not None:
-            bag.text(f'{topic}/label', sample.time, prediction.label)
-        if prediction.cluster is not None:
-            bag.integer(f'{topic}/cluster', sample.time, prediction.cluster)
-        if prediction.alarm is not None:
-            bag.flag(f'{topic}/alarm', sample.time, prediction.alarm)
+def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Callable[[Sample], None]:
+    writers: dict[type, Any] = {str: bag.text, int: bag.integer, bool: bag.flag}
+    # A user's type can give a label or a cluster without declaring it.
+    models = [
+        (
+            f'{node}/{entry.name}',
+            list(filter(_is_recorded, dict.fromkeys([LABEL, CLUSTER, *entry.outputs]))),
+        )
+        for entry in pipeline.config.models
+    ]
+
+    def write(sample: Sample) -> None:
+        for (topic, outputs), prediction in zip(models, sample.predictions):
+            if prediction is None:
+                continue
+            bag.values(f'{topic}/prediction', sample.time, *prediction.with_extras())
+            for output in outputs:
+                if (value := output.read(prediction)) is not None:
+                    writers[output.kind](f'{topic}/{output.name}', sample.time, value)
+
+    return write
+
+
+def _is_recorded(output: Output) -> bool:
+    """The `prediction` topic holds the numbers."""
+    return output.has_topic and output.kind is not float and output.pace is not Pace.EVENT
 
 
 @contextmanager
@@ -114,4 +121,4 @@ def writing(path: Path, pipeline: Pipeline, node: str) -> Iterator[Callable[[Sam
         )
     else:
         with BagOutput(path) as bag:
-            yield partial(_write_topics, bag, '/' + node.strip('/'), pipeline)
+            yield _topic_writer(bag, '/' + node.strip('/'), pipeline)

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from robot_learning.config import Config
+from robot_learning.answers.sample import Sample
+from robot_learning.config import Config, Entry
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.monitoring.alarm_scores import AlarmScores
 from robot_learning.monitoring.scores import ClassScores, ValueScores
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import Recording
 from robot_learning.stream.health import STRIDE
 from robot_learning.text import listed
@@ -20,8 +20,9 @@ from robot_learning.text import listed
 class RunScores:
     """One model's results in this run alone. Those in the model file cover its whole life."""
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, head: Head, entry: Entry) -> None:
         self.head = head
+        self.outputs = {output.name for output in entry.outputs if output.in_use}
         self.classes = ClassScores() if head.model.task == 'classify' else None
         self.values = ValueScores() if head.model.task == 'regress' else None
         if self.values is not None and head.monitor.value_scores is not None:
@@ -57,15 +58,15 @@ class RunScores:
             )
 
     def summary(self) -> dict[str, Any]:
-        model, summary = self.head.model, {'task': self.head.model.task, 'answered': self.answered}
+        summary: dict[str, Any] = {'task': self.head.model.task, 'answered': self.answered}
         if scores := self.classes or self.values:
             drifts = self.head.monitor.drift.detections - self.earlier_drifts
             summary.update(scores.summary(), drifts=drifts)
         if self.clusters:
             summary['clusters'] = {str(id_): count for id_, count in sorted(self.clusters.items())}
-        if getattr(model, 'alarm', False):
+        if 'alarm' in self.outputs:
             summary['alarms'] = self.alarms
-        if getattr(model, 'ask_per_minute', 0):
+        if 'ask' in self.outputs:
             summary['asks'] = self.asks
         if self.against_faults.histograms.any():
             summary.update(self.against_faults.summary())
@@ -93,7 +94,7 @@ class Replay(Listener):
             self.engine.begin()
             recording.connect(self.engine.wiring(), self.engine)
             self.pipeline = self.engine.prepare()
-        self.scores = [RunScores(head) for head in self.pipeline.heads]
+        self.scores = list(map(RunScores, self.pipeline.heads, self.engine.config.models))
         self._earlier_drifts = self.pipeline.input_drift.detector.detections
 
     def warn(self, text: str) -> None:

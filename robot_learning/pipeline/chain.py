@@ -8,12 +8,12 @@ from zlib import crc32
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.answers.sample import Views
 from robot_learning.config import Config, Entry
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.base import LearningStage, Stage, TemporalStage
 from robot_learning.features.scale import Scale
 from robot_learning.features.window import Window
-from robot_learning.pipeline.sample import Views
 from robot_learning.saving.state import Saved
 
 # A learning stage ahead of a window is fitted once, to this many rows.
@@ -31,7 +31,9 @@ def blamed_on(name: str) -> Iterator[None]:
 def build(entry: Entry, inputs: Sequence[str], seed: int) -> Any:
     """Make an entry's stage or model. Its seed depends on no other entry."""
     with blamed_on(entry.name):
-        return entry.kind(inputs, seed=seed + crc32(entry.name.encode()), **entry.settings)
+        return entry.kind(
+            inputs, seed=seed + crc32(entry.name.encode()), **entry.settings_of(entry.kind)
+        )
 
 
 def names_after(stage: Stage) -> list[str]:
@@ -46,6 +48,8 @@ class Chain(Saved):
     needs unit inputs gets a scaler of its own. Its `views` are the parts of the front's output,
     then one for each back stage.
     """
+
+    saved = ('front', 'back', 'roots', 'root_names', 'end', 'sources', 'taps', 'generation')
 
     def __init__(self, config: Config, columns: Sequence[str]) -> None:
         stages, names = [], [list(columns)]
@@ -80,6 +84,8 @@ class Chain(Saved):
         stage = self.stage_at(view)
         if needs == 'any':
             return view
+        if needs == 'fixed':
+            return min(view, len(self.roots) - 1)
         comparable = needs == 'comparable' and isinstance(stage, LearningStage)
         if stage is not None and not stage.passed_names and (stage.standardises or comparable):
             return view
@@ -114,6 +120,15 @@ class Chain(Saved):
     def back_views(self) -> range:
         return range(len(self.roots), len(self.roots) + len(self.back))
 
+    @property
+    def looks_back(self) -> bool:
+        """Whether some stage needs unbroken stretches of rows."""
+        return any(isinstance(stage, TemporalStage) for stage in self.front)
+
+    @property
+    def ready(self) -> bool:
+        return all(stage.ready for stage in (*self.front, *self.back))
+
     def stage_at(self, view: int) -> Stage | None:
         return self.back[view - len(self.roots)] if view >= len(self.roots) else None
 
@@ -128,7 +143,7 @@ class Chain(Saved):
         """Forget the recent rows."""
         for stage in self.front:
             if isinstance(stage, TemporalStage):
-                stage.reset_caches()
+                stage.clear_stream()
 
     def start_of(self, time: float) -> float:
         """Return the time of the oldest row that the label of the latest sample must cover."""
@@ -151,7 +166,7 @@ class Chain(Saved):
                 return None
             outputs = [row, x]
         else:
-            x = np.array(row, dtype=float)
+            x = np.asarray(row, dtype=float)
             if not self.front:
                 return x
             outputs = [x]

@@ -1,27 +1,96 @@
 """A model in its place in the pipeline."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from robot_learning.models.base import Classifier, Model
+import numpy as np
+
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.config import Entry
+from robot_learning.decisions import DECISIONS
+from robot_learning.decisions.base import AlarmDecision, Decision, Finding, Severity
+from robot_learning.decisions.novelty import Novelty
+from robot_learning.models.base import Alarming, Model
 from robot_learning.monitoring.monitor import Monitor
+from robot_learning.numerics.memory import SampleMemory
+from robot_learning.pipeline.chain import Chain
 from robot_learning.saving.state import Saved
 
 
 class Head(Saved):
-    """A model, the view that it reads, where its truth comes from, and what watches it."""
+    """A model, the view that it reads, where its truth comes from, its decisions and its scores."""
+
+    saved = ('name', 'model', 'tap', 'label', 'targets', 'decisions', 'monitor')
 
     def __init__(self, name: str, model: Model, tap: int, label: int | None) -> None:
         self.name, self.model, self.tap = name, model, tap
         # Positions among the pipeline's labels and target columns.
         self.label = label
         self.targets: list[int] = []
+        self.decisions: dict[str, Decision] = {}
         self.monitor = Monitor(model.task)
-        self.reset_caches()
 
-    def reset_caches(self) -> None:
+    def attach(self, chain: Chain, memory: SampleMemory, columns: Sequence[str]) -> None:
+        self._chain, self._memory, self._columns = chain, memory, columns
+
+    def configure(self, entry: Entry, *, learning: bool) -> None:
+        """Have the entry's decisions, with its settings. Those that are here keep their state."""
+        self._learning = learning
         self._regresses = self.model.task == 'regress'
+        present, self.decisions = self.decisions, {}
+        for name in entry.decisions:
+            kind = DECISIONS[name]
+            self.decisions[name] = present.get(name) or kind(**entry.settings_of(kind))
+            self.decisions[name].retune(entry.settings)
+        self._active = [each for each in self.decisions.values() if each.active(self.model)]
+        self.refresh()
+
+    def refresh(self) -> None:
+        for decision in self._active:
+            decision.refresh(self)
+
+    @property
+    def learning(self) -> bool:
+        return self._learning
+
+    @property
+    def memory(self) -> SampleMemory:
+        return self._memory
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self._columns
+
+    @property
+    def row_names(self) -> Sequence[str]:
+        return self._chain.names
+
+    def view_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return self._chain.views(rows)[self.tap]
+
+    @property
+    def alarm(self) -> AlarmDecision | None:
+        """Its alarm, if it can have one. That may be switched off."""
+        alarms = (each for each in self.decisions.values() if isinstance(each, AlarmDecision))
+        return next(alarms, None)
+
+    def novelty_of(self, surprise: float) -> float | None:
+        rankers = (each for each in self.decisions.values() if isinstance(each, Novelty))
+        return next((ranker.ranking.rank(surprise) for ranker in rankers), None)
+
+    def predict(self, sample: Sample) -> Prediction | None:
+        x = sample.views[self.tap]
+        if x is None:
+            return None
+        if not sample.complete and not self.model.accepts_missing and np.isnan(x).any():
+            return None
+        prediction = self.model.predict(x)
+        if prediction is not None:
+            for decision in self._active:
+                decision.decide(self, prediction, sample)
+        return prediction
 
     def truth(self, labels: Sequence[str | None], targets: Sequence[float]) -> Any:
         """Return this model's class name or list of targets, or None if the sample has none."""
@@ -29,15 +98,66 @@ class Head(Saved):
             return labels[self.label]
         if not self._regresses:
             return None
-        own = (
-            targets
-            if len(targets) == len(self.targets)
-            else [targets[index] for index in self.targets]
-        )
-        return None if all(map(math.isnan, own)) else own
+        if len(targets) != len(self.targets):
+            targets = [targets[index] for index in self.targets]
+        return None if all(map(math.isnan, targets)) else targets
 
-    @property
-    def needs_truth(self) -> bool:
-        if self.label is not None and isinstance(self.model, Classifier):
-            return not self.model.learns_unlabelled
-        return self._regresses
+    def review(self, prediction: Prediction, truth: Any, sample: Sample) -> None:
+        for decision in self._active:
+            decision.review(self, prediction, truth, sample)
+
+    def learn(
+        self, rows: np.ndarray, truths: list[Any], notes: Sequence[Mapping[str, Any]]
+    ) -> None:
+        """Teach the model those rows of its view that it can use."""
+        if self.model.needs_truth and None in truths:
+            known = [index for index, truth in enumerate(truths) if truth is not None]
+            rows, truths, notes = rows[known], [truths[n] for n in known], [notes[n] for n in known]
+        if not truths:
+            return
+        self.model.learn_many(rows, truths)
+        for decision in self._active:
+            decision.learned(self, notes)
+
+    def replace_model(self, model: Model, shift: float) -> None:
+        """Take a refitted model, whose surprises are larger by `shift`."""
+        self.model = model
+        for decision in self.decisions.values():
+            decision.refitted(shift)
+
+    def accept(self) -> None:
+        if isinstance(self.model, Alarming):
+            self.model.accept()
+        for decision in self.decisions.values():
+            decision.accept()
+
+    def forget(self, name: str) -> None:
+        self.model.forget(name)
+        for decision in self.decisions.values():
+            decision.forget(name)
+
+    def rehearse(self) -> None:
+        """Answer for a remembered row, to see that the parts of a file fit together."""
+        rows = self.view_of(self._memory.rows[:1])
+        for x in () if rows is None else rows:
+            prediction = self.model.predict(x)
+            if prediction and not self._regresses and math.isnan(sum(prediction.values)):
+                raise ValueError(f'{self.name} holds numbers that are not finite')
+
+    def summary(self) -> dict[str, Any]:
+        """Return what the model tells about itself. A user's type may use that name otherwise."""
+        return self.model.summary() if self.model.built_in else {}
+
+    def clear_decisions(self) -> None:
+        """The stream has started over."""
+        for decision in self.decisions.values():
+            decision.clear_stream()
+
+    def findings(self) -> Iterator[Finding]:
+        """Say what an operator should know about this model."""
+        for decision in self._active:
+            yield from decision.findings(self)
+        if trouble := self.model.trouble():
+            yield Severity.WARN, trouble
+        if self.monitor.drift.drifting:
+            yield Severity.WARN, 'drift: the error has risen'

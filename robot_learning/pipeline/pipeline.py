@@ -1,27 +1,40 @@
-"""Features, models and scores as one object: what a model file holds, and the Python API."""
+"""Stages, models and decisions as one object: what a model file holds, and the Python API."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dasum
 
-from robot_learning.config import Config, flatten, load_plugins
+from robot_learning import limits
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.config import Config, load_plugins
+from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.models.base import Alarming, Prediction
-from robot_learning.pipeline.flow import Flow
-from robot_learning.pipeline.sample import Sample
+from robot_learning.monitoring.drift import InputDrift
+from robot_learning.numerics.memory import SampleMemory
+from robot_learning.pipeline import arguments
+from robot_learning.pipeline.chain import Chain, build
+from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
+from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.tally import GATE_CLOSED, Tally
+from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving import model_file
-from robot_learning.stream.wiring import usable
-from robot_learning.text import class_name, listed
+from robot_learning.saving.state import Saved
+from robot_learning.stream.clock import Break, RowClock
 
-AFRESH = 'Use the config that it was made with, or move it away to start afresh.'
+# Features are products and powers of values, so they get more room than `limits.LARGEST_VALUE`.
+LARGEST_FEATURE = 1e80
 Answers = dict[str, Prediction | None]
+Numbers = Sequence[float] | np.ndarray
+Table = Sequence[Numbers] | np.ndarray
 
 
-class Pipeline(Flow):
+class Pipeline(Saved):
     """Takes the settings of a config, in which `inputs` and `targets` name the columns.
 
     >>> pipeline = Pipeline({'inputs': ['roughness'], 'label': 'surface', 'models': ['bayes']})
@@ -31,116 +44,297 @@ class Pipeline(Flow):
     'gravel'
     """
 
+    saved = (
+        'columns',
+        'target_columns',
+        'selected_targets',
+        'settings',
+        'frozen_by_operator',
+        'classes',
+        'trainer',
+        'input_drift',
+    )
+
     def __init__(
         self, settings: Mapping[str, Any] | Config, columns: Sequence[str] | None = None
     ) -> None:
         config = settings if isinstance(settings, Config) else Config(settings)
-        super().__init__(config, config.options.inputs if columns is None else columns)
+        options = config.options
+        self.columns = list(options.inputs if columns is None else columns)
+        self.target_columns: list[str] = []
         # The columns of each target selector that has been met.
         self.selected_targets: dict[str, list[str]] = {}
+        self.settings = config.values()
+        # Whether learning was turned off in a running node, which then restarts frozen.
+        self.frozen_by_operator = False
+        # The classes that have been admitted, for each label.
+        self.classes: list[list[str]] = [[] for _ in config.labels]
+        chain, heads = Chain(config, self.columns), []
+        for entry in config.models:
+            tap = chain.taps[entry.name]
+            label = config.labels.index(entry.label) if entry.label else None
+            model = build(entry, chain.names_at(tap), options.seed)
+            heads.append(Head(entry.name, model, tap, label))
+        self.trainer = Trainer(chain, heads, options.memory_size, options.seed)
+        self.input_drift = InputDrift(len(chain.names))
+        self.reset_caches()
+        self.clear_stream()
         if columns is None:
             for name in config.targets:
                 self.connect_targets(name, [name])
+        if config is not settings:
+            for text in config.warnings:
+                warnings.warn(text, stacklevel=2)
+
+    @classmethod
+    def from_config(
+        cls,
+        path: str | PathLike[str],
+        columns: Sequence[str] | None = None,
+        target_columns: Sequence[str] | None = None,
+        *,
+        node: str = '/learner',
+    ) -> 'Pipeline':
+        """Make one from a YAML file. Where its selectors stand for many columns, name those."""
+        config = read_config(arguments.as_path(path), node)
+        pipeline = cls(config, config.options.inputs if columns is None else columns)
+        for selector, own in columns_by_selector(config.targets, target_columns).items():
+            pipeline.connect_targets(selector, own)
+        return pipeline
 
     def reset_caches(self) -> None:
-        super().reset_caches()
-        self._time = -1.0
         self._title = 'The model'
+        self._tally = Tally()
+        self._adopt(Config(self.settings))
+
+    def clear_stream(self) -> None:
+        """Forget all that belongs to the stream so far, but not to the model."""
+        self._clock = RowClock(warnings.warn)
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self.clear_windows()
+        self._last_row: Any = math.nan
+        self.trainer.clear_stream()
+        for head in self.heads:
+            head.clear_decisions()
+
+    def clear_windows(self) -> None:
+        self.chain.clear()
+        self._last_time = math.inf
+
+    # The step
 
     def step(
         self,
-        row: Sequence[float] | np.ndarray,
+        row: Numbers,
         *,
         label: Any = None,
-        targets: Sequence[float] | np.ndarray | None = None,
+        targets: Numbers | None = None,
         time: float | None = None,
     ) -> Answers:
         """Predict a row, then learn it. Return each model's answer, or None where it has none.
 
         `time` is in seconds; without it each row counts as one. `label` goes to every classifier.
         """
-        count = len(self.target_columns)
-        if targets is not None and len(targets) != count:
-            raise RobotLearningError(f'{len(targets)} targets given for {self.target_columns}.')
-        sample = self._answer_row(row, time)
-        if sample is not None:
-            name = label if label is None or type(label) is str else _as_class(label)
-            sample.labels = (name or None,) * len(self.classes)
-            if count:
-                sample.targets = [math.nan] * count if targets is None else usable(targets)
-            self.conclude(sample)
-        return self._by_name(sample)
+        row = arguments.as_row(row, len(self.columns))
+        if label is not None:
+            label = arguments.as_label(label)
+        if targets is not None:
+            targets = arguments.as_targets(targets, self.target_columns)
+        sample = self.answer(self._keep_time(time), row)
+        if sample is None:
+            return dict.fromkeys(self._names)
+        sample.labels = (label,) * len(self.classes)
+        sample.targets = targets or [math.nan] * len(self.target_columns)
+        self.conclude(sample)
+        return dict(zip(self._names, sample.predictions))
 
-    def predict(self, row: Sequence[float] | np.ndarray, *, time: float | None = None) -> Answers:
-        """Like `step`, but no model learns. The row still enters any windows."""
-        return self._by_name(self._answer_row(row, time))
+    def predict(self, row: Numbers, *, time: float | None = None) -> Answers:
+        """Like `step`, but nothing is scored or learned. The row still enters any windows."""
+        row = arguments.as_row(row, len(self.columns))
+        sample = self.answer(self._keep_time(time), row)
+        return dict(zip(self._names, sample.predictions)) if sample else dict.fromkeys(self._names)
 
-    def _answer_row(self, row: Sequence[float] | np.ndarray, time: float | None) -> Sample | None:
-        if len(row) != len(self.columns):
-            raise RobotLearningError(f'{len(row)} values given for {len(self.columns)} inputs.')
+    def step_many(
+        self,
+        rows: Table,
+        *,
+        labels: Sequence[Any] | np.ndarray | None = None,
+        targets: Table | None = None,
+        times: Numbers | None = None,
+    ) -> list[Answers]:
+        """Return what `step` gives for each row in turn. A wrong argument teaches nothing."""
+        steps = arguments.as_steps(rows, labels, targets, times, self.columns, self.target_columns)
+        return [self.step(x, label=name, targets=y, time=time) for x, name, y, time in steps]
+
+    def predict_many(self, rows: Table, *, times: Numbers | None = None) -> list[Answers]:
+        """Return what `predict` gives for each row in turn."""
+        steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
+        return [self.predict(x, time=time) for x, _, _, time in steps]
+
+    def answer(self, time: float, row: Any, gate_opened: float | None = None) -> Sample | None:
+        """The first half of a step: a row in, and a sample with its predictions out.
+
+        None means that the row completes no sample. With a gate, `gate_opened` is the time since
+        which it has been open.
+        """
+        tally, trainer = self._tally, self.trainer
+        chain = trainer.chain
+
+        size = math.hypot(*row) if type(row) is tuple else dasum(row)
+        if not size < limits.LARGEST_VALUE and (row := self._repair(row)) is None:
+            tally.skipped['missing values'] += 1
+            return None
+        self._last_row = row
+        tally.rows += 1
+
+        x = chain.push(time, row, self._options.learning)
+        if x is None:
+            return None
+        tally.samples += 1
+        complete = (not chain.front and size < limits.LARGEST_VALUE) or dasum(x) < LARGEST_FEATURE
+        if not complete:
+            x = np.where(np.abs(x) < LARGEST_FEATURE, x, np.nan)
+
+        interval, self._last_time = max(time - self._last_time, 0.0), time
+        start = chain.start_of(time)
+        gate_open = gate_opened is None or gate_opened <= start
+        sample = Sample(time, start, interval, x, chain.views(x), [], {}, complete, gate_open)
+        for head in trainer.heads:
+            sample.predictions.append(head.predict(sample))
+        return sample
+
+    def conclude(self, sample: Sample, *, shed: bool = False) -> None:
+        """The second half: score and learn a sample whose labels and targets are filled in."""
+        trainer = self.trainer
+        if sample.complete and self.input_drift.add(sample.row, sample.interval):
+            for head in trainer.heads:
+                head.monitor.end_stretch()
+        sample.truths = truths = []
+        for head, prediction in zip(trainer.heads, sample.predictions):
+            truths.append(truth := head.truth(sample.labels, sample.targets))
+            if prediction is not None:
+                head.review(prediction, truth, sample)
+                if truth is not None:
+                    head.monitor.add(prediction, truth)
+
+        if not self._options.learning:
+            pass
+        elif not sample.complete:
+            self._tally.not_learned['missing values'] += 1
+        elif not sample.gate_open:
+            self._tally.not_learned[GATE_CLOSED] += 1
+        elif shed:
+            self._tally.not_learned['overload'] += 1
+        else:
+            trainer.offer(sample)
+        trainer.advance()
+
+    def _keep_time(self, time: float | None) -> float:
+        """Do for a program's rows what the engine does for messages."""
+        clock = self._clock
         if time is None:
-            time = self._time + 1
-        elif not 0 <= time - self._time <= (self._config.options.max_gap or math.inf):
+            clock.time = 0.0 if clock.time == -math.inf else clock.time + 1
+            return clock.time
+        time = arguments.as_seconds(time)
+        interruption = clock.advance(time, time, self._options.max_gap)
+        if interruption is Break.GAP:
             self.clear_windows()
-        self._time = time
-        return self.answer(time, row)
+        elif interruption is not None:
+            self._start_over()
+        return clock.time
 
-    def _by_name(self, sample: Sample | None) -> Answers:
-        names = self._config.options.models
-        return dict(zip(names, sample.predictions)) if sample else dict.fromkeys(names)
+    def _repair(self, row: Any) -> np.ndarray | None:
+        x = np.array(row, dtype=float)
+        fill = {'none': np.nan, 'zero': 0.0, 'last': self._last_row}[self._options.fill]
+        x = np.where(np.abs(x) < limits.LARGEST_VALUE, x, fill)
+        usable = any(head.model.accepts_missing for head in self.heads) or self.chain.repairs(x)
+        return x if usable else None
+
+    # Queries
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def chain(self) -> Chain:
+        return self.trainer.chain
+
+    @property
+    def heads(self) -> list[Head]:
+        return self.trainer.heads
+
+    @property
+    def memory(self) -> SampleMemory:
+        return self.trainer.memory
+
+    @property
+    def samples_learned(self) -> int:
+        return self.trainer.samples
+
+    def class_counts(self, label: int = 0) -> dict[str, int]:
+        """Return how many samples of each class have been learned, for one of the labels."""
+        counts = dict.fromkeys(self.classes[label], 0)
+        for labels, count in self.trainer.arrivals().items():
+            if labels[label] in counts:
+                counts[labels[label]] += count
+        return counts
 
     def scores(self) -> dict[str, dict[str, Any]]:
         """Return each model's running scores and their baselines."""
         return {head.name: head.monitor.summary() for head in self.heads}
 
+    def __repr__(self) -> str:
+        options = self._options
+        return (
+            f'<Pipeline of {len(self.columns)} inputs, features {list(options.features)}, '
+            f'models {list(options.models)}; {self.samples_learned} samples learned>'
+        )
+
+    # Settings and columns
+
     def set(self, changes: Mapping[str, Any]) -> None:
         """Change live settings, by dotted name, keeping what has been learned."""
-        config = self._config.changed(changes)
-        declared, values = config.declared(), config.values()
-        for name in flatten(changes):
-            if (
-                name in declared
-                and not declared[name].live
-                and values[name] != self.settings.get(name)
-            ):
-                raise RobotLearningError(f'{name} is fixed: it cannot change in a running model.')
-        self.configure(config)
+        was_learning = self._options.learning
+        self.configure(self._config.retuned(changes))
+        if was_learning and not self._options.learning:
+            self.finish()
 
     def configure(self, config: Config) -> None:
         """Go on under another config of the same structure."""
         if difference := config.difference(self._config):
             raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
-        self._config, self.settings = config, config.values()
-        components = [*self.trainer.chain.stages, *(head.model for head in self.heads)]
-        for entry, component in zip(config.entries, components):
-            live = [name for name, setting in entry.kind.declared().items() if setting.live]
-            if any(getattr(component, name) != entry.settings[name] for name in live):
-                vars(component).update({name: entry.settings[name] for name in live})
-                component.settings_changed()
-                # Its copies have the old settings. A stage that is stale starts another.
-                self.trainer.revision = None
-        for head in self.heads:
-            if not getattr(head.model, 'alarm', False):
-                head.monitor.reset_caches()
+        if self._options.learning and not config.options.learning:
+            self.trainer.wrap_up()
+        self.trainer.retune(config.entries)
+        self.settings = config.values()
+        self._adopt(config)
+
+    def _adopt(self, config: Config) -> None:
+        self._config, self._options, self._names = config, config.options, config.options.models
+        self.trainer.attach(config, self.columns, self.classes, self._tally)
 
     def resume(self, config: Config) -> Config:
-        """Take over a run's config, and return it with the saved live settings that it omits."""
-        declared = config.declared()
-        kept = {
-            name: value
-            for name, value in self.settings.items()
-            if '.' in name and name in declared and declared[name].live
-        }
-        merged = Config({**kept, **config.given})
+        """Take over a run's config, and return it with the saved settings that it omits."""
+        merged = config.filled_from(self._config)
         self.configure(merged)
         return merged
+
+    def count_into(self, tally: Tally) -> None:
+        self._tally = tally
+        self._adopt(self._config)
+
+    def input_positions(self, columns: Sequence[str]) -> list[int]:
+        """Return where each of a source's columns is among the inputs."""
+        return positions(columns, self.columns, self._title, 'inputs')
 
     def connect_targets(self, selector: str, columns: Sequence[str]) -> list[int]:
         """Return where a target selector's columns are, adding them if they are new."""
         if selector not in self.selected_targets:
             self.selected_targets[selector] = list(columns)
             self.target_columns += columns
-            self._held_back.clear()
             learners = [entry.name for entry in self._config.models if selector in entry.targets]
             self.trainer.add_targets(columns, learners)
         first = 0
@@ -148,64 +342,42 @@ class Pipeline(Flow):
             if earlier == selector:
                 break
             first += len(known)
-        return [first + position for position in self.positions(columns, known, 'targets')]
+        return [first + place for place in positions(columns, known, self._title, 'targets')]
 
-    def positions(self, columns: Sequence[str], known: Sequence[str], what: str) -> list[int]:
-        """Return where each column is among those of a model. They may differ in order alone."""
-        where = {name: position for position, name in enumerate(known)}
-        if len(columns) == len(where) and where.keys() == set(columns):
-            return [where[name] for name in columns]
-        lacking, extra = sorted(where.keys() - set(columns)), sorted(set(columns) - where.keys())
-        details = [
-            f'{wording} {listed(names)}'
-            for wording, names in (('it needs', lacking), ('it does not know', extra))
-            if names
-        ]
-        raise RobotLearningError(
-            f'{self._title} belongs to other {what}: {"; ".join(details)}. {AFRESH}'
-        )
+    # What an operator does
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: Any) -> None:
         """Drop one class from every classifier."""
+        self.trainer.forget(self._known_class(name))
+
+    def _known_class(self, label: Any) -> str:
+        name = arguments.as_label(label) or ''
         known = [known for classes in self.classes for known in classes]
         if name not in known:
             raise RobotLearningError(f'There is no class {name!r}. {suggest(name, known)}')
-        self.trainer.forget(name)
-        self.classes = [[other for other in classes if other != name] for classes in self.classes]
-        self._held_back.clear()
+        return name
 
     def accept(self) -> None:
         """End any alarm, and learn the present state as normal."""
         for head in self.heads:
-            if isinstance(head.model, Alarming):
-                head.model.accept()
-                head.monitor.accept()
+            head.accept()
+
+    def finish(self) -> None:
+        """Let models that refit slowly use all that they have been taught. This takes time."""
+        self.trainer.finish()
 
     def save(self, path: str | PathLike[str]) -> None:
-        model_file.write(model_file.snapshot(self), Path(path))
+        model_file.write(model_file.snapshot(self), arguments.as_path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> 'Pipeline':
         load_plugins()
-        pipeline = model_file.read(Path(path), cls, cls._rehearse)
+        pipeline = model_file.read(arguments.as_path(path), cls, cls._rehearse)
         pipeline._title = f'The model {path}'
         return pipeline
 
     def _rehearse(self) -> None:
         """Use each part once, so that a file whose parts do not fit fails at loading."""
-        views = self.trainer.chain.views(self.trainer.memory.rows[:1])
         for head in self.heads:
-            for x in () if (rows := views[head.tap]) is None else rows:
-                prediction = head.model.predict(x)
-                if (
-                    prediction
-                    and head.model.task != 'regress'
-                    and math.isnan(sum(prediction.values))
-                ):
-                    raise ValueError(f'{head.name} holds numbers that are not finite')
+            head.rehearse()
         self.scores()
-
-
-def _as_class(label: Any) -> str:
-    value = np.asarray(label).item()
-    return value if isinstance(value, str) else class_name(value)

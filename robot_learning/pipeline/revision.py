@@ -32,6 +32,8 @@ class Revision(Saved):
     is exact. The work advances by a slice for each sample, so predictions never wait for it.
     """
 
+    saved = ('random', 'changed', 'stages', 'models', 'view', 'begun', 'order', 'weights')
+
     def __init__(self, chain: Chain, seed: int) -> None:
         self.random = np.random.default_rng(seed)
         # The views whose meaning changes.
@@ -82,7 +84,8 @@ class Revision(Saved):
             if self.view in self.stages:
                 return True
             if not isinstance(stage, LearningStage):
-                self.changed += [self.view] * moved
+                if moved:
+                    self.changed.append(self.view)
                 return True
             if not moved and not stage.stale():
                 return True
@@ -117,9 +120,17 @@ class Revision(Saved):
 
     def _begin_models(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
         self.begun = True
-        affected = [h for h in heads if h.tap in self.changed and not self._rescaling(chain, h)]
+        affected = [
+            head
+            for head in heads
+            if head.tap in self.changed
+            and head.model.needs != 'fixed'
+            and not self._rescaling(chain, head)
+        ]
         if affected:
             self._shuffle(memory)
+        if any(head.model.relearns_in_order for head in affected):
+            self.order = memory.births[: memory.size, 0].argsort()
         for head in affected:
             self.models[head.name] = model = clone(head.model)
             model.restart()
@@ -171,32 +182,30 @@ class Revision(Saved):
         for head in heads:
             if head.name in self.models:
                 model = self.models[head.name]
-                self._carry_novelty_over(chain, head, model, memory)
-                head.model = model
+                head.replace_model(model, self._surprise_shift(chain, head, model, memory))
             elif rescaling := self._rescaling(chain, head):
                 head.model.reexpress(*rescaling)
         for view, stage in self.stages.items():
             chain.back[view - len(chain.roots)] = stage
         chain.generation += 1
 
-    def _carry_novelty_over(
+    def _surprise_shift(
         self, chain: Chain, head: Head, model: Model, memory: SampleMemory
-    ) -> None:
-        """Shift the recorded surprises by as much as the refit shifts those of the same rows.
+    ) -> float:
+        """Return by how much the refit shifts the surprises of the same rows.
 
         Scoring the memory afresh would be too kind, since the model has learned those rows.
         """
         if model.task != 'describe':
-            return
+            return 0.0
         rows = memory.rows[self.random.integers(memory.size, size=CALIBRATION_ROWS)]
         old, new = chain.views(rows)[head.tap], chain.views(rows, self.stages)[head.tap]
         if old is None or new is None:
-            return
+            return 0.0
         pairs = [
             (head.model.predict(before), model.predict(after)) for before, after in zip(old, new)
         ]
         shifts = [
             b.surprise - a.surprise for a, b in pairs if a and b and a.surprise and b.surprise
         ]
-        if shifts:
-            head.monitor.novelty.shift(float(np.median(shifts)))
+        return float(np.median(shifts)) if shifts else 0.0

@@ -18,6 +18,8 @@ RECURRENCES, RECURRENCE_SAMPLES = 5, 1000
 class SpikeGuard(Saved):
     """Refuses wild values until they last or recur, as when a parked robot drives off."""
 
+    saved = ('low', 'high', 'middle', 'gain', 'last_spike', 'run', 'spikes')
+
     def __init__(self, width: int) -> None:
         self.low, self.high = np.zeros(0), np.zeros(0)
         self.middle, self.gain = np.zeros(0), np.zeros(0)

@@ -47,7 +47,7 @@ def feature_map(probe: Probe, head: Head) -> str:
         colours = _graded(axes, [p and p.values[0] for p in predictions])
         meaning = f"Colour is the final model's answer for {first.names[0]}"
     else:
-        rank = head.monitor.novelty.rank
+        rank = head.novelty_of
         colours = _graded(axes, [p and p.surprise and rank(p.surprise) for p in predictions])
         meaning = 'Colour is the novelty that the final model gives'
     cut, (x, y) = probe.from_run, probe.points.T

@@ -26,7 +26,7 @@ class Probe:
 
     def __init__(self, trace: Trace) -> None:
         self.pipeline = pipeline = trace.replay.pipeline
-        self.chain, memory = pipeline.trainer.chain, pipeline.trainer.memory
+        self.chain, memory = pipeline.chain, pipeline.memory
         kept = [sample for sample in trace.kept.items() if np.isfinite(sample.row).all()]
         slots = np.random.default_rng(0).permutation(memory.size)[:MOST_REMEMBERED]
         self.from_run = len(kept)

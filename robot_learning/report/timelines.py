@@ -169,6 +169,6 @@ def novelty(trace: Trace, model: ModelTrace) -> str:
     axes.set(ylim=(0, 1.22), yticks=[0, 0.5, 1])
     _over_time(axes, trace)
     caption = 'The share of learned samples that were more typical. Normal data averages 0.5.'
-    if not getattr(model.head.model, 'alarm', False):
+    if not (model.head.alarm and model.head.alarm.enabled):
         caption += ' This model raises no alarms.'
     return panel('Novelty', legend(key) + svg(axes.figure), caption, wide=True)

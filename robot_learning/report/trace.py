@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.answers.sample import Sample
 from robot_learning.models.base import Prediction
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings.thinning import Thinned
 
 MOST_SPANS = 512
@@ -118,7 +118,7 @@ class Trace:
     def __init__(self, replay: Replay) -> None:
         self.replay, pipeline = replay, replay.pipeline
         self.models = [ModelTrace(head) for head in pipeline.heads]
-        width = len(pipeline.trainer.chain.names) + len(pipeline.target_columns)
+        width = len(pipeline.chain.names) + len(pipeline.target_columns)
         self.kept: Thinned[Kept] = Thinned(min(MOST_KEPT, limits.MEMORY_VALUES // width))
         self.played = 0.0
         self.has_fractions = False

@@ -2,6 +2,7 @@
 
 import json
 import os
+import traceback
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +13,10 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.drafts import drafting
 from robot_learning.errors import RobotLearningError
-from robot_learning.saving.state import Saved, decode, encode
+from robot_learning.saving.migrations import FORMAT_VERSION, migrate
+from robot_learning.saving.state import REGISTERED, Saved, decode, encode
 
-FORMAT_VERSION = 1
+READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
 # State in which NaN or infinity stands for a value that has not been seen.
 MAY_HAVE_GAPS = ('targets', 'low', 'high')
 Content = TypeVar('Content', bound=Saved)
@@ -58,6 +60,9 @@ def write(model: Snapshot, path: Path) -> None:
 
 def _require_finite(tree: Any, arrays: list[np.ndarray], path: Path) -> None:
     """The last line of defence: whatever went wrong, the file on disk stays a good one."""
+    if isinstance(tree, dict) and tree.get('class', '').startswith(REGISTERED):
+        # What NaN means in a user's own type is not ours to know.
+        return
     for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
         if name == 'array' and not np.isfinite(arrays[child]).all():
             raise RobotLearningError(f'The model is not finite, so {path} is left as it was.')
@@ -100,13 +105,14 @@ def read(path: Path, kind: type[Content], check: Callable[[Content], None]) -> C
                     member.read()
                     return array
 
-            if (version := int(entry('format_version'))) != FORMAT_VERSION:
+            if (version := int(entry('format_version'))) > FORMAT_VERSION:
                 raise RobotLearningError(
-                    f'It has format {version}, and this release reads format {FORMAT_VERSION}. '
+                    f'It has format {version}, and this release reads up to {FORMAT_VERSION}. '
                     'Upgrade robot_learning.'
                 )
             arrays = [entry(number) for number in range(len(archive.infolist()) - 2)]
-            content = decode(json.loads(entry('document').tobytes()), arrays)
+            document = json.loads(entry('document').tobytes())
+        content = decode(*migrate(document, arrays, version))
         if not isinstance(content, kind):
             raise TypeError('it holds something else')
         check(content)
@@ -115,7 +121,21 @@ def read(path: Path, kind: type[Content], check: Callable[[Content], None]) -> C
         raise RobotLearningError(f'Cannot use the model {path}. {error}') from error
     # Damage can surface as nearly any error of zipfile, json, NumPy or the classes themselves.
     except Exception as error:
+        if culprit := _users_type_behind(error):
+            raise RobotLearningError(
+                f'Cannot use the model {path}. Its type {culprit!r} failed with {error!r}. The '
+                'file is whole: mend that type, or install the version that saved the file.'
+            ) from error
         raise RobotLearningError(
             f'{path} is damaged, or is not a robot_learning model ({error}). '
             'Restore it from a copy, or move it away to start afresh.'
         ) from error
+
+
+def _users_type_behind(error: Exception) -> str:
+    """Return the name of the user's type in whose method the error arose, if any."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        owner = frame.f_locals.get('self')
+        if isinstance(owner, Saved) and not owner.built_in:
+            return owner.saved_name.removeprefix(REGISTERED)
+    return ''

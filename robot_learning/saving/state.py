@@ -1,9 +1,6 @@
-"""Turn learned objects into plain data and back, without pickle.
+"""Turn learned objects into plain data and back, without pickle."""
 
-Every public attribute of a `Saved` object is its state, and so part of the model file format.
-Attributes that start with `_` are caches, which `reset_caches` makes anew.
-"""
-
+from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -11,24 +8,70 @@ import numpy as np
 from robot_learning.errors import RobotLearningError
 
 Thing = TypeVar('Thing')
-PLAIN = {int, float, str}
+PLAIN = {int, float, str, bool, type(None)}
+REGISTERED = 'type:'
 
 
 class Saved:
-    """State may be numbers, texts, arrays, generators, `Saved` objects, and containers of them."""
+    """State may be numbers, texts, arrays, generators, `Saved` objects, and containers of them.
 
+    A built-in class lists its state in `saved`, which adds to that of its bases, and is part of
+    the model file format. A user's type saves every public attribute. Attributes that start with
+    `_` are never in a file.
+    """
+
+    saved: ClassVar[tuple[str, ...]] = ()
     classes_by_name: ClassVar[dict[str, type['Saved']]] = {}
     saved_name: ClassVar[str]
+    built_in: ClassVar[bool]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        cls.built_in = cls.__module__.startswith('robot_learning.')
         # Built-in classes go by their bare name, so that they can move between files.
-        built_in = cls.__module__.startswith('robot_learning.')
-        cls.saved_name = cls.__name__ if built_in else f'{cls.__module__}.{cls.__qualname__}'
-        Saved.classes_by_name[cls.saved_name] = cls
+        cls.save_as(cls.__name__ if cls.built_in else f'{cls.__module__}.{cls.__qualname__}')
+
+    @classmethod
+    def save_as(cls, name: str) -> None:
+        """Write this class under a new name. Its earlier ones still load."""
+        cls.saved_name = name
+        Saved.classes_by_name[name] = cls
+
+    @classmethod
+    def optional_fields(cls) -> set[str]:
+        """Return the saved attributes that a file may lack, because they have a default."""
+        return set()
 
     def reset_caches(self) -> None:
-        """Make the private attributes that were not saved."""
+        """Make the private attributes that follow from the saved ones."""
+
+    def clear_stream(self) -> None:
+        """Make empty the private attributes that follow the stream, such as a window's rows."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A copy keeps its place in the stream, but a cached view would lose its array.
+        vars(self).update(state)
+        self.reset_caches()
+
+
+@cache
+def fields_of(kind: type[Saved]) -> frozenset[str]:
+    """Return what a built-in class saves, besides its settings."""
+    return frozenset(name for base in kind.__mro__ for name in vars(base).get('saved', ()))
+
+
+@cache
+def _allowed_fields(kind: type[Saved]) -> frozenset[str]:
+    return fields_of(kind) | kind.optional_fields()
+
+
+def _check_fields(kind: type[Saved], state: dict[str, Any]) -> None:
+    if not kind.built_in:
+        return
+    if lacking := fields_of(kind) - state.keys():
+        raise TypeError(f'{kind.saved_name} lacks {", ".join(sorted(lacking))}')
+    if extra := state.keys() - _allowed_fields(kind):
+        raise TypeError(f'{kind.saved_name} does not declare {", ".join(sorted(extra))}')
 
 
 def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
@@ -45,16 +88,19 @@ def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
             return thing.copy()
         return [encode(item, arrays) for item in thing]
     if isinstance(thing, tuple):
-        return {'tuple': [encode(item, arrays) for item in thing]}
+        return {'tuple': encode(list(thing), arrays)}
     if isinstance(thing, dict):
         return {'dict': [[encode(part, arrays) for part in pair] for pair in thing.items()]}
     if isinstance(thing, np.random.Generator):
         return {'random': thing.bit_generator.state}
     if isinstance(thing, Saved):
         public = {name: value for name, value in vars(thing).items() if name[0] != '_'}
+        _check_fields(type(thing), public)
         state = {name: encode(value, arrays) for name, value in public.items()}
         return {'class': thing.saved_name, 'state': state}
-    raise TypeError(f'a {type(thing).__name__} cannot be saved; start its name with an underscore')
+    raise RobotLearningError(
+        f'A {type(thing).__name__} cannot be saved. Start its name with an underscore.'
+    )
 
 
 def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
@@ -74,10 +120,15 @@ def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
         random.bit_generator.state = tree['random']
         return random
     if tree['class'] not in Saved.classes_by_name:
-        raise RobotLearningError(f'It needs {tree["class"]}. Install or register that type.')
-    thing = object.__new__(Saved.classes_by_name[tree['class']])
-    vars(thing).update({name: decode(value, arrays) for name, value in tree['state'].items()})
+        name = tree['class'].removeprefix(REGISTERED)
+        raise RobotLearningError(f'It needs the type {name!r}. Install or register that type.')
+    kind = Saved.classes_by_name[tree['class']]
+    _check_fields(kind, tree['state'])
+    thing = object.__new__(kind)
+    for name, value in tree['state'].items():
+        vars(thing)[name] = decode(value, arrays)
     thing.reset_caches()
+    thing.clear_stream()
     return thing
 
 

@@ -37,6 +37,7 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
     merged = clone(first)
     trainer, chain = merged.trainer, merged.trainer.chain
     trainer.revision, trainer.memory = None, _pooled_memory(pipelines)
+    merged.reset_caches()
     trainer.samples = sum(pipeline.trainer.samples for pipeline in pipelines)
     trainer.input_guard.observe(trainer.memory.rows[: trainer.memory.size], trainer.samples)
     trainer.target_guard.observe(trainer.memory.targets[: trainer.memory.size], trainer.samples)
@@ -51,7 +52,7 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
         for head in merged.heads
         if head.model.merges_exactly and (chain.stage_at(head.tap) is None or head.tap in scalers)
     ]
-    descends = any(getattr(head.model, 'solver', '') == 'sgd' for head in merged.heads)
+    descends = any(entry.settings.get('solver') == 'sgd' for entry in merged.config.models)
     passes = min(1 + GRADIENT_SAMPLES // trainer.memory.size, MOST_PASSES) if descends else 1
     for remaining in reversed(range(passes)):
         revision = Revision(chain, chain.generation)
@@ -67,6 +68,8 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
         revision.swap(chain, merged.heads, first.trainer.memory)
     for head in exact:
         _merge_statistics(merged, head, pipelines)
+    for head in merged.heads:
+        head.refresh()
     return merged, {
         head.name: 'exactly' if head in exact else 'by a refit from the sample memories'
         for head in merged.heads

@@ -3,9 +3,9 @@
 import math
 from collections import deque
 
+from robot_learning.answers.sample import Sample
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.sample import Sample
 from robot_learning.saving import model_file
 from robot_learning.saving.state import decode
 

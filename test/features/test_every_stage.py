@@ -105,7 +105,7 @@ def test_a_clone_continues_like_a_stage_after_a_gap(case):
     stage = make(case)
     run(stage, data(200))
     copy = clone(stage)
-    stage.reset_caches()
+    stage.clear_stream()
     np.testing.assert_array_equal(run(copy, data(200, 1), 4.0), run(stage, data(200, 1), 4.0))
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.simulated import drive, pipeline_for
 from robot_learning import RobotLearningError
 from robot_learning.monitoring.alarm_scores import AlarmScores
-from robot_learning.monitoring.novelty import Novelty, quantile
+from robot_learning.monitoring.ranking import Ranking, quantile
 from robot_learning.simulation.robot import SimulatedRobot
 
 
@@ -36,12 +36,12 @@ def test_an_alarm_holds_names_its_cause_pauses_learning_and_can_be_accepted(name
     rows, targets = coupled(800, seed=1)
     broken = rows + [0, 3, 0] * np.array(name != 'linear'), targets + 3 * (name == 'linear')
     assert not any(alarms(broken[0][:2], broken[1]) + alarms(rows[:20], targets))
-    learned = pipeline.trainer.samples
+    learned = pipeline.samples_learned
     assert learned == 822
 
     assert alarms(broken[0][:200], broken[1]) == [False] * 3 + [True] * 197
-    assert next(iter(pipeline.heads[0].monitor.alarm.causes)) == ('y' if name == 'linear' else 'x1')
-    assert pipeline.trainer.samples == learned
+    assert next(iter(pipeline.heads[0].alarm.causes)) == ('y' if name == 'linear' else 'x1')
+    assert pipeline.samples_learned == learned
     assert alarms(rows[:10], targets) == [True] * 3 + [False] * 7
 
     assert alarms(broken[0][:10], broken[1])[-1]
@@ -59,7 +59,7 @@ def test_the_threshold_is_live():
 
 
 def test_the_onset_of_a_fault_does_not_lift_the_threshold():
-    novelty = Novelty()
+    novelty = Ranking()
     for surprise in np.random.default_rng(0).exponential(size=900):
         novelty.add(surprise, 0.1, 0)
     threshold = quantile(novelty.ranked, 0.9999)
@@ -76,7 +76,7 @@ def test_each_fault_of_the_simulator_is_caught_within_two_seconds():
     for fault, cause in (('loose_wheel', ''), ('drag', 'effort[left'), ('stuck_sensor', 'imu/')):
         robot.configure(fault=fault)
         assert list(drive(robot, pipeline, 2))[-1][-1]['gmm'].alarm
-        assert cause in next(iter(pipeline.heads[0].monitor.alarm.causes))
+        assert cause in next(iter(pipeline.heads[0].alarm.causes))
         robot.configure(fault='none')
         assert not list(drive(robot, pipeline, 5))[-1][-1]['gmm'].alarm
 

@@ -15,7 +15,7 @@ from learning_support import (
 
 from robot_learning import Pipeline
 from robot_learning.features import STAGES
-from robot_learning.pipeline.flow import Tally
+from robot_learning.pipeline.tally import Tally
 from robot_learning.saving import model_file
 
 
@@ -106,7 +106,7 @@ def test_one_wild_value_spoils_no_stage(stage):
     pipeline = pipeline_of(['ppca'], 4, features=[stage], **{stage: settings.get(stage, {})})
     rows[150, 0], rows[200, 1] = 1e300, 1e15
     teach(pipeline, rows)
-    assert np.abs(pipeline.trainer.memory.rows).max() < 1e3
+    assert np.abs(pipeline.memory.rows).max() < 1e3
     assert np.isfinite(pipeline.predict(rows[0])['ppca'].surprise)
 
 
@@ -134,7 +134,7 @@ def test_a_late_class_is_added_and_the_probabilities_sum_to_one():
 def test_one_sample_is_too_few_for_three_components():
     pipeline = pipeline_of(['bayes'], 5, features=['pca'], pca={'components': 3})
     assert teach(pipeline, np.ones((2, 5)), ['a', 'a']) == [{'bayes': None}] * 2
-    assert not pipeline.trainer.chain.stages[0].ready
+    assert not pipeline.chain.stages[0].ready
 
 
 def test_endless_distinct_labels_are_capped_and_counted():

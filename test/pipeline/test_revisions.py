@@ -14,8 +14,8 @@ def test_a_model_behind_a_moving_scaler_is_as_if_it_had_always_stood_still():
     targets = rows @ [1, -2] + random.normal(size=1500)
     pipeline = pipeline_of({'linear': {'solver': 'rls'}}, features=['scale'])
     teach(pipeline, rows, targets=targets)
-    assert pipeline.trainer.chain.generation > 10
-    scaled = pipeline.trainer.chain.stages[0].transform(rows)
+    assert pipeline.chain.generation > 10
+    scaled = pipeline.chain.stages[0].transform(rows)
     expected = Ridge(alpha=1).fit(scaled, targets).predict(scaled)
     assert values(pipeline, 'linear', rows)[:, 0] == pytest.approx(expected, abs=0.01)
 
@@ -37,9 +37,9 @@ def test_predictions_never_stop_or_dip_and_cluster_ids_stay_through_refits():
     models = {'logistic': {}, 'bayes': {}, 'gmm': {'components': 3}}
     pipeline = pipeline_of(models, 4, features=['scale', 'pca'], pca={'components': 2})
     teach(pipeline, rows[:200], labels)
-    generation = pipeline.trainer.chain.generation
+    generation = pipeline.chain.generation
     answers = teach(pipeline, rows[200:], labels[200:])
-    assert pipeline.trainer.chain.generation >= generation + 3
+    assert pipeline.chain.generation >= generation + 3
     for name in ('logistic', 'bayes'):
         assert [each[name].label for each in answers] == labels[200:].tolist()
     assert len({(each['gmm'].cluster, label) for each, label in zip(answers, labels[200:])}) == 3

@@ -70,7 +70,7 @@ def test_saving_and_loading_at_random_moments_changes_no_number(seed, tmp_path):
             halting.save(tmp_path / 'model.npz')
             halting = Pipeline.load(tmp_path / 'model.npz')
         truth = {'label': labels[n], 'targets': [row[0]], 'time': n}
-        if n in stops or halting._time < 0:
+        if n in stops or halting._clock.time < 0:
             whole.clear_stream()
         assert halting.step(row, **truth) == whole.step(row, **truth)
 

@@ -37,7 +37,7 @@ for _ in range(25):
     time.sleep(random.uniform(0, 0.02))
     os.kill(child, signal.SIGKILL)
     os.wait()
-    print(Pipeline.load(path).trainer.samples)
+    print(Pipeline.load(path).samples_learned)
 """
 FULL_DISK = """
 keeper, ballast = ModelKeeper(path), path.with_name('ballast')
@@ -47,7 +47,7 @@ for full in (False, True, False):
     model.step([1.0], label='tile')
     keeper.save(model)
     keeper.finish()
-    print(Pipeline.load(path).trainer.samples, 'No space left' in keeper.problem)
+    print(Pipeline.load(path).samples_learned, 'No space left' in keeper.problem)
 """
 
 
@@ -113,8 +113,8 @@ def test_a_file_copied_in_is_never_overwritten_until_it_is_loaded(tmp_path):
     taught(2).save(path)
     keeper.adopt()
     assert 'changed by something else' in save(keeper, taught(3))
-    assert Pipeline.load(tmp_path / 'model.npz.unsaved').trainer.samples == 3
-    assert keeper.load().trainer.samples == 2
+    assert Pipeline.load(tmp_path / 'model.npz.unsaved').samples_learned == 3
+    assert keeper.load().samples_learned == 2
     keeper.adopt()
     assert save(keeper, taught(4)) == ''
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from robot_learning.decisions.base import Severity
 from robot_learning.engine import Engine
-from robot_learning.models.base import Alarming
 from robot_learning.nodes.learner.inputs import LearnerInputs
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
@@ -14,6 +14,7 @@ from robot_learning.stream.wiring import Role
 from robot_learning.text import listed
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+LEVELS = {Severity.OK: OK, Severity.WARN: WARN, Severity.ERROR: ERROR}
 CONSTANT_SECONDS = 3.0
 RECENT_SECONDS = 3.0
 Finding = tuple[bytes, str]
@@ -103,24 +104,13 @@ class Health:
         if constant := engine.health.constant(CONSTANT_SECONDS / (engine.clock.period or 1.0)):
             yield WARN, f'constant: {listed(constant)}'
         if engine.pipeline and (drifting := engine.pipeline.input_drift.detector.drifting):
-            names = engine.pipeline.trainer.chain.names
+            names = engine.pipeline.chain.names
             yield WARN, f'drift in {listed([names[index] for index in drifting])}'
 
     def _model_findings(self, pipeline: Pipeline, head: Head) -> Iterator[Finding]:
-        model, monitor, chain = head.model, head.monitor, pipeline.trainer.chain
-        if monitor.alarm.on:
-            causes = listed(list(monitor.alarm.causes)) or 'no single column'
-            yield (
-                ERROR,
-                f'alarm, from {causes}. Learning is paused; call ~/accept if this is normal',
-            )
-        if trouble := model.trouble():
-            yield WARN, trouble
-        if monitor.drift.drifting:
-            yield WARN, 'drift: the error has risen'
-        if not all(stage.ready for stage in (*chain.front, *chain.back)):
+        for severity, text in head.findings():
+            yield LEVELS[severity], text
+        if not pipeline.chain.ready:
             yield OK, 'warming up'
-        elif head.label is not None and not pipeline.classes[head.label]:
+        elif head.model.task == 'classify' and not pipeline.classes[head.label or 0]:
             yield OK, 'waiting for a label'
-        elif isinstance(model, Alarming) and model.alarm and not monitor.armed(model):
-            yield WARN, 'the alarm is not armed until it has learned for alarm_after seconds'

@@ -7,6 +7,7 @@ from importlib import import_module
 
 from diagnostic_msgs.msg import DiagnosticArray
 
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
@@ -16,7 +17,6 @@ from robot_learning.nodes.learner.outputs import Header, ModelTopics, NamedValue
 from robot_learning.nodes.learner.services import LearnerServices, keeper_for
 from robot_learning.nodes.parameters import Parameters, overrides
 from robot_learning.nodes.running import SteppedNode, run
-from robot_learning.pipeline.sample import Sample
 
 REFRESH_SECONDS, REPORT_SECONDS = 0.25, 1.0
 # Publishers take a moment to be discovered, so their absence is not logged at once.
@@ -42,7 +42,7 @@ class Learner(SteppedNode, Listener):
         if keeper and saved:
             keeper.adopt()
             self.get_logger().info(
-                f'Loaded {keeper.path}: {saved.trainer.samples} samples learned.'
+                f'Loaded {keeper.path}: {saved.samples_learned} samples learned.'
             )
         if keeper and not keeper.writable and engine.options.learning:
             self.warn(f'{keeper.path} cannot be written, so what is learned will not be kept.')
@@ -105,7 +105,7 @@ class Learner(SteppedNode, Listener):
             topics.answer(self._header, prediction)
         self._show_alarms()
         if self._features.wanted():
-            chain = self._controls.pipeline.trainer.chain
+            chain = self._controls.pipeline.chain
             if (values := sample.views[chain.end]) is not None:
                 self._features.publish(self._header, chain.names_at(chain.end), values.tolist())
 
@@ -122,7 +122,7 @@ class Learner(SteppedNode, Listener):
     def _show_alarms(self, *, unchanged_too: bool = False) -> None:
         pipeline = self._engine.pipeline
         for number, topics in enumerate(self._model_topics):
-            alarm = pipeline.heads[number].monitor.alarm if pipeline else None
+            alarm = pipeline.heads[number].alarm if pipeline else None
             on = alarm is not None and alarm.on
             if on != topics.alarm or unchanged_too:
                 topics.show_alarm(self._header, on, alarm.causes if alarm else {})

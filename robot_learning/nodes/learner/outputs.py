@@ -10,8 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Int32, String
 
 from robot_learning.config import Entry
-from robot_learning.models.base import Alarming, Prediction
-from robot_learning.models.clusterer import Clusterer
+from robot_learning.models.base import Prediction
 
 DEPTH = 2000
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -60,13 +59,14 @@ class ModelTopics:
         prefix = f'~/{entry.name}'
         self._prediction = NamedValues(node, f'{prefix}/prediction')
         self._label = self._ask = self._cluster = self._alarm = self._cause = None
-        if entry.label:
+        declared = {output.name for output in entry.outputs}
+        if 'label' in declared:
             self._label = Outlet(node, String, f'{prefix}/label', DEPTH)
             self._ask = Outlet(node, String, f'{prefix}/ask', DEPTH)
-        elif issubclass(entry.kind, Alarming):
+        if 'alarm' in declared:
             self._alarm = Outlet(node, Bool, f'{prefix}/alarm', LATCHED)
             self._cause = NamedValues(node, f'{prefix}/alarm_cause', LATCHED)
-        if issubclass(entry.kind, Clusterer):
+        if 'cluster' in declared:
             self._cluster = Outlet(node, Int32, f'{prefix}/cluster', DEPTH)
         self.answering = False
         self.alarm = False

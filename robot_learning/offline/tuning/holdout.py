@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config, flatten
 from robot_learning.engine import Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.sectors import Sectors
 from robot_learning.offline.tuning.grid import Question
 from robot_learning.offline.tuning.playing import END, Place, PlacedEngine
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import Recording
 from robot_learning.recordings.thinning import Thinned
 

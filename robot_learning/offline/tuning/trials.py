@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from robot_learning.answers.sample import Sample
 from robot_learning.engine import Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import Prediction
@@ -17,7 +18,6 @@ from robot_learning.offline.tuning.grid import Combination
 from robot_learning.offline.tuning.holdout import Holdout
 from robot_learning.offline.tuning.measures import Measure
 from robot_learning.offline.tuning.playing import END, Place, PlacedEngine
-from robot_learning.pipeline.sample import Sample
 from robot_learning.recordings import Recording
 from robot_learning.stream.clock import RowClock
 from robot_learning.stream.wiring import Push

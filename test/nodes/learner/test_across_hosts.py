@@ -69,7 +69,7 @@ def test_a_cut_link_costs_no_model_and_no_restart(hosts, ros, tmp_path):
     ros.wait_for(lambda: watcher.learned() > before + 100)
     assert (sensor.stop(), learner.stop()) == (0, 0)
     model = Pipeline.load(tmp_path / 'model.npz')
-    assert (model.trainer.samples > before + 100, model.classes) == (True, [['sand']])
+    assert (model.samples_learned > before + 100, model.classes) == (True, [['sand']])
     assert 'afresh' not in learner.output
 
 
@@ -94,5 +94,5 @@ def test_two_per_cent_of_lost_packets_cost_under_a_tenth_of_the_teaching(hosts, 
     assert learner.stop() == 0
     # On a clean link, each `every` of the stamps gives one sample to learn.
     clean = (watcher.seconds_answered() - start) / 0.1
-    assert Pipeline.load(tmp_path / 'model.npz').trainer.samples - before >= 0.9 * clean
+    assert Pipeline.load(tmp_path / 'model.npz').samples_learned - before >= 0.9 * clean
     assert 'jumped back' not in learner.output

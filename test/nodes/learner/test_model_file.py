@@ -26,7 +26,7 @@ def test_each_way_of_stopping_saves_and_the_next_start_carries_on(ros, learner):
             ros.spin()
         assert process.wait() == 0, process.output
         model = Pipeline.load(learner.model_file)
-        assert (model.trainer.samples, model.classes) == (50 * life, [list(stops)[:life]])
+        assert (model.samples_learned, model.classes) == (50 * life, [list(stops)[:life]])
 
 
 def test_a_second_node_is_refused_until_the_first_is_killed(ros, learner):

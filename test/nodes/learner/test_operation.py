@@ -49,7 +49,7 @@ def test_an_alarm_names_its_cause_pauses_learning_and_can_be_accepted(ros, learn
     learner.start({'inputs': ['sensor.position'], 'models': ['gmm'], 'gmm': gmm})
     sensor = Sensor(learner)
     sensor.drive('tile', 600)
-    learned = learner.saved().trainer.samples
+    learned = learner.saved().samples_learned
     assert not any(alarm.data for alarm in alarms)
     sensor.drive('ice')
     ros.wait_for(lambda: alarms and alarms[-1].data)
@@ -57,12 +57,12 @@ def test_an_alarm_names_its_cause_pauses_learning_and_can_be_accepted(ros, learn
     shares = named(ros.wait_for(lambda: causes)[0])
     assert max(shares, key=shares.get) == 'sensor.position[b]'
     assert learner.status('gmm', 'alarm, from sensor.position[b]').level == ERROR
-    assert learner.saved().trainer.samples == learned
+    assert learner.saved().samples_learned == learned
 
     assert learner.call('accept').success
     sensor.drive('ice', 600)
     ros.wait_for(lambda: not alarms[-1].data and not causes[-1].name)
-    assert learner.saved().trainer.samples > learned + 500
+    assert learner.saved().samples_learned > learned + 500
 
 
 def test_asking_undoing_and_forgetting(ros, learner):

@@ -42,7 +42,7 @@ def test_settings_are_described_checked_and_changed_without_losing_the_model(ros
     assert answers[-1].position == answers[-2].position
     frozen = learner.saved()
     assert frozen.heads[0].model.learning_rate == 1e-3
-    assert (frozen.trainer.samples, frozen.classes) == (before.trainer.samples, [['tile', 'sand']])
+    assert (frozen.samples_learned, frozen.classes) == (before.samples_learned, [['tile', 'sand']])
     assert learner.set({'learning': True, 'logistic.learning_rate': 1}).successful
     sensor.teach('ice')
     assert learner.saved().classes == [['tile', 'sand', 'ice']]

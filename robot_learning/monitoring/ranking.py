@@ -28,12 +28,14 @@ def quantile(ranked: Sequence[float], share: float) -> float:
     return high + decade * math.log10(0.01 / (1 - share))
 
 
-class Novelty(Saved):
+class Ranking(Saved):
     """Surprises as they were before each sample was learned, so that overfitting cannot flatter.
 
     They are kept in two generations that double in length. That covers at least the later half
     of all learning, and leaves out the large surprises of a model that had hardly begun.
     """
+
+    saved = ('ranked', 'younger', 'waiting', 'count', 'generation_start', 'generation_length')
 
     def __init__(self) -> None:
         self.ranked: list[float] = []

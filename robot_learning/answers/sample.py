@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import Prediction
+from robot_learning.answers.prediction import Prediction
 
 # What each stage and model reads, by position in the chain. None while a stage is warming up.
 Views = list[np.ndarray | None]
@@ -29,14 +29,18 @@ class Sample:
     # The values before the first learning stage, which mean the same at any time.
     row: np.ndarray
     views: Views
-    generation: int
     predictions: list[Prediction | None]
+    # Plain data that a decision leaves for its own `learned`, under a name that starts with its
+    # model's.
+    notes: dict[str, Any]
     complete: bool
     gate_open: bool
     doubt: Doubt = Doubt.NONE
     # One for each label selector, and one for each target column.
     labels: tuple[str | None, ...] = ()
     targets: Sequence[float] = ()
+    # The labels at its newest row, which it has even where its window spans a change of label.
+    last_labels: tuple[str | None, ...] = ()
     fault: bool | None = None
     # For each model, its own class name or list of targets, or None.
     truths: Sequence[Any] = ()

@@ -1,0 +1,1 @@
+"""What a pipeline gives: samples, their predictions, and the outputs that carry those."""

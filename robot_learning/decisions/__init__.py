@@ -1,0 +1,14 @@
+"""What happens after a prediction. A model's decisions run in this order."""
+
+from robot_learning.decisions.alarm import Alarm
+from robot_learning.decisions.ask import Ask
+from robot_learning.decisions.base import Decision
+from robot_learning.decisions.novelty import Novelty
+from robot_learning.decisions.unknown import Unknown
+
+DECISIONS: dict[str, type[Decision]] = {
+    'novelty': Novelty,
+    'alarm': Alarm,
+    'unknown': Unknown,
+    'ask': Ask,
+}

@@ -1,0 +1,143 @@
+"""What every decision answers to, and what it may know of the pipeline."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+from typing import Any, Protocol
+
+import numpy as np
+
+from robot_learning.answers.outputs import Output
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.component import Tunable
+from robot_learning.models.base import Classifier, Model
+from robot_learning.numerics.memory import SampleMemory
+
+
+class Severity(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+Finding = tuple[Severity, str]
+
+
+class Host(Protocol):
+    """A model in its place in the pipeline, as its decisions see it."""
+
+    name: str
+    model: Model
+    # The position of its label among the pipeline's, which key the groups of the memory.
+    label: int | None
+
+    @property
+    def learning(self) -> bool: ...
+
+    @property
+    def memory(self) -> SampleMemory: ...
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The pipeline's input columns."""
+
+    @property
+    def row_names(self) -> Sequence[str]:
+        """The columns of `Sample.row`, and of the memory."""
+
+    def view_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """Return what the model would read for one or many rows of that kind."""
+
+
+class Decision(Tunable):
+    """A step after a model's prediction, with settings, state and outputs of its own.
+
+    Its settings appear as the model's. A model that declares one of the same name and kind
+    gives it another default.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.setup()
+        self.reset_caches()
+        self.clear_stream()
+
+    @classmethod
+    def fits(cls, kind: type[Model]) -> bool:
+        """Whether models of this type take its settings."""
+        raise NotImplementedError
+
+    @classmethod
+    def serves(cls, task: str) -> bool:
+        """Whether it has work, for a type that can be set to several tasks."""
+        return True
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return []
+
+    def setup(self) -> None:
+        """Make the initial state."""
+
+    def active(self, model: Model) -> bool:
+        """Whether `decide`, `review` and `learned` are to be called, under the present settings."""
+        raise NotImplementedError
+
+    def refresh(self, host: Host) -> None:
+        """The memory or the settings have changed, or the model has been loaded."""
+
+    def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
+        """Complete a prediction before it is published. Saved state must not change."""
+
+    def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
+        """Hold a published prediction against its truth, which may be None."""
+
+    def learned(self, host: Host, notes: Sequence[Mapping[str, Any]]) -> None:
+        """The model has learned a block of samples. These were their `notes`."""
+
+    def refitted(self, shift: float) -> None:
+        """A refit has replaced the model by one whose surprises are larger by `shift`."""
+
+    def accept(self) -> None:
+        """An operator says that the present state is normal."""
+
+    def forget(self, name: str) -> None:
+        """A class has been dropped, or has taken another name."""
+
+    def findings(self, host: Host) -> Iterator[Finding]:
+        """Say what an operator should know."""
+        yield from ()
+
+
+class AlarmDecision(Decision):
+    """A decision that can raise an alarm. A model has at most one."""
+
+    @property
+    def enabled(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def armed(self) -> bool:
+        """Whether it has learned enough to be raised."""
+        raise NotImplementedError
+
+    @property
+    def on(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def causes(self) -> dict[str, float]:
+        """The columns behind the present alarm, with their shares."""
+        raise NotImplementedError
+
+
+class ClassDecision(Decision):
+    """A decision about a classifier's answer."""
+
+    @classmethod
+    def fits(cls, kind: type[Model]) -> bool:
+        return issubclass(kind, Classifier)
+
+    @classmethod
+    def serves(cls, task: str) -> bool:
+        return task == 'classify'

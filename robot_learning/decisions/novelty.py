@@ -1,0 +1,46 @@
+"""Turn a model's surprise into a novelty from 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from robot_learning.answers.outputs import Output
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.decisions.base import Decision, Host
+from robot_learning.models.base import Alarming, Model
+from robot_learning.monitoring.ranking import Ranking
+
+NOVELTY = Output('novelty', float, 'novelty')
+
+
+class Novelty(Decision):
+    """The share of learned samples that were less surprising. `Alarm` does this for its models."""
+
+    saved = ('ranking',)
+
+    @classmethod
+    def fits(cls, kind: type[Model]) -> bool:
+        return kind.gives_surprise and not issubclass(kind, Alarming)
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return [NOVELTY] if task == 'describe' else []
+
+    def setup(self) -> None:
+        self.ranking = Ranking()
+
+    def active(self, model: Model) -> bool:
+        return True
+
+    def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
+        if prediction.surprise is not None:
+            prediction.novelty = self.ranking.rank(prediction.surprise)
+            sample.notes[host.name] = prediction.surprise
+
+    def learned(self, host: Host, notes: Sequence[Mapping[str, Any]]) -> None:
+        for note in notes:
+            if host.name in note:
+                self.ranking.add(note[host.name], host.model.period, host.model.half_life)
+
+    def refitted(self, shift: float) -> None:
+        self.ranking.shift(shift)

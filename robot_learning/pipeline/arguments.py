@@ -1,0 +1,108 @@
+"""Check what a program hands to a `Pipeline`."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.errors import RobotLearningError
+from robot_learning.stream.wiring import usable
+from robot_learning.text import class_name
+
+
+def as_row(row: Any, width: int) -> np.ndarray:
+    """Return a copy, in which None has become NaN."""
+    try:
+        values = np.array(row, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise RobotLearningError(f'A row must be a list of numbers: {error}.') from error
+    if values.shape != (width,):
+        given = f'{len(values)} values' if values.ndim == 1 else f'The shape {values.shape}'
+        raise RobotLearningError(f'{given} given for {width} inputs.')
+    return values
+
+
+def as_label(label: Any) -> str | None:
+    """Return the class that a label stands for, as it would on a topic."""
+    if type(label) is not str:
+        value = (
+            label.item()
+            if isinstance(label, np.ndarray | np.generic) and label.size == 1
+            else label
+        )
+        if not isinstance(value, str | bytes | int | float):
+            raise RobotLearningError(f'A label must be one text or number, not {label!r}.')
+        label = str(value) if isinstance(value, str) else class_name(value)
+    if len(label) > limits.LABEL_CHARACTERS:
+        limits.require_within(
+            len(label), limits.LABEL_CHARACTERS, 'Characters of a label', 'Shorten it.'
+        )
+    return label or None
+
+
+def as_targets(targets: Any, columns: Sequence[str]) -> list[float]:
+    try:
+        if len(targets) == len(columns):
+            return usable(targets)
+    except (TypeError, ValueError) as error:
+        raise RobotLearningError(f'Targets must be a list of numbers, not {targets!r}.') from error
+    raise RobotLearningError(f'{len(targets)} targets given for {list(columns)}.')
+
+
+def as_seconds(time: Any) -> float:
+    try:
+        if math.isfinite(time):
+            return float(time)
+    except (TypeError, OverflowError):
+        pass
+    raise RobotLearningError(f'time must be a finite number of seconds, not {time!r}.')
+
+
+def as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise RobotLearningError(f'A path must be a text or a Path, not {path!r}.')
+    return Path(path)
+
+
+def as_steps(
+    rows: Any,
+    labels: Any,
+    targets: Any,
+    times: Any,
+    columns: Sequence[str],
+    target_columns: Sequence[str],
+) -> list[tuple[np.ndarray, str | None, list[float] | None, float | None]]:
+    """Return each row with its label, targets and time. One target needs no list of its own."""
+    rows = _as_list(rows, 'rows')
+    labels, targets, times = (
+        _one_each(values, len(rows), what)
+        for values, what in ((labels, 'labels'), (targets, 'targets'), (times, 'times'))
+    )
+    return [
+        (
+            as_row(row, len(columns)),
+            None if label is None else as_label(label),
+            None if y is None else as_targets([y] if np.isscalar(y) else y, target_columns),
+            None if time is None else as_seconds(time),
+        )
+        for row, label, y, time in zip(rows, labels, targets, times)
+    ]
+
+
+def _as_list(values: Any, what: str) -> list[Any]:
+    if isinstance(values, list | tuple | range):
+        return list(values)
+    if (array := np.asarray(values)).ndim == 0:
+        raise RobotLearningError(f'`{what}` must be a list or an array, not {values!r}.')
+    return list(array)
+
+
+def _one_each(values: Any, count: int, what: str) -> list[Any]:
+    each = [None] * count if values is None else _as_list(values, what)
+    if len(each) != count:
+        raise RobotLearningError(f'{len(each)} {what} given for {count} rows.')
+    return each

@@ -1,0 +1,24 @@
+"""What became of the rows and samples of one run."""
+
+from collections import Counter
+from typing import Any
+
+GATE_CLOSED = 'gate closed'
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.rows = self.samples = self.learned = self.without_targets = 0
+        self.skipped: Counter[str] = Counter()
+        self.not_learned: Counter[str] = Counter()
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            'rows_used': self.rows,
+            'rows_skipped': sum(self.skipped.values()),
+            'samples': self.samples,
+            'samples_learned': self.learned,
+            'samples_without_targets': self.without_targets,
+            'skipped': dict(self.skipped),
+            'not_learned': dict(self.not_learned),
+        }
