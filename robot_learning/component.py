@@ -43,7 +43,7 @@ class Tunable(Configurable, Saved):
 class Component(Tunable):
     """A stage or model: its settings, the names of its input columns and its own random source."""
 
-    saved = ('inputs', 'random')
+    saved: tuple[str, ...] = ('inputs', 'random')
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         super().__init__(**settings)
@@ -73,7 +73,7 @@ class Forgetful(Component):
         low=0,
         live=True,
     )
-    saved = ('period',)
+    saved: tuple[str, ...] = ('period',)
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         # Seconds between samples. The pipeline keeps this up to date.

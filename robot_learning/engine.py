@@ -9,6 +9,7 @@ from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.component import matches
 from robot_learning.config import Config
+from robot_learning.features.base import TemporalStage
 from robot_learning.features.sectors import Sectors
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.tally import Tally
@@ -20,6 +21,7 @@ from robot_learning.stream.side_channels import SideChannels
 from robot_learning.stream.wiring import Push, Role, Wiring
 
 MOST_WARNINGS = 1000
+ROWS_BETWEEN_CHECKS = 256
 GOLDEN_RATIO = 0.618034
 
 
@@ -122,7 +124,17 @@ class Engine:
         """Make or check the pipeline, once every input is connected."""
         pipeline = self.pipeline or Pipeline(self.config, self.joiner.columns)
         self._attach(pipeline)
+        if not self.has_time:
+            self._warn_of_missing_time(pipeline)
         return pipeline
+
+    def _warn_of_missing_time(self, pipeline: Pipeline) -> None:
+        for name, stage in zip(self.options.features, pipeline.chain.stages):
+            if isinstance(stage, TemporalStage) and stage.needs_seconds:
+                self.warn(
+                    f'{name} works in seconds, but the table has no time column, so each row '
+                    'counts as one second. Set time_column or options.row_rate.'
+                )
 
     def _attach(self, pipeline: Pipeline) -> None:
         """Put a pipeline to work, or raise and change nothing if it is for other columns."""
@@ -202,6 +214,8 @@ class Engine:
         self.rows += 1
         if self.rows % STRIDE == 1:
             self.health.look(row)
+        if self.rows % ROWS_BETWEEN_CHECKS == 0:
+            self._pass_on_troubles()
         sample = pipeline.answer(time, row, gate_opened)
         if sample is None:
             return
@@ -268,6 +282,11 @@ class Engine:
         """The source has ended: conclude the waiting samples with what has come."""
         self.sides.apply_last_arrivals()
         self._conclude_all()
+        self._pass_on_troubles()
+
+    def _pass_on_troubles(self) -> None:
+        for trouble in self.pipeline.stage_troubles() if self.pipeline else ():
+            self.warn(trouble)
 
     def _conclude_all(self) -> None:
         while self.pipeline is not None and self.waiting:

@@ -102,7 +102,7 @@ class Config:
 
     def _check_idle(self) -> list[str]:
         return [
-            f'{entry.name}.{setting} has no effect, since the task of {entry.name} is to {entry.task}.'
+            f'{entry.name}.{setting} has no effect on a model whose task is to {entry.task}.'
             for entry in self.models
             for setting in entry.idle_settings()
         ]

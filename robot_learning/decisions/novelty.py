@@ -16,7 +16,7 @@ NOVELTY = Output('novelty', float, 'novelty')
 class Novelty(Decision):
     """The share of learned samples that were less surprising. `Alarm` does this for its models."""
 
-    saved = ('ranking',)
+    saved: tuple[str, ...] = ('ranking',)
 
     @classmethod
     def fits(cls, kind: type[Model]) -> bool:

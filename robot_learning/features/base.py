@@ -22,7 +22,7 @@ class Stage(Component):
     # Whether the outputs are of about unit size, so that a model needs no scaler behind them.
     standardises: ClassVar[bool] = False
     outputs: list[str]
-    saved = ('chosen', 'passed', 'passed_names', 'outputs')
+    saved: tuple[str, ...] = ('chosen', 'passed', 'passed_names', 'outputs')
 
     def choose_inputs(self, offered: list[str]) -> list[str]:
         for glob in self.columns:
@@ -66,6 +66,14 @@ class TemporalStage(Stage):
         """Take a row of shape (inputs,); return an output if one is due. Time never runs back."""
         raise NotImplementedError
 
+    @property
+    def needs_seconds(self) -> bool:
+        """Whether its output is wrong if rows are merely counted."""
+        return False
+
+    def taught(self) -> None:
+        """Its latest outputs are being learned."""
+
     def echoes(self, period: float) -> int:
         """Return how many outputs one bad row can spoil when rows come every `period` seconds."""
         return 2
@@ -81,7 +89,7 @@ class LearningStage(Stage, Forgetful):
 
     # Past this many rows, only a change in the data is worth a refit of everything downstream.
     MATURE_ROWS = 4096
-    saved = ('fitted_to', 'fitted_rows', 'rows', 'seen')
+    saved: tuple[str, ...] = ('fitted_to', 'fitted_rows', 'rows', 'seen')
 
     def setup(self) -> None:
         self.fitted_to: Moments | None = None

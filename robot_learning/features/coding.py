@@ -14,7 +14,7 @@ class CodingStage(DraftingStage[AtomFit]):
     """Gives the amount of each atom in a row. Each refit starts from the present atoms."""
 
     components = Integer(8, 'Atoms to learn.', low=1, high=256)
-    saved = ('coder', 'sample')
+    saved: tuple[str, ...] = ('coder', 'sample')
 
     @property
     def warmup(self) -> int:

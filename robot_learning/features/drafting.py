@@ -16,7 +16,7 @@ class DraftingStage(Generic[Draft], LearningStage):
     A subclass writes `start`, `gather`, `begin`, `advance` and `transform`.
     """
 
-    saved = ('fitted_settings', 'draft')
+    saved: tuple[str, ...] = ('fitted_settings', 'draft')
 
     def setup(self) -> None:
         self.fitted_settings: dict[str, Any] = {}

@@ -52,15 +52,13 @@ class Kernel(KernelStage[LandmarkFit]):
     )
     keep_inputs = Flag(False, 'Append the inputs, scaled, so that a model keeps its linear part.')
     standardises = True
-    saved = (
-        'centre',
-        'input_gains',
-        'directions',
-        'phases',
-        'wave_gains',
-        'landmark_map',
-        'sample',
-    )
+    saved = ('centre', 'input_gains')
+
+    @classmethod
+    def optional_fields(cls) -> set[str]:
+        # Each method has only its own.
+        by_method = {'directions', 'phases', 'wave_gains', 'landmark_map', 'sample'}
+        return super().optional_fields() | by_method
 
     @classmethod
     def check_together(cls, values: Mapping[str, Any], prefix: str) -> None:

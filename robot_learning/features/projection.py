@@ -14,7 +14,7 @@ class ProjectionStage(DraftingStage[Draft]):
     components = Integer(
         8, 'Axes to keep; at most one per input.', low=1, high=limits.COVARIANCE_COLUMNS
     )
-    saved = ('centre', 'axes', 'moments')
+    saved: tuple[str, ...] = ('centre', 'axes', 'moments')
 
     @property
     def count(self) -> int:

@@ -20,7 +20,7 @@ class Clusterer(Model):
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
     follows_scale = True
-    saved = ('mixture', 'block', 'seen', 'log_volume')
+    saved: tuple[str, ...] = ('mixture', 'block', 'seen', 'log_volume')
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:

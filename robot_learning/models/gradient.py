@@ -38,7 +38,7 @@ class GradientModel(Model):
     gives_surprise = False
     classes: Sequence[str]
     outputs: Sequence[str]
-    saved = (
+    saved: tuple[str, ...] = (
         'network',
         'classes',
         'outputs',

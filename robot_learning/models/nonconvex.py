@@ -24,7 +24,7 @@ class NonconvexModel(GradientModel, Classifier, Regressor):
     l2 = Number(0.1, GradientModel.declared()['l2'].help, low=0, live=True)
     rehearsal = Integer(8, REHEARSAL_HELP, low=0, high=64, live=True)
     restarts = Integer(2, 'Random starts that a batch solver tries.', low=0, high=20, live=True)
-    saved = ('refused_steps', 'restarted_at', 'adam')
+    saved: tuple[str, ...] = ('refused_steps', 'restarted_at', 'adam')
 
     def setup(self) -> None:
         super().setup()

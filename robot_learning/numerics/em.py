@@ -27,7 +27,7 @@ def pooled_variance(parts: Sequence[Moments]) -> tuple[np.ndarray, np.ndarray]:
 class GaussianFamily(Saved):
     """Components with full or diagonal covariances, which share rows softly."""
 
-    saved = ('width', 'full')
+    saved: tuple[str, ...] = ('width', 'full')
 
     def __init__(self, width: int, *, full: bool) -> None:
         self.width, self.full = width, full

@@ -13,7 +13,7 @@ SLICE = 20_000_000
 class MatrixFunction(Saved):
     """A chain of matrix products. Call `advance` until it returns True, then read `result`."""
 
-    saved = ('result', 'products_left', 'partial')
+    saved: tuple[str, ...] = ('result', 'products_left', 'partial')
 
     def __init__(self, start: np.ndarray, products: int) -> None:
         self.result = start

@@ -26,7 +26,7 @@ class Network(Saved):
 
     # The positions of the arrays whose first axis runs over the outputs.
     per_output: Sequence[int] = (-2, -1)
-    saved = ('shapes', 'weights')
+    saved: tuple[str, ...] = ('shapes', 'weights')
 
     def __init__(self, arrays: Sequence[np.ndarray]) -> None:
         self.set_arrays(arrays)

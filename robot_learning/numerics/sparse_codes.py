@@ -62,7 +62,7 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 class AtomFit(Saved):
     """Improves atoms a batch at a time, from running products of codes and rows."""
 
-    saved = (
+    saved: tuple[str, ...] = (
         'rows',
         'atoms',
         'non_negative',

@@ -121,9 +121,9 @@ class Chain(Saved):
         return range(len(self.roots), len(self.roots) + len(self.back))
 
     @property
-    def looks_back(self) -> bool:
-        """Whether some stage needs unbroken stretches of rows."""
-        return any(isinstance(stage, TemporalStage) for stage in self.front)
+    def temporal(self) -> list[TemporalStage]:
+        """The stages that look back, and so need unbroken stretches of rows."""
+        return [stage for stage in self.front if isinstance(stage, TemporalStage)]
 
     @property
     def ready(self) -> bool:
@@ -141,9 +141,8 @@ class Chain(Saved):
 
     def clear(self) -> None:
         """Forget the recent rows."""
-        for stage in self.front:
-            if isinstance(stage, TemporalStage):
-                stage.clear_stream()
+        for stage in self.temporal:
+            stage.clear_stream()
 
     def start_of(self, time: float) -> float:
         """Return the time of the oldest row that the label of the latest sample must cover."""

@@ -238,7 +238,7 @@ class Pipeline(Saved):
             clock.time = 0.0 if clock.time == -math.inf else clock.time + 1
             return clock.time
         time = arguments.as_seconds(time)
-        interruption = clock.advance(time, time, self._options.max_gap)
+        interruption = clock.advance(None, time, self._options.max_gap)
         if interruption is Break.GAP:
             self.clear_windows()
         elif interruption is not None:
@@ -285,6 +285,12 @@ class Pipeline(Saved):
     def scores(self) -> dict[str, dict[str, Any]]:
         """Return each model's running scores and their baselines."""
         return {head.name: head.monitor.summary() for head in self.heads}
+
+    def stage_troubles(self) -> list[str]:
+        """Say which stages are not working as they should, and why."""
+        stages = zip(self._options.features, self.chain.stages)
+        troubles = [(name, stage.trouble()) for name, stage in stages if stage.built_in]
+        return [f'{name}: {trouble}' for name, trouble in troubles if trouble]
 
     def __repr__(self) -> str:
         options = self._options

@@ -10,7 +10,7 @@ import numpy as np
 from robot_learning.answers.sample import Doubt, Sample
 from robot_learning.component import Forgetful
 from robot_learning.config import Config, Entry
-from robot_learning.features.base import LearningStage, TemporalStage
+from robot_learning.features.base import LearningStage
 from robot_learning.models.base import Regressor
 from robot_learning.numerics.memory import Block, SampleMemory
 from robot_learning.pipeline.chain import Chain
@@ -154,6 +154,8 @@ class Trainer(Saved):
         if not truths:
             return
         self._share_period()
+        for temporal in self.chain.temporal:
+            temporal.taught()
         targets = np.array([truth[1] for truth in truths])
         self.input_guard.observe(rows, self.samples)
         if targets.size:
@@ -175,8 +177,7 @@ class Trainer(Saved):
         for component in (*self.chain.back, *(head.model for head in self.heads)):
             if isinstance(component, Forgetful):
                 component.period = period
-        temporal = (stage for stage in self.chain.front if isinstance(stage, TemporalStage))
-        self.patience = 2 + sum(stage.echoes(period) for stage in temporal)
+        self.patience = 2 + sum(stage.echoes(period) for stage in self.chain.temporal)
 
     def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
         """Append target columns, to be learned by the named models."""

@@ -20,7 +20,7 @@ class Saved:
     `_` are never in a file.
     """
 
-    saved: ClassVar[tuple[str, ...]] = ()
+    saved: tuple[str, ...] = ()
     classes_by_name: ClassVar[dict[str, type['Saved']]] = {}
     saved_name: ClassVar[str]
     built_in: ClassVar[bool]
@@ -55,17 +55,17 @@ class Saved:
 
 
 @cache
-def fields_of(kind: type[Saved]) -> frozenset[str]:
+def fields_of(kind: Any) -> frozenset[str]:
     """Return what a built-in class saves, besides its settings."""
     return frozenset(name for base in kind.__mro__ for name in vars(base).get('saved', ()))
 
 
 @cache
-def _allowed_fields(kind: type[Saved]) -> frozenset[str]:
+def _allowed_fields(kind: Any) -> frozenset[str]:
     return fields_of(kind) | kind.optional_fields()
 
 
-def _check_fields(kind: type[Saved], state: dict[str, Any]) -> None:
+def _check_fields(kind: Any, state: dict[str, Any]) -> None:
     if not kind.built_in:
         return
     if lacking := fields_of(kind) - state.keys():

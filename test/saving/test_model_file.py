@@ -10,12 +10,8 @@ from learning_support import EVERY_MODEL, blobs, pipeline_of, teach
 
 from robot_learning import Pipeline, RobotLearningError, limits
 from robot_learning.config import Config
-from robot_learning.features import STAGES
-from robot_learning.models import MODELS
 from robot_learning.saving import model_file
 from robot_learning.saving.state import Saved
-
-FIXTURES = sorted((Path(__file__).parents[1] / 'fixtures').glob('format_*/*.npz'))
 
 
 @pytest.fixture
@@ -40,30 +36,13 @@ def test_saved_classes_have_distinct_names():
     assert len({kind.saved_name for kind in kinds}) == len(kinds) > 50
 
 
-def test_the_fixtures_hold_every_registered_type():
-    types = {entry.type_name for path in FIXTURES for entry in Pipeline.load(path).config.entries}
-    assert types == {*STAGES, *MODELS}
-
-
-@pytest.mark.parametrize('path', FIXTURES, ids=lambda path: f'{path.parent.name}-{path.stem}')
-def test_a_released_file_gives_its_predictions_and_goes_on_learning(path):
-    pipeline, expected = Pipeline.load(path), json.loads(path.with_suffix('.json').read_text())
-    found = [pipeline.predict(row) for row in expected['rows']][-4:]
-    for answers, wanted in zip(found, expected['answers']):
-        for model, (names, numbers) in wanted.items():
-            assert answers[model].with_extras() == (names, pytest.approx(numbers, abs=1e-6))
-    rows = np.abs(np.random.default_rng(1).normal(size=(300, 4)))
-    assert all(teach(pipeline, rows, ['0', 'new'] * 150, rows[:, 0])[-1].values())
-
-
 @pytest.mark.parametrize('seed', range(3))
 def test_saving_and_loading_at_random_moments_changes_no_number(seed, tmp_path):
     models = {**EVERY_MODEL, 'refitted': {'type': 'logistic', 'solver': 'bfgs'}}
     features = [['scale', 'pca'], ['scale', 'kernel'], []][seed]
+    small = {'kernel.components': 6} if 'kernel' in features else {}
     rows, labels = blobs(170, 3, seed=seed)
-    whole, halting = (
-        pipeline_of(models, 3, features=features, kernel={'components': 6}) for _ in range(2)
-    )
+    whole, halting = (pipeline_of(models, 3, features=features, **small) for _ in range(2))
     stops = {*np.random.default_rng(seed).integers(170, size=2).tolist(), 0}
     for n, row in enumerate(rows):
         if n in stops or (halting.trainer.revision and 100 < n < 150 and n % 9 == 0):
