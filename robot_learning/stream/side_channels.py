@@ -2,19 +2,21 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
 from robot_learning import limits
 from robot_learning.config.options import Options
-from robot_learning.stream.clock import RowClock
+from robot_learning.stream.clock import JITTER_SECONDS, OTHER_CLOCK_SECONDS, RowClock
 from robot_learning.stream.joiner import Held
 from robot_learning.stream.pairing import LabelTrack, TargetTrack
-from robot_learning.stream.wiring import OwnRow, Push, usable
+from robot_learning.stream.sender_clock import SenderClock
+from robot_learning.stream.wiring import OwnRow, Partial, Push, usable
 
-# A target stamped further than this from the rows is on another clock, and not merely late.
-OTHER_CLOCK_SECONDS = 60.0
+MOST_SENDERS = 256
+# The rows are never this late, so a target that is stamped further ahead has a fast clock.
+LONGEST_ROW_DELAY = 1.0
 
 
 class SideChannels:
@@ -29,6 +31,9 @@ class SideChannels:
         self.fault: bool | None = None
         self.arrived = False
         self._queues: list[tuple[deque[tuple[float | None, float, Any]], Push]] = []
+        self._senders: dict[Hashable, SenderClock] = {}
+        # The labels that the latest jump in time ended, in case it was only a stray stamp.
+        self._interrupted: dict[str, str] = {}
 
     def _queued(self, apply: Push, length: int) -> Push:
         """Each channel has a queue of its own, so that a fast one cannot push out a label."""
@@ -79,11 +84,33 @@ class SideChannels:
     def _hold(self, held: Held, stamp: float | None, received: float, values: Any) -> None:
         max_age = self.options.max_age
         time = self.clock.arrival(received, max_age)
-        if stamp is not None and abs(stamp - time) <= max_age:
-            time = stamp
-        elif stamp is not None and abs(stamp - time) > OTHER_CLOCK_SECONDS:
-            self._warn_of_clock(held.selectors[0])
+        if stamp is not None and not self._came_with_row(stamp, received):
+            sender = self._sender(held, values)
+            first, repeated = sender.newest == -math.inf, sender.newest == stamp
+            if sender.overtaken(stamp, received):
+                return
+            offset = sender.offset(stamp, received)
+            if first and abs(offset) > max_age:
+                sender.skew = offset
+            moved = sender.follow(offset, tolerance=0.25 * max_age, patience=0.25 * max_age)
+            if (first or moved) and abs(sender.skew) > max_age:
+                self._warn_of_clock(held.selectors[0])
+            if not repeated:
+                time = min(time + offset - sender.skew if sender.skew else stamp, time)
         held.put(time, values)
+
+    def _came_with_row(self, stamp: float, received: float) -> bool:
+        return stamp == self.clock.stamp and received == self.clock.received
+
+    def _sender(self, channel: Held | TargetTrack, values: Any) -> SenderClock:
+        """Publishers that share a topic are told apart by the columns that they fill."""
+        filled = tuple([value is None for value in values]) if type(values) is Partial else ()
+        sender = self._senders.get((channel, filled))
+        if sender is None:
+            if len(self._senders) >= MOST_SENDERS:
+                self._senders.clear()
+            sender = self._senders[channel, filled] = SenderClock(self.clock)
+        return sender
 
     def _note_fault(self, stamp: float | None, received: float, values: Any) -> None:
         self.fault = None if math.isnan(value := usable(values)[0]) else bool(value)
@@ -103,14 +130,38 @@ class SideChannels:
     ) -> None:
         clock, options = self.clock, self.options
         time = clock.arrival(received, options.max_age) if clock.stamped else received
-        if stamp is not None and abs(stamp - time) <= OTHER_CLOCK_SECONDS + options.target_wait:
-            time = stamp
-        elif stamp is not None and clock.stamped:
-            self._warn_of_clock(track.selector)
+        if stamp is not None and not self._came_with_row(stamp, received):
+            if abs(stamp - time) > OTHER_CLOCK_SECONDS + options.target_wait:
+                if clock.stamped:
+                    self._warn_of_clock(track.selector)
+            elif not clock.fault and self._trusts_stamp(track, stamp, received, values):
+                time = stamp
         track.put(time, usable(values))
         track.drop_before(
             clock.previous - options.target_wait - options.label_delay - options.target_tolerance
         )
+
+    def _trusts_stamp(self, track: TargetTrack, stamp: float, received: float, values: Any) -> bool:
+        """A target may be late, so only a stamp that is ahead can prove its clock wrong."""
+        clock, options, sender = self.clock, self.options, self._sender(track, values)
+        tolerance = max(options.target_tolerance, JITTER_SECONDS)
+        first, sender.newest = sender.newest == -math.inf, stamp
+        offset = sender.offset(stamp, received)
+        if first and offset > 0:
+            sender.skew = offset
+        moved = sender.follow(offset, tolerance, patience=LONGEST_ROW_DELAY)
+        if moved and -sender.skew > options.target_wait + tolerance:
+            self.warn(
+                f'{track.selector} is stamped further behind the rows than target_wait, so it is '
+                'not learned. Raise target_wait if it is late, or synchronise the clocks.'
+            )
+        if sender.skew <= tolerance + options.horizon:
+            return True
+        rows_on_time = abs(clock.time - clock.received) <= tolerance
+        if rows_on_time or sender.skew > LONGEST_ROW_DELAY + options.horizon:
+            self._warn_of_clock(track.selector)
+            return False
+        return True
 
     def watch_gate(self, time: float) -> None:
         """Keep `gate_opened` at the time since which `learn_when` has been in range."""
@@ -134,17 +185,22 @@ class SideChannels:
 
     def clear(self, *, keep_labels: bool = False) -> None:
         """Forget what has taken effect. What has come since the last row is of the new stream."""
-        for track in self.labels.values():
+        for selector, track in self.labels.items():
             name = track.latest
+            if self.clock.returned and not track.stretches:
+                name = self._interrupted.get(selector, '')
             track.stretches.clear()
+            self._interrupted[selector] = name
             if keep_labels:
                 self._label(track, None, self.clock.received, name)
+        self._senders.clear()
         for target in self.targets.values():
             target.clear()
         self.gate.clear()
         self.gate_opened, self.fault = math.inf, None
 
     def end_labels(self, only: str = '') -> None:
+        self._interrupted.clear()
         for track in self.labels.values():
             if not only or track.latest == only:
                 track.stretches.clear()
