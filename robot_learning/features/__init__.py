@@ -1,5 +1,6 @@
 """Feature stages, by the type names used in a config."""
 
+from robot_learning.features.arm import Arm
 from robot_learning.features.base import Stage
 from robot_learning.features.derivative import Derivative
 from robot_learning.features.dictionary import Dictionary
@@ -35,4 +36,5 @@ STAGES: dict[str, type[Stage]] = {
     'dictionary': Dictionary,
     'nmf': Nmf,
     'ica': Ica,
+    'arm': Arm,
 }

@@ -31,12 +31,13 @@ class Derivative(TemporalStage):
     def clear_stream(self) -> None:
         self._history = History(self.seconds)
 
+    @property
+    def needs_seconds(self) -> bool:
+        return bool(self.seconds)
+
     def push(self, time: float, x: np.ndarray) -> np.ndarray | None:
-        self._history.add(time, x)
-        if not self._history.full:
-            return None
-        then, earlier = self._history.nearest(time - self.seconds)
-        return np.concatenate((x, (x - earlier) / (time - then)))
+        rates = self._history.rate(time, x)
+        return None if rates is None else np.concatenate((x, rates))
 
     def echoes(self, period: float) -> int:
         return 2 + math.ceil(self.seconds / period) if self.seconds else 2

@@ -47,6 +47,14 @@ class History:
         self.times.append(time)
         self.rows.append(row.copy())
 
+    def rate(self, time: float, row: np.ndarray) -> np.ndarray | None:
+        """Add a row, and return its change per second over `seconds`, once that is known."""
+        self.add(time, row)
+        if not self.full:
+            return None
+        then, earlier = self.nearest(time - self.seconds)
+        return (row - earlier) / (time - then)
+
     def nearest(self, time: float) -> tuple[float, np.ndarray]:
         """Return the time and values of the row nearest to `time`, other than the newest."""
         times = self.times

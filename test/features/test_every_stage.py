@@ -65,7 +65,7 @@ def arrays_in(thing):
 
 
 def test_the_registry_is_complete():
-    assert len(STAGES) == 16
+    assert len(STAGES) == 17
     assert all(Saved.classes_by_name[kind.saved_name] is kind for kind in STAGES.values())
 
 
