@@ -6,12 +6,15 @@ from collections import deque
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.features.base import TemporalStage
+from robot_learning.features.rate_watch import RateBoundStage
 from robot_learning.numerics.history import History
 from robot_learning.settings import Integer, ListOf, Number
 
+# The rate of the rows is measured over at least this much.
+RATE_ROWS, RATE_SECONDS = 32, 1.0
 
-class Lags(TemporalStage):
+
+class Lags(RateBoundStage):
     """Keep the columns and append what they were some rows or seconds ago.
 
     >>> stage = Lags(['current'], rows=[2])
@@ -46,13 +49,34 @@ class Lags(TemporalStage):
         self.outputs = self.inputs + [f'{name}:lag{lag}' for lag in lags for name in self.inputs]
 
     def clear_stream(self) -> None:
+        super().clear_stream()
         self._rows_ago, self._seconds_ago = self._row_lags(), self._time_lags()
         self._depth = 1 + max(self._rows_ago, default=0)
         self._recent: deque[np.ndarray] = deque(maxlen=self._depth)
         self._history = History(max(self._seconds_ago, default=0.0))
+        self._counted, self._counted_since = 0, 0.0
+
+    @property
+    def needs_seconds(self) -> bool:
+        return bool(self.seconds)
+
+    def trouble(self) -> str:
+        text = self._rates.trouble()
+        return text and f'{text} Lags in `rows` now span another time; those in `seconds` do not.'
+
+    def _watch_rate(self, time: float) -> None:
+        if not self._counted:
+            self._counted_since = time
+        span = time - self._counted_since
+        if self._counted >= RATE_ROWS and span >= RATE_SECONDS:
+            self._rates.hear(self._counted / span, self._counted_since, time, self.taught_rates)
+            self._counted, self._counted_since = 0, time
+        self._counted += 1
 
     def push(self, time: float, x: np.ndarray) -> np.ndarray | None:
         self._recent.appendleft(x.copy())
+        if self._rows_ago:
+            self._watch_rate(time)
         if self.seconds:
             self._history.add(time, x)
         if len(self._recent) < self._depth or (self.seconds and not self._history.full):

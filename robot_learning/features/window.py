@@ -1,12 +1,14 @@
 """Summarise the last stretch of each channel."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from struct import pack
 
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.features.base import TemporalStage
+from robot_learning.features.rate_watch import RateBoundStage
 from robot_learning.features.window_statistics import STATISTICS, WindowStatistics
 from robot_learning.settings import Integer, Names, Number
 
@@ -14,7 +16,7 @@ from robot_learning.settings import Integer, Names, Number
 TIME_SLACK = 1e-5
 
 
-class Window(TemporalStage):
+class Window(RateBoundStage):
     """Statistics of each channel over a sliding stretch of time.
 
     >>> window = Window(['x'], seconds=2, statistics=['mean', 'max'])
@@ -32,55 +34,105 @@ class Window(TemporalStage):
 
     def setup(self) -> None:
         self.statistics = tuple(dict.fromkeys(self.statistics)) or ('mean',)
-        self.outputs = self._make_statistics().outputs
+        self.reset_caches()
+        self.outputs = self._statistics.outputs
 
-    def _make_statistics(self) -> WindowStatistics:
-        return WindowStatistics(self.inputs, self.statistics, self.bands, self.floor)
+    def reset_caches(self) -> None:
+        self._statistics = WindowStatistics(self.inputs, self.statistics, self.bands, self.floor)
+        self._format = f'{len(self.inputs)}d'
 
     def clear_stream(self) -> None:
-        self._rows = np.empty((64, len(self.inputs)))
+        super().clear_stream()
+        # Packing a tuple into bytes takes a third of the time of writing it into an array.
+        self._values = bytearray()
         self._times: list[float] = []
-        self._due = -np.inf
+        self._room = 64
+        self._due = -math.inf
         self._oldest = 0.0
-        self._statistics = self._make_statistics()
+        # The time of the latest window that had enough rows, and the rows of those since.
+        self._enough_at, self._too_few = -math.inf, 0
 
     @property
     def oldest(self) -> float:
         """The time of the first row in the latest output."""
         return self._oldest
 
+    @property
+    def needs_seconds(self) -> bool:
+        return True
+
     def echoes(self, period: float) -> int:
         return int(self.seconds / max(self.every, period)) + 2
 
+    def trouble(self) -> str:
+        if rates := self._rates.other_rate:
+            if rates[0] > rates[1]:
+                return f'{self._rates.trouble()} Windows are thinned to that rate.'
+            return (
+                f'{self._rates.trouble()} The upper frequencies are missing, so answers may be '
+                'wrong. Restore the rate, or teach a new model.'
+            )
+        if self._too_few:
+            return (
+                f'A window holds too few rows: {self._too_few}, where its statistics need '
+                f'{self._statistics.least_rows}. Raise `seconds`, lower `bands`, or check the '
+                "rows' times."
+            )
+        return ''
+
     def push(self, time: float, x: np.ndarray | Sequence[float]) -> np.ndarray | None:
         times = self._times
-        if len(times) == len(self._rows):
+        if len(times) == self._room:
             self._make_room(time)
-        self._rows[len(times)] = x
+        self._values += (
+            pack(self._format, *x) if type(x) is tuple else np.asarray(x, float).tobytes()
+        )
         times.append(time)
         if time < self._due:
             return None
         count = len(times)
-        period = (time - times[0]) / max(count - 1, 1)
+        period = (time - times[0]) / (count - 1 or 1)
         if count * period < self.seconds - 0.5 * period:
             return None
         # Half a period of slack keeps jitter in the stamps from changing the rate or the length.
         self._due = time + self.every - 0.5 * period
-        first = self._first_inside(time + min(0.5 * period, 0.25 * self.seconds))
+        first = min(self._first_inside(time + min(0.5 * period, 0.25 * self.seconds)), count - 1)
         self._oldest = times[first]
-        return self.transform(self._rows[first:count])
+        width = len(self.inputs)
+        rows = np.frombuffer(self._values[8 * width * first :]).reshape(-1, width)
+        self._check_rows(len(rows), time)
+        if self._statistics.depend_on_rate:
+            rows = self._at_taught_rate(rows, first)
+        return self._statistics.of(rows)
+
+    def _check_rows(self, count: int, time: float) -> None:
+        if count >= self._statistics.least_rows:
+            self._enough_at, self._too_few = time, 0
+        elif not self._too_few and time - self._enough_at > 2 * self.seconds:
+            self._too_few = count
+
+    def _at_taught_rate(self, rows: np.ndarray, first: int) -> np.ndarray:
+        """Take the nearest row for each taught one. Filtering would change the level of noise."""
+        times, before = self._times, max(first - 1, 0)
+        span = times[-1] - times[before]
+        rate = (len(times) - 1 - before) / span if span else 0.0
+        self._rates.hear(rate, times[before], times[-1], self.taught_rates)
+        if self._rates.other_rate is None:
+            return rows
+        count = max(round(self._rates.other_rate[1] * self.seconds), 1)
+        return rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
 
     def _first_inside(self, time: float) -> int:
         return bisect_right(self._times, time - self.seconds + TIME_SLACK)
 
     def _make_room(self, time: float) -> None:
         # One row beyond the window stays, as the proof that the window is full.
-        first = max(self._first_inside(time) - 1, 0)
-        kept = self._rows[first:]
+        first, width = max(self._first_inside(time) - 1, 0), len(self.inputs)
+        kept = len(self._times) - first
         remedy = 'Shorten `seconds`, or limit `columns`.'
-        limits.require_within(kept.size, limits.WINDOW_VALUES, 'Values in a window', remedy)
-        self._rows = np.concatenate([kept, np.empty((len(kept) + 256, kept.shape[1]))])
-        del self._times[:first]
+        limits.require_within(kept * width, limits.WINDOW_VALUES, 'Values in a window', remedy)
+        del self._times[:first], self._values[: 8 * width * first]
+        self._room = 2 * kept + 256
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """Summarise rows of shape (n, inputs) in one output."""

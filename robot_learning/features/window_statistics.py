@@ -113,6 +113,10 @@ class WindowStatistics:
     ) -> None:
         self.bands, self.floor = bands, floor
         self._methods = [vars(_Channels)[name] for name in names]
+        self.depend_on_rate = not {'bands', 'tapered_bands', 'steps'}.isdisjoint(names)
+        # Each band needs a frequency of its own, and a spread needs two rows.
+        needs = {'bands': 2 * bands, 'tapered_bands': 4 * bands, 'mean': 1, 'min': 1, 'max': 1}
+        self.least_rows = max(needs.get(name, 2) for name in names)
         count = len(columns) * sum(len(_suffixes(name, bands)) for name in names)
         if 'correlations' in names:
             count += len(columns) * (len(columns) - 1) // 2

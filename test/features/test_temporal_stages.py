@@ -69,3 +69,13 @@ def test_long_histories_are_refused(monkeypatch):
     monkeypatch.setattr(limits, 'WINDOW_VALUES', 50)
     with pytest.raises(RobotLearningError, match='Values of history'):
         push_all(Lags(['x'], seconds=[1]), np.zeros((100, 1)), np.arange(100) / 100)
+
+
+def test_lags_in_rows_name_both_rates_when_rows_come_at_another():
+    stage = Lags(['x'], rows=[2])
+    for times, trouble in [(np.arange(500) / 100, ''), (5 + np.arange(200) / 50, '50 Hz')]:
+        for time in times:
+            stage.push(time, np.zeros(1))
+            stage.taught()
+        assert bool(stage.trouble()) == bool(trouble) and trouble in stage.trouble()
+    assert 'taught at 100 Hz' in stage.trouble()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from robot_learning import RobotLearningError, limits
+from robot_learning import Pipeline, RobotLearningError, limits
 from robot_learning.features.window import Window
 from robot_learning.features.window_statistics import STATISTICS, WindowStatistics
 
@@ -94,3 +94,68 @@ def test_many_bands_over_a_long_jittered_window_take_little_memory():
     assert len(found) >= 4 and peak < 20e6
     bands = [value for name, value in found[-1][1].items() if 'band' in name]
     assert np.exp(bands).sum() == pytest.approx(np.exp(2 * found[-1][1]['x:log_deviation']))
+
+
+def hum(rate, seconds=10, seed=0):
+    """Yield the time, row and label of a motor that hums at 8 Hz, and then at 20 Hz."""
+    random = np.random.default_rng(seed)
+    for start, (label, pitch) in enumerate({'low': 8, 'high': 20}.items()):
+        for time in (100 * start + np.arange(seconds * rate) / rate).tolist():
+            yield time, [np.sin(2 * np.pi * pitch * time) + 0.3 * random.normal()], label
+
+
+@pytest.fixture(scope='module')
+def taught_at_100_hz(tmp_path_factory):
+    pipeline = Pipeline(
+        {'inputs': ['x'], 'label': 'y', 'features': ['window'], 'models': ['bayes']}
+    )
+    for time, row, label in hum(100, seconds=30):
+        pipeline.step(row, label=label, time=time)
+    path = tmp_path_factory.mktemp('rates') / 'model.npz'
+    pipeline.save(path)
+    return path
+
+
+@pytest.mark.filterwarnings('ignore::UserWarning')
+@pytest.mark.parametrize('rate', [50, 97, 100, 120, 150, 300])
+def test_a_saved_model_is_right_at_a_higher_rate_and_names_both_rates(taught_at_100_hz, rate):
+    pipeline = Pipeline.load(taught_at_100_hz)
+    answers = [(pipeline.predict(x, time=t)['bayes'], y) for t, x, y in hum(rate, seed=1)]
+    if rate > 50:
+        assert np.mean([answer.label == label for answer, label in answers if answer]) > 0.9
+    troubles = ' '.join(pipeline.stage_troubles())
+    if 90 < rate < 110:
+        assert not troubles
+    else:
+        assert f'{rate} Hz, but it was taught at 100 Hz' in troubles
+        assert ('may be wrong' in troubles) == (rate < 100)
+
+
+def test_a_window_that_was_never_taught_takes_rows_at_any_rate_as_they_are():
+    window, rows = Window(['x']), np.random.default_rng(0).normal(size=(1000, 1))
+    outputs(window, np.arange(300) / 100, rows)
+    time, found = outputs(window, 3 + np.arange(1000) / 256, rows)[-1]
+    end = round((time - 3) * 256) + 1
+    assert list(found.values()) == pytest.approx(window.transform(rows[end - 256 : end]))
+    assert not window.trouble()
+
+
+@pytest.mark.parametrize('seed', range(3))
+def test_lost_rows_bursts_and_a_short_dropout_are_no_other_rate(seed):
+    random, window = np.random.default_rng(seed), Window(['x'])
+    times = np.arange(6000) // 4 / 25 + np.sort(random.uniform(0, 1e-3, 6000))
+    for time in times[(random.random(6000) > 0.03) & (np.abs(times - 30) > 0.2)].tolist():
+        if window.push(time, (0.0,)) is not None:
+            window.taught()
+            assert not window.trouble()
+
+
+@pytest.mark.parametrize(
+    ('rate', 'statistics', 'needed'),
+    [(10, ['bands'], 16), (20, ['bands'], 0), (1, ['log_deviation'], 2), (1, ['mean'], 0)],
+)
+def test_too_few_rows_for_the_statistics_are_pointed_out(rate, statistics, needed):
+    window = Window(['x'], statistics=statistics)
+    outputs(window, np.arange(50) / rate, np.zeros((50, 1)))
+    assert bool(window.trouble()) == bool(needed)
+    assert not needed or f'{rate}, where its statistics need {needed}' in window.trouble()

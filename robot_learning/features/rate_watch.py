@@ -1,0 +1,81 @@
+"""Hold the rate of the rows against the rate that a model was taught at."""
+
+import math
+from statistics import median_low
+
+from robot_learning.features.base import TemporalStage
+
+# A rate is another one if it is off by the first factor for a while, or by the second at once.
+LASTING_FACTOR, PLAIN_FACTOR = 1.1, 1.3
+# The taught rate is the median of this many spans, the first few of them taken on trust.
+KEPT_RATES, TRUSTED_RATES = 9, 3
+
+Rates = tuple[float, ...]
+
+
+class RateWatch:
+    """Rates are in rows a second, each measured over a span. `taught` are the saved ones.
+
+    >>> watch = RateWatch()
+    >>> watch.hear(50.0, 0.0, 1.0, taught=(100.0,))
+    >>> watch.other_rate
+    (50.0, 100.0)
+    """
+
+    def __init__(self) -> None:
+        # The present rate and the taught one, while they differ.
+        self.other_rate: tuple[float, float] | None = None
+        self._rate = 0.0
+        self._start = self._end = self._recorded_until = self._agreed_until = -math.inf
+
+    def hear(self, rate: float, start: float, end: float, taught: Rates) -> None:
+        self._rate, self._start, self._end = rate, start, end
+        if not (rate and taught):
+            return
+        usual = median_low(taught)
+        if _factor(rate, usual) < LASTING_FACTOR:
+            self.other_rate, self._agreed_until = None, end
+        elif self.other_rate:
+            # The figure that users are told stays, unless it is plainly out of date.
+            if _factor(rate, self.other_rate[0]) > PLAIN_FACTOR:
+                self.other_rate = rate, usual
+        elif self._agreed_until == -math.inf and _factor(rate, usual) < PLAIN_FACTOR:
+            self._agreed_until = end
+        elif start - self._agreed_until > end - start:
+            self.other_rate = rate, usual
+
+    def added_to(self, taught: Rates) -> Rates:
+        """Return `taught` with the latest rate, if it still needs one from a span of its own."""
+        wanted = len(taught) < (TRUSTED_RATES if self.other_rate else KEPT_RATES)
+        if not (wanted and self._rate and self._start >= self._recorded_until):
+            return taught
+        self._recorded_until = self._end
+        return (*taught, self._rate)
+
+    def trouble(self) -> str:
+        if self.other_rate is None:
+            return ''
+        # Rounding and then formatting gives 1000, where one step would give 1e+03.
+        present, taught = (float(f'{rate:.3g}') for rate in self.other_rate)
+        return f'Rows come at {present:g} Hz, but it was taught at {taught:g} Hz.'
+
+
+class RateBoundStage(TemporalStage):
+    """A stage whose outputs mean something else at another rate of rows."""
+
+    # Empty until a sample has been learned, and in files of format 1.
+    taught_rates: Rates = ()
+
+    @classmethod
+    def optional_fields(cls) -> set[str]:
+        return super().optional_fields() | {'taught_rates'}
+
+    def clear_stream(self) -> None:
+        self._rates = RateWatch()
+
+    def taught(self) -> None:
+        self.taught_rates = self._rates.added_to(self.taught_rates)
+
+
+def _factor(rate: float, other: float) -> float:
+    return max(rate / other, other / rate)
