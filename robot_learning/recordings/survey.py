@@ -1,6 +1,5 @@
 """What a recording holds, gathered in bounded memory, and its description for the user."""
 
-import heapq
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,49 +9,12 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.recordings.timing import MOST_GAPS, Timing
 from robot_learning.text import printable
 
 MOST_CLASSES = 30
-_LONGEST_INTERVALS = 100
-_GAP_PERIODS = 5
 _BUFFERED_VALUES = 20_000
 _LISTED_COLUMNS = 12
-
-
-class Timing:
-    """The rate and gaps of some messages or lines. A gap lasts over five usual periods."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.first = self.last = 0.0
-        self._forward = 0.0
-        self._longest: list[float] = []
-
-    def add(self, time: float) -> None:
-        if not self.count:
-            self.first = time
-        elif time >= self.last:
-            self._forward += time - self.last
-            keep = heapq.heappush if len(self._longest) < _LONGEST_INTERVALS else heapq.heappushpop
-            keep(self._longest, time - self.last)
-        self.last = time
-        self.count += 1
-
-    @property
-    def gaps(self) -> list[float]:
-        """The lengths of the gaps in seconds, longest first. At most a hundred are kept."""
-        longest = sorted(self._longest, reverse=True)
-        usual = self._period(longest[: self.count // 10])
-        return [interval for interval in longest if interval > _GAP_PERIODS * usual > 0]
-
-    @property
-    def rate(self) -> float:
-        """Per second, outside the gaps. 0 if there is no telling."""
-        period = self._period(self.gaps)
-        return 1 / period if period > 1e-9 else 0.0
-
-    def _period(self, left_out: Sequence[float]) -> float:
-        return (self._forward - sum(left_out)) / max(self.count - 1 - len(left_out), 1)
 
 
 @dataclass(eq=False)
@@ -146,12 +108,16 @@ class Survey:
     path: Path
     streams: list[Stream]
     is_table: bool = False
-    time_column: str = ''
     warnings: list[str] = field(default_factory=list)
+    has_time: bool = True
+    # The columns that give a table its time, and the value for `time_unit` if that was guessed.
+    time_columns: list[str] = field(default_factory=list)
+    time_unit: str = 'auto'
 
     @property
-    def has_time(self) -> bool:
-        return not self.is_table or bool(self.time_column)
+    def time_column(self) -> str:
+        """The value for `time_column`, from which the others are found again."""
+        return self.time_columns[0] if self.time_columns else ''
 
 
 def describe(survey: Survey) -> str:
@@ -162,8 +128,10 @@ def describe(survey: Survey) -> str:
         title += ' with no messages'
     elif survey.has_time:
         title += f' of {max(t.last for t in timings) - min(t.first for t in timings):,.1f} s'
-    if survey.is_table:
-        title += f', timed by {survey.time_column!r}' if survey.has_time else ' with no time column'
+    if survey.time_columns:
+        title += f', timed by {" and ".join(map(repr, survey.time_columns))}'
+    elif survey.is_table:
+        title += ' with no time column'
     lines = [title, *(f'Warning: {warning}' for warning in survey.warnings)]
     for stream in survey.streams:
         lines += ['', _heading(stream, survey)]
@@ -181,7 +149,7 @@ def _heading(stream: Stream, survey: Survey) -> str:
     if survey.has_time and timing.rate:
         facts.append(f'{timing.rate:,.1f} Hz' if timing.rate >= 1 else f'{timing.rate:.2g} Hz')
         gaps = timing.gaps
-        more = ' or more' if len(gaps) == _LONGEST_INTERVALS else ''
+        more = ' or more' if len(gaps) == MOST_GAPS else ''
         facts.append(f'gaps: {len(gaps)}{more}, up to {gaps[0]:.3g} s' if gaps else 'no gaps')
     kind = f' ({stream.type})' if stream.type else ''
     return f'{stream.name}{kind}: {", ".join(facts)}'
@@ -211,4 +179,5 @@ def _contents(column: Column) -> str:
             else f'always {column.low + 0.0:g}'
         )
     texts = sorted(column.values)
-    return f'text: {", ".join(repr(text[:30]) for text in texts[:6])}{", ..." * (len(texts) > 6)}'
+    more = ', ...' if len(texts) > 6 else ''
+    return f'text: {", ".join(repr(text[:30]) for text in texts[:6])}{more}'

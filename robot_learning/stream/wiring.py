@@ -57,6 +57,8 @@ class Wiring:
     truth: str = ''
     # The selector of the value that marks episodes. It is read as a label is, and pushed first.
     episode: str = ''
+    # Selectors that are not read, and that a table keeps out of globs. They may be absent.
+    unread: Sequence[str] = ()
     # A table's time: its column, the unit of that column, and rows per second where it has none.
     time_column: str = ''
     time_unit: str = 'auto'
@@ -66,6 +68,11 @@ class Wiring:
     # Given the first column of an unnamed array, the number of sector minima to reduce it to,
     # or 0 to leave it. This is done while reading, so that scans of any length fit the columns.
     sector_count: Callable[[str], int] = lambda column: 0
+
+    @property
+    def selectors(self) -> list[str]:
+        singles = filter(None, (self.gate, self.truth, self.episode))
+        return [*self.inputs, *self.labels, *self.targets, *singles]
 
 
 class Sink(Protocol):

@@ -3,6 +3,7 @@ from recordings.bag_making import DATA, build, counting, needs_data, write_bag
 
 from robot_learning.recordings import open_recording
 from robot_learning.recordings.survey import describe
+from robot_learning.recordings.timing import Timing
 
 
 def test_rates_gaps_and_dead_columns_are_described(tmp_path):
@@ -37,3 +38,13 @@ def test_every_message_of_a_real_recording_is_found(name, count):
     survey = open_recording(DATA / name).survey()
     assert sum(stream.timing.count for stream in survey.streams) == count
     assert survey.warnings == []
+
+
+@pytest.mark.parametrize(('burst', 'bursts'), [(2, 50), (8, 150), (8, 2000), (100, 20)])
+def test_bursts_are_no_gaps_but_a_silence_among_them_is(burst, bursts):
+    timing = Timing()
+    for row in range(burst * bursts):
+        silence = 600 if row >= burst * (bursts // 2) else 0
+        timing.add(row // burst * burst / 100 + row % burst * 2e-5 + silence)
+    assert timing.rate == pytest.approx(100, rel=0.12)
+    assert timing.gaps == [pytest.approx(600, abs=1)]

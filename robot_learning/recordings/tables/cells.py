@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 _FLAGS = {'true': 1.0, 'false': 0.0}
@@ -16,6 +16,8 @@ _GROUPED = {
     '.': re.compile(r'[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?'),
     ',': re.compile(r'[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?'),
 }
+# How a byte that is not UTF-8 reads.
+ESCAPED_BYTE = re.compile(r'\\x[89a-f][0-9a-f]')
 _WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
 
 
@@ -36,6 +38,13 @@ def decimal_mark(cells: Iterable[str]) -> str:
         if found and found.count(found[-1]) == 1 and looks_numeric(text):
             marks |= set() if _EITHER.fullmatch(text) else {found[-1]}
     return marks.pop() if len(marks) == 1 else ''
+
+
+def plain_reader(mark: str) -> Callable[[str], float]:
+    """Return the quick way to read a number. Where it raises ValueError, try `number`."""
+    if mark != ',':
+        return float
+    return lambda cell: float(cell.replace('.', '!').replace(',', '.'))
 
 
 def number(cell: str, mark: str) -> float | None:

@@ -1,45 +1,46 @@
 """Matches selectors to the columns of a table, and reads their cells."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from itertools import count
+from functools import lru_cache
 from operator import itemgetter
+from typing import cast
 
 from robot_learning import limits
 from robot_learning.component import matches
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.recordings.tables import cells
+from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.file import TableFile
-from robot_learning.recordings.tables.times import Clock, clock_for, obvious_time_column
-from robot_learning.stream.wiring import Partial
+from robot_learning.recordings.tables.times import RowTimes
+from robot_learning.stream.wiring import OwnRow, Partial, Wiring
 
 Values = tuple[float, ...] | Partial
 RowReader = Callable[[list[str]], Values | None]
-
-NO_TIME = 'line without a time'
 
 
 class TableColumns:
     """The columns of a file, by their position."""
 
-    def __init__(self, file: TableFile, time_column: str) -> None:
+    def __init__(self, file: TableFile, wiring: Wiring) -> None:
         self.file = file
-        self.names = file.names
+        spelled = [*wiring.selectors, wiring.time_column, *wiring.known_columns]
+        self.names = [_as_spelled(name, spelled) for name in file.names]
         # PlotJuggler gives each message a line, and leaves the other topics' cells empty.
         self.sparse = '__time' in self.names
-        self.time = obvious_time_column(self.names)
-        if time_column:
-            self.time = next(iter(self.find(time_column)), None)
-            if self.time is None:
-                raise RobotLearningError(self.absence(time_column, 'time_column'))
-        self.clock: Clock | None = None
-        if self.time is not None:
-            examples = [row[self.time] for row in file.sample]
-            try:
-                self.clock = clock_for(self.names[self.time], examples, file.mark)
-            except cells.AmbiguousNumberError:
-                raise self.ambiguity(examples[0], self.time) from None
+        self._hidden: set[int] = set()
+        chosen = None
+        if wiring.time_column:
+            chosen = next(iter(self.find(wiring.time_column)), None)
+            if chosen is None:
+                raise RobotLearningError(self.absence(wiring.time_column, 'time_column'))
+        self.times = RowTimes(file, find_clock(file, chosen, wiring), wiring.row_rate, self.sparse)
+        # Globs pass over the time, unless a saved model was taught on it.
+        taught = set(wiring.known_columns) - set(wiring.selectors)
+        self._hidden = {i for i in self.times.columns if self.names[i] not in taught}
+        self._hidden |= {i for selector in wiring.unread for i in self.find(selector)}
 
     def find(self, selector: str, reserved: Collection[int | None] = ()) -> list[int]:
         """Return the column of that name, or else those that match it as a glob."""
@@ -48,7 +49,7 @@ class TableColumns:
         found = found or [
             i
             for i, known in enumerate(self.names)
-            if known and i != self.time and i not in reserved and matches(known, name)
+            if known and i not in self._hidden and i not in reserved and matches(known, name)
         ]
         limits.require_within(
             len(found), limits.COLUMNS, f'Columns of {selector!r}', 'Select fewer columns.'
@@ -83,12 +84,6 @@ class TableColumns:
         hint = suggest(selector, filter(None, self.names))
         return f'{self.file.path} has no column {selector!r} for {setting}. {hint}'
 
-    def ambiguity(self, cell: str, column: int) -> RobotLearningError:
-        return RobotLearningError(
-            f'{self.file.path}, column {self.names[column]!r}: the comma in {cell!r} may mark '
-            'decimals or thousands. Save the table with decimal points and no thousands marks.'
-        )
-
     def filled_together(self, columns: Sequence[int]) -> list[int]:
         """Return those of the columns of a sparse export that share the first one's topic.
 
@@ -103,57 +98,27 @@ class TableColumns:
                     break
         return together
 
-    def timed_rows(
-        self,
-        warn: Callable[[str], None],
-        skip: Callable[[str], None],
-        progress: Callable[[float], None] = lambda done: None,
-    ) -> Iterator[tuple[float, list[str]]]:
-        """Yield each row after its time, or after its number if the table has no time."""
-        rows = self.file.rows(skip, progress)
-        if self.time is None or self.clock is None:
-            yield from zip(count(0.0), rows)
-            return
-        told = False
-        for row in rows:
-            cell = row[self.time]
-            try:
-                time = self.clock(cell)
-            except cells.AmbiguousNumberError:
-                raise self.ambiguity(cell, self.time) from None
-            except ValueError:
-                skip(NO_TIME)
-                if not told:
-                    told = True
-                    warn(
-                        f'{self.file.path}, line {self.file.line}: {cell[:40]!r} is not a time. '
-                        'Such lines are skipped.'
-                    )
-                continue
-            yield time, row
+    def always_filled(self, columns: Sequence[int]) -> bool:
+        return all(row[i].strip() for row in self.file.sample for i in columns)
 
-    def reader(
-        self, columns: Sequence[int], *, hold: bool, warn: Callable[[str], None]
+    def number_reader(
+        self, columns: Sequence[int], warn: Callable[[str], None], *, hold: bool, leading: int = 0
     ) -> RowReader:
         """Return a function that gives a row's numbers, or None if all their cells are empty.
 
-        An empty cell among others is None in a Partial with `hold`, and otherwise NaN.
+        An empty cell among others is None in a Partial with `hold`, and otherwise NaN. The first
+        `leading` columns never hold, and alone decide whether the row is empty.
         """
         first = columns[0]
         take = itemgetter(*columns) if len(columns) > 1 else itemgetter(slice(first, first + 1))
-        mark = self.file.mark
-        plain = (
-            float if mark != ',' else lambda cell: float(cell.replace('.', '!').replace(',', '.'))
-        )
+        plain = cells.plain_reader(self.file.mark)
         told: set[int] = set()
 
         def careful(cell: str, column: int) -> float | None:
             with suppress(ValueError):
                 return plain(cell)
             try:
-                return cells.number(cell, mark)
-            except cells.AmbiguousNumberError:
-                raise self.ambiguity(cell, column) from None
+                return self.file.number(cell, column)
             except ValueError:
                 if column not in told:
                     told.add(column)
@@ -168,11 +133,35 @@ class TableColumns:
             try:
                 return tuple(map(plain, texts))
             except ValueError:
-                if not ''.join(texts).strip():
+                if not ''.join(texts[: leading or None]).strip():
                     return None
             values = [careful(cell, i) if cell else None for cell, i in zip(texts, columns)]
-            if hold and None in values:
-                return Partial(values)
-            return tuple(math.nan if value is None else value for value in values)
+            unheld = leading if hold else len(values)
+            values[:unheld] = [math.nan if value is None else value for value in values[:unheld]]
+            return Partial(values) if None in values else cast(Values, tuple(values))
 
         return read
+
+    def label_reader(self, column: int, warn: Callable[[str], None]) -> Callable[[str], str]:
+        """Return the function that gives a cell's class."""
+
+        @lru_cache(maxsize=1024)
+        def read(cell: str) -> str:
+            if cells.ESCAPED_BYTE.search(cell):
+                warn(
+                    f'{self.file.path} is not UTF-8, so some classes in {self.names[column]!r} are '
+                    'spelled with escapes. Save the table as "CSV UTF-8".'
+                )
+            # In a sparse export a label is a message on its topic, and holds until the next.
+            return cells.label(cell) if self.sparse else OwnRow(cells.label(cell))
+
+        return read
+
+
+def _as_spelled(name: str, spellings: Sequence[str]) -> str:
+    """Return the user's spelling of a name in which some bytes are not UTF-8."""
+    parts = cells.ESCAPED_BYTE.split(name)
+    if len(parts) == 1:
+        return name
+    pattern = re.compile(r'[^\0-\x7f]'.join(map(re.escape, parts)))
+    return next(filter(pattern.fullmatch, spellings), name)

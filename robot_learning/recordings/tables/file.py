@@ -1,10 +1,10 @@
 """Finds the delimiter and the header of a CSV or TSV file, and streams the lines below it."""
 
 import csv
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -33,11 +33,17 @@ class TableFile:
             size += len(line)
             if size > _SAMPLE_CHARACTERS and len(head) > 3:
                 break
+        if head and '\0' in head[0]:
+            raise RobotLearningError(
+                f'{path} is neither a bag nor UTF-8 text. Save the table as "CSV UTF-8".'
+            )
         self._delimiter = max(_DELIMITERS, key=lambda delimiter: _numeric_share(head, delimiter))
         rows = _split(head, self._delimiter)
         self._above = self._find_header(rows) + 1
         self._header = rows[self._above - 1]
+        self.units: dict[int, str] = {}
         if _is_units(*rows[self._above : self._above + 2]):
+            self.units = dict(enumerate(rows[self._above]))
             self._above += 1
         self.names = [' '.join(name.split()) for name in self._header]
         # numpy and many loggers write the header as a comment.
@@ -83,26 +89,30 @@ class TableFile:
                 'Look for a stray quote at or above that line.'
             ) from error
 
+    def number(self, cell: str, column: int) -> float | None:
+        """Read a cell as `cells.number` does, and refuse one that could mean two things."""
+        try:
+            return cells.number(cell, self.mark)
+        except cells.AmbiguousNumberError:
+            raise RobotLearningError(
+                f'{self.path}, column {self.names[column]!r}: the comma in {cell!r} may mark '
+                'decimals or thousands. Save the table with decimal points and no thousands marks.'
+            ) from None
+
     def _lines(self, progress: Callable[[float], None]) -> Iterator[str]:
         longest = limits.TABLE_LINE_CHARACTERS
         size = max(self.path.stat().st_size, 1)
-        try:
-            with self.path.open('rb') as raw, io.TextIOWrapper(raw, 'utf-8-sig') as file:
-                count = 0
-                while line := file.readline(longest + 1):
-                    count += 1
-                    if len(line) > longest:
-                        raise RobotLearningError(
-                            f'Line {count} of {self.path} is over the limit of {longest:,} '
-                            'characters. Check that the file is a table.'
-                        )
-                    if not count % _PROGRESS_LINES:
-                        progress(min(raw.tell() / size, 1.0))
-                    yield line
-        except UnicodeDecodeError as error:
-            raise RobotLearningError(
-                f'{self.path} is neither a bag nor UTF-8 text. Save the table as "CSV UTF-8".'
-            ) from error
+        # Escapes keep apart the names and labels that differ only in bytes of another encoding.
+        with self.path.open(encoding='utf-8-sig', errors='backslashreplace') as file:
+            for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), start=1):
+                if len(line) > longest:
+                    raise RobotLearningError(
+                        f'Line {count} of {self.path} is over the limit of {longest:,} '
+                        'characters. Check that the file is a table.'
+                    )
+                if not count % _PROGRESS_LINES:
+                    progress(min(file.buffer.tell() / size, 1.0))
+                yield line
 
     def _find_header(self, rows: list[list[str]]) -> int:
         """Return the first of the fullest lines of names, which passes over titles and notes."""
@@ -116,7 +126,7 @@ class TableFile:
         if wordy:
             return max(wordy, key=lambda i: filled[i])
         # Some names may be numbers, as in `time,0,1`. Then a word stands above a number.
-        first = next(i for i, count in enumerate(filled) if 2 * count > fullest)
+        first = next(i for i, row in enumerate(rows) if filled[i] and 2 * len(row) > fullest)
         for name, below in zip(rows[first], rows[first + 1] if rows[first + 1 :] else ()):
             if name.strip() and not cells.looks_numeric(name) and cells.looks_numeric(below):
                 return first

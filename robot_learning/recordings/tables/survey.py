@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from robot_learning import limits
-from robot_learning.recordings.survey import Column, NumberTally, Selection, Stream, Survey, Timing
+from robot_learning.recordings.survey import Column, NumberTally, Selection, Stream, Survey
 from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.columns import TableColumns
+from robot_learning.recordings.timing import Timing
 
 
 def survey_table(table: TableColumns) -> Survey:
@@ -19,18 +20,18 @@ def survey_table(table: TableColumns) -> Survey:
     columns = {
         i: Column(name, is_text=bool(table.text_in(i)))
         for i, name in enumerate(names)
-        if name and i != table.time
+        if name and i not in table.times.columns
     }
     skipped: Counter[str] = Counter()
-    warnings: list[str] = []
+    warnings = list(table.times.doubts)
     numeric = [i for i, column in columns.items() if not column.is_text]
-    read = table.reader(numeric, hold=False, warn=lambda text: None) if numeric else None
+    read = table.number_reader(numeric, lambda text: None, hold=False) if numeric else None
     tally = NumberTally([columns[i] for i in numeric])
     # In a sparse export each column has its own rate, and its text may begin late.
     watched = {i: Timing() for i in columns} if table.sparse else {}
     texts = {i: Column(names[i], is_text=True) for i in columns if table.sparse or i not in numeric}
     timing = Timing()
-    for time, row in table.timed_rows(warnings.append, lambda why: skipped.update([why])):
+    for time, row in table.times.rows(warnings.append, lambda why: skipped.update([why])):
         timing.add(time)
         if read and (values := read(row)):
             tally.add(values)
@@ -53,8 +54,15 @@ def survey_table(table: TableColumns) -> Survey:
         for stream in streams.values():
             stream.name = _shared_path([s.selector for s in stream.selections]) or stream.name
     warnings += [f'{n:,} skipped: {reason}.' for reason, n in skipped.items()]
-    time_column = '' if table.time is None else names[table.time]
-    return Survey(table.file.path, list(streams.values()), True, time_column, warnings)
+    return Survey(
+        table.file.path,
+        list(streams.values()),
+        is_table=True,
+        warnings=warnings,
+        has_time=table.times.in_seconds,
+        time_columns=[names[i] for i in table.times.used_columns],
+        time_unit=table.times.guessed_unit,
+    )
 
 
 def _shared_path(names: Sequence[str]) -> str:

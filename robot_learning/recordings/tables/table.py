@@ -6,11 +6,10 @@ from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.survey import Survey
-from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.columns import RowReader, TableColumns, Values
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.survey import survey_table
-from robot_learning.stream.wiring import OwnRow, Partial, Push, Role, Sink, Wiring
+from robot_learning.stream.wiring import Partial, Push, Role, Sink, Wiring
 
 NO_LEADING_VALUE = 'line without a value for the first input'
 
@@ -21,14 +20,12 @@ class Table:
         self._file = TableFile(path)
 
     def connect(self, wiring: Wiring, sink: Sink) -> None:
-        _Player(TableColumns(self._file, wiring.time_column), wiring, sink)
+        _Player(TableColumns(self._file, wiring), wiring, sink)
 
     def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        columns = TableColumns(self._file, wiring.time_column)
-        rows = _Player(columns, wiring, sink).play(
-            columns.timed_rows(sink.warn, sink.skip, progress)
-        )
-        if not rows:
+        columns = TableColumns(self._file, wiring)
+        player = _Player(columns, wiring, sink)
+        if not player.play(columns.times.rows(sink.warn, sink.skip, progress)):
             raise RobotLearningError(
                 f'No line of {self.path} has a value for {wiring.inputs[0]!r}. '
                 'Put another input first.'
@@ -36,11 +33,11 @@ class Table:
         progress(1.0)
 
     def start(self, wiring: Wiring) -> float:
-        columns = TableColumns(self._file, wiring.time_column)
-        return next(columns.timed_rows(lambda text: None, lambda reason: None), (0.0,))[0]
+        rows = TableColumns(self._file, wiring).times.rows(lambda text: None, lambda reason: None)
+        return next((time for time, _ in rows), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
-        return survey_table(TableColumns(self._file, wiring.time_column if wiring else ''))
+        return survey_table(TableColumns(self._file, wiring or Wiring([])))
 
 
 class _Player:
@@ -49,10 +46,14 @@ class _Player:
     def __init__(self, table: TableColumns, wiring: Wiring, sink: Sink) -> None:
         self._table = table
         self._sink = sink
-        self._labels: list[tuple[int, Push]] = []
+        self._labels: list[tuple[int, Callable[[str], str], Push]] = []
         # How to read a group, where to push it, and what to push when its cells are all empty.
         self._others: list[tuple[RowReader, Push, Values | None]] = []
 
+        for doubt in table.times.doubts:
+            sink.warn(doubt)
+        if not table.times.in_seconds:
+            sink.untimed()
         singles = [(Role.EPISODE, wiring.episode), *((Role.LABEL, s) for s in wiring.labels)]
         singles += [(Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]
         found = [(role, text, table.find(text)) for role, text in singles if text]
@@ -71,32 +72,30 @@ class _Player:
                     f'Name one, such as {table.names[columns[0]]!r}.'
                 )
             elif role.is_text:
-                self._labels.append((columns[0], self._connect(role, [selector], columns)))
+                read = table.label_reader(columns[0], sink.warn)
+                self._labels.append((columns[0], read, self._connect(role, [selector], columns)))
             elif role is Role.TARGET:
                 self._add(role, [selector], columns, hold=table.sparse)
             else:
                 columns = table.numeric(selector, (), sink.warn)
-                self._add(role, [selector], columns, hold=table.time is not None)
+                self._add(role, [selector], columns, hold=table.times.in_seconds)
 
     def play(self, lines: Iterator[tuple[float, list[str]]]) -> int:
         """Push the lines, and return how many made a row."""
         sparse = self._table.sparse
+        read_leading, push_leading = self._read_leading, self._push_leading
         rows = 0
         for time, line in lines:
-            leading = self._read_leading(line)
-            for column, push in self._labels:
-                if sparse:
-                    # A message on a label's topic holds, whoever else shares its line.
-                    if line[column]:
-                        push(None, time, cells.label(line[column]))
-                elif leading is not None:
-                    push(None, time, OwnRow(cells.label(line[column])))
+            leading = read_leading(line)
+            for column, read_label, push in self._labels:
+                if line[column] if sparse else leading:
+                    push(None, time, read_label(line[column]))
             for read, push, when_empty in self._others:
                 values = read(line) or when_empty
                 if values:
                     push(None, time, values)
             if leading is not None:
-                self._push_leading(None, time, leading)
+                push_leading(None, time, leading)
                 rows += 1
             elif not sparse:
                 self._sink.skip(NO_LEADING_VALUE)
@@ -109,19 +108,23 @@ class _Player:
             groups.append(table.numeric(selector, reserved, self._sink.warn))
             if not groups[-1]:
                 raise RobotLearningError(table.absence(selector, Role.INPUT.value))
-        first = groups[0]
+        first, others = groups[0], [i for group in groups[1:] for i in group]
+        warn, hold = self._sink.warn, table.times.in_seconds
+        if not table.sparse and table.always_filled(first + others):
+            # Every line makes a row, so nothing is left to join.
+            columns = first + others
+            self._read_leading = table.number_reader(columns, warn, hold=hold, leading=len(first))
+            self._push_leading = self._connect(Role.INPUT, selectors, columns)
+            return
         leading = table.filled_together(first) if table.sparse else first
-        self._read_leading = (
-            table.reader(first, hold=False, warn=self._sink.warn)
-            if leading == first
-            else _gathering(table.reader(first, hold=True, warn=self._sink.warn), leading)
-        )
+        read = table.number_reader(first, warn, hold=leading != first)
+        self._read_leading = read if leading == first else _gathering(read, leading)
         self._push_leading = self._connect(Role.INPUT, selectors[:1], first)
-        if others := [i for group in groups[1:] for i in group]:
-            self._add(Role.INPUT, selectors[1:], others, hold=table.time is not None)
+        if others:
+            self._add(Role.INPUT, selectors[1:], others, hold=hold)
 
     def _add(self, role: Role, selectors: Sequence[str], columns: list[int], *, hold: bool) -> None:
-        read = self._table.reader(columns, hold=hold, warn=self._sink.warn)
+        read = self._table.number_reader(columns, self._sink.warn, hold=hold)
         when_empty = None if hold else (math.nan,) * len(columns)
         self._others.append((read, self._connect(role, selectors, columns), when_empty))
 

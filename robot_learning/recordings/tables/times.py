@@ -1,134 +1,126 @@
-"""Finds a table's time column, and reads its cells as seconds."""
+"""Gives each row of a table its time in seconds."""
 
-import re
-from collections.abc import Callable, Sequence
-from datetime import datetime, timezone
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import count, groupby, islice
+from operator import itemgetter
+from statistics import median_low
 
-from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells
+from robot_learning import limits
+from robot_learning.recordings.tables.clocks import Clock
+from robot_learning.recordings.tables.file import TableFile
 
-Clock = Callable[[str], float]
+TimedRows = Iterator[tuple[float, list[str]]]
 
-_UNITS = {
-    'ns|nsecs?|nanos|nanoseconds': 1e9,
-    'us|\xb5s|\u03bcs|usecs?|micros|microseconds': 1e6,
-    'ms|msecs?|millis|milliseconds': 1e3,
-    's|secs?|seconds': 1.0,
-    'min|minutes': 1 / 60,
-}
-_ANY_UNIT = '|'.join(_UNITS)
-# The names of time columns, the surest first.
-_NAMES = [
-    re.compile(pattern)
-    for pattern in (
-        '__time|%time',
-        rf'(?i)(time|time[ _]?stamp|stamp|date[ _]?time|elapsed)[ _]*[(\[]?({_ANY_UNIT})?[)\]]?',
-        rf't([ _]*[(\[]?({_ANY_UNIT})[)\]]?)?|(?i:date|millis|micros|seconds)',
-    )
-]
-_DATE_AND_TIME = re.compile(
-    r'(?:(?P<first>\d{1,4})(?P<between>[-/.])(?P<second>\d\d?)[-/.](?P<third>\d{1,4})[T ,]*)?'
-    r'(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:[.,]\d+)?))?)? ?(?P<half>[AP]M)?'
-    r' ?(?:Z|UTC|(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?',
-    re.IGNORECASE,
-)
-_REMEDY = 'Save times as seconds or like 2024-01-31T09:30:00.25, or set time_column.'
+NO_TIME = 'line without a time'
+_UNIT_NAMES = {'s': 'seconds', 'ms': 'milliseconds', 'us': 'microseconds', 'ns': 'nanoseconds'}
+# With fewer rows than this, a time that stands still or repeats may be chance.
+_FEW_ROWS = 10
 
 
-def obvious_time_column(names: Sequence[str]) -> int | None:
-    found = (i for pattern in _NAMES for i, name in enumerate(names) if pattern.fullmatch(name))
-    return next(found, None)
+class RowTimes:
+    """Rows are timed by a clock, or else numbered: at `rate` a second, or if that is 0 at one.
 
+    `doubts` are for the user to hear.
+    """
 
-def clock_for(name: str, examples: Sequence[str], mark: str) -> Clock:
-    """Return the function that reads a column with such cells. It raises ValueError on others."""
-    examples = [cell for cell in examples if cell.strip()]
-    numeric = [cell for cell in examples if cells.looks_numeric(cell)]
-    clock = (
-        _counter(name, numeric, mark)
-        if 2 * len(numeric) > len(examples)
-        else _dates(name, examples)
-    )
-    times = []
-    for cell in examples:
-        try:
-            times.append(clock(cell))
-        except ValueError:
-            continue
-    if 2 * len(times) < len(examples):
-        raise RobotLearningError(f'Column {name!r}: {examples[0]!r} is not a time. {_REMEDY}')
-    steps = [later - earlier for earlier, later in pairwise(times) if later != earlier]
-    if len(steps) > 1 and 3 * sum(step < 0 for step in steps) > len(steps) + 1:
-        raise RobotLearningError(
-            f'The times in column {name!r} do not rise. Sort the table with the oldest row first, '
-            'or, if this is not the time, rename the column or set time_column.'
+    def __init__(self, file: TableFile, clock: Clock | None, rate: float, sparse: bool) -> None:
+        self._file = file
+        self._rate = rate
+        self.doubts: list[str] = []
+        self.columns = clock.columns if clock else []
+        self.guessed_unit = 'auto'
+        self._spreads = False
+        if clock and clock.is_coarse and len(clock.times) >= _FEW_ROWS and not sparse:
+            self._spreads = True
+            if not clock.steps:
+                self._doubt_standstill(clock)
+                clock = None
+        if clock and clock.guessed_unit:
+            self._doubt_unit(clock)
+        self._clock = clock
+        self.used_columns = clock.columns if clock else []
+        self.in_seconds = clock is not None or rate > 0
+
+    def rows(
+        self,
+        warn: Callable[[str], None],
+        skip: Callable[[str], None],
+        progress: Callable[[float], None] = lambda done: None,
+    ) -> TimedRows:
+        rows, clock = self._file.rows(skip, progress), self._clock
+        if clock is None:
+            rate = self._rate or 1.0
+            return zip((number / rate for number in count()), rows)
+        timed = self._timed(clock, rows, warn, skip)
+        if clock.cycle:
+            timed = _unwrapped(timed, clock.cycle)
+        return self._spread(timed, clock) if self._spreads else timed
+
+    def _doubt_standstill(self, clock: Clock) -> None:
+        if not self._rate:
+            self.doubts.append(
+                f'{self._file.path}: {self._file.names[clock.columns[0]]!r} is the same in the '
+                f'first {len(clock.times):,} rows, so it is not used as the time. '
+                'Set options.row_rate to the rows per second.'
+            )
+
+    def _doubt_unit(self, clock: Clock) -> None:
+        unit = clock.guessed_unit
+        if unit in _UNIT_NAMES:
+            self.guessed_unit = unit
+        self.doubts.append(
+            f'{self._file.path}: {self._file.names[clock.columns[0]]!r} has no unit. It is read as '
+            f'{_UNIT_NAMES.get(unit, unit)}, which puts rows {abs(median_low(clock.steps)):.3g} s '
+            'apart. Set options.time_unit to s, ms, us or ns, or put the unit in the name.'
         )
-    return clock
+
+    def _timed(
+        self,
+        clock: Clock,
+        rows: Iterator[list[str]],
+        warn: Callable[[str], None],
+        skip: Callable[[str], None],
+    ) -> TimedRows:
+        read, told = clock.read, False
+        for row in rows:
+            try:
+                time = read(row)
+            except ValueError:
+                skip(NO_TIME)
+                if not told:
+                    told = True
+                    text = ' '.join(row[column] for column in sorted(clock.columns))
+                    warn(
+                        f'{self._file.path}, line {self._file.line}: {text[:40]!r} is not a time. '
+                        'Such lines are skipped.'
+                    )
+                continue
+            yield time, row
+
+    def _spread(self, rows: TimedRows, clock: Clock) -> TimedRows:
+        """Spread the rows that share a time evenly over that tick of the clock."""
+        file = self._file
+        rises = sorted(abs(step) for step in clock.steps)
+        tick = rises[len(rises) // 10]
+        sizes = [len(list(same)) for _, same in groupby(clock.times)]
+        size_before, time_before = median_low(sizes[1:-1] or [max(sizes)]), None
+        most = limits.WINDOW_VALUES // len(file.names)
+        for time, same in groupby(rows, itemgetter(0)):
+            held = [(row, file.line) for _, row in islice(same, most)]
+            # A tick in which logging began or ended is only partly filled.
+            slots = max(len(held), size_before)
+            follows = time_before is not None and 0 < time - time_before < 1.5 * tick
+            for slot, (row, file.line) in enumerate(held, 0 if follows else slots - len(held)):
+                yield time + tick * slot / slots, row
+            yield from ((time + tick, row) for _, row in same)
+            size_before, time_before = len(held), time
 
 
-def _counter(name: str, examples: Sequence[str], mark: str) -> Clock:
-    def count(cell: str) -> float:
-        value = cells.number(cell, mark)
-        if value is None:
-            raise ValueError(cell)
-        return value
-
-    ticks = 1e9 if name == '%time' else None
-    for unit, per_second in _UNITS.items():
-        if re.search(rf'(^|[ _(\[]|time|stamp)({unit})[)\]]?$', name, re.IGNORECASE):
-            ticks = per_second
-            break
-    if ticks is None:
-        # Without a unit, a number too large for seconds since 1970 is in a finer unit.
-        digits = len(re.split('[.,]', examples[0].strip())[0])
-        if 'e' in examples[0].lower():
-            digits = len(f'{count(examples[0]):.0f}')
-        ticks = 1e9 if digits > 17 else 1e6 if digits > 14 else 1e3 if digits > 11 else 1.0
-
-    def read(cell: str) -> float:
-        try:
-            value = count(cell) if mark == ',' else float(cell)
-        except ValueError:
-            value = count(cell)
-        if value - value:
-            raise ValueError(cell)  # NaN or infinite.
-        return value / ticks
-
-    return read
-
-
-def _dates(name: str, examples: Sequence[str]) -> Clock:
-    day_first = _day_comes_first(name, examples)
-
-    def read(cell: str) -> float:
-        parts = _DATE_AND_TIME.fullmatch(cell.strip(' "\''))
-        if not parts or not (parts['first'] or parts['hour']):
-            raise ValueError(cell)
-        hour = int(parts['hour'] or 0)
-        if parts['half']:
-            hour = hour % 12 + 12 * (parts['half'].upper() == 'PM')
-        zone = int(parts['zone_hours'] or 0) * 60 + int(parts['zone_minutes'] or 0)
-        minutes = hour * 60 + int(parts['minute'] or 0) + (zone if parts['sign'] == '-' else -zone)
-        seconds = minutes * 60 + float((parts['seconds'] or '0').replace(',', '.'))
-        if not parts['first']:
-            return seconds
-        year, month, day = int(parts['first']), int(parts['second']), int(parts['third'])
-        if len(parts['first']) < 4:
-            year, month, day = (day, month, year) if day_first else (day, year, month)
-            year += 2000 * (year < 100)
-        return datetime(year, month, day, tzinfo=timezone.utc).timestamp() + seconds
-
-    return read
-
-
-def _day_comes_first(name: str, examples: Sequence[str]) -> bool:
-    matched = (_DATE_AND_TIME.fullmatch(cell.strip(' "\'')) for cell in examples)
-    dates = [parts for parts in matched if parts and parts['first'] and len(parts['first']) < 4]
-    if not dates or any(int(parts['first']) > 12 or parts['between'] == '.' for parts in dates):
-        return True
-    if any(int(parts['second']) > 12 for parts in dates):
-        return False
-    raise RobotLearningError(
-        f'Column {name!r}: {dates[0][0]!r} may have the day or the month first. {_REMEDY}'
-    )
+def _unwrapped(rows: TimedRows, cycle: float) -> TimedRows:
+    """Carry a time of day on past midnight."""
+    passed = before = 0.0
+    for time, row in rows:
+        if time < before - cycle / 2:
+            passed += cycle
+        before = time
+        yield passed + time, row

@@ -161,3 +161,22 @@ def test_the_episode_is_pushed_first_and_must_exist(table):
     assert sink.values() == ['7', 'ice', (1,)]
     with pytest.raises(RobotLearningError, match="no column 'trial'"):
         table('a\n1\n', episode='trial')
+
+
+def test_an_unread_column_is_kept_out_of_globs(table):
+    assert table('a,kind\n1,2\n', unread=['kind', 'absent']).columns == ['a']
+
+
+def test_filled_columns_travel_together_and_a_late_empty_cell_still_holds(table):
+    sink = table('t,a,b\n' + ''.join(f'{t},1,2\n' for t in range(300)) + '300,3,\n301,,4\n', 'ab')
+    assert sink.connections[0][1:] == (['a', 'b'], ['a', 'b'])
+    assert (sink.values()[-2:], len(sink.skipped)) == ([(1, 2), (3, None)], 1)
+
+
+def test_another_encoding_costs_neither_names_nor_classes(table):
+    text = 'Motor (°C),kind\n1,béton\n2,bâton\n'.encode('cp1252')
+    named = table(text, ['Motor (°C)'])
+    assert (named.columns, named.warnings) == (['Motor (°C)'], [])
+    labelled = table(text, labels=['kind'])
+    assert labelled.values('kind') == [r'b\xe9ton', r'b\xe2ton']
+    assert 'not UTF-8' in labelled.warnings[0]

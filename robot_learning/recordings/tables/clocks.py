@@ -1,0 +1,185 @@
+"""Finds the columns that give a table its time, and reads them as seconds."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+
+from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables import cells, dates, time_names
+from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables.time_names import PER_SECOND
+from robot_learning.recordings.tables.time_units import guess_unit
+from robot_learning.stream.wiring import Wiring
+
+# Enough for a clock in whole seconds to tick at a kilohertz.
+JUDGED_ROWS = 2000
+
+Cells = dict[int, str] | list[str]
+
+
+@dataclass
+class Clock:
+    """`read` gives a row's time, or raises ValueError. `times` are those of the first rows."""
+
+    columns: list[int]
+    read: Callable[[Cells], float]
+    # The seconds after which the time starts over, as a time of day does, or 0.
+    cycle: float = 0.0
+    guessed_unit: str = ''
+    times: list[float] = field(default_factory=list)
+
+    @property
+    def steps(self) -> list[float]:
+        """The changes of time from row to row, without those of 0."""
+        return [later - earlier for earlier, later in pairwise(self.times) if later != earlier]
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether many rows share their time with the row before."""
+        return len(self.steps) < 0.75 * (len(self.times) - 1)
+
+
+def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> Clock | None:
+    """Return the clock of the `chosen` column, or else the table's most obvious one."""
+    sure = time_names.sure_times(file.names) if chosen is None else [chosen]
+    selected = set(wiring.selectors)
+    likely = [
+        i
+        for i, (name, cell) in enumerate(zip(file.names, file.sample[0]))
+        if name not in selected
+        and (dates.parts_of(cell) or time_names.suggests_time(name, is_first=i == 0))
+    ]
+    if not sure and not likely:
+        return None
+    judge = _Judge(file, [*sure, *likely], wiring.time_unit)
+    clocks = [judge.clock(column) for column in sure[:1]]
+    if not clocks or (chosen is None and clocks[0].is_coarse):
+        clocks += judge.rising_clocks([*sure[1:], *likely])
+    if not clocks:
+        return None
+    best = next((clock for clock in clocks if not clock.is_coarse), None)
+    best = best or max(clocks, key=lambda clock: len(clock.steps))
+    # A coarse time that a finer one replaces is still no input.
+    best.columns = list(dict.fromkeys([*best.columns, *sure[:1]]))
+    return best
+
+
+class _Judge:
+    """Makes clocks of some columns, from their first rows."""
+
+    def __init__(self, file: TableFile, columns: Sequence[int], unit: str) -> None:
+        self._file = file
+        self._unit = '' if unit == 'auto' else unit
+        units = map(time_names.unit_in, file.names)
+        self._fractions = [i for i, unit in enumerate(units) if unit in ('ms', 'us', 'ns')]
+        kept = {*columns, *self._fractions}
+        self._rows = [{i: row[i] for i in kept} for row in islice(file.rows(), JUDGED_ROWS)]
+        self._dates = [i for i in columns if dates.is_date_alone(file.sample[0][i])]
+
+    def clock(self, column: int) -> Clock:
+        name = self._file.names[column]
+        examples = [row[column] for row in self._rows if row[column].strip()]
+        if 2 * sum(map(cells.looks_numeric, examples)) > len(examples):
+            clock = self._counter(column)
+        else:
+            clock = self._calendar(column, examples)
+        clock.times = self._tried(clock.read)
+        if 2 * len(clock.times) < len(examples):
+            raise RobotLearningError(
+                f'Column {name!r}: {examples[0]!r} is not a time. {dates.REMEDY}'
+            )
+        clock = self._with_fraction(clock)
+        steps = clock.steps
+        if len(steps) > 1 and 3 * sum(step < 0 for step in steps) > len(steps) + 1:
+            raise RobotLearningError(
+                f'The times in column {name!r} do not rise. Sort the table with the oldest row '
+                'first, or, if this is not the time, rename the column or set time_column.'
+            )
+        return clock
+
+    def rising_clocks(self, columns: Sequence[int]) -> list[Clock]:
+        """Return the clocks of the columns that behave as a time does."""
+        clocks = []
+        for column in columns:
+            with suppress(RobotLearningError):
+                clock = self.clock(column)
+                steps = clock.steps
+                if sum(step > 0 for step in steps) > 0.8 * len(steps):
+                    clocks.append(clock)
+        parts = {column for clock in clocks for column in clock.columns[1:]}
+        return [clock for clock in clocks if clock.columns[0] not in parts]
+
+    def _counter(self, column: int) -> Clock:
+        name = self._file.names[column]
+        count = _number_reader(self._file, column)
+        unit = self._unit or time_names.unit_in(self._file.units.get(column, ''))
+        unit, is_plain = unit or time_names.unit_in(name), True
+        if not unit:
+            unit, is_plain = guess_unit(name, self._tried(count) or [0.0])
+        ticks = PER_SECOND[unit]
+        return Clock([column], lambda row: count(row) / ticks, 0.0, '' if is_plain else unit)
+
+    def _calendar(self, column: int, examples: Sequence[str]) -> Clock:
+        read = dates.date_reader(self._file.names[column], examples)
+        cycle = dates.cycle_of(examples[0]) if examples else 0.0
+        if cycle != dates.DAY or not self._dates:
+            return Clock([column], lambda row: read(row[column]), cycle)
+        beside = self._dates[0]
+        days = [row[beside] for row in self._rows]
+        try:
+            read_day = dates.date_reader(self._file.names[beside], days)
+            first, *_ = map(read_day, dict.fromkeys(days))
+        except (RobotLearningError, ValueError):
+            # Without its date, a time of day still shows when midnight passes.
+            return Clock([column, beside], lambda row: read(row[column]), cycle)
+        return Clock(
+            [column, beside], lambda row: read_day(row[beside]) - first + read(row[column])
+        )
+
+    def _with_fraction(self, whole: Clock) -> Clock:
+        """Join a column such as `nanosec` to a clock in whole seconds."""
+        names = self._file.names
+        name = names[whole.columns[0]]
+        expects_one = whole.is_coarse or time_names.unit_in(name) == 's'
+        if not expects_one or any(time % 1 for time in whole.times):
+            return whole
+        for column in self._fractions:
+            related = time_names.stem(names[column]) in ((), time_names.stem(name))
+            if related and column not in whole.columns:
+                count = _number_reader(self._file, column)
+                ticks = PER_SECOND[time_names.unit_in(names[column])]
+                if 0 < max(self._tried(count), default=0) < ticks:
+                    return self._sum(whole, column, count, ticks)
+        return whole
+
+    def _sum(
+        self, whole: Clock, column: int, count: Callable[[Cells], float], ticks: float
+    ) -> Clock:
+        def read(row: Cells) -> float:
+            return whole.read(row) + count(row) / ticks
+
+        return Clock([*whole.columns, column], read, whole.cycle, times=self._tried(read))
+
+    def _tried(self, read: Callable[[Cells], float]) -> list[float]:
+        values = []
+        for row in self._rows:
+            with suppress(ValueError):
+                values.append(read(row))
+        return values
+
+
+def _number_reader(file: TableFile, column: int) -> Callable[[Cells], float]:
+    plain = cells.plain_reader(file.mark)
+
+    def read(row: Cells) -> float:
+        try:
+            value: float | None = plain(row[column])
+        except ValueError:
+            value = file.number(row[column], column)
+        if value is None or not math.isfinite(value):
+            raise ValueError(row[column])
+        return value
+
+    return read

@@ -1,0 +1,80 @@
+"""What a column's name says about time: whether it may be a clock, and in which unit."""
+
+import re
+
+PER_SECOND = {'ns': 1e9, 'us': 1e6, 'ms': 1e3, 's': 1.0, 'min': 1 / 60, 'days': 1 / 86_400}
+
+_SPELLINGS = {
+    'ns': 'ns|nsecs?|nanos|nanosecs?|nanoseconds?',
+    'us': 'us|[\xb5\u03bc]s|usecs?|micros|microsecs?|microseconds?',
+    'ms': 'ms|msecs?|millis|millisecs?|milliseconds?',
+    's': 's|secs?|seconds?',
+    'min': 'min|minutes',
+    'days': 'days',
+}
+_ANY_UNIT = '|'.join(_SPELLINGS.values())
+# A column with such a name is the time, whatever it holds. The surest come first.
+_SURE_NAMES = [
+    re.compile(pattern)
+    for pattern in (
+        '__time|%time',
+        rf'(?i)(time|time[ _]?stamp|stamp|date[ _]?time|elapsed)[ _]*[(\[]?({_ANY_UNIT})?[)\]]?',
+        rf't([ _]*[(\[]?({_ANY_UNIT})[)\]]?)?|(?i:date|millis|micros|seconds)',
+    )
+]
+_TIME_WORD = re.compile(
+    r'\w*(time|stamps?|zeit)|times|ts|epoch|unix|utc|elapsed|secs?|seconds?|millis|micros|nanos'
+    r'|zeitstempel|temps|tiempo|tempo|tijd|tid|aika|czas|\u010das|zaman|время|时间戳?|時間|時刻|시간'
+)
+_IN_SECONDS = re.compile(r'[(\[][mun]?s[)\]]$')
+_COUNTING_WORDS = {'step', 'index', 'count', 'id'}
+
+
+def sure_times(names: list[str]) -> list[int]:
+    found = (
+        i for pattern in _SURE_NAMES for i, name in enumerate(names) if pattern.fullmatch(name)
+    )
+    return list(found)
+
+
+def suggests_time(name: str, *, is_first: bool) -> bool:
+    """Whether a column of this name is the time if its values rise.
+
+    >>> [suggests_time(name, is_first=False) for name in ('#simTime', 'Zeit', 'ms', 'Pulse (ms)')]
+    [True, True, True, False]
+    """
+    words = _words(name)
+    if _COUNTING_WORDS.intersection(words):
+        return False
+    if any(map(_TIME_WORD.fullmatch, words)):
+        return True
+    if stem(name) in ((), ('t',)) and unit_in(name) in ('ns', 'us', 'ms', 's'):
+        return True
+    # In any language, a first column in seconds is likely the time.
+    return is_first and (words == ['t'] or _IN_SECONDS.search(name) is not None)
+
+
+def unit_in(text: str) -> str:
+    """Return the key of PER_SECOND that a name or a cell of units gives, or ''.
+
+    >>> [unit_in(name) for name in ('TimeUS', 't/ms', 'seconds_elapsed', 'times', '%time')]
+    ['us', 'ms', 's', '', 'ns']
+    """
+    if text == '%time':
+        return 'ns'
+    return next(filter(None, map(_unit_named, reversed(_words(text)))), '')
+
+
+def stem(name: str) -> tuple[str, ...]:
+    """Return the words that are not units, which `stamp.sec` and `stamp.nanosec` share."""
+    return tuple(word for word in _words(name) if not _unit_named(word))
+
+
+def _unit_named(word: str) -> str:
+    return next((unit for unit, spelled in _SPELLINGS.items() if re.fullmatch(spelled, word)), '')
+
+
+def _words(name: str) -> list[str]:
+    apart = re.sub(r'(?<=[a-z]{2})(?=[A-Z])', ' ', name).lower()
+    apart = re.sub(rf'(time|stamp)(?=\w\w)({_ANY_UNIT})\b', r'\1 \2', apart)
+    return re.findall(r'[^\W_]+', apart)
