@@ -3,28 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import islice
 from typing import Any, NamedTuple
 
 from robot_learning import limits
-from robot_learning.errors import suggest
-from robot_learning.messages.layout import Layout, Numbers, Slot
-from robot_learning.messages.schema import NUMBER_CODES, SEQUENCE, Field, Schema
+from robot_learning.messages.checks import holds_values
+from robot_learning.messages.layout import Layout, Numbers, Slot, source_name
+from robot_learning.messages.runs import Attitude, Beams, Distance, Limits, Run
+from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Field, Schema
 from robot_learning.messages.selectors import Selector, Step, closing_bracket, is_index
-from robot_learning.stream.wiring import Wiring
+from robot_learning.messages.turns import Sighting
+from robot_learning.stream.wiring import Role, Wiring
 
 
 class Gap(Enum):
     ABSENT = 'the message does not speak of this name, so the last value holds'
     MISSING = 'the message says that there is no value'
-
-
-class Run(NamedTuple):
-    """Numbers that are worked on together: a scan to clean, or an array to reduce to sectors."""
-
-    numbers: Numbers
-    indices: range
-    sectors: int
-    range_limits: tuple[Slot, Slot] | None
 
 
 class InRun(NamedTuple):
@@ -35,36 +29,18 @@ class InRun(NamedTuple):
 Place = Slot | InRun | Gap
 
 
-def check(selector: Selector, schema: Schema, *, texts: bool) -> None:
-    """Refuse a selector that no message of this type can satisfy."""
-    kind: str | Schema = schema
-    path = selector.topic
-    for step in selector.steps:
-        if not isinstance(kind, Schema):
-            selector.refuse(f'{path} is a {kind} and has no fields. Remove .{step.field}.')
-        found = kind.field(step.field)
-        if found is None:
-            hint = suggest(step.field, [known.name for known in kind.fields])
-            selector.refuse(f'{kind.name} has no field {step.field!r}. {hint}')
-        path += f'.{step.field}'
-        if found.length is None and (step.keys or step.span):
-            selector.refuse(f'{path} is not an array. Remove the brackets.')
-        for key in () if kind.has_names else step.keys:
-            if not is_index(key):
-                selector.refuse(
-                    f'{kind.name} has no `name` array to find {key!r} in. Use an index or a slice.'
-                )
-            if found.length and found.length > 0 and not -found.length <= int(key) < found.length:
-                selector.refuse(f'{path} has {found.length} values. Use an index below that.')
-        kind = found.kind
-    if not holds_values(kind, texts=texts):
-        selector.refuse(f'{path} holds no numbers. Select a numeric field; text can be a label.')
+class Choice(Enum):
+    NAME = 'by a name or a frame'
+    INDEX = 'by an index or a slice'
+    WHOLE = 'as part of a whole array, so that it exists only while the array is as long'
 
 
-def holds_values(kind: str | Schema, *, texts: bool) -> bool:
-    if isinstance(kind, Schema):
-        return any(holds_values(f.kind, texts=texts) for f in kind.fields if not f.is_bookkeeping)
-    return kind in NUMBER_CODES or (texts and kind == 'string')
+class Element(NamedTuple):
+    """An element of an array: the text in its column's brackets, and where this message has it."""
+
+    key: str
+    index: int | Gap
+    choice: Choice
 
 
 @dataclass
@@ -74,7 +50,7 @@ class Picked:
     selector: Selector
     layout: Layout
     wiring: Wiring
-    texts: bool
+    role: Role
     # The arrays that earlier messages had reduced to sectors. It is added to.
     reduced: set[str]
     places: dict[str, Place] = field(default_factory=dict)
@@ -84,26 +60,57 @@ class Picked:
     # The lengths of the arrays that were taken whole, and of those too short for an index.
     lengths: dict[str, int] = field(default_factory=dict)
     too_short: dict[str, int] = field(default_factory=dict)
-    # The message's names, or None if the selector met no `name` array.
-    names: list[str] | None = None
+    # The names and frames that the message offers to choose from.
+    names: list[str] = field(default_factory=list)
+    # Those of a message that is passed over, since it is not of the selector's frame.
+    other_frames: list[str] = field(default_factory=list)
+    # What the message has in the places that the selector does not choose by name.
+    sightings: list[Sighting] = field(default_factory=list)
 
-    def message(self, schema: Schema, node: Any, steps: Sequence[Step], path: str) -> None:
+    def fill(self, schema: Schema) -> None:
+        selector, root = self.selector, self.layout.fields
+        # The names in a JointState already keep its publishers apart.
+        reads_frames = selector.frame or not schema.has_names
+        sources = self.layout.sources(schema, root) if reads_frames else {}
+        if not selector.frame:
+            self._sight(sources, selector.topic, '', selector.steps)
+            self._message(schema, root, selector.steps, selector.topic)
+        elif source_name(selector.frame) in sources.values():
+            self._message(schema, root, selector.steps, f'{selector.topic}[{selector.frame}]')
+        else:
+            self.other_frames = list(sources.values())
+
+    def _message(self, schema: Schema, node: Any, steps: Sequence[Step], path: str) -> None:
         """Add the columns under a message. `node` is its part of the layout, or a Gap."""
         for step in steps[:1] or [Step(f.name) for f in schema.fields if not f.is_bookkeeping]:
             found = schema.field(step.field)
             assert found
-            if not steps and not holds_values(found.kind, texts=self.texts):
+            if not steps and not holds_values(found.kind, texts=self.role.is_text):
                 continue
             below = f'{path}.{step.field}'
             if found.length is None:
-                child = node if isinstance(node, Gap) else node[step.field]
-                self._value(found.kind, child, steps[1:], below)
+                self._value(found.kind, self._scalar(schema, node, found), steps[1:], below)
             else:
                 self._array(schema, node, found, step, steps[1:], below)
 
+    def _scalar(self, owner: Schema, node: Any, scalar: Field) -> Any:
+        if isinstance(node, Gap):
+            return node
+        if scalar.name == 'range' and owner.is_range:
+            return InRun(Distance(node['range'], _limits(node, RANGE_LIMITS)), 0)
+        if self._aligns and owner.is_quaternion:
+            first = owner.fields[0].name
+            run = Attitude(Numbers(node[first].offset, node[first].code, 4), first == 'w')
+            return InRun(run, owner.fields.index(scalar))
+        return node[scalar.name]
+
+    @property
+    def _aligns(self) -> bool:
+        return self.wiring.align_quaternions and self.role in (Role.INPUT, Role.TARGET)
+
     def _value(self, kind: str | Schema, node: Any, steps: Sequence[Step], path: str) -> None:
         if isinstance(kind, Schema):
-            self.message(kind, node, steps, path)
+            self._message(kind, node, steps, path)
         else:
             self.places[path] = node
             self._require_room(0)
@@ -111,72 +118,115 @@ class Picked:
     def _array(
         self, owner: Schema, node: Any, array: Field, step: Step, rest: Sequence[Step], path: str
     ) -> None:
+        items: Any = [node] * max(array.length or 0, 0)
         names: list[str] = []
-        if isinstance(node, Gap):
-            items: Any = [node] * (0 if array.length == SEQUENCE else array.length or 0)
-        else:
-            items = node[array.name]
-            if owner.has_names:
-                self.names = names = [self.layout.text(slot).strip() for slot in node['name']]
+        run: Beams | Attitude | None = None
+        if not isinstance(node, Gap):
+            items, run = node[array.name], self._run_of(owner, node, array)
+            names = self._names_in(owner, node, array, step)
         length = items.length if isinstance(items, Numbers) else len(items)
-        range_limits = None
-        if owner.is_scan and array.name == 'ranges' and not isinstance(node, Gap):
-            range_limits = node['range_min'], node['range_max']
-
-        def add(key: str, index: int | Gap, by_name: bool = False, counted: bool = False) -> None:
+        if step.keys:
+            elements = self._listed(step.keys, names, length, path)
+        elif not step.span and owner.has_names and length <= len(names):
+            elements = self._all_named(names, length, path)
+        else:
+            elements = self._sliced(items, step.span, run, path)
+        for key, index, choice in elements:
             if isinstance(index, Gap):
                 child: Any = node if isinstance(node, Gap) else index
-            elif range_limits:
-                child = InRun(Run(items, range(length), 0, range_limits), index)
+            elif run:
+                child = InRun(run, index)
             else:
                 child = items.slot(index) if isinstance(items, Numbers) else items[index]
-            if isinstance(array.kind, Schema):
-                before = len(self.places)
-                self.message(array.kind, child, rest, f'{path}[{key}]')
-                added = list(self.places)[before:]
-            else:
-                self._value(array.kind, child, rest, f'{path}[{key}]')
-                added = [f'{path}[{key}]']
-            if by_name:
-                self.named.update(added)
-            elif counted:
-                self.counted.update(dict.fromkeys(added, path))
+            if choice is not Choice.NAME and isinstance(index, int):
+                sources = {'name': names[index]} if index < len(names) else {}
+                if isinstance(child, dict) and isinstance(array.kind, Schema) and not sources:
+                    sources = self.layout.sources(array.kind, child)
+                self._sight(sources, path, key, rest)
+            self._element(array.kind, child, rest, path, Element(key, index, choice))
 
+    def _element(
+        self, kind: str | Schema, node: Any, rest: Sequence[Step], array: str, element: Element
+    ) -> None:
+        before = len(self.places)
+        self._value(kind, node, rest, f'{array}[{element.key}]')
+        added = islice(reversed(self.places), len(self.places) - before)
+        if element.choice is Choice.NAME:
+            self.named.update(added)
+        elif element.choice is Choice.WHOLE:
+            self.counted.update(dict.fromkeys(added, array))
+
+    def _run_of(self, owner: Schema, node: Any, array: Field) -> Beams | Attitude | None:
+        items = node[array.name]
+        if array.name == 'ranges' and owner.is_scan:
+            return Beams(items, range(items.length), 0, _limits(node, SCAN_LIMITS))
+        if self._aligns and owner.holds_quaternion(array.name):
+            return Attitude(items, w_first=True)
+        return None
+
+    def _names_in(self, owner: Schema, node: Any, array: Field, step: Step) -> list[str]:
+        """Return the names of an array's elements: from a `name` array, or else their frames."""
+        names = []
+        if owner.has_names:
+            names = [self.layout.text(slot).strip() for slot in node['name']]
+        elif isinstance(array.kind, Schema) and not all(map(is_index, step.keys)):
+            spelled = {source_name(key): key for key in step.keys}
+            for item in node[array.name]:
+                name = next(iter(self.layout.sources(array.kind, item).values()))
+                names.append(spelled.get(name, name))
+        self.names += names
+        return names
+
+    def _listed(
+        self, keys: Sequence[str], names: Sequence[str], length: int, path: str
+    ) -> list[Element]:
         positions = dict(zip(names, range(length)))
-        unnamed = Gap.ABSENT if names else Gap.MISSING
-        if step.keys:
-            # Where the names are themselves numbers, as classes may be, a number is a name.
-            numbered = any(map(is_index, names))
-            for key in step.keys:
-                if numbered or not is_index(key):
-                    add(key, positions.get(key, unnamed), by_name=True)
-                elif -length <= int(key) < length:
-                    add(key, int(key) % length)
-                else:
-                    self.too_short[path] = length
-                    add(key, Gap.MISSING)
-        elif not step.span and owner.has_names and length <= len(names):
-            known = self._known_names(path)
-            for name in known if set(positions) <= set(known) else positions:
-                add(name, positions.get(name, unnamed), by_name=True)
-        else:
-            indices = range(length)[step.span or slice(None)]
-            # Counting from the end keeps the columns of [-3:] the same at any length.
-            shift = length if step.span and (step.span.start or 0) < 0 else 0
-            if not step.span:
-                self.lengths[path] = length
-            if indices and isinstance(items, Numbers):
-                sectors = self.wiring.sector_count(f'{path}[{indices[0] - shift}]')
-                if 0 < sectors <= len(indices):
-                    self._sectors(Run(items, indices, sectors, range_limits), path)
-                    return
-                if path in self.reduced:
-                    return
-            self._require_room(len(indices))
-            for index in indices:
-                add(str(index - shift), index, counted=not step.span)
+        # Where the names are themselves numbers, as classes may be, a number is a name.
+        numbered = any(map(is_index, names))
+        elements = []
+        for key in keys:
+            if numbered or not is_index(key):
+                elements.append(Element(key, positions.get(key, _unnamed(names)), Choice.NAME))
+            elif -length <= int(key) < length:
+                elements.append(Element(key, int(key) % length, Choice.INDEX))
+            else:
+                self.too_short[path] = length
+                elements.append(Element(key, Gap.MISSING, Choice.INDEX))
+        return elements
 
-    def _sectors(self, run: Run, path: str) -> None:
+    def _all_named(self, names: Sequence[str], length: int, path: str) -> list[Element]:
+        positions, known = dict(zip(names, range(length))), self._known_names(path)
+        chosen = known if set(positions) <= set(known) else list(positions)
+        return [Element(name, positions.get(name, _unnamed(names)), Choice.NAME) for name in chosen]
+
+    def _sliced(self, items: Any, span: slice | None, run: Run | None, path: str) -> list[Element]:
+        """Return the elements of a slice or a whole array, or none if it becomes sectors."""
+        length = items.length if isinstance(items, Numbers) else len(items)
+        indices = range(length)[span or slice(None)]
+        # Counting from the end keeps the columns of [-3:] the same at any length.
+        shift = length if span and (span.start or 0) < 0 else 0
+        if not span:
+            self.lengths[path] = length
+        if indices and isinstance(items, Numbers):
+            sectors = self.wiring.sector_count(f'{path}[{indices[0] - shift}]')
+            if 0 < sectors <= len(indices):
+                scan_limits = run.limits if isinstance(run, Beams) else None
+                self._sectors(Beams(items, indices, sectors, scan_limits), path)
+            if path in self.reduced:
+                return []
+        self._require_room(len(indices))
+        choice = Choice.INDEX if span else Choice.WHOLE
+        return [Element(str(index - shift), index, choice) for index in indices]
+
+    def _sight(self, sources: dict[str, str], path: str, key: str, rest: Sequence[Step]) -> None:
+        text, fields = self.selector.text, ''.join(f'.{step.field}' for step in rest)
+        self.sightings += [
+            Sighting(text, f'{path}[{key}].{where}', source, f'{path}[{source}]{fields}')
+            for where, source in sources.items()
+            if source
+        ]
+
+    def _sectors(self, run: Beams, path: str) -> None:
         self._require_room(run.sectors)
         self.reduced.add(path)
         self.places.update({f'{path}[{i}]': InRun(run, i) for i in range(run.sectors)})
@@ -196,3 +246,12 @@ class Picked:
                 f'Columns of {self.selector.text!r}',
                 'Select a slice, or reduce the array with the `sectors` stage.',
             )
+
+
+def _limits(node: Any, names: tuple[str, str]) -> Limits:
+    return node[names[0]], node[names[1]]
+
+
+def _unnamed(names: Sequence[str]) -> Gap:
+    """Return what stands for a name that a message lacks. With no names at all it has no values."""
+    return Gap.ABSENT if names else Gap.MISSING

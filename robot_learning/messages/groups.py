@@ -9,6 +9,7 @@ from robot_learning.messages.layout import Layout
 from robot_learning.messages.readers import Reader, label_reader, number_reader
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.selectors import Selector
+from robot_learning.messages.turns import Sighting
 from robot_learning.stream.wiring import Push, Role, Sink, Wiring
 
 _REMEMBERED_NAMES = 1000
@@ -24,6 +25,8 @@ class Group:
         self.topic = topic
         self.selectors = list(selectors)
         self.push: Push | None = None
+        # Those of the message last given to `delivery`.
+        self.sightings: list[Sighting] = []
         self._wiring = wiring
         self._sink = sink
         self._first: list[Picked] = []
@@ -35,7 +38,11 @@ class Group:
 
     def delivery(self, schema: Schema, layout: Layout) -> tuple[Reader, Push] | None:
         """Return how to read and push messages of this layout, or None if they hold nothing."""
-        picks = self._latest = [self._pick(selector, schema, layout) for selector in self.selectors]
+        picks = [self._pick(selector, schema, layout) for selector in self.selectors]
+        self.sightings = [sighting for pick in picks for sighting in pick.sightings]
+        if picks[0].other_frames:
+            return None
+        self._latest = picks
         if self.push is None:
             gaps_only = all(p is Gap.ABSENT for pick in picks for p in pick.places.values())
             if gaps_only or not all(pick.places for pick in picks):
@@ -50,6 +57,12 @@ class Group:
 
     def problems(self) -> list[str]:
         """Explain each selector that the messages so far have left without some value."""
+        if self._names_seen and not self._latest:
+            selector = self.selectors[0]
+            hint = suggest(selector.frame, self._names_seen)
+            return [
+                f'Selector {selector.text!r}: no message on {self.topic} has that frame. {hint}'
+            ]
         texts = []
         for pick in self._first or self._latest:
             start = f'Selector {pick.selector.text!r}:'
@@ -67,10 +80,10 @@ class Group:
 
     def _pick(self, selector: Selector, schema: Schema, layout: Layout) -> Picked:
         reduced = self._reduced.setdefault(selector.text, set())
-        pick = Picked(selector, layout, self._wiring, self.role.is_text, reduced)
-        pick.message(schema, layout.fields, selector.steps, selector.topic)
+        pick = Picked(selector, layout, self._wiring, self.role, reduced)
+        pick.fill(schema)
         if len(self._names_seen) < _REMEMBERED_NAMES:
-            self._names_seen.update(dict.fromkeys(pick.names or ()))
+            self._names_seen.update(dict.fromkeys(pick.names + pick.other_frames))
         if len(self._had_values) < 2 * limits.COLUMNS:
             self._had_values.update(c for c, p in pick.places.items() if not isinstance(p, Gap))
         for path, length in pick.too_short.items():
@@ -117,11 +130,11 @@ class Group:
         return places
 
     def _refuse_new_length(self, pick: Picked, array: str) -> None:
-        remedy = (
-            f"Add the `sectors` stage, with columns: ['{array}[*]'], to read scans of any length."
-            if array.endswith(('.ranges', '.intensities'))
-            else f"Select an index or a slice that every message has, such as '{array}[0]'."
-        )
+        remedy = f"Select an index or a slice that every message has, such as '{array}[0]'."
+        if array.endswith(('.ranges', '.intensities')):
+            remedy = f"For scans of any length, add the `sectors` stage: columns: ['{array}[*]']."
+        elif named := [each for each in pick.sightings if each.place.startswith(array)]:
+            remedy = f'Select its elements by name, as in {named[0].remedy!r}.'
         pick.selector.refuse(f'the length of {array} changes between messages. {remedy}')
 
     def _tell_once(self, subject: str, text: str) -> None:

@@ -38,6 +38,11 @@ class Numbers(NamedTuple):
         return Slot(self.offset + index * calcsize('<' + self.code), self.code)
 
 
+def source_name(text: str) -> str:
+    """ROS 1 wrote frames with and without a leading slash."""
+    return text.strip().lstrip('/')
+
+
 class Layout:
     """The places of one message's fields, as far as the last of the `needed` ones.
 
@@ -48,6 +53,8 @@ class Layout:
         self._raw = raw
         self._ros1 = ros1
         self._position = 0 if ros1 else _CDR_PREFIX_BYTES
+        # The padding that may follow the last field.
+        self._spare = 3
         self._guarded = set() if ros1 else {Slot(0, '2s')}
         self.byte_order = '<' if ros1 else _BYTE_ORDERS.get(bytes(raw[:2]), '')
         if not self.byte_order:
@@ -65,12 +72,21 @@ class Layout:
             return False
         except RobotLearningError:
             return True  # It has a field that cannot be measured, so there is no telling.
-        return len(raw) - layout._position < 4
+        return len(raw) - layout._position <= layout._spare
 
     def text(self, slot: Slot) -> str:
         """Return a text on which the layout's meaning depends, such as a joint's name."""
         self._guarded.add(slot)
         return self.unpacker([slot])(self._raw)[0].decode(errors='replace')
+
+    def sources(self, schema: Schema, node: dict[str, Any]) -> dict[str, str]:
+        """Return the frames or the name that a message, or one within it, gives in its fields."""
+        slots = {
+            name: node[name]['frame_id'] if name == 'header' else node[name]
+            for name in schema.source_fields
+            if name in node
+        }
+        return {name: source_name(self.text(slot)) for name, slot in slots.items()}
 
     def guard(self) -> Callable[[bytes], tuple[Any, ...]]:
         """Return a function that gives equal results for messages that share this layout."""
@@ -90,6 +106,9 @@ class Layout:
             return self._value(field.kind)
         length = self._length() if field.length == SEQUENCE else field.length
         if isinstance(field.kind, str) and (code := NUMBER_CODES.get(field.kind)):
+            if not length and not self._ros1 and calcsize('<' + code) == 8:
+                # rclpy sizes its buffer as if an empty array were aligned, and sends all of it.
+                self._spare += 8
             return Numbers(self._advance(calcsize('<' + code), length), code, length)
         return [self._value(field.kind) for _ in range(length)]
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
-
-from robot_learning.messages.columns import Gap, InRun, Place, Run
+from robot_learning.messages.columns import Gap, InRun, Place
 from robot_learning.messages.layout import Layout, Slot
+from robot_learning.messages.runs import Run
 from robot_learning.stream.wiring import Partial
 from robot_learning.text import class_name
 
@@ -36,8 +35,8 @@ def number_reader(layout: Layout, places: Sequence[Place]) -> Reader:
     for place in places:
         if isinstance(place, InRun) and place.run not in starts:
             starts[place.run] = size
-            size += place.run.sectors or len(place.run.indices)
-    runs = [_run_reader(layout, run) for run in starts]
+            size += place.run.size
+    runs = [run.reader(layout) for run in starts]
     order = [starts[p.run] + p.position if isinstance(p, InRun) else positions[p] for p in places]
     take = itemgetter(*order) if len(order) > 1 else itemgetter(slice(order[0], order[0] + 1))
     result: Any = Partial if Gap.ABSENT in places else tuple
@@ -47,29 +46,5 @@ def number_reader(layout: Layout, places: Sequence[Place]) -> Reader:
         for run in runs:
             pool += run(raw)
         return result(take(pool))
-
-    return read
-
-
-def _run_reader(layout: Layout, run: Run) -> Callable[[bytes], list[float]]:
-    offset, code, length = run.numbers
-    dtype = np.dtype(layout.byte_order + code)
-    indices = run.indices
-    span = slice(indices.start, indices.stop if indices.stop >= 0 else None, indices.step)
-    sector_starts = np.arange(run.sectors) * len(indices) // max(run.sectors, 1)
-    range_limits = layout.unpacker(run.range_limits) if run.range_limits else None
-
-    def read(raw: bytes) -> list[float]:
-        values = np.frombuffer(raw, dtype, length, offset)[span]
-        nearest, farthest = range_limits(raw) if range_limits else (0.0, 0.0)
-        # A driver that leaves the limits unset gives nothing to judge its beams by.
-        if nearest < farthest:
-            cleaned = np.where((values >= nearest) & (values <= farthest), values, farthest)
-            cleaned[values == -np.inf] = nearest
-        else:
-            cleaned = np.where(np.isfinite(values), values, np.nan)
-        if run.sectors:
-            cleaned = np.fmin.reduceat(cleaned, sector_starts)
-        return cleaned.tolist()
 
     return read

@@ -27,6 +27,9 @@ NUMBER_CODES = {
 }
 # The length of an array whose length is sent with each message.
 SEQUENCE = -1
+FLOATS = ('float32', 'float', 'float64', 'double')
+SCAN_LIMITS = ('range_min', 'range_max')
+RANGE_LIMITS = ('min_range', 'max_range')
 
 _BOOKKEEPING_TYPES = {
     'std_msgs/Header',
@@ -76,8 +79,35 @@ class Schema:
         return names is not None and names.kind == 'string' and names.length is not None
 
     @property
+    def source_fields(self) -> list[str]:
+        """The fields that say what a message is about, the most particular first."""
+        texts = [
+            name for name in ('child_frame_id', 'name') if Field(name, 'string') in self.fields
+        ]
+        return [*texts, 'header'] if self.has_header else texts
+
+    @property
     def is_scan(self) -> bool:
-        return self.name == 'sensor_msgs/LaserScan'
+        return self._has_floats(*SCAN_LIMITS) and self._has_floats('ranges', length=SEQUENCE)
+
+    @property
+    def is_range(self) -> bool:
+        return self._has_floats(*RANGE_LIMITS, 'range')
+
+    @property
+    def is_quaternion(self) -> bool:
+        names = ''.join(field.name for field in self.fields)
+        alike = len({field.kind for field in self.fields}) == 1
+        return names in ('xyzw', 'wxyz') and alike and self._has_floats(*names)
+
+    def holds_quaternion(self, name: str) -> bool:
+        """Whether an array is a quaternion, w first. Elsewhere than in PX4, `q` means joints."""
+        is_px4 = self.name.startswith('px4_msgs/') and name in ('q', 'q_d')
+        return (is_px4 or name == 'quaternion') and self._has_floats(name, length=4)
+
+    def _has_floats(self, *names: str, length: int | None = None) -> bool:
+        floats = {f.name for f in self.fields if f.kind in FLOATS and f.length == length}
+        return floats.issuperset(names)
 
 
 def schema_of_class(message_class: Any) -> Schema:

@@ -31,6 +31,8 @@ class Selector:
     text: str
     topic: str
     steps: tuple[Step, ...]
+    # The frame in brackets after the topic. Messages of other frames are passed over.
+    frame: str = ''
 
     def refuse(self, reason: str) -> NoReturn:
         _refuse(self.text, reason)
@@ -43,6 +45,15 @@ def parse(text: str) -> Selector:
     if not topic:
         _refuse(text, "it must start with a topic, as in 'imu/data.angular_velocity'.")
     rest = rest[topic.end() :]
+    frame = ''
+    if rest.startswith('['):
+        frame, rest = _bracketed(text, rest)
+        if len(_subscripted(text, '', frame).keys) != 1 or (is_index(frame) and not rest):
+            _refuse(
+                text,
+                "brackets after the topic take one frame, as in 'sonar[left].range'. "
+                "An index follows a field, as in 'scan.ranges[0]'.",
+            )
     steps = []
     while rest:
         field = _FIELD.match(rest)
@@ -56,15 +67,9 @@ def parse(text: str) -> Selector:
         if not rest.startswith('['):
             steps.append(Step(field[1]))
             continue
-        end = closing_bracket(rest, 0)
-        if end < 0:
-            _refuse(
-                text,
-                "a '[' is never closed. In a YAML list, put quotes around a selector with commas.",
-            )
-        steps.append(_subscripted(text, field[1], rest[1:end]))
-        rest = rest[end + 1 :]
-    return Selector(text, topic[0], tuple(steps))
+        inside, rest = _bracketed(text, rest)
+        steps.append(_subscripted(text, field[1], inside))
+    return Selector(text, topic[0], tuple(steps), frame.strip())
 
 
 def is_index(key: str) -> bool:
@@ -79,6 +84,16 @@ def closing_bracket(text: str, opening: int) -> int:
         if depth == 0:
             return position
     return -1
+
+
+def _bracketed(text: str, rest: str) -> tuple[str, str]:
+    """Return what is in the brackets at the start of `rest`, and what follows them."""
+    end = closing_bracket(rest, 0)
+    if end < 0:
+        _refuse(
+            text, "a '[' is never closed. In a YAML list, put quotes around a selector with commas."
+        )
+    return rest[1:end], rest[end + 1 :]
 
 
 def _subscripted(text: str, field: str, inside: str) -> Step:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from robot_learning.messages.columns import check
+from robot_learning.messages.checks import check
 from robot_learning.messages.groups import Group
 from robot_learning.messages.layout import CorruptMessageError, Layout
 from robot_learning.messages.readers import Reader
-from robot_learning.messages.schema import Schema
+from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Schema
 from robot_learning.messages.selectors import parse
+from robot_learning.messages.turns import Sighting, TurnWatch
 from robot_learning.stream.wiring import Push, Role, Sink, Wiring
 
 Handler = Callable[[bytes, float], None]
@@ -28,6 +29,7 @@ class _Plan(NamedTuple):
     stamp: Reader | None
     deliveries: list[tuple[Reader, Push]]
     frame: str
+    sightings: list[Sighting]
 
 
 class TopicRouter:
@@ -35,9 +37,10 @@ class TopicRouter:
 
     def __init__(self, wiring: Wiring, sink: Sink, resolve: Callable[[str], str]) -> None:
         self._sink = sink
+        by_source = groupby(map(parse, wiring.inputs), lambda s: (resolve(s.topic), s.frame))
         inputs = [
             Group(Role.INPUT, topic, list(neighbours), wiring, sink)
-            for topic, neighbours in groupby(map(parse, wiring.inputs), lambda s: resolve(s.topic))
+            for (topic, _), neighbours in by_source
         ]
         others = [
             Group(role, resolve(selector.topic), [selector], wiring, sink)
@@ -64,6 +67,7 @@ class TopicRouter:
         """Return the function that takes a serialised message and its receive time in seconds."""
         planner = _Planner(topic, schema, ros1, self)
         sink = self._sink
+        turns = TurnWatch(sink.warn)
         leads = topic == self.leading_topic
         guard: Reader = len
         expected: Any = None
@@ -79,10 +83,12 @@ class TopicRouter:
                 fits = False
             if not fits:
                 try:
-                    guard, expected, read_stamp, deliveries, frame = planner.plan_for(raw)
+                    plan = planner.plan_for(raw)
                 except CorruptMessageError:
                     sink.skip(CORRUPT)
                     return
+                guard, expected, read_stamp, deliveries, frame, sightings = plan
+                turns.see(sightings)
                 if leads:
                     self.frame = frame
             stamp = None
@@ -107,9 +113,7 @@ class _Planner:
         self._leads = topic == router.leading_topic
         self._groups = [group for group in router.groups if group.topic == topic]
         self._plans: deque[_Plan] = deque(maxlen=_CACHED_PLANS)
-        self._needed = {'header'} if schema.has_header else set()
-        if schema.has_names:
-            self._needed.add('name')
+        self._needed = _context_fields(schema)
         for group in self._groups:
             for selector in group.selectors:
                 check(selector, schema, texts=group.role.is_text)
@@ -135,6 +139,19 @@ class _Planner:
             stamp = layout.unpacker(header['stamp'].values())
             frame = layout.text(header['frame_id']) if self._leads else ''
         guard = layout.guard()
-        plan = _Plan(guard, guard(raw), stamp, [item for item in found if item], frame)
+        sightings = [sighting for group in self._groups for sighting in group.sightings]
+        plan = _Plan(guard, guard(raw), stamp, [item for item in found if item], frame, sightings)
         self._plans.appendleft(plan)
         return plan
+
+
+def _context_fields(schema: Schema) -> set[str]:
+    """Return the fields that give the others their meaning, and so are read unselected."""
+    needed = set(schema.source_fields)
+    if schema.has_names:
+        needed.add('name')
+    if schema.is_scan or schema.is_range:
+        needed.update(SCAN_LIMITS, RANGE_LIMITS)
+    if schema.is_quaternion:
+        needed.update('xyzw')
+    return needed

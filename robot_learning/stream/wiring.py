@@ -63,6 +63,8 @@ class Wiring:
     time_column: str = ''
     time_unit: str = 'auto'
     row_rate: float = 0.0
+    # Whether inputs and targets give q and -q the same numbers.
+    align_quaternions: bool = True
     # A loaded model's input and target columns, for arrays whose first message lacks some names.
     known_columns: Sequence[str] = ()
     # Given the first column of an unnamed array, the number of sector minima to reduce it to,

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from stream.recording_sink import RecordingSink
 
+from robot_learning.messages.layout import Layout
 from robot_learning.messages.schema import NUMBER_CODES, SEQUENCE, Schema, schema_of_class
 from robot_learning.messages.topics import TopicRouter
 from robot_learning.stream.wiring import Wiring
@@ -16,7 +17,7 @@ serialization = pytest.importorskip('rclpy.serialization')
 TYPES = [
     'sensor_msgs/Imu',
     'sensor_msgs/BatteryState',
-    'sensor_msgs/Range',
+    'sensor_msgs/Temperature',
     'sensor_msgs/Joy',
     'sensor_msgs/NavSatFix',
     'sensor_msgs/CameraInfo',
@@ -143,3 +144,12 @@ def test_a_cut_message_is_skipped_and_the_next_is_read():
     sink = read('t', schema, [raw, *(raw[:end] for end in range(len(raw))), b'\xff' * 99, raw])
     assert len(sink.skipped) == len(raw) + 1
     assert sink.pushes == [sink.pushes[0]] * 2
+
+
+@pytest.mark.parametrize('name', [*TYPES, 'sensor_msgs/JointState'])
+def test_the_padding_of_rclpy_is_no_sign_of_another_definition(name):
+    schema, rng = schema_of_class(class_of(name)), random.Random(name)
+    for _ in range(20):
+        raw = serialization.serialize_message(generate(schema, rng, {}))
+        assert Layout.accounts_for(schema, raw, ros1=False)
+        assert not Layout.accounts_for(schema, raw + bytes(200), ros1=False)

@@ -1,6 +1,7 @@
 """Finds the definition of a bag's message type: in the bag, in .msg files, or among ROS's own."""
 
 import re
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from robot_learning.recordings.bags.storage import Channel
 Types = dict[str, Any]
 
 _IDL_SECTION = re.compile(r'^=+\nIDL: .*\n', re.MULTILINE)
+# What a section includes follows it as a section of its own.
+_IDL_DIRECTIVE = re.compile(r'^[ \t]*#.*$', re.MULTILINE)
 _PLACEHOLDER = 'structure_needs_at_least_one_member'
 
 
@@ -88,13 +91,14 @@ class MessageTypes:
         )
 
 
+@lru_cache(maxsize=256)  # The parser is slow, and one robot's bags repeat their definitions.
 def _parse(text: str, name: str) -> Types:
     from rosbags.typesys import TypesysError, get_types_from_idl, get_types_from_msg
 
     try:
         if not _IDL_SECTION.match(text):
             return dict(get_types_from_msg(text, name))
-        sections = _IDL_SECTION.split(text)[1:]
+        sections = _IDL_SECTION.split(_IDL_DIRECTIVE.sub('', text))[1:]
         return {key: value for part in sections for key, value in get_types_from_idl(part).items()}
     except TypesysError as error:
         raise RobotLearningError(f'The definition of {name} is not valid. Correct it.') from error

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.messages.columns import holds_values
+from robot_learning.messages.checks import holds_values
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.topics import TopicRouter
 from robot_learning.recordings.bags.files import BagFiles
 from robot_learning.recordings.bags.message_types import MessageTypes
+from robot_learning.recordings.bags.roll_call import RollCall
 from robot_learning.recordings.bags.storage import Channel
 from robot_learning.recordings.survey import Column, NumberTally, Selection, Stream, Survey
 from robot_learning.stream.wiring import Push, Role, Wiring
@@ -17,30 +18,66 @@ SCAN_SECTORS = 16
 
 
 def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
-    streams: dict[str, Stream] = {}
-    probes: dict[str, list[_Probe]] = {}
+    topics: dict[str, _Topic] = {}
     for channel in sorted(files.channels):
-        if channel.topic not in streams:
-            stream = Stream(channel.topic, channel.type.replace('/msg/', '/'))
-            streams[channel.topic], probes[channel.topic] = stream, []
-            try:
-                schema = types.schema(channel)
-                for selector, is_text in _selectors(schema, channel.topic[1:]):
-                    probes[channel.topic].append(_Probe(selector, is_text, channel, schema))
-            except RobotLearningError as error:
-                stream.problem = str(error)
-    wanted = {c: (c, streams[c.topic], probes[c.topic]) for c in files.channels}
-    for batch in files.read(wanted):
-        for time, (channel, stream, topic_probes), raw in batch:
-            if topic_probes and not stream.timing.count:
-                stream.problem = types.misfit(channel, raw)
-            stream.timing.add(time / 1e9)
-            for probe in topic_probes:
+        if channel.topic not in topics:
+            topics[channel.topic] = _Topic(channel, types)
+    for batch in files.read({channel: topics[channel.topic] for channel in files.channels}):
+        for time, topic, raw in batch:
+            topic.take(raw, time / 1e9)
+    # Which names and frames share a topic is known only now, so those topics are read again.
+    shared = {name: probes for name, topic in topics.items() if (probes := topic.split())}
+    for batch in files.read({c: shared[c.topic] for c in files.channels if c.topic in shared}):
+        for _, probes, raw in batch:
+            for probe in probes:
                 probe.take(raw)
-    for topic, stream in streams.items():
-        if stream.timing.count:
-            stream.selections = [probe.result() for probe in probes[topic]]
-    return Survey(path, list(streams.values()), warnings=files.warnings)
+    return Survey(path, [topic.result() for topic in topics.values()], warnings=files.warnings)
+
+
+class _Topic:
+    def __init__(self, channel: Channel, types: MessageTypes) -> None:
+        self._channel, self._types = channel, types
+        self._stream = Stream(channel.topic, channel.type.replace('/msg/', '/'))
+        self._probes: list[_Probe] = []
+        self._roll: RollCall | None = None
+        try:
+            schema = types.schema(channel)
+            self._probes = [
+                _Probe(selector, is_text, channel, schema)
+                for selector, is_text in _selectors(schema, channel.topic[1:])
+            ]
+            self._roll = RollCall(channel.topic[1:], schema, ros1=channel.encoding == 'ros1')
+        except RobotLearningError as error:
+            self._stream.problem = str(error)
+
+    def take(self, raw: bytes, time: float) -> None:
+        stream = self._stream
+        if self._probes and self._roll:
+            if not stream.timing.count:
+                stream.problem = self._types.misfit(self._channel, raw)
+            self._roll.take(raw)
+        stream.timing.add(time)
+        for probe in self._probes:
+            probe.take(raw)
+
+    def split(self) -> list['_Probe']:
+        """Replace the probes that mix sources with one for each source, and return the new ones."""
+        if self._roll is None:
+            return []
+        schema, earlier = self._types.schema(self._channel), self._probes
+        self._probes = [
+            probe
+            if selector == probe.selector
+            else _Probe(selector, probe.is_text, self._channel, schema)
+            for probe in earlier
+            for selector in self._roll.selectors_for(probe.selector)
+        ]
+        return [probe for probe in self._probes if probe not in earlier]
+
+    def result(self) -> Stream:
+        if self._stream.timing.count:
+            self._stream.selections = [probe.result() for probe in self._probes]
+        return self._stream
 
 
 def _selectors(schema: Schema, path: str) -> Iterator[tuple[str, bool]]:
@@ -65,6 +102,7 @@ class _Probe:
     """The sink of one selector, so that its failure costs no other."""
 
     def __init__(self, selector: str, is_text: bool, channel: Channel, schema: Schema) -> None:
+        self.selector, self.is_text = selector, is_text
         is_scan = schema.is_scan and selector.endswith(('.ranges', '.intensities'))
         self._selection = Selection(selector, is_scan=is_scan)
         self._tally = NumberTally([])
