@@ -5,6 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from robot_learning.errors import RobotLearningError
+
+
+@contextmanager
+def blamed_on(path: Path) -> Iterator[None]:
+    """Turn a failure to write into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise RobotLearningError(
+            f'Cannot write {path}: {error.strerror}. Choose another place.'
+        ) from error
+
 
 def draft_of(path: Path, process: int | str) -> Path:
     return path.with_name(f'.{path.name}.{process}.tmp')

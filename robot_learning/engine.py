@@ -9,6 +9,7 @@ from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.component import matches
 from robot_learning.config import Config
+from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
 from robot_learning.features.sectors import Sectors
 from robot_learning.pipeline import Pipeline
@@ -18,7 +19,7 @@ from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
 from robot_learning.stream.pairing import SLACK, TargetTrack
 from robot_learning.stream.side_channels import SideChannels
-from robot_learning.stream.wiring import Push, Role, Wiring
+from robot_learning.stream.wiring import Partial, Push, Role, Wiring
 
 MOST_WARNINGS = 1000
 ROWS_BETWEEN_CHECKS = 256
@@ -66,29 +67,37 @@ class Engine:
 
     def begin(self) -> None:
         """Start on a new source, which will connect its selectors afresh."""
-        self.clock = RowClock(self.warn)
+        self.clock = RowClock(self._warn_of_time)
         self.joiner = Joiner(self.options.inputs)
         self.sides = SideChannels(self.options, self.config.labels, self.clock, self.warn)
+        self.episodes: Episodes | None = None
+        if self.options.episode:
+            self.episodes = Episodes(
+                self.sides, answered=self.listener.answered, conclude=self._teach, warn=self.warn
+            )
         self.has_time = True
         self._flowing: Pipeline | None = None
         self._clear()
 
     def wiring(self) -> Wiring:
-        options, pipeline = self.options, self.pipeline
+        options, pipeline, naming = self.options, self.pipeline, self.config.naming
+        known = [] if pipeline is None else pipeline.columns + pipeline.target_columns
         return Wiring(
-            inputs=options.inputs,
+            inputs=list(map(naming.selector, options.inputs)),
             labels=self.config.labels,
-            targets=self.config.targets,
+            targets=list(map(naming.selector, self.config.targets)),
             gate=options.learn_when,
             truth=options.alarm_truth,
+            episode=options.episode,
             time_column=options.time_column,
             time_unit=options.time_unit,
             row_rate=options.row_rate,
-            known_columns=() if pipeline is None else pipeline.columns + pipeline.target_columns,
+            known_columns=list(map(naming.as_read, known)),
             sector_count=self._sector_count,
         )
 
     def _sector_count(self, column: str) -> int:
+        column = self.config.naming.column(column)
         for entry in self.config.features:
             globs = entry.settings['columns'] or '*'
             if entry.kind is Sectors and any(matches(column, glob) for glob in globs):
@@ -100,6 +109,11 @@ class Engine:
             self._warned.add(text)
             self.listener.warn(text)
 
+    def _warn_of_time(self, text: str) -> None:
+        # Each episode may count its time from 0.
+        if self.episodes is None or not self.episodes.starting:
+            self.warn(text)
+
     def untimed(self) -> None:
         self.has_time = False
 
@@ -107,6 +121,12 @@ class Engine:
         self.tally.skipped[reason] += 1
 
     def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
+        if role in (Role.INPUT, Role.TARGET):
+            naming = self.config.naming
+            selectors, columns = (
+                list(map(naming.name, selectors)),
+                naming.columns(columns, selectors),
+            )
         if role is Role.INPUT:
             held = self.joiner.connect(selectors, columns)
             leads = self.options.inputs[0] in selectors
@@ -117,7 +137,13 @@ class Engine:
                 track.places = self.pipeline.connect_targets(track.selector, columns)
             return self.sides.connect_target(track)
         if role is Role.LABEL:
-            return self.sides.connect_label(selectors[0])
+            push, number = (
+                self.sides.connect_label(selectors[0]),
+                self.config.labels.index(selectors[0]),
+            )
+            return self.episodes.outcomes(number, push) if self.episodes else push
+        if role is Role.EPISODE and self.episodes:
+            return self.episodes.mark
         return self.sides.connect_gate() if role is Role.GATE else self.sides.connect_truth()
 
     def prepare(self) -> Pipeline:
@@ -163,6 +189,8 @@ class Engine:
             self._attach(Pipeline(self.config, self.joiner.columns))
         else:
             self.pipeline = None
+        if self.episodes:
+            self.episodes.drop()
         if keep_inputs:
             self.waiting.clear()
             self.sides.end_labels()
@@ -186,7 +214,7 @@ class Engine:
         self.sides.clear(keep_labels=keep_held)
         for group in self.joiner.groups:
             if keep_held:
-                group.put(self.clock.time, group.values)
+                group.put(self.clock.time, group.since(self.clock.previous - self.options.max_age))
             else:
                 group.clear()
         if self.pipeline is not None:
@@ -195,7 +223,11 @@ class Engine:
     def _row(self, stamp: float | None, received: float, values: Any) -> None:
         options, clock, sides = self.options, self.clock, self.sides
         if interruption := clock.advance(stamp, received, options.max_gap):
-            self._interrupt(interruption)
+            if interruption is not Break.LATE:
+                self._interrupt(interruption)
+            elif type(values) is not Partial:
+                self.skip('overtaken by newer rows')
+                return
         if sides.arrived:
             sides.apply_arrivals()
         pipeline, time = self._flowing, clock.time
@@ -216,6 +248,9 @@ class Engine:
             self.health.look(row)
         if self.rows % ROWS_BETWEEN_CHECKS == 0:
             self._pass_on_troubles()
+        if self.episodes:
+            self.episodes.add(pipeline, time, row, gate_opened)
+            return
         sample = pipeline.answer(time, row, gate_opened)
         if sample is None:
             return
@@ -235,7 +270,7 @@ class Engine:
         if interruption is not Break.GAP:
             self._conclude_all()
             self._clear(keep_held=interruption is Break.NEW_CLOCK)
-        elif self.pipeline is not None:
+        elif self.pipeline is not None and not self.episodes:
             self.pipeline.clear_windows()
 
     def _conclude_waiting(self, pipeline: Pipeline, now: float) -> None:
@@ -267,8 +302,12 @@ class Engine:
         if self.config.targets:
             wanted = sample.time + self.options.horizon
             sample.targets = self.sides.targets_at(wanted, len(pipeline.target_columns))
+        self._teach(sample)
+
+    def _teach(self, sample: Sample) -> None:
+        assert self.pipeline is not None
         self.listener.concluding(sample)
-        pipeline.conclude(sample, shed=self._sheds())
+        self.pipeline.conclude(sample, shed=self._sheds())
         self.listener.concluded(sample)
 
     def _sheds(self) -> bool:
@@ -280,6 +319,8 @@ class Engine:
 
     def finish(self) -> None:
         """The source has ended: conclude the waiting samples with what has come."""
+        if self.episodes:
+            self.episodes.finish()
         self.sides.apply_last_arrivals()
         self._conclude_all()
         self._pass_on_troubles()

@@ -8,8 +8,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / 'robot_learning'
 # From the bottom up. The parts of one layer do not import each other.
 LAYERS = [
-    'errors blas_threads drafts text',
-    'limits settings',
+    'errors blas_threads text',
+    'drafts limits settings',
     'saving',
     'answers component numerics simulation',
     'features models',
@@ -18,6 +18,7 @@ LAYERS = [
     'config',
     'stream',
     'pipeline messages',
+    'episodes',
     'engine upkeep',
     'recordings',
     'offline',

@@ -44,3 +44,5 @@ class Sample:
     fault: bool | None = None
     # For each model, its own class name or list of targets, or None.
     truths: Sequence[Any] = ()
+    # The value of `options.episode`, where the sample is an episode.
+    episode: str = ''

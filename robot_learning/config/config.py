@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from robot_learning.config.entry import Entry, checked_settings, declared_by
+from robot_learning.config.naming import Naming, name_of
 from robot_learning.config.options import Options
 from robot_learning.config.registry import NAME, RESERVED, find
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.features import STAGES
+from robot_learning.features.base import LearningStage, TemporalStage
+from robot_learning.features.episode import Episode
+from robot_learning.features.window import Window
 from robot_learning.models import MODELS
 from robot_learning.settings import OWNED_BY_ROS, Setting, Text
 
 TYPE = Text('', 'The type of this entry, if its name is not one.')
+EPISODE = 'episode'
 # What a saved model was built with, besides the settings of its entries.
-BUILT_WITH = ('horizon', 'seed', 'memory_size')
+BUILT_WITH = ('horizon', 'seed', 'memory_size', 'options.align_quaternions')
 # These say what an entry is and where its truth comes from, which only a config can.
 NOT_INHERITED = ('type', 'label', 'targets')
 
@@ -30,6 +36,10 @@ def flatten(settings: Mapping[str, Any], prefix: str = '') -> dict[str, Any]:
     return flat
 
 
+def _last(stages: list[Entry], kind: type) -> int:
+    return max((n for n, entry in enumerate(stages) if issubclass(entry.kind, kind)), default=-1)
+
+
 class Config:
     """Settings by dotted name, with defaults filled in and every mistake found.
 
@@ -43,8 +53,13 @@ class Config:
         self.given = {k: v for k, v in flat.items() if k.partition('.')[0] not in OWNED_BY_ROS}
         self.options = options = Options.from_dotted(self.given)
         self._check_names([*options.features, *options.models])
-        self.features = [self._entry(name, STAGES, 'stage') for name in options.features]
+        # Selectors with names, such as 'ax:=accel.x', are known by their names from here on.
+        self._written = {'inputs': options.inputs, 'targets': options.targets}
+        vars(options).update({key: tuple(map(name_of, own)) for key, own in self._written.items()})
+        self.features = self._stages()
         self.models = [self._model(self._entry(name, MODELS, 'model')) for name in options.models]
+        own_targets = [entry.settings.get('targets', ()) for entry in self.models]
+        self.naming = Naming(chain(*self._written.values(), *own_targets))
         self.warnings = self._check_leftovers() + self._check_idle()
         for required in ('inputs', 'models'):
             if not getattr(options, required):
@@ -68,6 +83,27 @@ class Config:
             else:
                 continue
             raise RobotLearningError(f'The name {name!r} in `features` or `models` {rule}.')
+
+    def _stages(self) -> list[Entry]:
+        options = self.options
+        if not options.episode:
+            return [self._entry(name, STAGES, 'stage') for name in options.features]
+        stages = [self._entry(n, {**STAGES, EPISODE: Episode}, 'stage') for n in options.features]
+        if not any(entry.kind is Episode for entry in stages):
+            self._check_names([*options.features, *options.models, EPISODE])
+            # It follows the stages that work on rows, and comes before those that learn.
+            place = _last(stages, TemporalStage) + 1
+            while place < len(stages) and not issubclass(stages[place].kind, LearningStage):
+                place += 1
+            stages.insert(place, self._entry(EPISODE, {EPISODE: Episode}, 'stage'))
+            vars(options)['features'] = tuple(entry.name for entry in stages)
+        for place, entry in enumerate(stages):
+            too_late = place > _last(stages, Episode) and issubclass(entry.kind, TemporalStage)
+            if too_late or entry.kind is Window:
+                raise RobotLearningError(
+                    f'Each episode is summarised whole. Take {entry.name} out of `features`.'
+                )
+        return stages
 
     def _entry(self, name: str, registry: Mapping[str, Any], noun: str) -> Entry:
         prefix = f'{name}.'
@@ -97,7 +133,7 @@ class Config:
             needed = ' or '.join(f'`{key}`' for key in ('label', 'targets') if key in own)
             raise RobotLearningError(f'{name} has nothing to learn. Set {needed}.')
         label = label if task == 'classify' or entry.kind.takes_label else ''
-        targets = targets if task == 'regress' else ()
+        targets = tuple(map(name_of, targets)) if task == 'regress' else ()
         return replace(entry, source=source, task=task, label=label, targets=targets)
 
     def _check_idle(self) -> list[str]:
@@ -137,7 +173,7 @@ class Config:
     def values(self) -> dict[str, Any]:
         """Return the value of each of the `declared` settings."""
         entries = {e.name: {'type': e.type_name, **e.settings} for e in self.entries}
-        return flatten({**self.options.dotted_values(), **entries})
+        return flatten({**self.options.dotted_values(), **self._written, **entries})
 
     def changed(self, changes: Mapping[str, Any]) -> 'Config':
         return Config({**self.given, **flatten(changes)})

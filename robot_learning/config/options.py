@@ -97,6 +97,10 @@ class Options(PlainOptions):
         options=('auto', 's', 'ms', 'us', 'ns'),
     )
     row_rate = Number(0, 'Rows per second of a table without time. 0 is unknown.', low=0)
+    episode = Text(
+        '', 'Selector that marks episodes: each run of one value gets one answer. Empty is none.'
+    )
+    align_quaternions = Flag(True, 'Give q and -q, the same attitude, one sign.')
     restart_on_new_address = Flag(
         True,
         'Save and start afresh when the machine gains a network address, which DDS would not use.',
