@@ -101,7 +101,7 @@ class RowClock:
             return None if step == math.inf else Break.NEW_CLOCK
         if self.returned:
             self.warn('The stamps of the leading input strayed and came back. Labels are kept.')
-            self._late_rows = 0
+            self.period, self._late_rows = 0.0, 0
             return Break.NEW_CLOCK
         if step < -max(JITTER_SECONDS, 0.5 * self.period):
             return self._step_back(step, received)
