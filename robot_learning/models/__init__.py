@@ -1,8 +1,10 @@
 """The learners, one a file."""
 
+from robot_learning.models.auto import Auto
 from robot_learning.models.base import Model
 from robot_learning.models.bayes import Bayes
 from robot_learning.models.factorization_machine import FactorizationMachine
+from robot_learning.models.gaussian_process import GaussianProcess
 from robot_learning.models.gmm import Gmm
 from robot_learning.models.kmeans import Kmeans
 from robot_learning.models.linear import Linear
@@ -10,6 +12,7 @@ from robot_learning.models.logistic import Logistic
 from robot_learning.models.mlp import Mlp
 from robot_learning.models.ppca import Ppca
 from robot_learning.models.svm import Svm
+from robot_learning.models.trees import Trees
 
 MODELS: dict[str, type[Model]] = {
     'linear': Linear,
@@ -21,4 +24,7 @@ MODELS: dict[str, type[Model]] = {
     'mlp': Mlp,
     'factorization_machine': FactorizationMachine,
     'ppca': Ppca,
+    'auto': Auto,
+    'trees': Trees,
+    'gaussian_process': GaussianProcess,
 }

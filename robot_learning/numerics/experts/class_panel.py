@@ -1,0 +1,93 @@
+"""The panel that learns classes."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_learning.numerics.experts.committee import ClassCommittee
+from robot_learning.numerics.experts.lesson import Lesson, Standard, evenly, inclusion
+from robot_learning.numerics.experts.panel import Panel
+from robot_learning.numerics.experts.solved import Discriminant
+
+STAND_IN_ROWS = 500
+# The stand-in has the whole say on a class of which this share is unseen.
+WHOLLY_UNSEEN = 0.85
+# Neighbouring samples err together, so only these of a stretch with one label are evidence.
+EVIDENCE_POSITIONS = (0, 8, 24)
+
+
+class ClassPanel(Panel[ClassCommittee]):
+    """Classes are numbered in the order that they were met."""
+
+    saved = ('last_class', 'run_length')
+    stand_in_share = 0.5
+
+    def __init__(self, width: int, experts: list[Any], budget: float, seed: int) -> None:
+        super().__init__(width, experts, budget, seed)
+        self.last_class, self.run_length = -1, 0
+
+    def convene(self, *, stand_in: bool) -> list[ClassCommittee]:
+        memory, classes = self.memory, len(self.taught)
+        rows, groups, trusts = memory.rows, memory.groups, memory.trusts()
+        # How long a class was taught says something of how common it is, but not all.
+        priors = np.sqrt(np.bincount(groups, memory.counts, classes))
+        weights = trusts * (priors / (np.bincount(groups, trusts, classes) + 1e-12))[groups]
+        if stand_in:
+            chances = inclusion(np.sqrt(weights / priors[groups]), max(STAND_IN_ROWS, 4 * classes))
+            few = evenly(chances)
+            rows, groups, weights = rows[few], groups[few], (weights / chances)[few]
+        standard = Standard(rows, weights)
+        truths = np.eye(classes, dtype=np.float32)[groups]
+        lesson = Lesson(standard.apply(rows), truths, weights, classifies=True, budget=self.budget)
+        if stand_in or classes == 1:
+            return [ClassCommittee(standard, lesson, [Discriminant.name])]
+        lesson.hold_out()
+        return [ClassCommittee(standard, lesson, list(self.experts))]
+
+    def answer(self, row: np.ndarray) -> np.ndarray | None:
+        """Return each class's probability."""
+        classes = len(self.taught)
+        if not self.stand_ins:
+            return self.committees[0].answer(row, classes) if self.committees else None
+        quick = self.stand_ins[0].answer(row, classes)
+        if not self.committees:
+            return quick
+        # The stand-in says how likely the unseen classes are, and the committee shares the rest.
+        say = ((self.unseen - self.stand_in_share) / (WHOLLY_UNSEEN - self.stand_in_share)).clip(
+            0, 1
+        )
+        rest = (1 - say) * self.committees[0].answer(row, classes) + 1e-30 * quick
+        return say * quick + max(1 - say @ quick, 0.0) * rest / rest.sum()
+
+    def learn(self, row: np.ndarray, number: int) -> None:
+        self.run_length = self.run_length + 1 if number == self.last_class else 0
+        self.last_class = number
+        known = number < len(self.unseen) and self.unseen[number] < self.stand_in_share
+        if known and self.run_length in EVIDENCE_POSITIONS:
+            committee = self.committees[0]
+            recall = committee.recalls(len(self.taught))[number]
+            if np.isfinite(recall):
+                missed = committee.answer(row, len(self.taught)).argmax() != number
+                self.notice(bool(missed), 1 - float(recall))
+        self.remember(row, number, [], 1.0)
+        self.review_if_due(number)
+
+    def drop_class(self, number: int, heir: int | None = None) -> None:
+        """Forget a class, or count it as its heir from now on."""
+        self.memory.drop_group(number, heir)
+        for committee in self.committees:
+            committee.drop_class(number, heir)
+        del self.taught[number], self.reviewed[number]
+        self.last_class = -1
+        if not self.taught:
+            self.committees = []
+        self.invalidate()
+
+    def held_out(self, names: list[str]) -> dict[str, Any]:
+        committee = self.committees[0]
+        recalls = zip(names, committee.recalls(len(names)).tolist())
+        return {
+            'measure': 'accuracy',
+            'score': float(committee.scores[0]) if committee.checks else None,
+            'each': {name: recall for name, recall in recalls if np.isfinite(recall)},
+        }

@@ -1,0 +1,212 @@
+"""Experts that are fitted to one snapshot of the memory, one after another, and then pooled."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_learning.numerics.experts.ensembles import Boosting, Ensemble, Forest
+from robot_learning.numerics.experts.lesson import Expert, Lesson, Standard
+from robot_learning.numerics.experts.nearby import Nearby
+from robot_learning.numerics.experts.pools import ClassPool, NumberPool
+from robot_learning.numerics.experts.quadratic import Quadratic
+from robot_learning.numerics.experts.solved import Discriminant, Ridge, SparseProcess
+from robot_learning.saving.state import Saved
+
+# The trees come first, since they find out which columns matter to the others.
+FOR_CLASSES = (Boosting, Forest, Discriminant, SparseProcess, Quadratic)
+FOR_NUMBERS = (Boosting, Forest, Ridge, SparseProcess, Nearby)
+LEAST_CHECKED_ROWS = 4
+
+
+class Committee(Saved):
+    """Call `step` until `ready`. The lesson is dropped then, and the held-out scores remain."""
+
+    saved = ('standard', 'lesson', 'waiting', 'experts', 'shares', 'checks', 'scores')
+
+    def __init__(self, standard: Standard, lesson: Lesson, waiting: list[Any]) -> None:
+        self.standard, self.waiting = standard, waiting
+        self.lesson: Lesson | None = lesson
+        self.experts: list[Expert] = []
+        # Each expert's part in the answers, the number of checked rows, and the scores on those.
+        self.shares = np.zeros(0)
+        self.checks = 0
+        self.scores = np.zeros(0)
+
+    @property
+    def ready(self) -> bool:
+        return self.lesson is None
+
+    def step(self, random: np.random.Generator) -> float:
+        """Do a little work; return about how many milliseconds it takes."""
+        lesson = self.lesson
+        assert lesson is not None
+        if self.experts and not self.experts[-1].done:
+            cost = self.experts[-1].step(lesson, random)
+            if self.experts[-1].done and isinstance(self.experts[-1], Ensemble):
+                self._weigh_columns(lesson)
+            return cost
+        if self.waiting:
+            self.experts.append(self.appoint(lesson, self.waiting.pop(0)))
+            return 0.1
+        cost = 0.2 + len(self.experts) * self.experts[0].held_out.size * 6e-5
+        if self.pool_experts(lesson):
+            self.lesson = None
+            for expert in self.experts:
+                expert.held_out = np.zeros(0)
+        return cost
+
+    def appoint(self, lesson: Lesson, name: Any) -> Expert:
+        raise NotImplementedError
+
+    def pool_experts(self, lesson: Lesson) -> bool:
+        """Improve the experts' weights; return True when they are final."""
+        raise NotImplementedError
+
+    def _weigh_columns(self, lesson: Lesson) -> None:
+        gains = [e.gains.sum(axis=0) + 1e-12 for e in self.experts if isinstance(e, Ensemble)]
+        relevance = np.sqrt(sum(gain / gain.sum() for gain in gains))
+        # With few rows for each column the gains are chance, and would flatter the checks.
+        rows, width = lesson.rows.shape
+        belief = 0.85 * rows / (rows + 3 * width)
+        lesson.relevance = 1 - belief + belief * relevance / relevance.mean()
+
+
+class ClassCommittee(Committee):
+    """Its `scores` are the accuracy, and then each class's recall, or NaN if it was not checked."""
+
+    saved = ('classes', 'pool')
+
+    def __init__(self, standard: Standard, lesson: Lesson, names: list[str]) -> None:
+        super().__init__(standard, lesson, names)
+        # For each of its own classes, the number that the class has now, or -1 if forgotten.
+        self.classes = np.arange(lesson.targets.shape[1])
+        self.pool = ClassPool(len(names))
+
+    def appoint(self, lesson: Lesson, name: Any) -> Expert:
+        return next(kind for kind in FOR_CLASSES if kind.name == name)(lesson)
+
+    def pool_experts(self, lesson: Lesson) -> bool:
+        if len(lesson.checked) >= LEAST_CHECKED_ROWS:
+            scores = np.array([expert.held_out for expert in self.experts])
+            truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
+            if not self.pool.improve(scores, truths, shares):
+                return False
+            right = shares * (self.pool.probabilities(scores).argmax(1) == truths.argmax(1))
+            masses = shares @ truths
+            recalls = right @ truths / np.where(masses > 0, masses, np.nan)
+            self.checks, self.scores = len(shares), np.array([right.sum(), *recalls])
+        weights = self.pool.weights + 1e-12
+        self.shares = weights / weights.sum()
+        return True
+
+    def answer(self, row: np.ndarray, classes: int) -> np.ndarray:
+        """Return a probability for each of the present classes: 0 for one that it never met."""
+        row = self.standard.apply(row)
+        answers = self.pool.probabilities(np.array([e.answer(row) for e in self.experts]))
+        answers = np.bincount(self.classes + 1, answers + 1e-12, classes + 1)[1:]
+        return answers / (answers.sum() or 1.0)
+
+    def recalls(self, classes: int) -> np.ndarray:
+        """Return the held-out recall of each of the present classes, or NaN."""
+        recalls = np.full(classes + 1, np.nan)
+        if self.checks:
+            recalls[self.classes] = self.scores[1:]
+        return recalls[:-1]
+
+    def drop_class(self, number: int, heir: int | None) -> None:
+        self.classes[self.classes == number] = -1 if heir is None else heir
+        self.classes[self.classes > number] -= 1
+
+
+class NumberCommittee(Committee):
+    """Its `scores` are each target's mean squared error, over its variance.
+
+    Among the names of its experts, a list of columns stands for a `Nearby` that reads only those.
+    """
+
+    saved = ('targets', 'target_standard', 'pool', 'births', 'trusts')
+
+    def __init__(
+        self,
+        standard: Standard,
+        lesson: Lesson,
+        names: list[Any],
+        targets: list[int],
+        target_standard: Standard,
+        births: np.ndarray,
+    ) -> None:
+        super().__init__(standard, lesson, names)
+        self.targets, self.target_standard = targets, target_standard
+        self.pool: NumberPool | None = None
+        # When each of the lesson's rows arrived, and how far it was trusted.
+        self.births, self.trusts = births, lesson.weights / lesson.weights.max()
+
+    @property
+    def nearby(self) -> list[Nearby]:
+        return [expert for expert in self.experts if isinstance(expert, Nearby)]
+
+    def appoint(self, lesson: Lesson, name: Any) -> Expert:
+        if isinstance(name, list):
+            return Nearby(lesson, name)
+        return next(kind for kind in FOR_NUMBERS if kind.name == name)(lesson)
+
+    def _keep_best_field(self, lesson: Lesson) -> None:
+        """Each costs time in every answer."""
+        truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
+        fields = sorted(self.nearby[1:], key=lambda e: (shares @ (e.held_out - truths) ** 2).sum())
+        self.experts = [expert for expert in self.experts if expert not in fields[1:]]
+
+    def pool_experts(self, lesson: Lesson) -> bool:
+        if self.pool is None:
+            self._keep_best_field(lesson)
+            self.pool = NumberPool(len(self.experts), len(self.targets))
+        self.shares = np.full(len(self.experts), 1 / len(self.experts))
+        if len(lesson.checked) < LEAST_CHECKED_ROWS:
+            return True
+        means = np.array([expert.held_out for expert in self.experts])
+        variances = np.ones_like(means)
+        for number, expert in enumerate(self.experts):
+            if isinstance(expert, Nearby):
+                variances[number] = expert.held_out_variances
+        truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
+        if not self.pool.improve(means, variances, truths, shares):
+            return False
+        self.shares = (shares @ self.pool.weights(variances)).mean(axis=1)
+        self.checks = len(shares)
+        self.scores = shares @ np.square(self.pool.blend(means, variances)[0] - truths)
+        return True
+
+    def _standard_targets(self, targets: np.ndarray) -> np.ndarray:
+        return self.target_standard.unbounded(targets[..., self.targets])
+
+    def recall(self, rows: np.ndarray, targets: np.ndarray, births: np.ndarray) -> None:
+        """Give the memory to the experts that answer straight from it."""
+        if not self.nearby:
+            return
+        targets = self._standard_targets(targets)
+        known = np.isfinite(targets).all(axis=1)
+        rows = self.standard.apply(rows[known])
+        weights = np.interp(births[known], self.births, self.trusts, right=1.0)
+        for expert in self.nearby:
+            expert.recall(rows, targets[known], weights)
+
+    def append(self, row: np.ndarray, targets: np.ndarray) -> None:
+        targets = self._standard_targets(targets)
+        if np.isfinite(targets).all():
+            row = self.standard.apply(row)
+            for expert in self.nearby:
+                expert.append(row, targets)
+
+    def answer(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the values and deviations of its targets."""
+        assert self.pool is not None
+        row = self.standard.apply(row)
+        means, variances = np.ones((2, len(self.experts), 1, len(self.targets)))
+        for number, expert in enumerate(self.experts):
+            if isinstance(expert, Nearby):
+                means[number], variances[number] = expert.posterior(row)
+            else:
+                means[number] = expert.answer(row)
+        values, deviations = self.pool.blend(means, variances)
+        unit = self.target_standard.deviation
+        return self.target_standard.mean + unit * values[0], unit * deviations[0]

@@ -1,0 +1,127 @@
+"""The panel that learns numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_learning.numerics.experts.committee import NumberCommittee
+from robot_learning.numerics.experts.lesson import Lesson, Standard
+from robot_learning.numerics.experts.nearby import Nearby
+from robot_learning.numerics.experts.panel import Panel
+
+# Targets share a committee if that leaves each of them this share of its rows.
+TOGETHER_SHARE = 0.6
+
+
+def companies(known: np.ndarray) -> list[list[int]]:
+    """Group the targets that are mostly known in the same rows, leaving out those never known.
+
+    >>> companies(np.array([[True, True, False], [True, True, False], [False, True, True]]))
+    [[1, 0], [2]]
+    """
+    counts = known.sum(axis=0)
+    groups: list[list[int]] = []
+    for target in np.argsort(-counts, kind='stable')[: np.count_nonzero(counts)].tolist():
+        for group in groups:
+            if known[:, [*group, target]].all(axis=1).sum() >= TOGETHER_SHARE * counts[group[0]]:
+                group.append(target)
+                break
+        else:
+            groups.append([target])
+    return groups
+
+
+class NumberPanel(Panel[NumberCommittee]):
+    """Has a committee for each company of targets."""
+
+    stand_in_share = 0.7
+
+    def reset_caches(self) -> None:
+        self._recall([*self.committees, *self.stand_ins])
+
+    def _recall(self, committees: list[NumberCommittee]) -> None:
+        for committee in committees:
+            committee.recall(self.memory.rows, self.memory.targets, self.memory.births)
+        # The latest question and its answer, which `learn` would otherwise work out again.
+        self._asked: tuple[bytes, np.ndarray] | None = None
+
+    def convene(self, *, stand_in: bool) -> list[NumberCommittee]:
+        memory = self.memory
+        known, trusts = np.isfinite(memory.targets), memory.trusts()
+        groups, committees = companies(known), []
+        for targets in groups:
+            mine = known[:, targets].all(axis=1)
+            rows, truths, weights = (
+                memory.rows[mine],
+                memory.targets[mine][:, targets],
+                trusts[mine],
+            )
+            standard, target_standard = Standard(rows, weights), Standard(truths, weights)
+            lesson = Lesson(
+                standard.apply(rows),
+                target_standard.unbounded(truths),
+                weights,
+                classifies=False,
+                budget=self.budget / len(groups),
+            )
+            if not stand_in:
+                lesson.hold_out()
+            experts = list(self.experts) if lesson.fold_count else [Nearby.name]
+            committees.append(
+                NumberCommittee(
+                    standard, lesson, experts, targets, target_standard, memory.births[mine]
+                )
+            )
+        return committees
+
+    def review(self) -> None:
+        super().review()
+        self._recall(self.stand_ins)
+
+    def answer(self, row: np.ndarray) -> np.ndarray | None:
+        """Return the values and, below them, the deviations. A target not yet met has NaN."""
+        committees = self.stand_ins or self.committees
+        if not committees:
+            return None
+        if self._asked is None or self._asked[0] != row.tobytes():
+            answer = np.full((2, self.memory.targets.shape[1]), np.nan)
+            for committee in committees:
+                answer[:, committee.targets] = committee.answer(row)
+            self._asked = row.tobytes(), answer
+        return self._asked[1]
+
+    def learn(self, row: np.ndarray, truths: list[float]) -> None:
+        targets = np.array(truths)
+        answer = None if self.stand_ins else self.answer(row)
+        if answer is not None:
+            misses = np.abs(answer[0] - targets) / (answer[1] + 1e-100)
+            misses = misses[np.isfinite(misses)]
+            if len(misses):
+                self.notice(bool(np.square(misses).mean() > 4), 0.0)
+        if self.remember(row, 0, truths, 1.0):
+            self.reset_caches()
+        else:
+            for committee in (*self.committees, *self.stand_ins):
+                committee.append(row, targets)
+        self._asked = None
+        answered = [t for committee in self.stand_ins or self.committees for t in committee.targets]
+        if (
+            len(answered) < len(targets)
+            and np.isfinite(np.delete(targets, np.array(answered, dtype=int))).any()
+        ):
+            # A target has spoken for the first time, so everything is new again.
+            self.fitted_to, self.taught, self.reviewed = 0, [1], [0]
+            self.successors, self.urgent = [], True
+        self.review_if_due(0)
+
+    def held_out(self, names: list[str]) -> dict[str, Any]:
+        errors, each = [], {}
+        for committee in (each for each in self.committees if each.checks):
+            errors += committee.scores.tolist()
+            sizes = np.sqrt(committee.scores) * committee.target_standard.deviation
+            each.update(zip((names[target] for target in committee.targets), sizes.tolist()))
+        return {
+            'measure': 'normalised_error',
+            'score': float(np.mean(errors)) if errors else None,
+            'each': each,
+        }

@@ -1,0 +1,38 @@
+"""When background work may run. It counts samples and estimated costs, and reads no clock."""
+
+from robot_learning.saving.state import Saved
+
+# All in milliseconds of a desktop core.
+LONGEST_SLICE = 5.0
+AVERAGE_FOR_A_SAMPLE = 1.5
+FREE_AT_FIRST = 1500.0
+# The most of a core that a refit takes, however fast samples come.
+CORE_SHARE = 0.15
+
+
+class Pace(Saved):
+    """A refit runs at a slice for each sample, and runs up a debt that the next one waits for."""
+
+    saved = ('debt', 'allowance')
+
+    def __init__(self) -> None:
+        self.debt = -FREE_AT_FIRST
+        self.allowance = 0.0
+
+    def tick(self, period: float, budget: float) -> None:
+        """A sample has passed."""
+        share = min(1000 * period * CORE_SHARE, LONGEST_SLICE) * min(budget, 1.0)
+        self.allowance = min(self.allowance, 0.0) + max(share, 0.01)
+        self.debt = max(self.debt - AVERAGE_FOR_A_SAMPLE * budget, -FREE_AT_FIRST)
+
+    def spend(self, milliseconds: float) -> None:
+        self.allowance -= milliseconds
+        self.debt += milliseconds
+
+    @property
+    def may_work(self) -> bool:
+        return self.allowance > 0
+
+    @property
+    def may_begin(self) -> bool:
+        return self.debt <= 0
