@@ -72,7 +72,7 @@ class Committee(Saved):
 
 
 class ClassCommittee(Committee):
-    """Its `scores` are the accuracy, and then each class's recall, or NaN if it was not checked."""
+    """Its `scores` are the accuracy, and then each class's recall, or -1 if it was not checked."""
 
     saved = ('classes', 'pool')
 
@@ -93,7 +93,8 @@ class ClassCommittee(Committee):
                 return False
             right = shares * (self.pool.probabilities(scores).argmax(1) == truths.argmax(1))
             masses = shares @ truths
-            recalls = right @ truths / np.where(masses > 0, masses, np.nan)
+            recalls = right @ truths / (masses + 1e-30)
+            recalls[masses == 0] = -1.0
             self.checks, self.scores = len(shares), np.array([right.sum(), *recalls])
         weights = self.pool.weights + 1e-12
         self.shares = weights / weights.sum()
@@ -111,7 +112,7 @@ class ClassCommittee(Committee):
         recalls = np.full(classes + 1, np.nan)
         if self.checks:
             recalls[self.classes] = self.scores[1:]
-        return recalls[:-1]
+        return np.where(recalls < 0, np.nan, recalls)[:-1]
 
     def drop_class(self, number: int, heir: int | None) -> None:
         self.classes[self.classes == number] = -1 if heir is None else heir

@@ -11,6 +11,7 @@ from robot_learning.saving.state import Saved
 MOST_TARGETS = 8
 # Standard scores stay well inside this, so a node's number and a score make one sort key.
 KEY_SPAN = 128.0
+NO_CUT = KEY_SPAN
 
 
 class Grove(Saved):
@@ -21,7 +22,7 @@ class Grove(Saved):
     def __init__(self, trees: int) -> None:
         self.roots = np.arange(trees)
         self.columns = np.zeros(trees, dtype=np.int32)
-        self.cuts = np.full(trees, np.inf, dtype=np.float32)
+        self.cuts = np.full(trees, NO_CUT, dtype=np.float32)
         self.children = np.arange(trees, dtype=np.int32)
         self.values = np.zeros((trees, 0), dtype=np.float32)
         self.depth = 0
@@ -43,7 +44,7 @@ class Grove(Saved):
         new = len(self.cuts) + np.arange(2 * len(nodes), dtype=np.int32)
         self.columns[nodes], self.cuts[nodes], self.children[nodes] = columns, cuts, new[::2]
         self.columns = np.concatenate((self.columns, np.zeros_like(new)))
-        self.cuts = np.concatenate((self.cuts, np.full(len(new), np.inf, dtype=np.float32)))
+        self.cuts = np.concatenate((self.cuts, np.full(len(new), NO_CUT, dtype=np.float32)))
         self.children = np.concatenate((self.children, new))
         self.depth += 1
         return new

@@ -65,7 +65,7 @@ class Nearby(Expert):
         return rows.take(self.columns, axis=-1) * self.scales
 
     def recall(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        """Answer from these rows. They are not saved, so the owner gives them again after a load."""
+        """Answer from these rows. They are not saved: give them again after a load."""
         self._recollection = Recollection(self._scaled(rows), targets.astype(float), weights.copy())
 
     def append(self, row: np.ndarray, targets: np.ndarray) -> None:

@@ -41,19 +41,19 @@ class NumberPanel(Panel[NumberCommittee]):
 
     def _recall(self, committees: list[NumberCommittee]) -> None:
         for committee in committees:
-            committee.recall(self.memory.rows, self.memory.targets, self.memory.births)
+            committee.recall(self.memory.rows, self.memory.truths, self.memory.births)
         # The latest question and its answer, which `learn` would otherwise work out again.
         self._asked: tuple[bytes, np.ndarray] | None = None
 
     def convene(self, *, stand_in: bool) -> list[NumberCommittee]:
         memory = self.memory
-        known, trusts = np.isfinite(memory.targets), memory.trusts()
+        known, trusts = np.isfinite(memory.truths), memory.trusts()
         groups, committees = companies(known), []
         for targets in groups:
             mine = known[:, targets].all(axis=1)
             rows, truths, weights = (
                 memory.rows[mine],
-                memory.targets[mine][:, targets],
+                memory.truths[mine][:, targets],
                 trusts[mine],
             )
             standard, target_standard = Standard(rows, weights), Standard(truths, weights)
@@ -84,7 +84,7 @@ class NumberPanel(Panel[NumberCommittee]):
         if not committees:
             return None
         if self._asked is None or self._asked[0] != row.tobytes():
-            answer = np.full((2, self.memory.targets.shape[1]), np.nan)
+            answer = np.full((2, self.memory.truths.shape[1]), np.nan)
             for committee in committees:
                 answer[:, committee.targets] = committee.answer(row)
             self._asked = row.tobytes(), answer

@@ -3,11 +3,11 @@
 from robot_learning.saving.state import Saved
 
 # All in milliseconds of a desktop core.
-LONGEST_SLICE = 5.0
-AVERAGE_FOR_A_SAMPLE = 1.5
-FREE_AT_FIRST = 1500.0
+LONGEST_SLICE = 3.0
+AVERAGE_FOR_A_SAMPLE = 0.7
+FREE_AT_FIRST = 150.0
 # The most of a core that a refit takes, however fast samples come.
-CORE_SHARE = 0.15
+CORE_SHARE = 0.08
 
 
 class Pace(Saved):

@@ -25,14 +25,14 @@ class Timeline(Saved):
     (5, True)
     """
 
-    saved = ('capacity', 'size', 'arrivals', 'eras', 'all_rows', 'all_targets', 'all_notes')
+    saved = ('capacity', 'size', 'arrivals', 'eras', 'all_rows', 'targets', 'all_notes')
 
     def __init__(self, width: int, capacity: int) -> None:
         self.capacity, self.size, self.arrivals = capacity, 0, 0
         # The arrivals with which the sensors were found to have drifted.
         self.eras: list[int] = []
         self.all_rows = np.zeros((0, width), dtype=np.float32)
-        self.all_targets = np.zeros((0, 0))
+        self.targets = np.zeros((0, 0))
         self.all_notes = np.zeros((0, 4))
 
     @property
@@ -40,8 +40,9 @@ class Timeline(Saved):
         return self.all_rows[: self.size]
 
     @property
-    def targets(self) -> np.ndarray:
-        return self.all_targets[: self.size]
+    def truths(self) -> np.ndarray:
+        """Each row's targets, with NaN for a missing one."""
+        return self.targets[: self.size]
 
     @property
     def groups(self) -> np.ndarray:
@@ -63,8 +64,8 @@ class Timeline(Saved):
         return self.all_notes[: self.size, 3]
 
     def widen_targets(self, count: int) -> None:
-        missing = ((0, 0), (0, count - self.all_targets.shape[1]))
-        self.all_targets = np.pad(self.all_targets, missing, constant_values=np.nan)
+        missing = ((0, 0), (0, count - self.targets.shape[1]))
+        self.targets = np.pad(self.targets, missing, constant_values=np.nan)
 
     def add(
         self,
@@ -80,10 +81,10 @@ class Timeline(Saved):
             self._thin(random)
         if self.size == len(self.all_rows):
             more = ((0, min(self.size + 16, self.capacity - self.size)), (0, 0))
-            self.all_rows, self.all_targets, self.all_notes = (
-                np.pad(array, more) for array in (self.all_rows, self.all_targets, self.all_notes)
+            self.all_rows, self.targets, self.all_notes = (
+                np.pad(array, more) for array in (self.all_rows, self.targets, self.all_notes)
             )
-        self.all_rows[self.size], self.all_targets[self.size] = row, targets
+        self.all_rows[self.size], self.targets[self.size] = row, targets
         self.all_notes[self.size] = group, self.arrivals, count, 1.0
         self.size += 1
         self.arrivals += 1
@@ -124,7 +125,7 @@ class Timeline(Saved):
 
     def _keep(self, positions: np.ndarray) -> None:
         self.size = len(positions)
-        for array in (self.all_rows, self.all_targets, self.all_notes):
+        for array in (self.all_rows, self.targets, self.all_notes):
             array[: self.size] = array[positions]
 
     def drop_group(self, group: int, heir: int | None = None) -> None:
