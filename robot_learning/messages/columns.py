@@ -196,7 +196,8 @@ class Picked:
 
     def _all_named(self, names: Sequence[str], length: int, path: str) -> list[Element]:
         positions, known = dict(zip(names, range(length))), self._known_names(path)
-        chosen = known if set(positions) <= set(known) else list(positions)
+        fits = set(positions) <= set(known) or (known and set(known) <= set(positions))
+        chosen = known if fits else list(positions)
         return [Element(name, positions.get(name, _unnamed(names)), Choice.NAME) for name in chosen]
 
     def _sliced(self, items: Any, span: slice | None, run: Run | None, path: str) -> list[Element]:

@@ -78,6 +78,7 @@ def test_names_are_matched_in_every_message(selector):
 def test_known_columns_complete_and_order_the_first_message():
     wiring = Wiring(['t.effort'], known_columns=['t.effort[b]', 't.effort[a]', 'u.x'])
     assert feed(wiring, joints(a=1)).values() == [(None, 1)]
+    assert feed(wiring, joints(a=1, z=2, b=3)).values() == [(3, 1)]
     assert feed(wiring, joints(a=1, z=2)).columns == ['t.effort[a]', 't.effort[z]']
 
 

@@ -12,8 +12,9 @@ from robot_learning import limits
 from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.parameters import Parameters
 from robot_learning.nodes.running import SteppedNode, run
-from robot_learning.nodes.serial.lines import LineParser, Reading
+from robot_learning.nodes.serial.lines import LineParser
 from robot_learning.nodes.serial.port import SerialPort
+from robot_learning.nodes.serial.tags import Reading
 from robot_learning.settings import Configurable, Integer, Names, Number, Text
 
 QUEUE_SIZE = 1000

@@ -41,6 +41,38 @@ def read(parser, data):
         ('x:1.5 x:2', {'x': 1.5, 'x_1': 2}),
         ('Level is, 0.6', {'Level_is': 0.6}),
         ('Distance 12 cm', {'Distance': 12}),
+        ('(1.5, 2)', UNNAMED),
+        ('[[ 1.5  2. ]]', UNNAMED),
+        ('<1.5,2>', UNNAMED),
+        ('$1.5 2;', UNNAMED),
+        ('1.5V, 2 m/s', UNNAMED),
+        ('(1.5,)', {'value0': 1.5}),
+        ('12:30:05.250 -> 1.5,2', UNNAMED),
+        ('2025-03-04 12:30:05,1.5,2', UNNAMED),
+        ('a 1.5 b 2', NAMED),
+        ('a: 1.5 deg C  b: 2  m/s^2', NAMED),
+        ('a: 1.5 Gauss b: 2 Gauss', NAMED),
+        ('Heat: 1.5°C 2°F', {'Heat0': 1.5, 'Heat1': 2}),
+        ('a,1.5,b,2', NAMED),
+        ('a=1.5, b=2, state=idle', NAMED),
+        ('a=1.5 state=idle b=2', NAMED),
+        ('a: 1.5 furlongs b: 2', NAMED),
+        ('{"a": "1.5", "b": [2], "at": "12:30:05"}', NAMED),
+        ('\x1b[0;32mI (812) imu: a=1.5 b=2\x1b[0m', NAMED),
+        ('[00:00:01.250,000] <inf> imu: a: 1.5, b: 2', NAMED),
+        ('[   812][I][main.cpp:40] loop(): a=1.5 b=2', NAMED),
+        ('[12.500] [INFO] a=1.5 b=2', NAMED),
+        ('I (812) imu: 1.5, 2', {'imu0': 1.5, 'imu1': 2}),
+        ('rpy\t1.5\t2', {'rpy0': 1.5, 'rpy1': 2}),
+        ('$IMU,1.5,2*7A', {'IMU0': 1.5, 'IMU1': 2}),
+        ('acc: (1, 2) gyro=[3, 4] dps', {'acc0': 1, 'acc1': 2, 'gyro0': 3, 'gyro1': 4}),
+        ('{"acc":[1,2],"ok":true}', {'acc0': 1, 'acc1': 2, 'ok': 1}),
+        ("{'hit': [False, True], 't': 2}", {'hit0': 0, 'hit1': 1, 't': 2}),
+        ('{"wheels":[{"v":1.5},{"v":2}]}', {'wheels_v': 1.5, 'v': 2}),
+        ('Wheel 1=1.5 Wheel 2=2', {'Wheel_1': 1.5, 'Wheel_2': 2}),
+        ('left motor: 1.5 V right motor: 2 V', {'left_motor': 1.5, 'right_motor': 2}),
+        ('Temp: 1.5 C Left motor: 2', {'Temp': 1.5, 'Left_motor': 2}),
+        ('Force X: 1.5, Y: 2 N', {'Force_X': 1.5, 'Y': 2}),
     ],
 )
 def test_lines_that_sketches_print(line, expected, end):
@@ -65,6 +97,10 @@ def test_missing_values_keep_their_place():
         b'IP: 1.2.3.4',
         b'ets Jun  8 2016 00:22:57',
         b'Sensor online',
+        b'50%',
+        b'Calibrated: true',
+        b'Built Jun 8 2016',
+        b'W (12) imu: retry 1 of 3',
         b'\xff\xfe',
         b'1.5,\x002',
     ],
@@ -110,6 +146,42 @@ def test_named_lines_may_alternate():
     assert read(opened(), b'a: 1\nb: 2\n' * 3) == [{'a': 1}, {'b': 2}] * 3
 
 
+@pytest.mark.parametrize(
+    'style', ['{} x: 1, y: 2 N', 'I (5) {}: x=1 y=2', '{{"sensor": "{}", "x": 1, "y": 2}}']
+)
+def test_lines_that_take_turns_with_the_same_names_are_kept_apart(style):
+    lines = ''.join(f'{style.format(tag)}\n' for tag in ('force', 'torque'))
+    expected = [{'force_x': 1, 'force_y': 2}, {'torque_x': 1, 'torque_y': 2}]
+    assert read(opened(), lines.encode() * 4) == expected * 4
+
+
+def test_a_damaged_tag_renames_nothing():
+    whole = b'Accel X: 1, Y: 2\n' * 3
+    assert read(opened(), whole + b'cel X: 1, Y: 2\n' + whole)[-1] == {'Accel_X': 1, 'Y': 2}
+
+
+def test_a_banner_with_numbers_is_not_the_first_reading():
+    assert read(opened(), b'offsets 4 5 6\n' + b'rpy 1 2\n' * 3) == [{'rpy0': 1, 'rpy1': 2}] * 3
+
+
+@pytest.mark.parametrize(
+    ('name', 'count'),
+    [
+        ('array', 4),
+        ('coloured_log', 3),
+        ('numbered_names', 3),
+        ('tag_then_tabs', 3),
+        ('tuple', 3),
+        ('two_sensors', 6),
+    ],
+)
+def test_lines_from_the_field(shared_data, name, count):
+    data = (shared_data.parent / 'faults' / 'serial' / f'{name}.txt').read_bytes()
+    named = {pair for reading in read(LineParser(), data) for pair in reading.items()}
+    assert len(named) == len(dict(named)) == count
+    assert {0.5, -1.5, 9.5} <= set(dict(named).values())
+
+
 def test_a_lasting_change_of_width_is_followed():
     assert read(opened(), b'7\n' * 3 + b'1.5,2\n' * 4)[3:] == [UNNAMED] * 2
 
@@ -149,7 +221,12 @@ def test_printed_numbers_come_back_exactly(values, separator, label):
     assert reading.names[0] == ('c0' if label else 'value0')
 
 
-PIECES = [*(bytes([byte]) for byte in b'\n\n\r,;:= \t.-e12ab"(\xff'), b'nan', b'1,2\n', b'7' * 2500]
+PIECES = [
+    *(bytes([byte]) for byte in b'\n\n\r,;:= \t.-e12ab"()[]\xff'),
+    b'nan',
+    b'1,2\n',
+    b'7' * 2500,
+]
 
 
 @settings(seeded, max_examples=300)

@@ -1,0 +1,222 @@
+"""The ways in which firmware prints numbers on one line."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+# Arduino prints `ovf` for a float that is too large.
+NUMBER = r'(?:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|ovf)\b))'
+NUMBERS = rf'{NUMBER}(?:[,;\s]+{NUMBER})*'
+SEPARATOR = re.compile(r'\s*[,;|]\s*|\s+')
+FIELD = re.compile(f'{NUMBER}?', re.IGNORECASE)
+ANY_UNIT = r'(?:[^\s\d,;:=.+-][^\s,;:=]*)?'
+KNOWN_UNIT = (
+    r'(?:[kmuµchdM]?(?:[mgsVAWNTCFK]|Nm|Pa|Hz|bar|rad)|[*°][CF]?|%'
+    r'|(?i:deg[CF]?|degrees|celsius|fahrenheit|percent|volts|amps|gauss|dps|rpm|lux|ppm))(?:/\S+)?'
+)
+BRACKETED_UNIT = re.compile(r'(?<=\w) ?[(\[][^()\[\]]*[)\]]')
+
+COLOUR = re.compile(r'\x1b\[[\d;]*[A-Za-z]')
+CHECKSUM = re.compile(r'^\$(.*?)(?:\*[\dA-F]{2})?$')
+# As ESP-IDF, Zephyr, the ESP32's Arduino core and plainer loggers begin a line.
+LOG_PREFIX = re.compile(
+    r'(?:[IDV] \([\d:.]+\)|\[[\d:.,]+\] <(?:inf|dbg)>) (?P<tag>[\w.-]+): '
+    r'|\[ *\d+\]\[[IDV]\]\[[^]]*\] \w+\(\): '
+    r'|(?:\[ *\d[\d:.]* ?m?s?\] |\[(?:INFO|DEBUG)\] ?)+(?![\s\[(])'
+    r'|(?:[\d/-]{10}[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?(?: -> |[,;\s]+)'
+)
+QUOTED_PAIR = re.compile(r"""(["'])(?P<key>\w+)\1\s*:\s*(["'])(?P<text>(?:(?!\3).)*)\3""")
+SOURCE_KEYS = ('sensor', 'id', 'name', 'type', 'topic')
+FLAGS = {'true': '1', 'false': '0', 'null': 'nan', 'none': 'nan'}
+FLAG = re.compile(rf'(?<![^:=,\[(])\s*({"|".join(FLAGS)})\b', re.IGNORECASE)
+# A lone number in brackets is an index or a unit, unless it is a value or the whole line.
+BRACKETED_NUMBERS = re.compile(
+    rf'[(\[<]\s*({NUMBER}[,;\s]+{NUMBERS})[,\s]*[)\]>]|(?:^|(?<=[:=]))\s*[(\[<]({NUMBER}),?[)\]>]',
+    re.IGNORECASE,
+)
+STRUCTURED = re.compile('["\'(\\[<]|[Tt]rue|[Ff]alse')
+DEEPEST_BRACKETS = 3
+
+# `: 1.5` or `= 1, 2, 3`, but no part of a time, an address or a version.
+ASSIGNMENT = re.compile(rf'[:=]\s*({NUMBERS})(?![\d.:=]|x[\da-f])', re.IGNORECASE)
+CLOCK_TIME = re.compile(r'.*\d:\d\d')
+# A unit, closing brackets, and fields of text such as `state=idle`.
+LINE_TAIL = re.compile(rf' *{ANY_UNIT}(?:[,;|\s]+\w+ ?[:=] ?[^\W\d]\w*)*[\]}},\s]*')
+SENTENCE = re.compile(rf'([^\W\d]+(?: [^\W\d]+)*)[,\s]+({NUMBER}) ?{ANY_UNIT}', re.IGNORECASE)
+WORD = re.compile(r'[^\W\d][\w/]*')
+UNIT_AFTER_NUMBER = re.compile(rf'(?<=\d) ?{KNOWN_UNIT}(?![^\s,;|])')
+PROGRESS = re.compile(r'\d+ ?%')
+HEADING = re.compile(r'"?([^\W\d][\w./ -]*)(?<![. ])"?')
+# Words that make a line a greeting or a status, though it has the shape of a header or a reading.
+STATUS = re.compile(
+    r'\b(?:ready|ok|done|hello|welcome|found|failed|warning|version|firmware|baud|retry|setup'
+    r'|init|initiali[sz]\w+|boot(?:ing)?|start(?:ed|ing)?|calibrating|connect(?:ed|ing)|waiting)\b',
+    re.IGNORECASE,
+)
+
+
+class Line(NamedTuple):
+    """Values, with their names if it gives any. `tag` says whose they are, as in `Force X: 1`."""
+
+    names: tuple[str, ...]
+    values: tuple[float, ...]
+    tag: str = ''
+    is_sentence: bool = False
+
+
+def without_dressing(text: str) -> str:
+    """Remove colours, and the marks that open and close a line."""
+    text = CHECKSUM.sub(r'\1', COLOUR.sub('', text).strip())
+    return text.removeprefix('#').strip(' \t{}').rstrip(',; \t')
+
+
+def parse(text: str) -> Line | None:
+    """Return a line's values, or None if it is only text.
+
+    >>> parse('I (812) imu: "acc": [1, 2], "on": true')
+    Line(names=('acc0', 'acc1', 'on'), values=(1.0, 2.0, 1.0), tag='imu', is_sentence=False)
+    """
+    if values := _numbers(text):
+        return Line((), values)
+    tag = ''
+    if prefix := LOG_PREFIX.match(text):
+        text, tag = text[prefix.end() :], prefix['tag'] or ''
+    for pair in QUOTED_PAIR.finditer(text):
+        if pair['key'] in SOURCE_KEYS:
+            tag = pair['text']
+    text = _flattened(text)
+    line = _assignments(text) or _sentence(text) or _with_units(text, _name(tag))
+    return line._replace(tag=_name(f'{tag} {line.tag}')) if line and tag else line
+
+
+def header(text: str, delimiter: str | None) -> tuple[str, ...]:
+    # `Sensor online` and `Careful, hot` are prose; `Roll Pitch` and `X, y` are not.
+    if STATUS.search(text) or re.fullmatch(r'[A-Z][a-z]+(?:,? [a-z]+)+', text):
+        return ()
+    fields = BRACKETED_UNIT.sub('', text).split(delimiter)
+    headings = [HEADING.fullmatch(field.strip()) for field in fields]
+    names = [_name(heading[1]) for heading in headings if heading]
+    return distinct(names) if len(names) == len(headings) else ()
+
+
+def distinct(names: Sequence[str]) -> tuple[str, ...]:
+    found: dict[str, None] = {}
+    for index, name in enumerate(names):
+        while name in found:
+            name = f'{name}_{index}'
+        found[name] = None
+    return tuple(found)
+
+
+def _flattened(text: str) -> str:
+    """Rewrite the texts, flags and lists of JSON and Python as plain numbers after names."""
+    if not STRUCTURED.search(text):
+        return text
+    # Without a number or a quote, `Calibrated: true` is a status.
+    if re.search('[\\d"\']', text):
+        text = QUOTED_PAIR.sub(_unquoted, text)
+        text = FLAG.sub(lambda flag: FLAGS[flag[1].lower()], text)
+    for _ in range(DEEPEST_BRACKETS):
+        text = BRACKETED_NUMBERS.sub(lambda inside: f' {inside[1] or inside[2]}', text)
+    return text.strip(' \t,')
+
+
+def _unquoted(pair: re.Match[str]) -> str:
+    is_number = pair['key'] not in SOURCE_KEYS and len(_numbers(pair['text'])) == 1
+    return f'{pair["key"]}:{pair["text"]}' if is_number else ','
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    """Return the values of a line that has nothing else. An empty field is missing."""
+    fields = SEPARATOR.split(text)
+    if not any(fields) or not all(map(FIELD.fullmatch, fields)):
+        return ()
+    return tuple(
+        float(field) if field and 'ovf' not in field.lower() else math.nan for field in fields
+    )
+
+
+def _assignments(text: str) -> Line | None:
+    """Read `a: 1.5 V, b = 2` or `accel: 1, 2, 3`."""
+    *parts, tail = ASSIGNMENT.split(text)
+    if not parts or not LINE_TAIL.fullmatch(tail) or CLOCK_TIME.fullmatch(parts[-2]):
+        return None
+    if len(parts) == 2 and STATUS.search(parts[0]):
+        return None
+    labels = _labels(tuple(parts[::2]))
+    if not all(labels) or any(label[0][0].isdigit() for label in labels):
+        return None
+    names: list[str] = []
+    values: list[float] = []
+    for label, numbers in zip(labels, map(_numbers, parts[1::2])):
+        names += _numbered('_'.join(label), len(numbers))
+        values += numbers
+    has_short_names = any(len(label) == 1 for label in labels)
+    return Line(distinct(names), tuple(values), '_'.join(labels[0][:-1]) if has_short_names else '')
+
+
+@lru_cache(maxsize=256)
+def _labels(texts: tuple[str, ...]) -> list[list[str]]:
+    """Return the words of each name, given the text before each value."""
+    labels: list[list[str]] = []
+    for text in texts:
+        *before, label = re.split(r'[,;|\t]', BRACKETED_UNIT.sub('', text).rstrip())
+        if labels and not before:
+            label = _after_unit(label, len(labels[0]))
+        labels.append(re.findall(r'\w+', label))
+    return labels
+
+
+def _after_unit(text: str, usual_words: int) -> str:
+    """Return the name in a text that may begin with the unit of the value before it."""
+    *_, text = re.split(rf'^\S+ |^ +(?:{KNOWN_UNIT} +)+|(?<!\S)[^\s:=]*[:=]\S* ', text)
+    words = text.split()
+    if len(words) > usual_words and not words[0].istitle() and not words[-1].isdigit():
+        words = words[-max(usual_words, 1) :]
+    return ' '.join(words)
+
+
+def _sentence(text: str) -> Line | None:
+    """Read `Level is, 0.6` or `Distance 12 cm`."""
+    match = SENTENCE.fullmatch(text)
+    if not match or STATUS.search(text):
+        return None
+    return Line((_name(match[1]),), _numbers(match[2]), is_sentence=True)
+
+
+def _with_units(text: str, tag: str) -> Line | None:
+    """Read `1.5 V, 2 A` or `heat: 21 °C 70 °F`."""
+    if PROGRESS.fullmatch(text):
+        return None
+    text = UNIT_AFTER_NUMBER.sub('', text)
+    if values := _numbers(text):
+        return Line(_numbered(tag, len(values)) if tag else (), values)
+    return _assignments(text) or _words_and_numbers(text)
+
+
+def _words_and_numbers(text: str) -> Line | None:
+    """Read `rpy 1 2 3` or `x,1,y,2`."""
+    groups: list[tuple[str, list[float]]] = []
+    for field in SEPARATOR.split(text):
+        if groups and FIELD.fullmatch(field):
+            groups[-1][1].extend(_numbers(field) or [math.nan])
+        elif WORD.fullmatch(field):
+            groups.append((_name(field), []))
+        else:
+            return None
+    values = tuple(value for _, numbers in groups for value in numbers)
+    if len(values) < 2 or not all(numbers for _, numbers in groups) or STATUS.search(text):
+        return None
+    names = [name for word, numbers in groups for name in _numbered(word, len(numbers))]
+    return Line(distinct(names), values, groups[0][0])
+
+
+def _numbered(name: str, count: int) -> tuple[str, ...]:
+    return (name,) if count == 1 else tuple(f'{name}{index}' for index in range(count))
+
+
+def _name(label: str) -> str:
+    """Return a name that a selector can hold."""
+    return '_'.join(re.findall(r'\w+', label))
