@@ -1,48 +1,17 @@
 """Read a ROS 2 parameter file the way ROS does, so that one file serves launch and replay."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import yaml
 
 from robot_learning import limits
 from robot_learning.config.config import Config, flatten
+from robot_learning.config.rcl_rules import PARAMETERS, holds_selectors, objections, typed
 from robot_learning.errors import RobotLearningError
-
-PARAMETERS = 'ros__parameters'
-# These can only hold names, so a table's column `y` or `1` needs no quotes.
-SELECTOR_SETTINGS = (
-    'inputs',
-    'label',
-    'targets',
-    'columns',
-    'time_column',
-    'learn_when',
-    'alarm_truth',
-)
-BOOLEANS = {
-    spelling: value
-    for words, value in ((('y', 'yes', 'true', 'on'), True), (('n', 'no', 'false', 'off'), False))
-    for word in words
-    for spelling in (word, word.title(), word.upper())
-}
-
-
-def _scalar(text: str) -> Any:
-    """Type a bare word as rcl does. PyYAML would make `1e-3` a text and `1_0` a number."""
-    if text in BOOLEANS:
-        return BOOLEANS[text]
-    if re.fullmatch('[-+]?0[0-7]+', text):
-        return int(text, 8)
-    if '_' not in text:
-        with suppress(ValueError):
-            return int(text, 0)
-        with suppress(ValueError):
-            return float(text)
-    return text
 
 
 def _plain(node: yaml.Node, setting: str) -> Any:
@@ -57,8 +26,7 @@ def _plain(node: yaml.Node, setting: str) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, setting) for item in node.value]
     assert isinstance(node, yaml.ScalarNode)
-    is_text = node.style or setting.rpartition('.')[2] in SELECTOR_SETTINGS
-    return node.value if is_text else _scalar(node.value)
+    return node.value if node.style or holds_selectors(setting) else typed(node.value)
 
 
 def parse(text: str, where: str, setting: str = '') -> Any:
@@ -91,19 +59,26 @@ def applies_to(section: str, node: str) -> bool:
     return re.fullmatch(pattern, '/' + node.strip('/')) is not None
 
 
-def read_settings(path: Path, node: str = '/learner') -> dict[str, Any]:
-    """Return the settings that the file gives to a node, by dotted name."""
+def _text_of(path: Path) -> str:
     try:
         limits.require_within(
             path.stat().st_size, limits.CONFIG_BYTES, f'Bytes in {path}', 'Is it the config?'
         )
-        text = path.read_text(encoding='utf-8-sig')
+        return path.read_text(encoding='utf-8-sig')
     except OSError as error:
         raise RobotLearningError(f'Cannot read the config {path}: {error.strerror}.') from error
     except UnicodeError as error:
         raise RobotLearningError(
             f'The config {path} is not UTF-8 text. Save it as such.'
         ) from error
+
+
+def read_settings(path: Path, node: str = '/learner') -> dict[str, Any]:
+    """Return the settings that the file gives to a node, by dotted name."""
+    return _settings_in(_text_of(path), path, node)
+
+
+def _settings_in(text: str, path: Path, node: str) -> dict[str, Any]:
     sections = list(sections_of(parse(text, str(path))))
     if not sections:
         raise RobotLearningError(
@@ -134,6 +109,22 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     return name, parse(value, f'The value of {name}', name)
 
 
-def read_config(path: Path, node: str = '/learner', assignments: Sequence[str] = ()) -> Config:
+def read_config(
+    path: Path,
+    node: str = '/learner',
+    assignments: Sequence[str] = (),
+    defaults: Mapping[str, Any] = MappingProxyType({}),
+) -> Config:
+    """Return the file's config, with a warning for each line that would stop a node."""
+    text = _text_of(path)
     changes = flatten(dict(map(parse_assignment, assignments)))
-    return Config({**read_settings(path, node), **changes})
+    config = Config({**defaults, **_settings_in(text, path, node), **changes})
+    # Bare names are a table's columns, which no node will be asked for.
+    reads_topics = any('.' in name or '/' in name for name in config.options.inputs)
+    config.warnings += [
+        f'The node will refuse {path}: on line {key.start_mark.line + 1}, `{key.value}` {problem}'
+        for key, problem in objections(
+            yaml.compose(text, yaml.BaseLoader), reads_topics=reads_topics
+        )
+    ]
+    return config
