@@ -3,7 +3,9 @@
 from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.ask import Ask
 from robot_learning.decisions.base import Decision
+from robot_learning.decisions.mapping import ClassMap
 from robot_learning.decisions.novelty import Novelty
+from robot_learning.decisions.steady import Steady
 from robot_learning.decisions.unknown import Unknown
 
 DECISIONS: dict[str, type[Decision]] = {
@@ -11,4 +13,6 @@ DECISIONS: dict[str, type[Decision]] = {
     'alarm': Alarm,
     'unknown': Unknown,
     'ask': Ask,
+    'steady': Steady,
+    'mapping': ClassMap,
 }

@@ -1,0 +1,72 @@
+"""Turn a label into a number that a robot can act on."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+from robot_learning.answers.outputs import Output
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
+from robot_learning.models.base import Classifier, Model
+from robot_learning.settings import Names, Number
+
+MAPPED = Output('mapped', float, 'mapped')
+
+
+def _numbers_by_class(entries: Sequence[str]) -> dict[str, float]:
+    """Raises ValueError for an entry that does not end in a number."""
+    parts = [entry.rpartition('=') for entry in entries]
+    return {name.strip(): float(number) for name, _, number in parts}
+
+
+class ClassNumbers(Names):
+    def __init__(self, help: str) -> None:
+        super().__init__((), help, live=True)
+        self.expected = "a list like ['gravel=0.3', 'tile=1.0'], with each class once"
+
+    def convert(self, value: Any) -> tuple[str, ...] | None:
+        entries = super().convert(value)
+        try:
+            numbers = _numbers_by_class(entries or ())
+        except ValueError:
+            return None
+        usable = [name for name, number in numbers.items() if name and math.isfinite(number)]
+        return entries if len(usable) == len(entries or ()) else None
+
+
+class ClassMap(ClassDecision):
+    map = ClassNumbers('The number that `mapped` gives for each class.')
+    map_fallback = Number(
+        0, 'What `mapped` gives with no answer, or for a label that `map` lacks.', live=True
+    )
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return [replace(MAPPED, absent=settings['map_fallback']).used_if(settings['map'])]
+
+    def reset_caches(self) -> None:
+        self._numbers = _numbers_by_class(self.map)
+
+    def settings_changed(self) -> None:
+        self.reset_caches()
+
+    def active(self, model: Model) -> bool:
+        return bool(self.map)
+
+    def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
+        label = prediction.steady_label or prediction.label or ''
+        prediction.mapped = self._numbers.get(label, self.map_fallback)
+
+    def findings(self, host: Host) -> Iterator[Finding]:
+        """A class may be left out on purpose, or listed before it is taught. Both is a slip."""
+        assert isinstance(host.model, Classifier)
+        classes = host.model.classes
+        untaught = {name.casefold(): name for name in self._numbers if name not in classes}
+        for name in classes:
+            near = get_close_matches(name.casefold(), untaught, n=1, cutoff=0.8)
+            if near and name not in self._numbers:
+                text = f'map lists {untaught[near[0]]!r} but not the class {name!r}'
+                yield Severity.WARN, f'{text}, which gets map_fallback'

@@ -1,0 +1,101 @@
+"""A label that does not flicker."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from robot_learning.answers.outputs import Output
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.decisions.base import ClassDecision, Host
+from robot_learning.decisions.unknown import UNKNOWN
+from robot_learning.models.base import Model
+from robot_learning.settings import Flag, Number
+
+STEADY_LABEL = Output('steady_label', str, 'steady_label', absent='')
+# In `steady_seconds`, the answers weigh as much as this many independent ones,
+ANSWERS = 1.25
+# and the class is drawn afresh this often.
+CHANGES = 0.1
+# No answer rules a class out, since many classifiers are sure of their mistakes.
+LEAST_PROBABILITY = 0.01
+# Another class takes over once it is this many times as likely, so that a tie does not flicker.
+LEAD = 1.5
+
+# A sample's time, the seconds since the one before, the steady label, and each class's belief.
+State = tuple[float, float, str, dict[str, float]]
+
+
+class Steady(ClassDecision):
+    """The forward filter of a hidden Markov model, in seconds and so alike at any sample rate."""
+
+    steady = Flag(False, 'Add `steady_label`, which changes only on lasting evidence.', live=True)
+    steady_seconds = Number(
+        1,
+        'About how long a sure answer must last to change `steady_label`. More is calmer.',
+        low=0,
+        live=True,
+    )
+    saved = ('concluded',)
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return [STEADY_LABEL.used_if(settings['steady'])]
+
+    def setup(self) -> None:
+        # The state when a sample was last concluded. A stream that goes on from there takes it up.
+        self.concluded: State | None = None
+
+    def clear_stream(self) -> None:
+        self._state: State | None = None
+
+    def active(self, model: Model) -> bool:
+        return self.steady
+
+    def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
+        seconds, label, belief = self._before(sample.time)
+        evidence = dict(zip(prediction.names, prediction.values))
+        if prediction.label == UNKNOWN and UNKNOWN not in evidence:
+            evidence = {name: 0.1 * p for name, p in evidence.items()} | {UNKNOWN: 0.9}
+        elif UNKNOWN in belief:
+            evidence.setdefault(UNKNOWN, 0.0)
+        belief = filtered(belief, evidence, seconds / (self.steady_seconds or 1e-300))
+        best = max(belief, key=belief.__getitem__)
+        if not self.steady_seconds:
+            label = prediction.label or best
+        elif belief[best] > LEAD * belief.get(label, 0.0):
+            label = best
+        prediction.steady_label = label
+        self._state = sample.time, min(seconds, 1e30), label, belief
+
+    def _before(self, time: float) -> tuple[float, str, dict[str, float]]:
+        """Return the seconds since the state before, and its label and belief."""
+        if state := self._state or self.concluded:
+            then, interval, label, belief = state
+            if time >= then:
+                return time - then, label, belief
+            # Rows without a time count as a second each, and start from 0 again after a load.
+            if (time, interval) == (0, 1):
+                return interval, label, belief
+        return math.inf, '', {}
+
+    def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
+        self.concluded = self._state
+
+    def forget(self, name: str) -> None:
+        self.concluded = self._state = None
+
+
+def filtered(
+    belief: Mapping[str, float], evidence: Mapping[str, float], elapsed: float
+) -> dict[str, float]:
+    """Return the belief after some probabilities that held for `elapsed` times `steady_seconds`."""
+    # b ∝ (stay b + (1 - stay) / classes) p^weight
+    stay = math.exp(-CHANGES * elapsed)
+    afresh, weight = (1 - stay) / len(evidence), min(ANSWERS * elapsed, 1.0)
+    scores = {
+        name: (stay * belief.get(name, 0.0) + afresh) * (p + LEAST_PROBABILITY) ** weight
+        for name, p in evidence.items()
+    }
+    total = sum(scores.values()) or 1.0
+    return {name: score / total for name, score in scores.items()}

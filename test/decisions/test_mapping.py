@@ -1,0 +1,49 @@
+import pytest
+
+from robot_learning import Pipeline, RobotLearningError
+
+
+def taught(**settings):
+    pipeline = Pipeline({'inputs': ['x'], 'label': 'y', 'models': ['bayes'], 'bayes': settings})
+    rows = [[centre + n / 100] for n in range(30) for centre in (0, 5, 10)]
+    pipeline.step_many(rows, labels=['gravel', 'tile', 'wet ice'] * 30)
+    return pipeline
+
+
+def mapped(pipeline, values, times=None):
+    answers = pipeline.predict_many([[value] for value in values], times=times)
+    return [answer['bayes'].mapped for answer in answers]
+
+
+def test_an_unlisted_or_unknown_label_and_no_answer_give_the_fallback():
+    pipeline = taught(map=['gravel=0.3', ' wet ice = 1e-1'], map_fallback=-1, unknown_quantile=0.99)
+    assert mapped(pipeline, [0.1, 5.1, 10.1, 500]) == [0.3, -1, 0.1, -1]
+    (output,) = [each for each in pipeline.config.models[0].outputs if each.name == 'mapped']
+    assert output.absent == -1 and output.in_use
+
+
+def test_the_map_is_live_and_survives_a_save(tmp_path):
+    pipeline = taught()
+    assert mapped(pipeline, [0.1]) == [None]
+    pipeline.set({'bayes.map': ['gravel=2']})
+    pipeline.save(tmp_path / 'model.npz')
+    assert mapped(Pipeline.load(tmp_path / 'model.npz'), [0.1, 5.1]) == [2, 0]
+
+
+def test_it_follows_the_steady_label():
+    pipeline = taught(map=['gravel=0.3', 'tile=1'], steady=True)
+    found = mapped(pipeline, [0.1] * 20 + [5.1] * 20, [1000 + n / 10 for n in range(40)])
+    assert found[:25] == [0.3] * 25 and found[-1] == 1
+
+
+@pytest.mark.parametrize(
+    'entries', [['gravel'], ['0.3'], ['gravel=0,3'], ['gravel=nan'], ['a=1', 'a=2'], [0.3]]
+)
+def test_a_wrong_entry_is_refused_with_an_example(entries):
+    with pytest.raises(RobotLearningError, match=r"map must be a list like \['gravel=0.3'"):
+        taught(map=entries)
+
+
+def test_a_misspelt_class_is_pointed_out_but_an_untaught_one_is_not():
+    (finding,) = taught(map=['Gravel=0.3', 'tile=1', 'grass=0.5']).heads[0].findings()
+    assert "'Gravel' but not the class 'gravel'" in finding[1]
