@@ -1,15 +1,16 @@
 """Alarms held against the truth about faults."""
 
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
 
-# Novelty is a rank, so this many equal bins hold it with little loss, in constant memory.
+# Novelty lies between 0 and 1, so this many equal bins hold it with little loss.
 BINS = 4096
 
 
 class AlarmScores:
-    """AUROC of the novelty, false alarms per hour, and the delay until each fault is caught.
+    """A fault is caught by an alarm that starts during it, and any other alarm is false.
 
     >>> scores = AlarmScores()
     >>> for time, fault in enumerate([False, False, True, True]):
@@ -19,9 +20,16 @@ class AlarmScores:
     """
 
     def __init__(self) -> None:
+        # The novelty of normal samples, and of faulty ones.
         self.histograms = np.zeros((2, BINS + 1))
-        self.normal_seconds = self.total_delay = self.longest_delay = 0.0
-        self.false_alarms = self.faults = self.caught = 0
+        self.normal_seconds = self.normal_seconds_in_alarm = 0.0
+        self.false_alarms = self.faults = 0
+        self.alarmed_samples = self.alarmed_faulty_samples = 0
+        self.delays: list[float] = []
+        self.end_recording()
+
+    def end_recording(self) -> None:
+        """Neither a fault nor an alarm goes on into the next recording."""
         self.alarm = self.fault = False
         self.uncaught_since: float | None = None
 
@@ -31,30 +39,43 @@ class AlarmScores:
         self.histograms[int(fault), int(novelty * BINS)] += 1
         if not fault:
             self.normal_seconds += interval
-            self.false_alarms += alarm and not self.alarm
             self.uncaught_since = None
         elif not self.fault:
             self.faults += 1
             self.uncaught_since = time
-        if alarm and self.uncaught_since is not None:
-            delay, self.uncaught_since = float(time - self.uncaught_since), None
-            self.caught += 1
-            self.total_delay += delay
-            self.longest_delay = max(self.longest_delay, delay)
+        if alarm:
+            self._add_alarmed(time, interval, fault)
         self.alarm, self.fault = alarm, fault
+
+    def _add_alarmed(self, time: float, interval: float, fault: bool) -> None:
+        self.alarmed_samples += 1
+        if fault:
+            self.alarmed_faulty_samples += 1
+        else:
+            self.normal_seconds_in_alarm += interval
+        if self.alarm:
+            return
+        if not fault:
+            self.false_alarms += 1
+        elif self.uncaught_since is not None:
+            self.delays.append(float(time - self.uncaught_since))
+            self.uncaught_since = None
 
     def summary(self) -> dict[str, Any]:
         normal, faulty = self.histograms
         pairs = normal.sum() * faulty.sum()
         # The chance that a faulty sample outranks a normal one, with ties counting half.
         wins = faulty @ (np.cumsum(normal) - normal / 2)
-        hours = self.normal_seconds / 3600
+        seconds, marked = self.normal_seconds, float(faulty.sum() + self.alarmed_samples)
         return {
             'auroc': float(wins / pairs) if pairs else None,
             'faults': self.faults,
-            'faults_caught': self.caught,
+            'faults_caught': len(self.delays),
             'false_alarms': self.false_alarms,
-            'false_alarms_per_hour': self.false_alarms / hours if hours else None,
-            'mean_detection_delay': self.total_delay / self.caught if self.caught else None,
-            'longest_detection_delay': self.longest_delay if self.caught else None,
+            'false_alarms_per_hour': self.false_alarms / (seconds / 3600) if seconds else None,
+            'mean_detection_delay': fmean(self.delays) if self.delays else None,
+            'longest_detection_delay': max(self.delays, default=None),
+            'median_detection_delay': median(self.delays) if self.delays else None,
+            'normal_time_in_alarm': self.normal_seconds_in_alarm / seconds if seconds else None,
+            'f1': 2 * self.alarmed_faulty_samples / marked if faulty.any() else None,
         }
