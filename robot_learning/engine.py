@@ -92,6 +92,7 @@ class Engine:
             time_column=options.time_column,
             time_unit=options.time_unit,
             row_rate=options.row_rate,
+            align_quaternions=options.align_quaternions,
             known_columns=list(map(naming.as_read, known)),
             sector_count=self._sector_count,
         )

@@ -1,12 +1,20 @@
 """Arguments and checks that several commands share."""
 
+import math
+import os
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from robot_learning.cli.output_file import require_writable
+from robot_learning.config import Config
+from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError
+from robot_learning.offline.excerpts import Excerpt
+from robot_learning.offline.labels import LABEL_SELECTOR, LabelsFile
 from robot_learning.recordings import Recording, open_recording
 from robot_learning.saving import model_file, model_lock
 from robot_learning.text import printable
@@ -16,20 +24,85 @@ def user_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def add_config_and_recordings(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add('config', type=user_path, metavar='CONFIG', help='a ROS 2 parameter file')
-    add(
-        'recordings',
-        type=user_path,
-        nargs='+',
-        metavar='RECORDING',
-        help='bags or tables, in order',
+def number_that(fits: Callable[[float], bool], expected: str) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        with suppress(ValueError):
+            if math.isfinite(number := float(text)) and fits(number):
+                return number
+        raise ArgumentTypeError(f'must be {expected}, not {text!r}')
+
+    return convert
+
+
+def add_recordings(parser: ArgumentParser) -> None:
+    help_text = 'bags or tables, in order'
+    parser.add_argument(
+        'recordings', type=user_path, nargs='+', metavar='RECORDING', help=help_text
     )
-    add('--set', action='append', default=[], metavar='NAME=VALUE', help='override a setting')
-    add('--node', default='/learner', metavar='/NS/NAME', help='the node to stand in for')
-    add('--remap', action='append', default=[], metavar='FROM:=TO', help='read another topic')
+    add_reading(parser)
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add('--labels', type=user_path, metavar='FILE', help='a table: recording,start,end,label')
     add('--msg-dir', type=user_path, metavar='FOLDER', help='.msg files of types that a bag lacks')
+    parser.set_defaults(node='/learner', remap=[], begin=0.0, end=math.inf)
+
+
+def add_overrides(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add('--set', action='append', default=[], metavar='NAME=VALUE', help='override a setting')
+    add('--node', metavar='/NS/NAME', help='the node to stand in for')
+    add('--remap', action='append', metavar='FROM:=TO', help='read another topic')
+
+
+def add_config_and_recordings(parser: ArgumentParser) -> None:
+    parser.add_argument('config', type=user_path, metavar='CONFIG', help='a ROS 2 parameter file')
+    add_recordings(parser)
+    add_overrides(parser)
+
+
+def add_stretch(parser: ArgumentParser) -> None:
+    add, seconds = parser.add_argument, number_that(lambda value: value >= 0, 'seconds, from 0')
+    add('--from', dest='begin', type=seconds, metavar='SECONDS', help='start this far into each')
+    add('--to', dest='end', type=seconds, metavar='SECONDS', help='and stop this far into each')
+
+
+def add_rate(parser: ArgumentParser) -> None:
+    rate, help_text = number_that(lambda value: value > 0, 'above 0'), 'of a table without time'
+    parser.add_argument('--rate', type=rate, default=0.0, metavar='HZ', help=f'rate {help_text}')
+
+
+def config_for(arguments: Namespace, paths: Sequence[Path]) -> Config:
+    """Read the config, ready for any `--labels`, which are checked against those recordings."""
+    defaults = {'label': LABEL_SELECTOR} if arguments.labels else {}
+    config = read_config(arguments.config, arguments.node, arguments.set, defaults=defaults)
+    check_labels(arguments, paths)
+    return with_labels(config, arguments)
+
+
+def with_labels(config: Config, arguments: Namespace) -> Config:
+    if not arguments.labels:
+        return config
+    if not any(model.label == config.labels[0] for model in config.models):
+        raise RobotLearningError(
+            f'No model of this config learns from `label`, so {arguments.labels} would do '
+            'nothing. Leave out --labels.'
+        )
+    # The times in a file are exact, however late a person's labels come.
+    return adjusted(config, {'label_delay': 0})
+
+
+def adjusted(config: Config, changes: Mapping[str, Any]) -> Config:
+    """Change settings for one run, and keep the warnings about the file."""
+    changed = config.changed(changes)
+    changed.warnings = config.warnings
+    return changed
+
+
+def check_labels(arguments: Namespace, paths: Sequence[Path]) -> None:
+    if arguments.labels:
+        LabelsFile.read(arguments.labels).check(paths, warn)
 
 
 def open_recordings(paths: Iterable[Path], arguments: Namespace) -> list[Recording]:
@@ -39,42 +112,78 @@ def open_recordings(paths: Iterable[Path], arguments: Namespace) -> list[Recordi
         if not source or not destination:
             raise RobotLearningError(f'--remap {rule!r} is not FROM:=TO, as in imu/data:=/imu.')
         remaps[source] = destination
-    return [
+    if arguments.end <= arguments.begin:
+        raise RobotLearningError(
+            f'--to {arguments.end:g} must be after --from {arguments.begin:g}.'
+        )
+    recordings = [
         open_recording(path, node=arguments.node, remaps=remaps, definitions=arguments.msg_dir)
         for path in paths
     ]
+    if arguments.labels:
+        recordings = list(map(LabelsFile.read(arguments.labels).attach, recordings))
+    if arguments.begin or arguments.end < math.inf:
+        recordings = [Excerpt(each, arguments.begin, arguments.end) for each in recordings]
+    return recordings
+
+
+def is_model(path: Path) -> bool:
+    """Go by the name or the archive's first entry, which a file that was cut short still has."""
+    if path.name.lower().endswith(('.npz', '.npz.bak')):
+        return True
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with path.open('rb') as file:
+        start = file.read(64)
+    return start.startswith(b'PK') and b'format_version.npy' in start
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse outputs that are also inputs, or each other."""
-    taken = {path.resolve() for path in inputs if path}
+    taken = {os.path.realpath(path) for path in inputs if path}
     for path in filter(None, outputs):
-        if path.resolve() in taken:
+        if os.path.realpath(path) in taken:
             raise RobotLearningError(f'{path} would be overwritten. Choose another name.')
-        taken.add(path.resolve())
+        taken.add(os.path.realpath(path))
+
+
+def require_html(path: Path) -> None:
+    if path.suffix.lower() not in ('.html', '.htm'):
+        raise RobotLearningError(f'--report {path}: end the name in .html.')
 
 
 def claim_model(path: Path) -> None:
-    """Refuse to save over a file that is no model, or that a running learner owns."""
+    """Refuse a place that cannot be written, holds no model, or belongs to a running learner."""
     holds_something = path.exists() and (not path.is_file() or path.stat().st_size)
     if holds_something and model_file.version_of(path) not in model_file.READABLE_FORMATS:
         raise RobotLearningError(f'{path} exists, and is not a model. Choose another name.')
+    require_writable(Path(os.path.realpath(path)))
     model_lock.claim(path, create=False)
 
 
-def warn(text: str) -> None:
-    from tqdm import tqdm
+def tell(text: str) -> None:
+    """Write to stderr. If that is full or closed, the work goes on."""
+    if sys.stderr is not None:
+        # Any progress bar is wiped, and draws itself again.
+        wipe = '\r\x1b[K' if sys.stderr.isatty() else ''
+        with suppress(OSError):
+            print(f'{wipe}{printable(text)}', file=sys.stderr)
 
-    tqdm.write(f'warning: {printable(text)}', file=sys.stderr)
+
+def warn(text: str) -> None:
+    tell(f'warning: {text}')
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Give a function that takes the fraction done. The bar shows only on a terminal."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda done: None
+        return
     from tqdm import tqdm
 
     layout = '{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}'
-    with tqdm(total=1.0, desc=title, bar_format=layout, disable=None, leave=False) as bar:
+    with tqdm(total=1.0, desc=title, bar_format=layout, leave=False) as bar:
 
         def show(done: float) -> None:
             bar.update(min(done, 1.0) - bar.n)

@@ -1,43 +1,96 @@
-"""Print a commented config that replays a recording as it stands."""
+"""`robot-learning init`."""
 
+import io
+import shlex
+import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
+from robot_learning.cli import common
+from robot_learning.cli.summary import score_lines
 from robot_learning.config.config_text import INDENT, as_yaml, comment
-from robot_learning.offline.proposal import Proposal, propose
-from robot_learning.recordings import open_recording
-from robot_learning.recordings.survey import Survey
+from robot_learning.offline.proposing.proposal import Proposal
+from robot_learning.offline.proposing.roles import Roles
 from robot_learning.text import listed
 
-_NAMES_PER_REASON = 12
+NAMES_PER_REASON = 24
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument('recording', type=Path, metavar='RECORDING', help='a bag or a table')
-    parser.add_argument(
-        '--msg-dir', type=Path, metavar='FOLDER', help='.msg files of types that the bag lacks'
-    )
+    common.add_recordings(parser)
+    add = parser.add_argument
+    add('--label', default='', metavar='SELECTOR', help='the class to learn')
+    add('--target', action='append', default=[], metavar='SELECTOR', help='numbers to learn')
+    add('--input', action='append', default=[], metavar='SELECTOR', help='read only these')
+    add('--episode', default='', metavar='COLUMN', help='the column or topic that marks episodes')
+    common.add_rate(parser)
 
 
 def run(arguments: Namespace) -> None:
-    survey = open_recording(arguments.recording, definitions=arguments.msg_dir).survey()
-    print(_config(survey, propose(survey)))
+    warnings: list[str] = []
+
+    def warn(text: str) -> None:
+        if text not in warnings:
+            warnings.append(text)
+            common.warn(text)
+
+    common.check_labels(arguments, arguments.recordings)
+    proposal = Proposal(
+        common.open_recordings(arguments.recordings, arguments),
+        Roles(arguments.input, arguments.label, arguments.target, arguments.episode),
+        row_rate=arguments.rate,
+        has_labels_file=bool(arguments.labels),
+        warn=warn,
+    )
+    if doubt := proposal.trials[0].doubt():
+        warn(doubt)
+    verdict = list(_verdict(proposal))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A config is UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding='utf-8', errors='backslashreplace')
+    print('\n'.join([*_heading(arguments, verdict, warnings), *_settings(proposal)]), flush=True)
+    if not sys.stdout.isatty():
+        for line in verdict:
+            common.tell(line)
 
 
-def _config(survey: Survey, proposal: Proposal) -> str:
-    lines = comment(f'A first config for {survey.path.name}. Save it to a file, then run:')
-    lines.append('#   robot-learning replay CONFIG RECORDING')
-    for warning in survey.warnings:
-        lines += comment(f'Warning: {warning}')
-    lines += ['/**:', '  ros__parameters:']
-    for name, value, reason in proposal.settings:
-        lines += comment(reason, INDENT)
+def _verdict(proposal: Proposal) -> Iterator[str]:
+    chosen, *others = proposal.trials
+    if chosen.failure:
+        return
+    yield f'Held out {proposal.split.description}, and scored it frozen:'
+    yield from (f'  {line}' for line in score_lines(chosen.scores, brief=True))
+    for trial in others:
+        if not trial.failure:
+            mine = f'with {chosen.recipe.title}, {chosen.headline}'
+            yield f'Also tried {trial.recipe.title}: {trial.headline}; {mine}.'
+
+
+def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[str]) -> list[str]:
+    names = listed([path.name for path in arguments.recordings])
+    labels = f' --labels {shlex.quote(str(arguments.labels))}' if arguments.labels else ''
+    texts = [
+        f'A config for {names}. Save it to a file, then run:',
+        f'  robot-learning replay CONFIG RECORDING...{labels} --holdout 0.25 --report r.html',
+        *verdict,
+        *(f'Warning: {warning}' for warning in warnings),
+    ]
+    return [line for text in texts for line in comment(text)]
+
+
+def _settings(proposal: Proposal) -> Iterator[str]:
+    yield from ('/**:', '  ros__parameters:')
+    for name, value, reason in proposal.lines():
+        yield from comment(reason, INDENT)
         if name in ('inputs', 'targets'):
-            lines += [f'{INDENT}{name}:', *(f'{INDENT}  - {as_yaml(item)}' for item in value)]
+            yield f'{INDENT}{name}:'
+            yield from (f'{INDENT}  - {as_yaml(item)}' for item in value)
+        elif isinstance(value, dict):
+            yield f'{INDENT}{name}:'
+            yield from (f'{INDENT}  {key}: {as_yaml(item)}' for key, item in value.items())
         else:
-            lines.append(f'{INDENT}{name}: {as_yaml(value)}')
-    if proposal.left_out:
-        lines.append('')
-    for reason, names in proposal.left_out.items():
-        lines += comment(f'Left out ({reason}): {listed(names, _NAMES_PER_REASON)}')
-    return '\n'.join(lines)
+            yield f'{INDENT}{name}: {as_yaml(value)}'
+    if proposal.choice.left_out:
+        yield ''
+    for reason, names in proposal.choice.left_out.items():
+        yield from comment(f'Left out ({reason}): {listed(names, NAMES_PER_REASON)}')

@@ -1,51 +1,82 @@
 """`robot-learning inspect`."""
 
 import json
-import os
 import textwrap
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from robot_learning.cli import common
-from robot_learning.cli.summary import score_lines
+from robot_learning.cli.output_file import require_writable, write_whole
+from robot_learning.cli.summary import pool_lines, score_lines
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.chain import names_after
-from robot_learning.recordings import open_recording, survey
+from robot_learning.recordings import Recording
+from robot_learning.recordings.survey import Survey, describe
 from robot_learning.saving import model_file
+from robot_learning.stream.wiring import Wiring
+from robot_learning.text import listed, printable
+
+MOST_STAGE_COLUMNS = 400
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, path = parser.add_argument, common.user_path
-    add('path', type=path, metavar='MODEL|RECORDING', help='a model file, a bag or a table')
-    add('--msg-dir', type=path, metavar='FOLDER', help='.msg files of types that a bag lacks')
+    add('paths', type=path, nargs='+', metavar='MODEL|RECORDING', help='a model, bags or tables')
     add('--json', action='store_true', help='describe a model as JSON')
+    add('--report', type=path, metavar='FILE.html', help='draw the signals, and propose labels')
+    common.add_reading(parser)
+    common.add_rate(parser)
 
 
 def run(arguments: Namespace) -> None:
-    path = arguments.path
-    if _meant_as_model(path):
+    path, *others = arguments.paths
+    if not common.is_model(path):
+        _inspect_recordings(arguments)
+    elif others or arguments.report or arguments.labels:
+        raise RobotLearningError(
+            f'{path} is a model, so give it alone. `replay --report` draws how a model does.'
+        )
+    else:
         facts = _facts(path)
-        lines = map(survey.printable, _lines(path, facts))
+        lines = map(printable, _lines(path, facts))
         print(json.dumps(facts) if arguments.json else '\n'.join(lines))
-        return
-    recording = open_recording(path, definitions=arguments.msg_dir)
+
+
+def _inspect_recordings(arguments: Namespace) -> None:
+    paths = arguments.paths
+    recordings = common.open_recordings(paths, arguments)
     if arguments.json:
-        raise RobotLearningError(f'--json is for models, and {path} is none. Leave it out.')
-    print(survey.describe(recording.survey()))
+        raise RobotLearningError(f'--json is for models, and {paths[0]} is none. Leave it out.')
+    common.check_labels(arguments, paths)
+    if arguments.report:
+        common.require_html(arguments.report)
+        common.refuse_overwriting([arguments.report], [*paths, arguments.labels])
+        require_writable(arguments.report)
+    surveys = [each.survey(Wiring([], row_rate=arguments.rate)) for each in recordings]
+    text = '\n\n'.join(map(describe, surveys))
+    if arguments.report:
+        table = _write_report(arguments, recordings, surveys, text)
+        lines = ['Stretches that look alike, to rename and save for --labels:', *table.splitlines()]
+        text += '\n\n' + '\n'.join(map(printable, lines))
+    print(text)
 
 
-def _meant_as_model(path: Path) -> bool:
-    """Go by the name or the archive's first entry, which a file that was cut short still has."""
-    if path.name.lower().endswith(('.npz', '.npz.bak')):
-        return True
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with path.open('rb') as file:
-        start = file.read(64)
-    return start.startswith(b'PK') and b'format_version.npy' in start
+def _write_report(
+    arguments: Namespace, recordings: Sequence[Recording], surveys: Sequence[Survey], text: str
+) -> str:
+    """Return the table of proposed labels that the page holds."""
+    from robot_learning.offline.labels_file import as_table
+    from robot_learning.offline.overview import overview
+    from robot_learning.report.signals_page import render_signals
+
+    found = overview(recordings, surveys, arguments.rate, has_labels_file=bool(arguments.labels))
+    table = as_table(stretch for signals in found for stretch in signals.stretches)
+    title = f'Signals of {listed([signals.name for signals in found], 3)}'
+    write_whole(arguments.report, render_signals(found, table, text, title))
+    return table
 
 
 def _facts(path: Path) -> dict[str, Any]:
@@ -67,7 +98,7 @@ def _facts(path: Path) -> dict[str, Any]:
             own['classes'] = pipeline.class_counts(head.label)
         elif head.targets:
             own['targets'] = [pipeline.target_columns[index] for index in head.targets]
-        models[entry.name] = {**own, 'scores': head.monitor.summary()}
+        models[entry.name] = {**own, 'scores': head.monitor.summary(), **head.summary()}
     return {
         'format_version': model_file.version_of(path),
         'samples_learned': pipeline.samples_learned,
@@ -77,6 +108,7 @@ def _facts(path: Path) -> dict[str, Any]:
         'stages': stages,
         'models': models,
         'settings': config.values(),
+        'stage_columns': dict(zip(stages, map(names_after, pipeline.chain.stages))),
     }
 
 
@@ -87,12 +119,13 @@ def _lines(path: Path, facts: dict[str, Any]) -> Iterator[str]:
     )
     for key in ('columns', 'targets'):
         if facts[key]:
-            yield from ('', f'{key} ({len(facts[key]):,}):', *_wrapped(facts[key]))
+            yield from ('', f'{key} ({len(facts[key]):,}):', *_wrapped(', '.join(facts[key]), '  '))
     if facts['stages']:
         yield from ('', 'stages:')
     for name, stage in facts['stages'].items():
         state = 'ready' if stage['ready'] else 'not ready: it needs more samples'
         yield f'  {_title(name, stage)}: {stage["outputs"]:,} columns, {state}'
+        yield from _wrapped(listed(facts['stage_columns'][name], MOST_STAGE_COLUMNS), '    ')
     for name, model in facts['models'].items():
         yield from ('', f'model {_title(name, model)}, reading {model["input"]}:')
         if 'classes' in model:
@@ -101,7 +134,7 @@ def _lines(path: Path, facts: dict[str, Any]) -> Iterator[str]:
         if 'targets' in model:
             yield f'  targets: {", ".join(model["targets"])}'
         scores = score_lines(model['scores']) if model['scores'] else ['needs no truth: no score']
-        yield from (f'  {line}' for line in scores)
+        yield from (f'  {line}' for line in (*scores, *pool_lines(model)))
     if any(model['scores'].get('scored') for model in facts['models'].values()):
         yield from ('', 'These are running scores over the life of the model, which flatter.')
     yield from ('', 'settings:')
@@ -113,7 +146,6 @@ def _title(name: str, entry: dict[str, Any]) -> str:
     return name if entry['type'] == name else f'{name} ({entry["type"]})'
 
 
-def _wrapped(names: list[str]) -> list[str]:
-    text = survey.printable(', '.join(names))
-    lines = textwrap.wrap(text, 98, break_long_words=False, break_on_hyphens=False)
-    return [f'  {line}' for line in lines]
+def _wrapped(text: str, indent: str) -> list[str]:
+    lines = textwrap.wrap(printable(text), 96, break_long_words=False, break_on_hyphens=False)
+    return [f'{indent}{line}' for line in lines]

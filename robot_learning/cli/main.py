@@ -1,20 +1,25 @@
 """Choose the subcommand, and turn a user's mistake into one message."""
 
 import gc
+import io
 import os
+import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from robot_learning.blas_threads import use_one_thread
 from robot_learning.errors import RobotLearningError
+from robot_learning.text import printable
 
 # Each is a module with `add_arguments` and `run`. Only the chosen one is imported.
 COMMANDS = {
     'demo': 'watch a simulated robot learn its terrain, over real ROS 2',
-    'init': 'print a first config for a recording',
+    'init': 'print a config for recordings, checked on held-out data',
     'replay': 'run recordings through a config, and score the models',
+    'compare': 'score saved models on the same recordings, side by side',
     'inspect': 'show what a model knows, or what a recording holds',
     'tune': 'try settings on held-out data, and write the best config',
     'merge': "combine several robots' models",
@@ -22,8 +27,34 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Return 0 only if the command has delivered all of its results."""
     use_one_thread()
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    if sys.stdout is None:
+        return _fail('The standard output is closed. Send it to a file, or to /dev/null.')
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors='backslashreplace')
+    try:
+        try:
+            _run(list(sys.argv[1:] if arguments is None else arguments))
+        finally:
+            _flush()
+    except RobotLearningError as error:
+        return _fail(str(error))
+    except ModuleNotFoundError as error:
+        library = (error.name or '').partition('.')[0]
+        return _fail(f'this needs the Python package {library}. Install it.')
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone. Like other tools, say so by the status alone.
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        return _fail(f'{error.filename or "Cannot write the output"}: {error.strerror}.')
+    except KeyboardInterrupt:
+        print('interrupted', file=sys.stderr)
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _run(words: list[str]) -> None:
     parser = ArgumentParser(prog='robot-learning', description='Online learning for ROS 2 robots.')
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
     for name, summary in COMMANDS.items():
@@ -31,24 +62,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name = words[0] if words else ''
     if name not in COMMANDS:
         parser.parse_args(words[:1])
+    command = import_module(f'robot_learning.cli.{name}')
+    # Modules live as long as the process, so the collector need not walk them again and again.
+    gc.freeze()
+    command.add_arguments(commands.choices[name])
+    # Ending by an exception lets the command remove its drafts and stop its workers.
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        command = import_module(f'robot_learning.cli.{name}')
-        # Modules live as long as the process, so the collector need not walk them again and again.
-        gc.freeze()
-        command.add_arguments(commands.choices[name])
         command.run(commands.choices[name].parse_intermixed_args(words[1:]))
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _flush() -> None:
+    try:
         sys.stdout.flush()
-    except RobotLearningError as error:
-        print(f'error: {error}', file=sys.stderr)
-        return 1
-    except ModuleNotFoundError as error:
-        library = (error.name or '').partition('.')[0]
-        print(f'error: this needs the Python package {library}. Install it.', file=sys.stderr)
-        return 1
-    except BrokenPipeError:
-        # The reader, such as `head`, has all that it wants. Python would complain again at exit.
+    except OSError:
+        # Python would try again at exit, and complain with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except KeyboardInterrupt:
-        print('interrupted', file=sys.stderr)
-        return 130
-    return 0
+        raise
+
+
+def _fail(message: str) -> int:
+    with suppress(OSError):
+        print('error:', '\n'.join(map(printable, message.split('\n'))), file=sys.stderr)
+    return 1

@@ -1,36 +1,52 @@
-"""A text file that is written at the end of long work."""
+"""Results that are written at the end of long work."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-from robot_learning.drafts import drafting
+from robot_learning.drafts import blamed_on, drafting
 from robot_learning.errors import RobotLearningError
 
 
-@contextmanager
-def _blamed_on(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RobotLearningError(
-            f'Cannot write {path}: {error.strerror}. Choose another place.'
-        ) from error
+def require_writable(path: Path) -> None:
+    with blamed_on(path):
+        if path.exists() and not path.is_file():
+            raise RobotLearningError(f'{path} is a folder or a device. Name a file.')
+        with drafting(path) as draft:
+            # A full disk still takes an empty file.
+            draft.write_bytes(b'\n')
+
+
+def write_whole(path: Path, text: str) -> None:
+    """An earlier file stays until the new one is whole."""
+    with blamed_on(path), drafting(path) as draft:
+        draft.write_text(text, encoding='utf-8', errors='surrogateescape')
+        draft.replace(path)
 
 
 @contextmanager
 def reserved(path: Path) -> Iterator[Callable[[str], None]]:
-    """Fail now if the file cannot be written. An earlier one stays until the new one is whole."""
-    with ExitStack() as stack:
-        with _blamed_on(path):
-            if path.exists() and not path.is_file():
-                raise RobotLearningError(f'{path} is a folder or a device. Name a file.')
-            draft = stack.enter_context(drafting(path))
-            draft.touch()
+    """Fail now if the file cannot be written, and give the function that writes it."""
+    require_writable(path)
+    yield lambda text: write_whole(path, text)
 
-        def write(text: str) -> None:
-            with _blamed_on(path):
-                draft.write_text(text, encoding='utf-8')
-                draft.replace(path)
 
-        yield write
+class Deliveries:
+    """Lets one result fail without costing the others. Leaving the block reports all failures."""
+
+    def __init__(self) -> None:
+        self._failures: list[str] = []
+
+    def __enter__(self) -> 'Deliveries':
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if self._failures and (kind is None or issubclass(kind, OSError)):
+            raise RobotLearningError(' '.join(self._failures))
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except RobotLearningError as error:
+            self._failures.append(str(error))

@@ -2,22 +2,28 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from robot_learning.cli import common
-from robot_learning.cli.output_file import reserved
+from robot_learning.cli.output_file import Deliveries, require_writable, write_whole
 from robot_learning.cli.summary import describe_run
-from robot_learning.config.config_file import read_config
+from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.predictions import writing
+from robot_learning.offline.excerpts import starts_and_ends
+from robot_learning.offline.predictions import PredictionWriter
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
+from robot_learning.recordings import Recording
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     common.add_config_and_recordings(parser)
+    common.add_stretch(parser)
     add, path = parser.add_argument, common.user_path
+    share = common.number_that(lambda value: 0 < value < 1, 'between 0 and 1, such as 0.25')
+    add('--holdout', type=share, metavar='SHARE', help='score the end of each recording, frozen')
     add('--load', type=path, metavar='MODEL', help='start from this model')
     add('--save', type=path, metavar='MODEL', help='save the model at the end')
     add('--frozen', action='store_true', help='predict and score, but learn nothing')
@@ -27,38 +33,65 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    config = read_config(arguments.config, arguments.node, arguments.set)
-    if arguments.frozen:
-        config = config.changed({'learning': False})
-    sources = [arguments.config, *arguments.recordings]
-    outputs = [arguments.out, arguments.report]
-    common.refuse_overwriting(outputs, [*sources, arguments.load, arguments.save])
-    if arguments.report and arguments.report.suffix.lower() not in ('.html', '.htm'):
-        raise RobotLearningError(f'--report {arguments.report}: end the name in .html.')
-    if arguments.save:
-        common.claim_model(arguments.save)
+    config = common.config_for(arguments, arguments.recordings)
+    learning = config.options.learning
+    config = _for_this_run(config, arguments)
+    _check_outputs(arguments)
     loaded = Pipeline.load(arguments.load) if arguments.load else None
     recordings = common.open_recordings(arguments.recordings, arguments)
     replay = Replay(config, recordings, loaded, common.warn)
-    with ExitStack() as stack:
-        if arguments.report:
-            from robot_learning import report
+    if arguments.report:
+        from robot_learning import report
 
-            write_report = stack.enter_context(reserved(arguments.report))
-            trace = report.Trace(replay)
-        summary = _play(replay, arguments)
-        # The model comes first, so that trouble with the page cannot cost it.
-        if arguments.save:
-            replay.pipeline.save(arguments.save)
-        if arguments.report:
-            write_report(report.render(trace, summary, f'Replay of {arguments.config.name}'))
-    learning = config.options.learning
-    print(json.dumps(summary) if arguments.json else describe_run(summary, learning=learning))
-
-
-def _play(replay: Replay, arguments: Namespace) -> dict[str, Any]:
-    with ExitStack() as stack:
+        trace = report.Trace(replay)
+    with Deliveries() as deliveries, ExitStack() as stack:
         if arguments.out:
-            writer = writing(arguments.out, replay.pipeline, arguments.node)
-            replay.observers.append(stack.enter_context(writer))
-        return replay.run(stack.enter_context(common.progress_bar('replay')))
+            writer = stack.enter_context(PredictionWriter(arguments.out, replay, arguments.node))
+        summary = _play(replay, recordings, arguments)
+        if arguments.out:
+            # First, since a table that failed gives its room on the disk back.
+            with deliveries.attempt():
+                writer.finish()
+        if arguments.save:
+            with deliveries.attempt():
+                # `--frozen` is for this run, and the model must not keep it.
+                replay.pipeline.configure(replay.pipeline.config.changed({'learning': learning}))
+                replay.pipeline.save(arguments.save)
+        if arguments.report:
+            with deliveries.attempt():
+                title = f'Replay of {arguments.config.name}'
+                write_whole(arguments.report, report.render(trace, summary, title))
+        print(json.dumps(summary) if arguments.json else describe_run(summary, replay.learning))
+
+
+def _for_this_run(config: Config, arguments: Namespace) -> Config:
+    if arguments.frozen:
+        config = common.adjusted(config, {'learning': False})
+    if arguments.holdout and not config.options.learning:
+        raise RobotLearningError(
+            '--holdout teaches first, so it cannot go with --frozen or `learning: false`. '
+            'To score a saved model on the end of a recording, use --from.'
+        )
+    return config
+
+
+def _check_outputs(arguments: Namespace) -> None:
+    inputs = [arguments.config, arguments.labels, *arguments.recordings]
+    common.refuse_overwriting(
+        [arguments.out, arguments.report], [*inputs, arguments.load, arguments.save]
+    )
+    if arguments.report:
+        common.require_html(arguments.report)
+        require_writable(arguments.report)
+    if arguments.save:
+        common.claim_model(arguments.save)
+
+
+def _play(replay: Replay, recordings: Sequence[Recording], arguments: Namespace) -> dict[str, Any]:
+    with common.progress_bar('replay') as progress:
+        if not arguments.holdout:
+            return replay.run(progress, finish=bool(arguments.save))
+        starts, ends = starts_and_ends(recordings, replay.engine.wiring(), arguments.holdout)
+        summary = replay.teach_and_score(starts, ends, progress)
+        summary['holdout']['share'] = arguments.holdout
+        return summary

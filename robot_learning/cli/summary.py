@@ -5,71 +5,149 @@ from typing import Any
 
 from robot_learning.text import printable
 
+Scores = Mapping[str, Any]
+
 
 def _counts(counts: Mapping[str, int]) -> str:
     return ', '.join(f'{reason}: {count:,}' for reason, count in counts.items())
 
 
-def _errors(scores: Mapping[str, Any]) -> str:
+def _held_back(tally: Scores) -> str:
+    return f' (held back by {_counts(tally["not_learned"])})' if tally['not_learned'] else ''
+
+
+def _errors(scores: Scores) -> str:
     return (
         f'RMSE {scores["rmse"]:.4g}; baselines: repeating the last value '
         f'{scores["baseline_repeat_last"]:.4g}, the mean {scores["baseline_mean"]:.4g}'
     )
 
 
-def score_lines(scores: Mapping[str, Any]) -> Iterator[str]:
+def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
     """Describe one model's scores, each beside its baselines."""
     if 'accuracy' in scores:
-        yield (
-            f'accuracy {scores["accuracy"]:.1%} over {scores["scored"]:,} samples; baselines: '
-            f'repeating the last label {scores["baseline_repeat_last"]:.1%}, '
-            f'the most common class {scores["baseline_most_common"]:.1%}'
-        )
-        recalls = ', '.join(f'{name} {share:.0%}' for name, share in scores['recall'].items())
-        yield f'mean recall {scores["balanced_accuracy"]:.1%} ({recalls})'
+        yield from _class_lines(scores, brief=brief)
     elif 'rmse' in scores:
-        yield f'{_errors(scores)} ({scores["scored"]:,} samples)'
-        if len(scores['targets']) > 1:
-            yield from (f'  {name}: {_errors(own)}' for name, own in scores['targets'].items())
+        yield from _number_lines(scores, brief=brief)
     elif 'scored' in scores:
         yield 'not scored: no answer had a label or target'
+    yield from _alarm_lines(scores)
+    if brief:
+        return
+    yield from _course_lines(scores)
     if 'clusters' in scores:
         yield f'samples in each cluster: {_counts(scores["clusters"])}'
-    for key, wording in (
-        ('alarms', 'alarms'),
-        ('asks', 'requests for a label'),
-        ('drifts', 'rises in the error'),
-    ):
-        if scores.get(key) or (key in scores and key != 'drifts'):
-            yield f'{wording}: {scores[key]}'
+    if 'asks' in scores:
+        yield f'requests for a label: {scores["asks"]}'
+    if scores.get('drifts'):
+        yield f'rises in the error: {scores["drifts"]}'
+
+
+def _class_lines(scores: Scores, *, brief: bool) -> Iterator[str]:
+    yield (
+        f'accuracy {scores["accuracy"]:.1%} over {scores["scored"]:,} samples; baselines: '
+        f'repeating the last label {scores["baseline_repeat_last"]:.1%}, '
+        f'the most common class {scores["baseline_most_common"]:.1%}'
+    )
+    recalls = ', '.join(f'{name} {share:.0%}' for name, share in scores['recall'].items())
+    yield f'mean recall {scores["balanced_accuracy"]:.1%} ({recalls})'
+    every = scores.get('all_answers')
+    if every and (every['scored'] > scores['scored'] or not brief):
+        yield (
+            f'over all answers, across changes of the label too: accuracy {every["accuracy"]:.1%} '
+            f'of {every["scored"]:,}'
+        )
+
+
+def _number_lines(scores: Scores, *, brief: bool) -> Iterator[str]:
+    yield f'{_errors(scores)} ({scores["scored"]:,} samples)'
+    if len(scores['targets']) > 1 and not brief:
+        yield from (f'  {name}: {_errors(own)}' for name, own in scores['targets'].items())
+    if 'normalised_mse' in scores:
+        yield f'normalised error {scores["normalised_mse"]:.3g}; baseline: the mean gives 1'
+
+
+def _course_lines(scores: Scores) -> Iterator[str]:
+    if 'calibration' in scores:
+        yield f'calibration error {scores["calibration"]["error"]:.3f}'
+    if 'within_two_deviations' in scores:
+        yield f'truths within 2 deviations: {scores["within_two_deviations"]:.1%}; honest is 95%'
+    for key, title in (('all_answers', 'the label'), ('steady', 'the steady label')):
+        own = scores.get(key, {})
+        if own.get('changes_per_minute') is None:
+            continue
+        parts = [f'{title} changes {own["changes_per_minute"]:.1f} times a minute']
+        if own.get('median_delay') is not None:
+            followed = f'{own["true_changes_followed"]:,} of {own["true_changes"]:,} true changes'
+            parts.append(f'follows {followed}, after a median of {own["median_delay"]:.2f} s')
+        if key == 'steady' and 'accuracy' in own:
+            parts.append(f'accuracy {own["accuracy"]:.1%} over all answers')
+        yield '; '.join(parts)
+
+
+def _alarm_lines(scores: Scores) -> Iterator[str]:
+    if 'alarms' in scores:
+        share = scores['time_in_alarm']
+        yield f'alarms: {scores["alarms"]}' + (f', for {share:.1%} of the time' if share else '')
+    if 'not_armed' in scores:
+        yield scores['not_armed']
     if scores.get('auroc') is not None:
         yield f'AUROC of novelty {scores["auroc"]:.3f}; baseline: chance 0.5'
     if 'alarms' in scores and 'faults' in scores:
-        rate, delay = scores['false_alarms_per_hour'], scores['mean_detection_delay']
+        caught = f'caught {scores["faults_caught"]} of {scores["faults"]} faults'
+        if (delay := scores['mean_detection_delay']) is not None:
+            caught += f', after {delay:.2f} s on average'
+        parts = [caught]
+        if (rate := scores['false_alarms_per_hour']) is not None:
+            parts.append(f'{rate:.2f} false alarms an hour')
+        if (share := scores['normal_time_in_alarm']) is not None:
+            parts.append(f'in alarm for {share:.1%} of normal time')
+        yield '; '.join(parts)
+
+
+def pool_lines(facts: Scores) -> Iterator[str]:
+    """Describe what a model of several experts tells about itself."""
+    if 'experts' in facts:
+        weights = (f'{name} {share:.0%}' for name, share in facts['experts'].items())
+        yield f'weights of the experts: {", ".join(weights)}'
+    held = facts.get('held_out', {})
+    if held.get('score') is not None:
+        score = format(held['score'], '.1%' if held['measure'] == 'accuracy' else '.3g')
         yield (
-            f'caught {scores["faults_caught"]} of {scores["faults"]} faults'
-            + ('' if delay is None else f', after {delay:.2f} s on average')
-            + ('' if rate is None else f'; {rate:.2f} false alarms an hour')
+            f'held-out {held["measure"].replace("_", " ")} {score}, by its own test on '
+            f'{held["samples"]:,} of the samples that it was taught'
         )
 
 
-def describe_run(summary: Mapping[str, Any], *, learning: bool) -> str:
-    lines = [
-        f'rows: {summary["rows_used"]:,} used, {summary["rows_skipped"]:,} skipped'
-        + (f' ({_counts(summary["skipped"])})' if summary['skipped'] else ''),
-        f'samples: {summary["samples"]:,} predicted, {summary["samples_learned"]:,} learned'
-        + (f' (held back by {_counts(summary["not_learned"])})' if summary['not_learned'] else ''),
-    ]
-    if summary['samples_without_targets']:
-        lines.append(f'samples whose targets never came: {summary["samples_without_targets"]:,}')
-    if summary['input_drifts']:
-        lines.append(f'drifts in the inputs: {summary["input_drifts"]}')
+def describe_run(summary: Scores, learning: bool) -> str:
+    lines = [*_count_lines(summary)]
     for name, scores in summary['models'].items():
         kind = '' if scores['type'] == name else f' ({scores["type"]})'
         lines.append(f'{name}{kind}: {scores["answered"]:,} answers')
-        lines += [f'  {line}' for line in score_lines(scores)]
+        lines += [f'  {line}' for line in (*score_lines(scores), *pool_lines(scores))]
     if learning and any(scores.get('scored') for scores in summary['models'].values()):
         lines.append(
-            'Running scores flatter. Judge on an unseen recording, with --load and --frozen.'
+            'Running scores flatter. Judge with --holdout, or on an unseen recording with --load '
+            'and --frozen.'
         )
     return '\n'.join(map(printable, lines))
+
+
+def _count_lines(summary: Scores) -> Iterator[str]:
+    if taught := summary.get('holdout'):
+        yield (
+            f'taught {taught["samples_learned"]:,} samples{_held_back(taught)}. '
+            f'What follows is the last {taught["share"]:.0%} of each recording, frozen.'
+        )
+    yield (
+        f'rows: {summary["rows_used"]:,} used, {summary["rows_skipped"]:,} skipped'
+        + (f' ({_counts(summary["skipped"])})' if summary['skipped'] else '')
+    )
+    yield (
+        f'samples: {summary["samples"]:,} predicted, {summary["samples_learned"]:,} learned'
+        + _held_back(summary)
+    )
+    if summary['samples_without_targets']:
+        yield f'samples whose targets never came: {summary["samples_without_targets"]:,}'
+    if summary['input_drifts']:
+        yield f'drifts in the inputs: {summary["input_drifts"]}'

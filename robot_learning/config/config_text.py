@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from robot_learning.config.config import Config, flatten
-from robot_learning.config.config_file import PARAMETERS, applies_to, parse, sections_of
+from robot_learning.config.config_file import applies_to, parse, sections_of
+from robot_learning.config.rcl_rules import PARAMETERS
 from robot_learning.text import printable
 
 INDENT = ' ' * 4
@@ -15,7 +16,11 @@ INDENT = ' ' * 4
 
 def comment(text: str, indent: str = '') -> list[str]:
     lines = textwrap.wrap(
-        printable(text), 98 - len(indent), break_long_words=False, break_on_hyphens=False
+        printable(text),
+        98 - len(indent),
+        subsequent_indent='    ' if text.startswith(' ') else '',
+        break_long_words=False,
+        break_on_hyphens=False,
     )
     return [f'{indent}# {line}' for line in lines]
 

@@ -93,7 +93,7 @@ class Options(PlainOptions):
 
     time_unit = Choice(
         'auto',
-        "Unit of a table's time column, where its name does not say.",
+        "Unit of a table's time column. auto reads it from the name or the values.",
         options=('auto', 's', 'ms', 'us', 'ns'),
     )
     row_rate = Number(0, 'Rows per second of a table without time. 0 is unknown.', low=0)
@@ -101,6 +101,13 @@ class Options(PlainOptions):
         '', 'Selector that marks episodes: each run of one value gets one answer. Empty is none.'
     )
     align_quaternions = Flag(True, 'Give q and -q, the same attitude, one sign.')
+    share = Text('', 'Topic on which learners teach one another, such as /fleet. Empty is off.')
+    share_rate = Number(
+        100_000,
+        'Bytes a second that the whole fleet may publish there, and so any one robot.',
+        low=1000,
+        live=True,
+    )
     restart_on_new_address = Flag(
         True,
         'Save and start afresh when the machine gains a network address, which DDS would not use.',

@@ -3,7 +3,7 @@
 import csv
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,19 @@ from typing import Any
 from robot_learning.answers.outputs import CLUSTER, LABEL, Output, Pace
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Entry
-from robot_learning.drafts import drafting
+from robot_learning.drafts import blamed_on, drafting
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import Prediction
+from robot_learning.offline.labels import short_names
+from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
 from robot_learning.recordings.bags.output import BagOutput
 
 DELIMITERS = {'.csv': ',', '.tsv': '\t'}
-Column = tuple[str, Callable[[Prediction], Any]]
+Writer = Callable[[Sample], None]
+# A column's name, how to get its cell from a prediction, and its cell without one.
+Column = tuple[str, Callable[[Prediction], Any], Any]
 
 
 def as_text_cell(text: str) -> str:
@@ -49,38 +53,61 @@ def _columns(head: Head, entry: Entry) -> list[Column]:
     for output in entry.outputs:
         if output.in_use and output.per_name:
             names = enumerate(head.model.answer_names)
-            columns += [(f'{output.name}.{name}', partial(_item, output, n)) for n, name in names]
+            columns += [
+                (f'{output.name}.{name}', partial(_item, output, n), None) for n, name in names
+            ]
         elif output.in_use:
-            columns.append((output.name, partial(_cell, output)))
+            # A controller acts on the fallback of `mapped`. Other outputs only fall silent.
+            silent = output.absent if output.name == 'mapped' else None
+            columns.append((output.name, partial(_cell, output), silent))
     return columns
 
 
-@contextmanager
-def _table(path: Path, pipeline: Pipeline) -> Iterator[Callable[[Sample], None]]:
+def _truth_names(pipeline: Pipeline) -> list[str]:
+    config = pipeline.config
+    labels = ['truth'] if len(config.labels) == 1 else [f'truth.{name}' for name in config.labels]
+    faults = ['truth.fault'] if config.options.alarm_truth else []
+    return [*labels, *(f'truth.{name}' for name in pipeline.target_columns), *faults]
+
+
+def _line_writer(write_line: Callable[[list[Any]], object], replay: Replay) -> Writer:
+    pipeline, options = replay.pipeline, replay.engine.options
     columns = list(map(_columns, pipeline.heads, pipeline.config.models))
-    header = [f'{h.name}.{name}' for h, own in zip(pipeline.heads, columns) for name, _ in own]
+    header = [f'{h.name}.{name}' for h, own in zip(pipeline.heads, columns) for name, _, _ in own]
+    header += [*_truth_names(pipeline), 'recording', *(['episode'] if options.episode else [])]
+    write_line(['time', *header])
+    silences = [[silent for _, _, silent in own] for own in columns]
+    names = short_names([recording.path for recording in replay.recordings])
+    cells = {each.path: as_text_cell(name) for each, name in zip(replay.recordings, names)}
+    no_targets = [None] * len(pipeline.target_columns)
 
     def write(sample: Sample) -> None:
-        row: list[Any] = [int(sample.time) if sample.time % 1 == 0 else sample.time]
-        for own, prediction in zip(columns, sample.predictions):
-            row += (
-                [None] * len(own) if prediction is None else [cell(prediction) for _, cell in own]
-            )
-        writer.writerow(row)
+        line: list[Any] = [int(sample.time) if sample.time % 1 == 0 else sample.time]
+        for own, silent, prediction in zip(columns, silences, sample.predictions):
+            line += silent if prediction is None else [cell(prediction) for _, cell, _ in own]
+        line += [name and as_text_cell(name) for name in sample.last_labels]
+        line += [None if math.isnan(value) else value for value in sample.targets] or no_targets
+        if options.alarm_truth:
+            line.append(None if sample.fault is None else int(sample.fault))
+        line.append(cells[replay.playing.path])
+        if options.episode:
+            line.append(as_text_cell(sample.episode))
+        write_line(line)
 
+    return write
+
+
+@contextmanager
+def _table(path: Path, replay: Replay) -> Iterator[Writer]:
     # A replay that fails must not cost the user the results of the one before.
-    try:
-        with drafting(path) as draft:
-            with draft.open('w', newline='', encoding='utf-8') as file:
-                writer = csv.writer(file, delimiter=DELIMITERS[path.suffix.lower()])
-                writer.writerow(['time', *header])
-                yield write
-            draft.replace(path)
-    except OSError as error:
-        raise RobotLearningError(f'Cannot write {path}: {error.strerror}.') from error
+    with drafting(path) as draft:
+        with draft.open('w', newline='', encoding='utf-8', errors='surrogateescape') as file:
+            writer = csv.writer(file, delimiter=DELIMITERS[path.suffix.lower()])
+            yield _line_writer(writer.writerow, replay)
+        draft.replace(path)
 
 
-def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Callable[[Sample], None]:
+def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Writer:
     writers: dict[type, Any] = {str: bag.text, int: bag.integer, bool: bag.flag}
     # A user's type can give a label or a cluster without declaring it.
     models = [
@@ -109,16 +136,44 @@ def _is_recorded(output: Output) -> bool:
 
 
 @contextmanager
-def writing(path: Path, pipeline: Pipeline, node: str) -> Iterator[Callable[[Sample], None]]:
-    """Give the function that writes a sample: to a table, or to a bag with the node's topics."""
-    if path.suffix.lower() in DELIMITERS:
-        with _table(path, pipeline) as write:
-            yield write
-    elif path.suffix:
-        raise RobotLearningError(
-            f'--out {path}: end the name in .csv or .tsv for a table, or give a folder name '
-            'without a dot for a bag.'
-        )
-    else:
-        with BagOutput(path) as bag:
-            yield _topic_writer(bag, '/' + node.strip('/'), pipeline)
+def _bag(path: Path, pipeline: Pipeline, node: str) -> Iterator[Writer]:
+    with BagOutput(path) as bag:
+        yield _topic_writer(bag, '/' + node.strip('/'), pipeline)
+
+
+class PredictionWriter:
+    """Writes a replay's samples to a table, or to a bag with the node's topics.
+
+    If the disk fails it on the way, the replay goes on, and `finish` tells of that.
+    """
+
+    def __init__(self, path: Path, replay: Replay, node: str) -> None:
+        if path.suffix and path.suffix.lower() not in DELIMITERS:
+            raise RobotLearningError(
+                f'--out {path}: end the name in .csv or .tsv for a table, or give a folder name '
+                'without a dot for a bag.'
+            )
+        self._path, self._closing = path, ExitStack()
+        self._failure: Exception | None = None
+        opening = _table(path, replay) if path.suffix else _bag(path, replay.pipeline, node)
+        with blamed_on(path):
+            self._write = self._closing.enter_context(opening)
+        replay.observers.append(self._add)
+
+    def __enter__(self) -> 'PredictionWriter':
+        return self
+
+    def __exit__(self, *raised: Any) -> None:
+        self._closing.__exit__(*raised)
+
+    def _add(self, sample: Sample) -> None:
+        if self._failure is None:
+            try:
+                self._write(sample)
+            except (OSError, RobotLearningError) as error:
+                self._failure = error
+
+    def finish(self) -> None:
+        with blamed_on(self._path), self._closing:
+            if self._failure is not None:
+                raise self._failure

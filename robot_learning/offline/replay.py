@@ -1,88 +1,43 @@
 """Run recordings through the engine, and keep the scores of that run."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from robot_learning.answers.sample import Sample
-from robot_learning.config import Config, Entry
+from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
-from robot_learning.monitoring.alarm_scores import AlarmScores
-from robot_learning.monitoring.scores import ClassScores, ValueScores
+from robot_learning.offline.run_scores import RunScores, scores_for
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.head import Head
-from robot_learning.recordings import Recording
+from robot_learning.pipeline.tally import Tally
 from robot_learning.stream.health import STRIDE
+from robot_learning.stream.wiring import Sink, Wiring
 from robot_learning.text import listed
 
+Progress = Callable[[float], None]
 
-class RunScores:
-    """One model's results in this run alone. Those in the model file cover its whole life."""
 
-    def __init__(self, head: Head, entry: Entry) -> None:
-        self.head = head
-        self.outputs = {output.name for output in entry.outputs if output.in_use}
-        self.classes = ClassScores() if head.model.task == 'classify' else None
-        self.values = ValueScores() if head.model.task == 'regress' else None
-        if self.values is not None and head.monitor.value_scores is not None:
-            self.values.add_targets(head.monitor.value_scores.names)
-        self.against_faults = AlarmScores()
-        self.clusters: Counter[int] = Counter()
-        self.answered = self.alarms = self.asks = 0
-        self.alarm = False
-        self.earlier_drifts = head.monitor.drift.detections
+class Playable(Protocol):
+    """As much of a `Recording` as a replay needs."""
 
-    def add(self, sample: Sample, prediction: Any, truth: Any) -> None:
-        self.answered += 1
-        if prediction.cluster is not None:
-            self.clusters[prediction.cluster] += 1
-        elif truth is None:
-            self.asks += prediction.asks
-        elif self.classes is not None:
-            self.classes.add(prediction.label, truth)
-        elif self.values is not None:
-            self.values.add(prediction.values, truth)
-        if prediction.novelty is None:
-            return
-        alarm = bool(prediction.alarm)
-        self.alarms += alarm and not self.alarm
-        self.alarm = alarm
-        if sample.fault is not None:
-            self.against_faults.add(
-                sample.time,
-                sample.interval,
-                novelty=prediction.novelty,
-                alarm=alarm,
-                fault=sample.fault,
-            )
+    path: Path
 
-    def summary(self) -> dict[str, Any]:
-        summary: dict[str, Any] = {'task': self.head.model.task, 'answered': self.answered}
-        if scores := self.classes or self.values:
-            drifts = self.head.monitor.drift.detections - self.earlier_drifts
-            summary.update(scores.summary(), drifts=drifts)
-        if self.clusters:
-            summary['clusters'] = {str(id_): count for id_, count in sorted(self.clusters.items())}
-        if 'alarm' in self.outputs:
-            summary['alarms'] = self.alarms
-        if 'ask' in self.outputs:
-            summary['asks'] = self.asks
-        if self.against_faults.histograms.any():
-            summary.update(self.against_faults.summary())
-        return summary
+    def connect(self, wiring: Wiring, sink: Sink) -> None: ...
+
+    def play(self, wiring: Wiring, sink: Sink, progress: Progress) -> None: ...
 
 
 class Replay(Listener):
     """Making one checks every recording against the config, before any time is spent playing.
 
-    Each of `observers` sees every sample, once it has its truth and has been scored.
+    Each of `observers` sees every sample that is scored, once it has its truth.
     """
 
     def __init__(
         self,
         config: Config,
-        recordings: Sequence[Recording],
+        recordings: Sequence[Playable],
         pipeline: Pipeline | None = None,
         warn: Callable[[str], None] = lambda text: None,
     ) -> None:
@@ -94,36 +49,87 @@ class Replay(Listener):
             self.engine.begin()
             recording.connect(self.engine.wiring(), self.engine)
             self.pipeline = self.engine.prepare()
-        self.scores = list(map(RunScores, self.pipeline.heads, self.engine.config.models))
-        self._earlier_drifts = self.pipeline.input_drift.detector.detections
+        # The recording that is being played, and whether the scored samples are also learned.
+        self.playing = recordings[0]
+        self.learning = config.options.learning
+        self._scores: list[RunScores] = []
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
         self._warn(text)
 
     def concluded(self, sample: Sample) -> None:
-        for scores, prediction, truth in zip(self.scores, sample.predictions, sample.truths):
+        if not self._scores:
+            return
+        for scores, prediction, truth in zip(self._scores, sample.predictions, sample.truths):
             if prediction is not None:
                 scores.add(sample, prediction, truth)
         for observe in self.observers:
             observe(sample)
 
-    def run(self, progress: Callable[[float], None] = lambda done: None) -> dict[str, Any]:
-        """Play everything, reporting the fraction done, and return the summary."""
-        engine, count = self.engine, len(self.recordings)
-        for number, recording in enumerate(self.recordings):
+    def run(
+        self, progress: Progress = lambda done: None, *, finish: bool = False
+    ) -> dict[str, Any]:
+        """Play everything, reporting the fraction done, and return the summary.
 
-            def report(done: float, before: int = number) -> None:
-                progress((before + done) / count)
+        With `finish`, the models then use all that they were taught, as before a save.
+        """
+        return self._score(self.recordings, progress, finish=finish and self.learning)
 
+    def teach_and_score(
+        self,
+        taught: Sequence[Playable],
+        held: Sequence[Playable],
+        progress: Progress = lambda done: None,
+    ) -> dict[str, Any]:
+        """Return the summary of the frozen part alone. The model is left able to learn."""
+        engine = self.engine
+        self._play(taught, _within(progress, 0.0, 0.8))
+        self._require_samples()
+        self.pipeline.finish()
+        teaching, config = engine.tally.summary(), engine.config
+        engine.configure(config.changed({'learning': False}))
+        engine.tally, self.learning = Tally(), False
+        summary = self._score(held, _within(progress, 0.8, 1.0))
+        engine.configure(config)
+        return {**summary, 'holdout': teaching}
+
+    def _play(self, recordings: Sequence[Playable], progress: Progress) -> None:
+        engine = self.engine
+        for number, recording in enumerate(recordings):
+            self.playing = recording
             engine.begin()
+            report = _within(progress, 0.0, 1.0, number, len(recordings))
             recording.play(engine.wiring(), engine, report)
             engine.finish()
-        self._point_out_trouble()
-        return self.summary()
+            for scores in self._scores:
+                scores.end_recording()
 
-    def _point_out_trouble(self) -> None:
+    def _score(
+        self, recordings: Sequence[Playable], progress: Progress, *, finish: bool = False
+    ) -> dict[str, Any]:
+        pipeline = self.pipeline
+        self._scores = list(map(scores_for, pipeline.heads, self.engine.config.models))
+        earlier_drifts = pipeline.input_drift.detector.detections
+        self._play(recordings, progress)
+        self._require_samples()
+        if finish:
+            pipeline.finish()
+        models = {scores.head.name: scores.summary() for scores in self._scores}
+        self._point_out_trouble(models)
+        return {
+            **self.engine.tally.summary(),
+            'input_drifts': pipeline.input_drift.detector.detections - earlier_drifts,
+            'models': models,
+            'warnings': self.warnings,
+        }
+
+    def _require_samples(self) -> None:
         engine, tally = self.engine, self.engine.tally
+        if not tally.rows and not tally.skipped:
+            marker = engine.options.episode
+            cause = f'{marker!r} marks no episode' if marker else 'the stretch is empty'
+            raise RobotLearningError(f'There was no row to play: {cause}.')
         if not tally.rows:
             reasons = ', '.join(f'{count:,} for "{why}"' for why, count in tally.skipped.items())
             missing = listed(engine.health.missing()) or 'some inputs'
@@ -134,21 +140,26 @@ class Replay(Listener):
         if not tally.samples:
             raise RobotLearningError(
                 f'{tally.rows:,} rows gave no sample. Windows and lags must be shorter than the '
-                'stretches between gaps; see `max_gap`.'
+                'stretches between gaps, and than what is held out; see `max_gap`.'
             )
+
+    def _point_out_trouble(self, models: dict[str, dict[str, Any]]) -> None:
+        engine = self.engine
         if dead := engine.health.constant((engine.health.looks - 1) * STRIDE):
             engine.warn(f'These inputs seem never to change: {listed(dead)}.')
-        for head, scores in zip(self.pipeline.heads, self.scores):
+        for head in self.pipeline.heads:
             if trouble := head.model.trouble():
                 engine.warn(f'{head.name}: {trouble}')
-            if not scores.answered:
+            if not models[head.name]['answered']:
                 engine.warn(f'{head.name} gave no answer: it has not been taught enough.')
+            if head.label is not None and not self.learning:
+                known = self.pipeline.classes[head.label]
+                if new := [n for n in models[head.name].get('recall', ()) if n not in known]:
+                    engine.warn(f'These classes are scored, but were never taught: {listed(new)}.')
 
-    def summary(self) -> dict[str, Any]:
-        entries = zip(self.engine.config.models, self.scores)
-        return {
-            **self.engine.tally.summary(),
-            'input_drifts': self.pipeline.input_drift.detector.detections - self._earlier_drifts,
-            'models': {e.name: {'type': e.type_name, **scores.summary()} for e, scores in entries},
-            'warnings': self.warnings,
-        }
+
+def _within(
+    progress: Progress, begin: float, end: float, number: int = 0, count: int = 1
+) -> Progress:
+    """Report the progress of one of `count` equal jobs, which together span `begin` to `end`."""
+    return lambda done: progress(begin + (end - begin) * (number + done) / count)

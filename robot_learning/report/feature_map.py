@@ -25,7 +25,7 @@ def feature_map(probe: Probe, head: Head) -> str:
     if first is None:
         return ''
     axes, key = new_axes(HALF, 4.0), {}
-    if head.label is not None:
+    if head.label is not None and head.model.task == 'classify':
         key = palette(sorted(probe.pipeline.classes[head.label]))
         _regions(axes, probe, head, key)
         colours = [key.get(labels[head.label], MUTED) for labels in probe.labels]

@@ -39,6 +39,7 @@ tr > :first-child { text-align: left; white-space: normal }
 .matrix tr:first-child th { padding: 4px; text-align: center }
 .bars td:nth-child(2) { width: 35% }
 .bars i { display: block; height: 10px; border-radius: 2px; background: #1f6fb5 }
+pre { margin: 0 0 6px; font-size: 12px }
 summary { margin-top: 24px; cursor: pointer }
 """
 
@@ -60,6 +61,10 @@ def notice(words: str) -> str:
     return f'<p class="notice">{text(words)}</p>'
 
 
+def lines(words: str) -> str:
+    return '<pre class="scroll">' + '\n'.join(map(text, words.split('\n'))) + '</pre>'
+
+
 def tiles(figures: Iterable[tuple[str, str, str]]) -> str:
     """Show a title, a large value and a remark for each figure."""
     each = (f'<div class="tile">{text(a)}<b>{text(b)}</b>{text(c)}</div>' for a, b, c in figures)
@@ -67,10 +72,8 @@ def tiles(figures: Iterable[tuple[str, str, str]]) -> str:
 
 
 def panel(title: str, body: str, caption: str = '', *, wide: bool = False) -> str:
-    return (
-        f'<div class="panel{" wide" * wide}"><h3>{text(title)}</h3>{body}'
-        f'<p>{text(caption)}</p></div>\n'
-    )
+    kind = 'panel wide' if wide else 'panel'
+    return f'<div class="{kind}"><h3>{text(title)}</h3>{body}<p>{text(caption)}</p></div>\n'
 
 
 def legend(colours: Mapping[str, str]) -> str:

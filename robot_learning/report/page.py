@@ -6,13 +6,15 @@ from itertools import islice
 from typing import Any
 
 from robot_learning.pipeline.head import Head
-from robot_learning.report import markup, score_tables, timelines
+from robot_learning.report import honesty, markup, score_tables, timelines
 from robot_learning.report.drawing import house_style
 from robot_learning.report.feature_map import feature_map
 from robot_learning.report.probing import Probe
 from robot_learning.report.trace import Trace
+from robot_learning.text import listed
 
 MOST_INPUTS = 12
+MOST_RECORDINGS = 30
 TASKS = {'classify': 'learns classes', 'regress': 'learns numbers', 'describe': 'needs no truth'}
 
 
@@ -23,11 +25,12 @@ def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
     with house_style():
         for number, entry in enumerate(config.models):
             scores = summary['models'][entry.name]
-            kind = f'{entry.type_name}; ' * (entry.type_name != entry.name)
+            kind = '' if entry.type_name == entry.name else f'{entry.type_name}; '
             about = f'{kind}{TASKS[scores["task"]]}; reads {entry.source}'
             parts += [
                 f'<h2>{markup.text(entry.name)} <small>{markup.text(about)}</small></h2>',
                 markup.tiles(score_tables.headlines(scores)),
+                markup.notice(scores['not_armed']) if 'not_armed' in scores else '',
                 f'<div class="panels">{"".join(_panels(trace, probe, number, scores))}</div>',
             ]
     settings = [(name, json.dumps(v, ensure_ascii=False)) for name, v in config.values().items()]
@@ -43,26 +46,28 @@ def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
 def _overview(trace: Trace, summary: dict[str, Any]) -> Iterator[str]:
     replay = trace.replay
     options = replay.engine.config.options
-    names = ', '.join(recording.path.name for recording in replay.recordings)
+    names = listed([recording.path.name for recording in replay.recordings], MOST_RECORDINGS)
     yield f'<p>{markup.text(names)}</p>'
     chain = ' → '.join([f'{len(replay.pipeline.columns):,} columns', *options.features])
-    learned = f'{summary["samples_learned"]:,} learned' if options.learning else 'frozen'
+    learned = f'{summary["samples_learned"]:,} learned' if replay.learning else 'frozen'
+    warnings = summary['warnings']
     yield markup.tiles(
         [
             ('rows used', f'{summary["rows_used"]:,}', f'{summary["rows_skipped"]:,} skipped'),
             ('samples', f'{summary["samples"]:,}', learned),
             ('drifts in the inputs', f'{summary["input_drifts"]:,}', chain),
-            (
-                'warnings',
-                f'{len(summary["warnings"]):,}',
-                'listed last' * bool(summary['warnings']),
-            ),
+            ('warnings', f'{len(warnings):,}', 'listed last' if warnings else ''),
         ]
     )
-    if options.learning and any(scores.get('scored') for scores in summary['models'].values()):
+    if taught := summary.get('holdout'):
+        yield markup.notice(
+            f'The models were taught {taught["samples_learned"]:,} samples from the start of each '
+            f'recording. This page is about the last {taught["share"]:.0%}, which they met frozen.'
+        )
+    if replay.learning and any(scores.get('scored') for scores in summary['models'].values()):
         yield markup.notice(
             'These are running scores, which flatter: each sample resembles the one just learned. '
-            'Judge on an unseen recording, with --load and --frozen.'
+            'Judge with --holdout, or on an unseen recording with --load and --frozen.'
         )
 
 
@@ -72,10 +77,16 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
         return
     model = trace.models[number]
     if scores.get('scored'):
-        title = 'Learning curve' if trace.replay.engine.options.learning else 'Score over time'
+        title = 'Learning curve' if trace.replay.learning else 'Score over time'
         yield timelines.learning_curve(trace, model, scores, title)
     if 'confusion' in scores:
         yield score_tables.confusion_matrix(scores)
+    if 'calibration' in scores:
+        yield honesty.calibration(scores['calibration'])
+    if scores.get('all_answers', {}).get('changes_per_minute') is not None:
+        yield honesty.label_course(scores)
+    if 'experts' in scores:
+        yield honesty.experts(scores)
     if 'targets' in scores:
         yield score_tables.target_errors(scores)
     if scores['task'] == 'regress':

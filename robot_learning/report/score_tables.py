@@ -23,6 +23,9 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
             f'{scores["balanced_accuracy"]:.1%}',
             f'baseline: always the same class {1 / len(scores["recall"]):.1%}',
         )
+        every = scores['all_answers']
+        remark = f'{every["scored"]:,}, across changes of the label too'
+        yield 'accuracy over all answers', f'{every["accuracy"]:.1%}', remark
     if 'rmse' in scores:
         last, mean = scores['baseline_repeat_last'], scores['baseline_mean']
         yield 'RMSE', f'{scores["rmse"]:.4g}', f'baselines: last value {last:.4g}, mean {mean:.4g}'
@@ -32,22 +35,33 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
             f'{scores["normalised_mse"]:.3g}',
             'baseline: always the mean gives 1',
         )
+    if 'within_two_deviations' in scores:
+        share = scores['within_two_deviations']
+        yield 'truths within 2 deviations', f'{share:.1%}', 'honest deviations give 95%'
     if scores.get('auroc') is not None:
         yield 'AUROC of novelty', f'{scores["auroc"]:.3f}', 'baseline: chance 0.5'
     if 'clusters' in scores:
         largest = max(scores['clusters'].values()) / scores['answered']
         yield 'clusters', str(len(scores['clusters'])), f'the largest took {largest:.0%}'
     if 'alarms' in scores:
-        known = 'faults' in scores
-        remark = f'{scores["false_alarms"]:,} false' if known else 'no truth to check them by'
-        yield 'alarms', f'{scores["alarms"]:,}', remark
-        if known:
-            delay = scores['mean_detection_delay']
-            remark = '' if delay is None else f'after {delay:.2f} s on average'
-            yield 'faults caught', f'{scores["faults_caught"]} of {scores["faults"]}', remark
+        yield from _alarm_headlines(scores)
     scored = scores.get('scored')
     remark = f'{scored:,} scored' if scored else 'not scored: none had a label or target'
     yield 'answers', f'{scores["answered"]:,}', '' if scored is None else remark
+
+
+def _alarm_headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
+    if 'faults' not in scores:
+        yield 'alarms', f'{scores["alarms"]:,}', 'no truth to check them by'
+        yield 'time in alarm', f'{scores["time_in_alarm"] or 0:.1%}', ''
+        return
+    yield 'alarms', f'{scores["alarms"]:,}', f'{scores["false_alarms"]:,} false'
+    delay = scores['mean_detection_delay']
+    remark = '' if delay is None else f'after {delay:.2f} s on average'
+    yield 'faults caught', f'{scores["faults_caught"]} of {scores["faults"]}', remark
+    if (share := scores['normal_time_in_alarm']) is not None:
+        remark = f'{scores["false_alarms_per_hour"] or 0:.2f} false alarms an hour'
+        yield 'normal time in alarm', f'{share:.1%}', remark
 
 
 def confusion_matrix(scores: Scores) -> str:

@@ -35,7 +35,8 @@ def _over_time(axes: Any, trace: Trace, *, named: bool = True) -> None:
         axes.axvline(start, color=FAINT, linewidth=0.8, linestyle=':', zorder=0)
     if named:
         unit = 'seconds played' if trace.has_fractions else 'seconds played, or rows without a time'
-        axes.set_xlabel(unit + '; dotted lines part the recordings' * (len(trace.starts) > 1))
+        parted = len(trace.starts) > 1
+        axes.set_xlabel(f'{unit}; dotted lines part the recordings' if parted else unit)
 
 
 def _ratio(total: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -84,7 +85,8 @@ def learning_curve(trace: Trace, model: ModelTrace, scores: dict[str, Any], titl
 
 def answers_over_time(trace: Trace, number: int) -> str:
     """Draw a lane for each class or cluster."""
-    label, kept = trace.models[number].head.label, trace.kept.items()
+    head, kept = trace.models[number].head, trace.kept.items()
+    label = head.label if head.model.task == 'classify' else None
     answers = [sample.answers[number] for sample in kept]
     truths = [None if label is None else sample.labels[label] for sample in kept]
     counts = Counter(name for name in (*truths, *answers) if name is not None)
@@ -92,7 +94,9 @@ def answers_over_time(trace: Trace, number: int) -> str:
         return ''
     names = sorted(name for name, _ in counts.most_common(MOST_LANES))
     lanes = {name: lane for lane, name in enumerate(names)}
-    ticks = [literal(name) for name in names] + ['(all others)'] * (len(counts) > len(names))
+    ticks = [literal(name) for name in names]
+    if len(counts) > len(names):
+        ticks.append('(all others)')
     axes = new_axes(FULL, 0.9 + 0.24 * len(ticks))
     wrong = [a if t is not None and a != t else None for a, t in zip(answers, truths)]
     key = {}

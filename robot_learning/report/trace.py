@@ -55,7 +55,7 @@ class ModelTrace:
         self.head = head
         # Classes: scored, then right by the model, by the last label and by the commonest so far.
         # Targets: for each, scored and the squared errors of the model and of the last value.
-        self.scores = Spans(4 if head.label is not None else 3 * len(head.targets), np.add)
+        self.scores = Spans(4 if head.model.task == 'classify' else 3 * len(head.targets), np.add)
         # How many had a novelty, and its sum.
         self.novelty = Spans(2, np.add)
         # The highest novelty, and whether there was an alarm or a real fault.
@@ -65,9 +65,10 @@ class ModelTrace:
         self._last_targets = [math.nan] * len(head.targets)
 
     def add(self, sample: Sample, prediction: Prediction | None, truth: Any) -> None:
-        if prediction is None or truth is None:
+        task = self.head.model.task
+        if prediction is None or truth is None or task == 'describe':
             self.scores.add(None)
-        elif self.head.label is not None:
+        elif task == 'classify':
             self.scores.add(self._hits(prediction.label, truth))
         else:
             self.scores.add(self._errors(prediction.values, truth))
@@ -125,14 +126,13 @@ class Trace:
         # When each recording began.
         self.starts: list[float] = []
         self._ends = Spans(1, np.maximum)
-        self._clock: object = None
+        self._playing: object = None
         self._interval = 0.0
         replay.observers.append(self._add)
 
     def _add(self, sample: Sample) -> None:
-        # The engine takes a new clock for each recording.
-        if self._clock is not self.replay.engine.clock:
-            self._clock = self.replay.engine.clock
+        if self._playing is not self.replay.playing:
+            self._playing = self.replay.playing
             self.starts.append(self.played)
         # The first sample after a gap has no interval of its own.
         self._interval = sample.interval or (self._interval if sample.start < sample.time else 0.0)

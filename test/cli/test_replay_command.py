@@ -81,9 +81,12 @@ def test_the_table_has_the_columns_of_the_contract_and_two_runs_are_identical(
         'gmm.cluster',
         'gmm.novelty',
         'linear.value.y',
+        'truth',
+        'truth.y',
+        'recording',
     ]
     assert [row['time'] for row in rows] == list(map(str, range(150)))
-    assert set(rows[0].values()) == {'0', ''}
+    assert set(list(rows[0].values())[:8]) == {'0', ''}
     assert all(rows[-1].values())
     assert not (tmp_path / 'node.npz').exists()
 
@@ -106,7 +109,8 @@ def test_a_recording_without_truth_or_in_another_order_is_simply_predicted(files
         capsys, 'replay', files[0], bare, *frozen, '--out', tmp_path / 'b.csv'
     )
     assert (status, 'not scored' in out, 'class' in err) == (0, True, True)
-    assert read(tmp_path / 'a.csv') == read(tmp_path / 'b.csv')
+    answers = [[list(row.values())[:8] for row in read(tmp_path / f'{n}.csv')] for n in 'ab']
+    assert answers[0] == answers[1]
     wider = table(tmp_path / 'wider.csv', header=('x0', 'x1', 'x2'))
     assert 'does not know x2' in command(capsys, 'replay', files[0], wider, *frozen)[2]
 

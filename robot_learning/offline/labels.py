@@ -1,0 +1,158 @@
+"""Give recordings the labels that were written for them afterwards."""
+
+import math
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.offline.excerpts import Derived, Playhead, Relay
+from robot_learning.offline.labels_file import Stretch, read_stretches
+from robot_learning.recordings import Recording
+from robot_learning.stream.pairing import SLACK
+from robot_learning.stream.wiring import OwnRow, Push, Role, Sink, Wiring
+from robot_learning.text import listed
+
+# What a config calls a label that so far has come only from a file: a std_msgs/String on `label`.
+LABEL_SELECTOR = 'label.data'
+
+
+class LabelsFile:
+    """A line names a recording with or without its suffix and folders, or names its folder."""
+
+    def __init__(self, path: Path, stretches: Sequence[Stretch]) -> None:
+        self.path = path
+        self._by_name: dict[tuple[str, ...], list[Stretch]] = {}
+        for stretch in stretches:
+            # Spelled as the file system gives names, which depends on the locale.
+            parts = PurePosixPath(os.fsdecode(stretch.recording.replace('\\', '/').encode())).parts
+            self._by_name.setdefault(parts, []).append(stretch)
+
+    @classmethod
+    def read(cls, path: Path) -> 'LabelsFile':
+        return cls(path, read_stretches(path))
+
+    def check(self, paths: Sequence[Path], warn: Callable[[str], None]) -> None:
+        """Refuse unknown and ambiguous names, and overlaps. Other recordings may lie nearby."""
+        places = list(dict.fromkeys(map(_absolute, paths)))
+        named: dict[tuple[str, ...], list[Path]] = {}
+        for place in places:
+            for name in _names_of(place):
+                named.setdefault(name, []).append(place)
+        folders = {name for place in places for name in _names_of(place.parent)}
+        for name, (stretch, *_) in self._by_name.items():
+            where = f'{self.path}, line {stretch.line}: {stretch.recording!r}'
+            if len(found := named.get(name, [])) > 1:
+                raise RobotLearningError(
+                    f'{where} may be {found[0]} or {found[1]}. Give its folder too.'
+                )
+            if not found and name not in folders and not self._lies_nearby(name, places):
+                hint = suggest(stretch.recording, [place.name for place in places])
+                raise RobotLearningError(f'{where} is none of the recordings. {hint}')
+        bare = [str(path) for path in paths if not self.stretches_of(path)]
+        if len(bare) == len(paths):
+            raise RobotLearningError(f'{self.path} has no line for {listed(bare)}.')
+        if bare:
+            warn(f'{self.path} has no line for {listed(bare)}.')
+
+    def _lies_nearby(self, name: tuple[str, ...], places: Sequence[Path]) -> bool:
+        folders = {self.path.parent, *(place.parent for place in places)}
+        suffixes = {'', *(place.suffix for place in places)}
+        return any(os.path.exists(f'{f.joinpath(*name)}{s}') for f in folders for s in suffixes)
+
+    def stretches_of(self, path: Path) -> list[Stretch]:
+        """Return a recording's stretches in time order."""
+        place = _absolute(path)
+        names = _names_of(place) | _names_of(place.parent)
+        found = [stretch for name in names for stretch in self._by_name.get(name, ())]
+        found.sort(key=lambda stretch: (stretch.start, stretch.line))
+        for earlier, later in pairwise(found):
+            if later.start < earlier.end:
+                raise RobotLearningError(
+                    f'{self.path}: lines {earlier.line} ({earlier.label!r}) and {later.line} '
+                    f'({later.label!r}) overlap in {path.name}, from {later.start:g} s. '
+                    'End the one where the other starts.'
+                )
+        return found
+
+    def attach(self, recording: Recording) -> Recording:
+        """A recording that has no line keeps any labels of its own."""
+        stretches = self.stretches_of(recording.path)
+        return Labelled(recording, stretches) if stretches else recording
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """Name the recordings with as few of their folders as tell them apart."""
+    parts = [_absolute(path).parts for path in paths]
+    depths = range(1, max(map(len, parts)))
+    depth = next((n for n in depths if len({own[-n:] for own in parts}) == len(set(parts))), 1)
+    return [str(Path(*own[-depth:])) for own in parts]
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))
+
+
+def _names_of(place: Path) -> set[tuple[str, ...]]:
+    spellings = place.parts, (*place.parts[:-1], place.stem)
+    return {parts[first:] for parts in spellings for first in range(len(parts))}
+
+
+class Labelled(Derived):
+    """A recording whose first label comes from stretches of time."""
+
+    def __init__(self, recording: Recording, stretches: Sequence[Stretch]) -> None:
+        super().__init__(recording)
+        self._stretches = stretches
+
+    def connect(self, wiring: Wiring, sink: Sink) -> None:
+        self.recording.connect(self._unlabelled(wiring), self._labeller(wiring, sink))
+
+    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
+        labeller = self._labeller(wiring, sink)
+        self.recording.play(self._unlabelled(wiring), labeller, progress)
+        length = labeller.playhead.seconds
+        if late := [str(s.line) for s in self._stretches if s.start > length + SLACK]:
+            sink.warn(
+                f'{self.path} ends at {length:,.1f} s, before these lines of the labels start: '
+                f"{listed(late)}. Times are seconds from the recording's start."
+            )
+
+    def _labeller(self, wiring: Wiring, sink: Sink) -> '_Labeller':
+        return _Labeller(wiring, sink, self._stretches, Playhead(self.start(wiring)))
+
+    @staticmethod
+    def _unlabelled(wiring: Wiring) -> Wiring:
+        return replace(wiring, labels=wiring.labels[1:], unread=wiring.labels[:1])
+
+
+class _Labeller(Relay):
+    """A sink that puts a label before each row."""
+
+    def __init__(
+        self, wiring: Wiring, sink: Sink, stretches: Sequence[Stretch], playhead: Playhead
+    ) -> None:
+        super().__init__(sink)
+        self.playhead, self._leading = playhead, wiring.inputs[0]
+        self._push_label = sink.connect(Role.LABEL, wiring.labels[:1], wiring.labels[:1])
+        # Each label holds until the next time. The last of equal times counts.
+        self._times, self._labels = [-math.inf], [OwnRow()]
+        for stretch in stretches:
+            self._times += [stretch.start - SLACK, stretch.end - SLACK]
+            self._labels += [OwnRow(stretch.label), OwnRow()]
+
+    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
+        push = self.sink.connect(role, selectors, columns)
+        if role is not Role.INPUT or self._leading not in selectors:
+            return push
+
+        def lead(stamp: float | None, received: float, values: Any) -> None:
+            index = bisect_right(self._times, self.playhead.at(received)) - 1
+            self._push_label(None, received, self._labels[index])
+            push(stamp, received, values)
+
+        return lead

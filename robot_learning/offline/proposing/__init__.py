@@ -1,0 +1,1 @@
+"""From recordings to a config: what to read, what to learn, and a check on held-out data."""

@@ -1,0 +1,235 @@
+"""Choose a config for recordings, with the reason for each setting."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robot_learning.config.naming import Naming, selector_of
+from robot_learning.config.options import Options
+from robot_learning.errors import RobotLearningError
+from robot_learning.offline.proposing import names, recipes, suspects
+from robot_learning.offline.proposing.checking import Trial, run_trials
+from robot_learning.offline.proposing.inputs import CLOCK, InputChoice
+from robot_learning.offline.proposing.offers import offers_of
+from robot_learning.offline.proposing.roles import Roles, guess_roles
+from robot_learning.offline.proposing.splitting import sample_of, split
+from robot_learning.offline.rows import Rows
+from robot_learning.recordings import Recording
+from robot_learning.recordings.bags.survey import SCAN_SECTORS
+from robot_learning.recordings.survey import Survey
+from robot_learning.stream.wiring import Wiring
+from robot_learning.text import listed
+
+# What is kept in memory, of recordings of any length.
+MOST_ROWS, MOST_VALUES = 600_000, 6_000_000
+LEAST_ROWS_TO_ARM = 300
+
+# A setting's name, its value, and the reason for it.
+Line = tuple[str, Any, str]
+
+
+class Proposal:
+    """Reads the recordings twice: for what they offer, and for the rows that were chosen."""
+
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        given: Roles,
+        *,
+        row_rate: float,
+        has_labels_file: bool,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._warn, self._row_rate = warn, row_rate
+        self._surveys = [each.survey(Wiring([], row_rate=row_rate)) for each in recordings]
+        for survey in self._surveys:
+            for warning in survey.warnings:
+                warn(warning)
+        offers = offers_of(self._surveys)
+        self.roles = guess_roles(given, offers, has_labels_file=has_labels_file)
+        self.choice = InputChoice(offers, self.roles, len(recordings))
+        if not self._inputs:
+            raise RobotLearningError(_why_nothing(self._surveys[0]))
+        self._rows = self._read(recordings)
+        self._require_truths()
+        self._weed()
+        self.split = split(self._rows)
+        self.trials = self._check()
+
+    @property
+    def _inputs(self) -> list[str]:
+        return self.roles.inputs or self.choice.selectors()
+
+    @property
+    def _timed(self) -> bool:
+        return all(survey.has_time for survey in self._surveys)
+
+    @property
+    def _scans(self) -> list[str]:
+        whole = map(selector_of, self._inputs)
+        scans = {offer.selector for offer in self.choice.offers if offer.is_scan}
+        return [selector for selector in whole if selector.lstrip('/') in scans]
+
+    def _read(self, recordings: Sequence[Recording]) -> list[Rows]:
+        roles, scans = self.roles, tuple(f'{scan}[' for scan in self._scans)
+        wiring = Wiring(
+            inputs=[*map(selector_of, self._inputs)],
+            labels=[roles.label] if roles.label else [],
+            targets=[*map(selector_of, roles.targets)],
+            truth=roles.alarm_truth,
+            episode=roles.episode,
+            row_rate=self._row_rate,
+            sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
+        )
+        offers = self.choice.offers
+        width = sum(len(offer.columns) for offer in offers)
+        count = offers[0].source.count if offers else 1
+        share = min(MOST_ROWS, MOST_VALUES / max(width, 1)) / count
+        self._naming = Naming([*roles.inputs, *roles.targets])
+        found = sample_of(recordings, wiring, share, self._naming, self._warn)
+        if not found:
+            raise RobotLearningError(f'No row is in an episode. Check {roles.episode!r}.')
+        columns = found[0].columns
+        for rows in found:
+            if odd := sorted(set(rows.columns) ^ set(columns)):
+                raise RobotLearningError(f'Only some of the recordings have {listed(odd)}.')
+        return [rows.select(columns) for rows in found]
+
+    def _require_truths(self) -> None:
+        roles, remedy = self.roles, '`robot-learning inspect` shows what the recordings hold.'
+        if roles.label and not any(any(rows.labels) for rows in self._rows):
+            raise RobotLearningError(f'No row has a label from {roles.label!r}. {remedy}')
+        if roles.targets and not any(np.isfinite(rows.targets).any() for rows in self._rows):
+            raise RobotLearningError(f'No row has a value for {listed(roles.targets)}. {remedy}')
+
+    def _weed(self) -> None:
+        """Leave out what only the rows expose. Inputs that the user chose are only warned of."""
+        flaws = dict.fromkeys(suspects.clocks(self._rows), CLOCK)
+        doubts = dict.fromkeys(flaws, 'counts up like a clock')
+        if self.roles.label:
+            pooled = Rows.joined([replace(r, targets=r.faults) for r in self._rows])
+            for name, is_code in suspects.giveaways(pooled).items():
+                doubts.setdefault(name, 'gives the label away: it tells the classes apart alone')
+                if is_code:
+                    flaws.setdefault(name, 'the label in another form')
+        for name, target in suspects.copies_of_targets(max(self._rows, key=len)).items():
+            doubts.setdefault(name, f'gives the target {target} away: it is that in other units')
+        if not self.roles.inputs and len(flaws) < len(self._rows[0].columns):
+            self.choice.drop_columns(lambda offer, column: flaws.get(column.name, ''))
+        gone = {name for listing in self.choice.left_out.values() for name in listing}
+        kept = [name for name in self._rows[0].columns if name not in gone]
+        self._rows = [rows.select(kept) for rows in self._rows]
+        for name, doubt in doubts.items():
+            if name in kept:
+                self._warn(f'{name} {doubt}. Leave it out, unless the robot really measures it.')
+            elif flaws[name] != CLOCK:
+                self._warn(f'{name} {doubt}. It is left out.')
+
+    def _check(self) -> list[Trial]:
+        roles, rate = self.roles, _rate(max(self._rows, key=len))
+        if roles.episode or not rate or not (roles.label or roles.targets):
+            worth_trying = [recipes.Recipe()]
+        elif roles.label:
+            worth_trying = recipes.for_classes(self._rows, rate)
+        else:
+            worth_trying = recipes.for_numbers(self._rows, rate, timed=self._timed)
+        # The rows come as one selector, and the targets as another.
+        settings = {name: value for name, value, _ in (*self._role_lines(), *self._model_lines())}
+        settings.update(inputs=['inputs'], targets=['targets'] if roles.targets else [])
+        trials = run_trials(settings, worth_trying, self.split, rate)
+        if not self._timed and trials[0].recipe.stages:
+            self._warn(
+                'The table has no time, so the window counts each row as a second. Give --rate '
+                'before the model goes on a robot.'
+            )
+        return trials
+
+    def lines(self) -> list[Line]:
+        return [
+            ('inputs', self._inputs, 'Each message or line of the first makes a row.'),
+            *self._role_lines(),
+            *self._time_lines(),
+            *self._stage_lines(),
+            *self._model_lines(),
+        ]
+
+    def _role_lines(self) -> list[Line]:
+        roles = self.roles
+        others = ''.join(f' Or: {name}.' for name in roles.other_labels[:3])
+        lines: list[Line] = [
+            ('label', roles.label, f'The class to learn.{others}'),
+            ('targets', roles.targets, 'The numbers to learn from the inputs.'),
+            ('alarm_truth', roles.alarm_truth, 'Marks real faults, to score the alarms by.'),
+            ('options.episode', roles.episode, 'Each run of one value gets one answer.'),
+        ]
+        return [line for line in lines if line[1]]
+
+    def _time_lines(self) -> list[Line]:
+        lines: list[Line] = []
+        if self._row_rate or (not self._timed and self.trials[0].recipe.stages):
+            lines.append(('options.row_rate', self._row_rate or 1.0, 'Rows a second, in a table.'))
+        units = {survey.time_unit for survey in self._surveys}
+        if len(units) == 1 and units != {'auto'}:
+            lines.append(('options.time_unit', units.pop(), 'A guess at the unit of the times.'))
+        if (hold := 1.5 * self.choice.longest_silence) > Options().max_age:
+            lines.append(('max_age', float(math.ceil(hold)), 'Seconds to hold a slow input.'))
+        return lines
+
+    def _stage_lines(self) -> list[Line]:
+        recipe = self.trials[0].recipe
+        stages: list[Line] = [(name, own, '') for name, own in recipe.stages.items()]
+        if self._scans:
+            globs = [f'{self._naming.name(scan)}[*]' for scan in self._scans]
+            reason = 'The nearest return in each part of a scan, whatever its number of beams.'
+            stages.insert(0, ('sectors', {'columns': globs, 'count': SCAN_SECTORS}, reason))
+        if not stages:
+            return []
+        features: Line = ('features', [name for name, _, _ in stages], recipe.reason)
+        return [features, *(line for line in stages if line[1])]
+
+    def _model_lines(self) -> list[Line]:
+        reason = 'Pools several learners, each weighted by how it does on data it has not seen.'
+        if self.roles.label and self.roles.targets:
+            return [
+                ('models', ['auto', 'numbers'], reason),
+                ('numbers', {'type': 'auto', 'task': 'regress'}, 'A second one, for the targets.'),
+            ]
+        if self.roles.label or self.roles.targets:
+            return [('models', ['auto'], reason)]
+        reason = 'With no label or target, it learns what is normal and raises an alarm.'
+        lines: list[Line] = [('models', ['fault_detector'], reason)]
+        if seconds := _normal_seconds(self.split.taught):
+            reason = 'Seconds of learning before it arms. `replay --save` arms it at the end.'
+            lines.append(('fault_detector', {'alarm_after': seconds}, reason))
+        return lines
+
+
+def _normal_seconds(taught: Sequence[Rows]) -> float:
+    """Return how long the rows before any known fault last, or 0 if they are too few to arm on."""
+    faults = np.concatenate([np.zeros(0), *(rows.faults for rows in taught)])
+    count = int(np.argmax(np.append(faults, 1) > 0))
+    rate = _rate(taught[0]) if count >= LEAST_ROWS_TO_ARM else 0.0
+    return float(math.ceil(count / rate)) if rate else 0.0
+
+
+def _rate(rows: Rows) -> float:
+    """Return the rows a second, outside the gaps, or 0 if their time stands still."""
+    steps = np.diff(rows.seconds)
+    if not steps.any():
+        return 0.0
+    longest = 5 * np.quantile(steps[steps > 0], 0.95)
+    return float(1 / steps[steps <= longest].mean())
+
+
+def _why_nothing(survey: Survey) -> str:
+    used = [stream for stream in survey.streams if stream.timing.count]
+    if not used:
+        return f'{survey.path} has no messages. Check that the topics were being published.'
+    problems = [s.problem for s in used if s.problem and not names.PLUMBING_TYPE.match(s.type)]
+    held = listed([f'{stream.name} ({stream.type})' for stream in used if stream.type])
+    remedy = problems[0] if problems else '`robot-learning inspect` shows what it holds.'
+    parts = [f'{survey.path} has no sensor values that change.', held and f'It holds {held}.']
+    return ' '.join([*filter(None, parts), remedy])
