@@ -11,7 +11,7 @@ NUMBER = r'(?:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|ovf)\b))'
 NUMBERS = rf'{NUMBER}(?:[,;\s]+{NUMBER})*'
 SEPARATOR = re.compile(r'\s*[,;|]\s*|\s+')
 FIELD = re.compile(f'{NUMBER}?', re.IGNORECASE)
-ANY_UNIT = r'(?:[^\s\d,;:=.+-][^\s,;:=]*)?'
+ANY_UNIT = r'[^\s\d,;:=.+-][^\s,;:=]*'
 KNOWN_UNIT = (
     r'(?:[kmuµchdM]?(?:[mgsVAWNTCFK]|Nm|Pa|Hz|bar|rad)|[*°][CF]?|%'
     r'|(?i:deg[CF]?|degrees|celsius|fahrenheit|percent|volts|amps|gauss|dps|rpm|lux|ppm))(?:/\S+)?'
@@ -43,8 +43,8 @@ DEEPEST_BRACKETS = 3
 ASSIGNMENT = re.compile(rf'[:=]\s*({NUMBERS})(?![\d.:=]|x[\da-f])', re.IGNORECASE)
 CLOCK_TIME = re.compile(r'.*\d:\d\d')
 # A unit, closing brackets, and fields of text such as `state=idle`.
-LINE_TAIL = re.compile(rf' *{ANY_UNIT}(?:[,;|\s]+\w+ ?[:=] ?[^\W\d]\w*)*[\]}},\s]*')
-SENTENCE = re.compile(rf'([^\W\d]+(?: [^\W\d]+)*)[,\s]+({NUMBER}) ?{ANY_UNIT}', re.IGNORECASE)
+LINE_TAIL = re.compile(rf'(?: *{ANY_UNIT})?(?:[,;|\s]+\w+ ?[:=] ?[^\W\d]\w*)*[\]}},\s]*')
+SENTENCE = re.compile(rf'([^\W\d]+(?: [^\W\d]+)*)[,\s]+({NUMBER})(?: ?{ANY_UNIT})?', re.IGNORECASE)
 WORD = re.compile(r'[^\W\d][\w/]*')
 UNIT_AFTER_NUMBER = re.compile(rf'(?<=\d) ?{KNOWN_UNIT}(?![^\s,;|])')
 PROGRESS = re.compile(r'\d+ ?%')
@@ -68,7 +68,7 @@ class Line(NamedTuple):
 
 def without_dressing(text: str) -> str:
     """Remove colours, and the marks that open and close a line."""
-    text = CHECKSUM.sub(r'\1', COLOUR.sub('', text).strip())
+    text = CHECKSUM.sub(r'\1', COLOUR.sub('', text).replace('\xa0', ' ').strip().strip('\0'))
     return text.removeprefix('#').strip(' \t{}').rstrip(',; \t')
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.survey import Survey
+from robot_learning.recordings.tables.attitudes import aligned, quaternions_in
 from robot_learning.recordings.tables.columns import RowReader, TableColumns, Values
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.survey import survey_table
@@ -25,7 +26,10 @@ class Table:
     def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
         columns = TableColumns(self._file, wiring)
         player = _Player(columns, wiring, sink)
-        if not player.play(columns.times.rows(sink.warn, sink.skip, progress)):
+        rows = columns.times.rows(sink.warn, sink.skip, progress)
+        if wiring.align_quaternions and (quaternions := quaternions_in(self._file)):
+            rows = aligned(rows, self._file, quaternions)
+        if not player.play(rows):
             raise RobotLearningError(
                 f'No line of {self.path} has a value for {wiring.inputs[0]!r}. '
                 'Put another input first.'

@@ -50,6 +50,7 @@ def read(parser, data):
         ('12:30:05.250 -> 1.5,2', UNNAMED),
         ('2025-03-04 12:30:05,1.5,2', UNNAMED),
         ('a 1.5 b 2', NAMED),
+        ('\0a:\xa01.5, b:\xa02', NAMED),
         ('a: 1.5 deg C  b: 2  m/s^2', NAMED),
         ('a: 1.5 Gauss b: 2 Gauss', NAMED),
         ('Heat: 1.5°C 2°F', {'Heat0': 1.5, 'Heat1': 2}),

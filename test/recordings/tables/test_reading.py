@@ -180,3 +180,18 @@ def test_another_encoding_costs_neither_names_nor_classes(table):
     labelled = table(text, labels=['kind'])
     assert labelled.values('kind') == [r'b\xe9ton', r'b\xe2ton']
     assert 'not UTF-8' in labelled.warnings[0]
+
+
+@pytest.mark.parametrize(
+    'header',
+    [
+        'qx;qy;qz;qw',
+        '/imu/orientation/x;/imu/orientation/y;/imu/orientation/z;/imu/orientation/w',
+        'q[1];q[2];q[3];q[0]',
+    ],
+)
+def test_q_and_minus_q_read_the_same(table, header):
+    text = f'{header}\n0;0;0,6;0,8\n0;0;-0,6;-0,8\n'
+    assert table(text).values() == [(0, 0, 0.6, 0.8)] * 2
+    assert table(text, align_quaternions=False).values()[1] == (0, 0, -0.6, -0.8)
+    assert table(text + '0;0;2;2\n').values()[1] == (0, 0, -0.6, -0.8)
