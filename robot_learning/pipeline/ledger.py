@@ -6,13 +6,13 @@ from typing import NamedTuple
 from robot_learning.numerics import spans
 from robot_learning.saving.state import Saved
 
-MOST_LESSONS = 4096
-# The `end` of a lesson of which nothing has been withdrawn.
-ENDLESS = 2**32 - 1
+MOST_COURSES = 4096
+# The `end` of a course of which nothing has been withdrawn.
+ENDLESS = 2**40
 Labels = tuple[str | None, ...]
 
 
-class Lesson(NamedTuple):
+class Course(NamedTuple):
     """The samples, numbered from 0, that one robot was taught under one label in one run.
 
     Each field only ever moves one way, so robots agree in whatever order they hear of changes.
@@ -35,55 +35,55 @@ class Lesson(NamedTuple):
     def labels(self) -> Labels:
         return tuple(name or None for name in self.names)
 
-    def joined(self, other: 'Lesson') -> 'Lesson':
-        """Return what two accounts of a lesson come to."""
+    def joined(self, other: 'Course') -> 'Course':
+        """Return what two accounts of a course come to."""
         renames, names = max((self.renames, self.names), (other.renames, other.names))
         turn, size = max(self.turn, other.turn), max(self.size, other.size)
         end = min(self.end, other.end)
-        return Lesson(self.id, self.robot, self.inherited, turn, names, renames, size, end)
+        return Course(self.id, self.robot, self.inherited, turn, names, renames, size, end)
 
 
 class Ledger(Saved):
-    """The lessons that a model knows of. It stays empty until the model is shared."""
+    """The courses that a model knows of. It stays empty until the model is shared."""
 
-    saved = ('lessons', 'had', 'dropped')
+    saved = ('courses', 'had', 'dropped')
 
     def __init__(self) -> None:
-        self.lessons: dict[int, Lesson] = {}
-        # For each lesson, the spans of its samples that have been learned or are beyond recall.
+        self.courses: dict[int, Course] = {}
+        # For each course, the spans of its samples that have been learned or are beyond recall.
         self.had: dict[int, list[int]] = {}
-        # The robots whose lessons this one does not learn.
+        # The robots whose courses this one does not learn.
         self.dropped: list[str] = []
         self.reset_caches()
 
     def reset_caches(self) -> None:
-        self.lessons = {key: Lesson(*fields) for key, fields in self.lessons.items()}
+        self.courses = {key: Course(*fields) for key, fields in self.courses.items()}
         self._edits = 0
 
     @property
     def edits(self) -> int:
-        """Rises when this robot withdraws or renames a lesson."""
+        """Rises when this robot withdraws or renames a course."""
         return self._edits
 
     def begin(
         self, key: int, robot: str, labels: Sequence[str | None], *, inherited: bool = False
     ) -> None:
-        turn = 1 + max((lesson.turn for lesson in self.lessons.values()), default=0)
-        self.enter(Lesson(key, robot, inherited, turn, tuple(name or '' for name in labels)))
+        turn = 1 + max((course.turn for course in self.courses.values()), default=0)
+        self.enter(Course(key, robot, inherited, turn, tuple(name or '' for name in labels)))
 
     def extend(self, key: int, start: int, end: int) -> None:
-        """Record that this robot has been taught these samples of a lesson itself."""
-        lesson = self.lessons[key]
-        self.lessons[key] = lesson._replace(size=max(lesson.size, end))
+        """Record that this robot has been taught these samples of a course itself."""
+        course = self.courses[key]
+        self.courses[key] = course._replace(size=max(course.size, end))
         self.receive(key, start, end)
 
-    def enter(self, lesson: Lesson) -> None:
-        """Take in an account of a lesson. Past the limit, the oldest lesson is retired."""
-        known = self.lessons.get(lesson.id)
-        self.lessons[lesson.id] = lesson if known is None else known.joined(lesson)
-        if len(self.lessons) > MOST_LESSONS:
-            oldest = min(self.lessons.values(), key=lambda each: (each.turn, each.id))
-            del self.lessons[oldest.id]
+    def enter(self, course: Course) -> None:
+        """Take in an account of a course. Past the limit, the oldest course is retired."""
+        known = self.courses.get(course.id)
+        self.courses[course.id] = course if known is None else known.joined(course)
+        if len(self.courses) > MOST_COURSES:
+            oldest = min(self.courses.values(), key=lambda each: (each.turn, each.id))
+            del self.courses[oldest.id]
             self.had.pop(oldest.id, None)
 
     def receive(self, key: int, start: int, end: int) -> None:
@@ -92,20 +92,20 @@ class Ledger(Saved):
     def has(self, key: int, number: int) -> bool:
         return spans.holds(self.had.get(key, ()), number)
 
-    def lacking(self, lesson: Lesson) -> list[spans.Span]:
-        return spans.gaps(self.had.get(lesson.id, ()), min(lesson.size, lesson.end))
+    def lacking(self, course: Course) -> list[spans.Span]:
+        return spans.gaps(self.had.get(course.id, ()), min(course.size, course.end))
 
     def forget(self, name: str) -> None:
-        """Withdraw every lesson of a class, whoever taught it."""
-        for lesson in self._lessons_of(name):
-            self.lessons[lesson.id] = lesson._replace(end=0)
+        """Withdraw every course of a class, whoever taught it."""
+        for course in self._courses_of(name):
+            self.courses[course.id] = course._replace(end=0)
         self._edits += 1
 
     def rename(self, old: str, new: str) -> None:
-        for lesson in self._lessons_of(old):
-            names = tuple(new if name == old else name for name in lesson.names)
-            self.lessons[lesson.id] = lesson._replace(names=names, renames=lesson.renames + 1)
+        for course in self._courses_of(old):
+            names = tuple(new if name == old else name for name in course.names)
+            self.courses[course.id] = course._replace(names=names, renames=course.renames + 1)
         self._edits += 1
 
-    def _lessons_of(self, name: str) -> list[Lesson]:
-        return [lesson for lesson in self.lessons.values() if name in lesson.names]
+    def _courses_of(self, name: str) -> list[Course]:
+        return [course for course in self.courses.values() if name in course.names]
