@@ -22,7 +22,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 'config',
                 default_value=str(HERE.parent / 'config' / 'demo.yaml'),
-                description="Path of the learner's parameter file.",
+                description="Path of the learner's parameter file, or a shipped one's name.",
             ),
             loopback,
             IncludeLaunchDescription(
@@ -33,6 +33,8 @@ def generate_launch_description() -> LaunchDescription:
                 package='robot_learning',
                 executable='simulated_sensor',
                 namespace=LaunchConfiguration('namespace'),
+                ros_arguments=['--log-level', LaunchConfiguration('log_level')],
+                respawn=LaunchConfiguration('respawn'),
                 output='screen',
             ),
         ]

@@ -22,7 +22,10 @@ def generate_launch_description() -> LaunchDescription:
     bag, rate, delay = map(LaunchConfiguration, ('bag', 'rate', 'delay'))
     return LaunchDescription(
         [
-            DeclareLaunchArgument('config', description="Path of the learner's parameter file."),
+            DeclareLaunchArgument(
+                'config',
+                description="Path of the learner's parameter file, or a shipped one's name.",
+            ),
             DeclareLaunchArgument('bag', description='Path of the recording.'),
             DeclareLaunchArgument('rate', default_value='1.0', description='Speed of playback.'),
             DeclareLaunchArgument(

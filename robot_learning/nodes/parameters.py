@@ -1,17 +1,29 @@
 """Settings as ROS parameters."""
 
+import math
 from array import array
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import yaml
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rcl_interfaces.srv import DescribeParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.settings import OWNED_BY_ROS, Configurable, Setting
+from robot_learning.nodes.entities import wrap_service
+from robot_learning.settings import OWNED_BY_ROS, Configurable, Integer, Number, Setting
+
+# The sliders of rqt_reconfigure hold no more.
+LARGEST_SLIDER = 2**31 - 1
 
 
 def overrides(node: Node) -> dict[str, Any]:
@@ -46,11 +58,14 @@ class Parameters:
         self._settings = settings
         self._check = check
         self._requested: set[str] = set()
+        # Every change that has been taken.
+        self.changed: dict[str, Any] = {}
         self.values = {name: values.get(name, each.default) for name, each in settings.items()}
         for name, setting in settings.items():
             value = _for_ros(self.values[name])
             node.declare_parameter(name, value, _describe(setting), ignore_override=True)
         node.add_on_set_parameters_callback(self._validate)
+        wrap_service(node, DescribeParameters, self._describe_fully)
 
     @classmethod
     def of(cls, node: Node, owner: type[Configurable]) -> 'Parameters':
@@ -65,16 +80,32 @@ class Parameters:
         accepted = self._accepted()
         changes = {name: value for name, value in accepted.items() if value != self.values[name]}
         self.values.update(changes)
+        self.changed.update(changes)
         self._requested.clear()
         return changes
 
     def show(self, values: Mapping[str, Any]) -> None:
-        """Publish live settings that the node changed by itself, as by loading a model."""
-        request = [Parameter(name, value=_for_ros(value)) for name, value in values.items()]
+        """Publish settings that the node changed by itself, as by loading a model."""
+        new = {name: value for name, value in values.items() if value != self.values[name]}
+        if not new:
+            return
+        self.values.update(new)
+        request = [Parameter(name, value=_for_ros(value)) for name, value in new.items()]
         result = self._node.set_parameters_atomically(request)
         if not result.successful:
             raise RobotLearningError(result.reason)
-        self.values.update(values)
+
+    def _describe_fully(self, describe: Callable[..., Any], request: Any, response: Any) -> Any:
+        """Tell tools of ranges and fixed settings, without rclpy enforcing them.
+
+        It would refuse the reloading of a dump, and give reasons that name no remedy.
+        """
+        response = describe(request, response)
+        response.descriptors = [
+            _with_limits(each, self._settings[each.name]) if each.name in self._settings else each
+            for each in response.descriptors
+        ]
+        return response
 
     def _accepted(self) -> dict[str, Any]:
         return {name: self._convert(self._node.get_parameter(name)) for name in self._requested}
@@ -107,13 +138,27 @@ class Parameters:
 
 
 def _describe(setting: Setting[Any]) -> ParameterDescriptor:
-    # Neither typed nor read-only: ROS would refuse 1 for a double, and the reloading of a dump.
+    # Not typed: ROS would refuse 1 for a double.
     when = 'May change while running.' if setting.live else 'Fixed at start.'
     return ParameterDescriptor(
         description=setting.help,
         additional_constraints=f'Must be {setting.expected}. {when}',
         dynamic_typing=True,
     )
+
+
+def _with_limits(declared: ParameterDescriptor, setting: Setting[Any]) -> ParameterDescriptor:
+    descriptor = copy(declared)
+    descriptor.read_only = not setting.live
+    if isinstance(setting, Integer) and setting.high <= LARGEST_SLIDER:
+        whole = IntegerRange(from_value=setting.low, to_value=setting.high, step=1)
+        descriptor.integer_range = [whole]
+    elif isinstance(setting, Number):
+        low, high = float(max(setting.low, setting.above)), float(setting.high)
+        # A slider needs both ends.
+        if math.isfinite(high - low):
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor
 
 
 def _plain(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """The life of a node's process: start, step until a signal comes, close."""
 
+import os
 import re
 import signal
 import sys
@@ -28,6 +29,8 @@ class SteppedNode(Node):
 
     # Wall-clock seconds from the start of one step to the next. Read after every step.
     period = 0.01
+    # Set this to have the process closed and started afresh, with these variables added.
+    restart_with: dict[str, str] | None = None
 
     def __init__(self, name: str) -> None:
         try:
@@ -48,24 +51,36 @@ def run(make_node: Callable[[], SteppedNode], arguments: Sequence[str] | None = 
     signals: list[int] = []
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: signals.append(number))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     try:
         _start_ros(list(sys.argv if arguments is None else arguments))
         node = make_node()
         try:
             _step_until(node, lambda: bool(signals))
         finally:
-            # `ros2 launch` can send a second SIGINT. Python drops its handlers as it exits, but
-            # an ignored signal stays ignored.
-            for number in STOP_SIGNALS:
-                signal.signal(number, signal.SIG_IGN)
             node.close()
             node.destroy_node()
+        if node.restart_with is not None:
+            _restart(node.restart_with, unless=lambda: bool(signals))
     except RobotLearningError as error:
         print(f'error: {error}', file=sys.stderr)
         return 1
     finally:
+        # `ros2 launch` can send a second SIGINT. Python drops its handlers as it exits, but an
+        # ignored signal stays ignored.
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
+
+
+def _restart(variables: dict[str, str], unless: Callable[[], bool]) -> None:
+    """Become a new program under the same process id, so that a supervisor notices nothing."""
+    rclpy.try_shutdown()
+    # A signal that comes from here on waits until the new program has its handlers.
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    if not unless():
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | variables)
 
 
 def _start_ros(arguments: list[str]) -> None:
@@ -86,7 +101,7 @@ def _step_until(node: SteppedNode, stopped: Callable[[], bool]) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     next_step = next_serving = time.monotonic()
-    while not stopped():
+    while not stopped() and node.restart_with is None:
         now = time.monotonic()
         if now >= next_step:
             node.step()

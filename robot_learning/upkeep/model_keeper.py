@@ -10,7 +10,7 @@ from robot_learning.saving import model_file, model_lock
 
 
 class ModelKeeper:
-    """Owns one file for as long as the process lives."""
+    """Owns one file until `release`, or the end of the process."""
 
     def __init__(self, path: Path) -> None:
         if os.path.isdir(path):
@@ -52,6 +52,13 @@ class ModelKeeper:
     def finish(self) -> None:
         """Wait for the save in progress."""
         wait(self._saving)
+
+    def release(self) -> None:
+        """Finish saving, and let another process have the file."""
+        self._writer.shutdown()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
 
     def load(self) -> Pipeline:
         """Read the file. Until `adopt`, it counts as somebody else's."""

@@ -81,7 +81,3 @@ class Inbox:
         """Return cause and remedy for each topic that could not be heard at the last refresh."""
         found = {name: topic.problem() for name, topic in self.topics.items()}
         return {name: problem for name, problem in found.items() if problem}
-
-    def close(self) -> None:
-        for topic in self.topics.values():
-            topic.close()

@@ -18,26 +18,33 @@ from robot_learning.stream.wiring import Role
 # After this long at work, parameters, services and signals get their turn.
 WORK_SECONDS = 0.05
 MOST_TAKES = 16
-STREAM_ROLES = (Role.INPUT, Role.TARGET)
+STREAM_ROLES = {Role.INPUT, Role.TARGET}
+# The leading input is never held, so it may be slower than `max_age`, by this many of its periods.
+SILENT_PERIODS = 3
 
 
 class LearnerInputs:
     def __init__(self, node: Node, engine: Engine) -> None:
         self._node, self._engine = node, engine
         self.router = TopicRouter(engine.wiring(), engine, self._expand)
-        events = {group.topic for group in self.router.groups if group.role not in STREAM_ROLES}
+        self.roles: dict[str, set[Role]] = {topic: set() for topic in self.router.topics}
+        for group in self.router.groups:
+            self.roles[group.topic].add(group.role)
+        leading = self.router.leading_topic
         self.inbox = Inbox(
             node,
             self.router.topics,
             engine.options.queue_size,
-            leading=self.router.leading_topic,
-            streams=set(self.router.topics) - events | {self.router.leading_topic},
+            # The end of an episode is answered at once, and not at the next row.
+            leading='' if engine.wiring().episode else leading,
+            streams=[topic for topic, roles in self.roles.items() if roles & STREAM_ROLES],
         )
-        self.backlog = Backlog(self.router.leading_topic, engine.options.queue_size)
+        self.backlog = Backlog(leading, engine.options.queue_size)
         # The latest message that could not be used.
         self.error, self.error_at = '', -math.inf
         self._handlers: dict[str, Handler] = {}
         self._raw = b''
+        self._while_idle: dict[str, Message] = {}
 
     def _expand(self, topic: str) -> str:
         # The subscription applies the remapping, so it must not be applied here too.
@@ -54,11 +61,16 @@ class LearnerInputs:
         """Messages that were sent but never handled, whether lost on the way or let go here."""
         return self.backlog.dropped + sum(self.inbox.lost().values())
 
-    @property
-    def heard(self) -> dict[str, float]:
-        """When each topic that has spoken was last heard, on the monotonic clock."""
-        topics = self.inbox.topics.items()
-        return {name: topic.heard_at for name, topic in topics if topic.heard_at is not None}
+    def is_silent(self, topic: str, now: float) -> bool:
+        """Whether a topic has never spoken, or not for so long that its values are stale."""
+        heard_at, patience = self.inbox.topics[topic].heard_at, self._engine.options.max_age
+        if topic == self.router.leading_topic:
+            patience = max(patience, SILENT_PERIODS * self._engine.clock.period)
+        return heard_at is None or now - heard_at > patience
+
+    def silent_inputs(self, now: float) -> list[str]:
+        inputs = [topic for topic, roles in self.roles.items() if Role.INPUT in roles]
+        return [topic for topic in inputs if self.is_silent(topic, now)]
 
     def work(self, *, patient: bool = True) -> bool:
         """Take what has arrived, and handle it for a bounded time. Return True if more waits."""
@@ -70,16 +82,32 @@ class LearnerInputs:
         kept = backlog.trim(now, engine.options.max_lag)
         engine.overloaded = backlog.overloaded
         if kept is not None:
-            for message in kept:
-                self._handle(message)
-            if engine.pipeline is not None:
-                engine.pipeline.clear_windows()
+            self._skip_rows(kept)
         deadline = time.monotonic() + WORK_SECONDS
         for message in backlog:
             self._handle(message)
             if time.monotonic() > deadline:
                 return True
         return self.inbox.behind
+
+    def idle(self) -> bool:
+        """Let the rows go, and keep each other topic's latest. Return True if more waits."""
+        for message in (*self.backlog, *self.inbox.take(patient=False)):
+            if message[1] != self.router.leading_topic:
+                self._while_idle[message[1]] = message
+        return self.inbox.behind
+
+    def resume(self) -> None:
+        kept, self._while_idle = sorted(self._while_idle.values()), {}
+        self._skip_rows(kept)
+
+    def _skip_rows(self, others: list[Message]) -> None:
+        """Go on after a stretch of which only these messages are left."""
+        for message in others:
+            self._handle(message)
+        if (pipeline := self._engine.pipeline) is not None:
+            pipeline.clear_windows()
+            self.backlog.may_thin = not pipeline.chain.temporal
 
     def _handle(self, message: Message) -> None:
         received, topic, self._raw = message

@@ -117,10 +117,6 @@ class Topic:
         late = [queue.arrivals for queue in self.queues if queue.arrivals.late_at > since]
         return max((arrivals.lateness for arrivals in late), default=0.0)
 
-    def close(self) -> None:
-        while self.queues:
-            self._node.destroy_subscription(self.queues.pop().subscription)
-
     def problem(self) -> str:
         if self._import_error:
             return (

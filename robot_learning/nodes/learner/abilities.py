@@ -1,0 +1,18 @@
+"""What a learner does besides learning. They are made and called in this order."""
+
+from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.alarms import Alarms
+from robot_learning.nodes.learner.health import Health
+from robot_learning.nodes.learner.input_findings import InputFindings
+from robot_learning.nodes.learner.outputs import Outputs
+from robot_learning.nodes.learner.reports import Reports
+from robot_learning.nodes.learner.services import Services
+
+ABILITIES: list[type[Ability]] = [
+    Outputs,
+    Alarms,
+    Services,
+    InputFindings,
+    Health,
+    Reports,
+]

@@ -1,0 +1,110 @@
+"""Each model's alarm on topics and in the log."""
+
+import math
+import time
+
+from rclpy.node import Node
+
+from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
+from robot_learning.decisions.alarm import ALARM
+from robot_learning.decisions.base import AlarmDecision
+from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.outlets import LATCHED, Header, NamedValues, PlainValue
+from robot_learning.text import listed
+
+REPEAT_SECONDS = 1.0
+
+
+class AlarmTopics:
+    def __init__(self, node: Node, model: str) -> None:
+        self._model, self._log = model, node.get_logger()
+        self._alarm = PlainValue(node, f'~/{model}/alarm', bool, LATCHED)
+        self._cause = NamedValues(node, f'~/{model}/alarm_cause', LATCHED)
+        # Not latched, and repeated: a subscriber must not take an old `true` for the present.
+        self._ok = PlainValue(node, f'~/{model}/ok', bool)
+        self.on = self.ok = self._armed = False
+        self._raised_at, self._fault = 0.0, ''
+        # When the alarm last judged a sample.
+        self.judged_at = -math.inf
+
+    def note(self, sample: Sample, prediction: Prediction | None) -> None:
+        if not sample.gate_open:
+            self.judged_at = -math.inf
+        elif prediction is not None and prediction.alarm is not None:
+            self.judged_at, self._fault = time.monotonic(), prediction.fault or ''
+
+    def follow(self, header: Header, alarm: AlarmDecision | None, fed: bool) -> None:
+        """Publish and log what has changed."""
+        armed = alarm is not None and alarm.enabled and alarm.armed
+        if armed and not self._armed:
+            self._log.info(f'{self._model}: the alarm is armed.')
+        self._armed = armed
+        on = alarm is not None and alarm.on
+        if (armed and fed and not on) != self.ok:
+            self.ok = not self.ok
+            self.repeat_ok()
+        if on == self.on:
+            return
+        self.on = on
+        if alarm is not None and on:
+            self._raised_at = time.monotonic()
+            causes = listed(list(alarm.causes)) or 'no single column'
+            named = f' It looks like {self._fault!r}.' if self._fault else ''
+            self._log.warning(f'{self._model}: alarm, from {causes}.{named}')
+        else:
+            seconds = time.monotonic() - self._raised_at
+            self._log.info(f'{self._model}: the alarm has ended, after {seconds:.1f} s.')
+            self._cause.publish(header, [], [])
+        self.repeat_alarm(header, alarm)
+
+    def repeat_alarm(self, header: Header, alarm: AlarmDecision | None) -> None:
+        if alarm is not None and self.on:
+            self._cause.publish(header, list(alarm.causes), alarm.causes.values())
+        self._alarm.publish(self.on)
+
+    def repeat_ok(self) -> None:
+        self._ok.publish(self.ok)
+
+
+class Alarms(Ability):
+    def setup(self) -> None:
+        self._topics = {
+            number: AlarmTopics(self.node, entry.name)
+            for number, entry in enumerate(self.engine.config.models)
+            if any(output.name == ALARM.name for output in entry.outputs)
+        }
+        self._next_repeat = 0.0
+        self._inputs_speak = True
+
+    def answered(self, sample: Sample) -> None:
+        # A regressor's alarm waits for the truth, but any other is known now.
+        for number, topics in self._topics.items():
+            topics.note(sample, sample.predictions[number])
+            self._follow(number, topics)
+
+    concluded = answered
+
+    def tick(self, now: float) -> None:
+        self._inputs_speak = not self.learner.inputs.silent_inputs(now)
+        repeat = now >= self._next_repeat
+        if repeat:
+            self._next_repeat = max(self._next_repeat + REPEAT_SECONDS, now)
+        for number, topics in self._topics.items():
+            self._follow(number, topics)
+            topics.repeat_ok()
+            if repeat:
+                topics.repeat_alarm(self.learner.header, self._alarm(number))
+
+    def stopped(self) -> None:
+        for number, topics in self._topics.items():
+            topics.judged_at = -math.inf
+            self._follow(number, topics)
+
+    def _alarm(self, number: int) -> AlarmDecision | None:
+        pipeline = self.engine.pipeline
+        return pipeline.heads[number].alarm if pipeline else None
+
+    def _follow(self, number: int, topics: AlarmTopics) -> None:
+        fed = self._inputs_speak and time.monotonic() - topics.judged_at <= self.learner.patience
+        topics.follow(self.learner.header, self._alarm(number), fed)

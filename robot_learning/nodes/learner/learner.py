@@ -1,0 +1,168 @@
+"""A loaded learner: the engine, fed from topics, with its model file and its abilities."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TypeVar
+
+from rclpy.node import Node
+
+from robot_learning.answers.sample import Sample
+from robot_learning.config import Config
+from robot_learning.engine import Listener
+from robot_learning.errors import RobotLearningError
+from robot_learning.nodes.entities import owning_new_entities
+from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.inputs import LearnerInputs
+from robot_learning.nodes.learner.outlets import Header
+from robot_learning.nodes.learner.storage import Storage
+from robot_learning.nodes.parameters import Parameters
+from robot_learning.pipeline import Pipeline
+
+TICK_SECONDS = 0.25
+# A save starts just after a sample, when the next is furthest away, or after this long without one.
+QUIET_SECONDS = 1.0
+# No answer for this many of the usual intervals is silence, if it is also longer than `max_age`.
+SILENT_INTERVALS = 3
+
+Kind = TypeVar('Kind', bound=Ability)
+
+
+class Learner(Listener):
+    """Making one loads the model. It answers and learns between `start` and `stop`."""
+
+    def __init__(
+        self, node: Node, config: Config, parameters: Parameters, abilities: Sequence[type[Ability]]
+    ) -> None:
+        self.node, self._parameters = node, parameters
+        self.active = False
+        # The stamp and frame of the latest sample.
+        self.header: Header = 0, 0, ''
+        self._answered_at = self._next_tick = self._interval = 0.0
+        self._rows = 0
+        with ExitStack() as resources:
+            resources.enter_context(owning_new_entities(node))
+            self.storage = Storage(node, config, parameters.changed, self)
+            resources.callback(self.storage.release)
+            self.engine = self.storage.engine
+            parameters.show(self.engine.config.values())
+            self.inputs = LearnerInputs(node, self.engine)
+            self.abilities: list[Ability] = []
+            for kind in abilities:
+                self.abilities.append(kind(self))
+                resources.callback(self.abilities[-1].close)
+            self._resources = resources.pop_all()
+
+    def start(self) -> None:
+        self.active, self._answered_at = True, time.monotonic()
+        for ability in self.abilities:
+            ability.started()
+        self.inputs.resume()
+
+    def step(self) -> bool:
+        """Do a bounded amount of work. Return True if more waits."""
+        started = time.monotonic()
+        more = self.work()
+        now = time.monotonic()
+        if self._answered_at >= started or now - self._answered_at > QUIET_SECONDS:
+            self.storage.save_if_due(now)
+        if now >= self._next_tick:
+            self._next_tick = now + TICK_SECONDS
+            self._tick(now)
+        return more
+
+    def work(self, *, patient: bool = True) -> bool:
+        """Take new settings, and handle the messages that wait. See `Inbox.take` for `patient`."""
+        self._take_settings()
+        return self.inputs.work(patient=patient) if self.active else self.inputs.idle()
+
+    def _take_settings(self) -> None:
+        if changes := self._parameters.take_changes():
+            self.engine.configure(self.engine.config.changed(changes))
+            self.storage.note_settings(changes)
+            for ability in self.abilities:
+                ability.settings_changed()
+
+    def _tick(self, now: float) -> None:
+        self.inputs.inbox.refresh()
+        if not self.active:
+            return
+        if not self._interval and self.engine.tally.rows != self._rows:
+            # One sample does not tell when the next is due, so until then rows are the heartbeat.
+            self._answered_at, self._rows = now, self.engine.tally.rows
+        for ability in self.abilities:
+            ability.tick(now)
+
+    def stop(self) -> None:
+        """Conclude what has come, and fall silent."""
+        self._take_settings()
+        if not self.active:
+            return
+        try:
+            self.inputs.work(patient=False)
+            self.engine.finish()
+        finally:
+            for ability in self.abilities:
+                ability.stopped()
+            self.active = False
+
+    def close(self) -> None:
+        """Free the model file and all that was made on the node. Nothing is saved."""
+        self._resources.close()
+
+    # For abilities
+
+    @property
+    def pipeline(self) -> Pipeline:
+        if self.engine.pipeline is None:
+            raise RobotLearningError('There is no model yet: not every input has spoken.')
+        return self.engine.pipeline
+
+    @property
+    def patience(self) -> float:
+        """The seconds without a sample after which the latest answer no longer holds."""
+        return max(self.engine.options.max_age, SILENT_INTERVALS * self._interval)
+
+    def is_silent(self, now: float) -> bool:
+        return now - self._answered_at > self.patience
+
+    def ability(self, kind: type[Kind]) -> Kind:
+        """Return another ability. During `setup`, only those listed earlier exist."""
+        return next(each for each in self.abilities if isinstance(each, kind))
+
+    def replace(self, pipeline: Pipeline | None, *, keep_inputs: bool = False) -> None:
+        """Carry on with another model or, given None, with an empty one."""
+        self.engine.replace(pipeline, keep_inputs=keep_inputs)
+        self._parameters.show(self.engine.config.values())
+        for ability in self.abilities:
+            ability.model_replaced()
+
+    def attempt(self, action: Callable[[], str]) -> tuple[bool, str]:
+        """Do what an operator asks, after the messages that came before, and log the outcome."""
+        self.work(patient=False)
+        try:
+            outcome = action()
+        except RobotLearningError as error:
+            self.node.get_logger().error(str(error))
+            return False, str(error)
+        self.node.get_logger().info(outcome)
+        return True, outcome
+
+    # For the engine
+
+    def warn(self, text: str) -> None:
+        self.node.get_logger().warning(text)
+
+    def answered(self, sample: Sample) -> None:
+        self.header = (*self.inputs.stamp_of(sample.time), self.inputs.router.frame)
+        self._answered_at, self._interval = time.monotonic(), sample.interval or self._interval
+        for ability in self.abilities:
+            ability.answered(sample)
+
+    def concluding(self, sample: Sample) -> None:
+        for ability in self.abilities:
+            ability.concluding(sample)
+
+    def concluded(self, sample: Sample) -> None:
+        for ability in self.abilities:
+            ability.concluded(sample)
