@@ -38,12 +38,12 @@ class LearnerRig:
     def listen(self, message_class, topic, qos=RELIABLE):
         return self.ros.listen(message_class, f'{self.name}/{topic}', qos)
 
-    def launch(self, settings, *arguments, **options):
+    def launch(self, settings, *arguments, executable='learner', **options):
         settings = {'model_file': str(self.model_file), **PATIENT, **settings}
         arguments = ('-r', f'__node:={self.name}', *arguments)
-        return self.ros.start('learner', settings, *arguments, **options)
+        return self.ros.start(executable, settings, *arguments, **options)
 
-    def start(self, settings, *arguments, **options):
+    def make_clients(self):
         if self._metrics is None:
             # A service drops its answer to a client that it has not discovered yet.
             for service in ('save', 'load', 'reset', 'undo', 'accept'):
@@ -51,6 +51,9 @@ class LearnerRig:
             self.ros.client(GetParameters, f'{self.name}/get_parameters')
             self.ros.client(SetParametersAtomically, f'{self.name}/set_parameters_atomically')
             self._metrics = self.listen(JointState, 'metrics')
+
+    def start(self, settings, *arguments, **options):
+        self.make_clients()
         self.process = self.launch(settings, *arguments, **options)
         self.metrics()
         return self.process

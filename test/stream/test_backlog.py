@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import islice
 
 from robot_learning.stream.backlog import Backlog
@@ -58,3 +59,22 @@ def test_a_drop_does_not_end_the_overload_but_a_calm_spell_does():
         offer(backlog, rows(5), now)
         assert backlog.overloaded == overloaded
         assert len(list(backlog)) == 5
+
+
+def test_rows_that_stand_alone_are_thinned_evenly_at_six_times_the_capacity():
+    backlog, handled, waits = Backlog('imu', 10_000), [], []
+    backlog.may_thin = True
+    for step in range(1200):
+        now = step * 0.05
+        offer(backlog, [(now, 'imu', b'')] * 300 + [(now, 'terrain', b'')], now)
+        for sent, topic, _ in islice(backlog, 50):
+            handled.append((int(sent), topic))
+            waits.append(now - sent)
+    counts = Counter(handled)
+    assert all(800 < counts[second, 'imu'] < 1200 for second in range(6, 59))
+    assert all(counts[second, 'terrain'] == 20 for second in range(6, 59))
+    assert max(waits[-1000:]) < 1
+    for now in range(60, 66):
+        list(backlog)
+        offer(backlog, rows(300), now)
+    assert (backlog.size, backlog.overloaded) == (300, False)

@@ -68,9 +68,8 @@ class InputFindings(Ability):
 
     def _value_findings(self) -> Iterator[Finding]:
         engine = self.engine
-        if engine.clock.stuck:
-            leading = self._inputs.router.leading_topic
-            yield Severity.WARN, f'the stamps of {leading} are stale: they do not advance'
+        if trouble := engine.clock.trouble():
+            yield Severity.WARN, trouble
         if missing := engine.health.missing():
             yield Severity.ERROR, f'non-finite or missing: {listed(missing)}'
         if constant := engine.health.constant(CONSTANT_SECONDS / (engine.clock.period or 1.0)):

@@ -52,6 +52,7 @@ class LearnerHost(SteppedNode):
         self.learner = Learner(self, config, self._settings, ABILITIES)
         if (handed := self.handover.take_model()) is not None:
             self.learner.replace(handed)
+            self.get_logger().info(f'Carrying on with {handed.samples_learned} samples learned.')
         threading.Thread(target=_warm_up).start()
         return self.learner
 

@@ -9,6 +9,7 @@ from nodes.learner_rig import PATIENT
 
 from robot_learning.pipeline import Pipeline
 
+pytestmark = pytest.mark.run_once
 ROBOT, LAPTOP = ADDRESSES
 SETTINGS = {
     'inputs': ['imu/data.linear_acceleration'],
@@ -96,3 +97,23 @@ def test_two_per_cent_of_lost_packets_cost_under_a_tenth_of_the_teaching(hosts, 
     clean = (watcher.seconds_answered() - start) / 0.1
     assert Pipeline.load(tmp_path / 'model.npz').samples_learned - before >= 0.9 * clean
     assert 'jumped back' not in learner.output
+
+
+def test_a_learner_starts_afresh_when_its_address_appears_and_when_it_changes(hosts, ros):
+    robot, laptop = hosts
+    assert laptop.ip('address flush dev wire')
+    ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot.prefix(LAPTOP))
+    learner = start_learner(ros, laptop, '')
+    ros.wait_for(lambda: 'Nothing publishes' in learner.output)
+    assert laptop.ip(f'address add {LAPTOP}/29 dev wire')
+    watcher = Watcher(ros, laptop)
+    ros.wait_for(lambda: watcher.learned() > 50)
+    watcher.process.stop()
+
+    assert laptop.ip('address flush dev wire') and laptop.ip('address add 192.0.2.3/29 dev wire')
+    ros.wait_for(lambda: learner.output.count('Starting afresh') == 2)
+    ros.wait_for(lambda: 'Carrying on' in learner.output)
+    assert int(re.findall(r'Carrying on with (\d+) samples', learner.output)[0]) > 50
+    watcher = Watcher(ros, laptop)
+    ros.wait_for(lambda: watcher.learned() > 50)
+    assert learner.stop() == 0

@@ -81,11 +81,13 @@ def test_publishing_a_bag_gives_the_predictions_of_replay(ros, learner, tmp_path
     write_bag(bag, sorted(drive(request)))
     terrain = yaml.safe_load((ROOT / 'config' / 'terrain.yaml').read_text())
     settings = terrain['/**']['ros__parameters'] | PATIENT
+    settings['models'] = [*settings['models'], 'linear']
+    settings['linear'] = {'targets': ['joint_states.effort'], 'solver': 'rls', 'alarm': True}
     config.write_text(yaml.safe_dump({'/**': {'ros__parameters': settings}}))
     command = sys.executable, '-m', 'robot_learning.cli', 'replay', config, bag, '--out', out
     replay = ros.run(*command)
 
-    live = {m: learner.listen(JointState, f'{m}/prediction') for m in ('bayes', 'logistic', 'gmm')}
+    live = {m: learner.listen(JointState, f'{m}/prediction') for m in settings['models']}
     clusters = learner.listen(Int32, 'gmm/cluster')
     learner.start(settings)
     publishers = {f'/{topic}': ros.publisher(kind, topic) for topic, kind in TYPES.items()}
@@ -108,6 +110,9 @@ def test_publishing_a_bag_gives_the_predictions_of_replay(ros, learner, tmp_path
             assert max(message.position) == pytest.approx(float(row[f'{model}.confidence']), 1e-9)
     expected = [row for row in rows if row['gmm.cluster']]
     assert [m.data for m in clusters if m.data >= 0] == [int(r['gmm.cluster']) for r in expected]
-    novelties = [named(m)['_novelty'] for m in live['gmm'] if '_novelty' in m.name]
-    assert novelties == pytest.approx([float(r['gmm.novelty']) for r in rows if r['gmm.novelty']])
-    assert len(novelties) > 20
+    for model in ('gmm', 'linear'):
+        novelties = [named(m)['_novelty'] for m in live[model] if '_novelty' in m.name]
+        expected = [float(row[f'{model}.novelty']) for row in rows if row[f'{model}.novelty']]
+        # The last sample waits for a target that may yet come.
+        assert novelties == pytest.approx(expected[: len(novelties)])
+        assert len(novelties) >= len(expected) - 1 > 20

@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 import time
+from itertools import groupby
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -44,9 +46,10 @@ def test_diagnostics_name_the_cause(ros, learner):
 
 
 def test_an_alarm_names_its_cause_pauses_learning_and_can_be_accepted(ros, learner):
-    alarms = learner.listen(Bool, 'gmm/alarm')
+    alarms, ok = learner.listen(Bool, 'gmm/alarm'), learner.listen(Bool, 'gmm/ok')
     gmm = {'components': 1, 'alarm': True, 'alarm_after': 3, 'alarm_hold': 0.1}
-    learner.start({'inputs': ['sensor.position'], 'models': ['gmm'], 'gmm': gmm})
+    process = learner.start({'inputs': ['sensor.position'], 'models': ['gmm'], 'gmm': gmm})
+    ros.wait_for(lambda: ok)
     sensor = Sensor(learner)
     sensor.drive('tile', 600)
     learned = learner.saved().samples_learned
@@ -63,6 +66,16 @@ def test_an_alarm_names_its_cause_pauses_learning_and_can_be_accepted(ros, learn
     sensor.drive('ice', 600)
     ros.wait_for(lambda: not alarms[-1].data and not causes[-1].name)
     assert learner.saved().samples_learned > learned + 500
+
+    # Not armed, content, in alarm or learning anew, content, and now without a sensor.
+    ros.wait_for(lambda: ok[-1].data)
+    assert learner.set({'max_age': 0.1}).successful
+    ros.wait_for(lambda: not ok[-1].data)
+    assert [state for state, _ in groupby(m.data for m in ok)] == [False, True, False, True, False]
+    logged = re.findall(
+        r'gmm: (the alarm is armed|alarm, from|the alarm has ended)', process.output
+    )
+    assert logged[:3] == ['the alarm is armed', 'alarm, from', 'the alarm has ended']
 
 
 def test_asking_undoing_and_forgetting(ros, learner):

@@ -17,6 +17,19 @@ def test_settings_are_described_checked_and_changed_without_losing_the_model(ros
     assert set(names) <= set(ros.call(ListParameters, 'learner/list_parameters').result.names)
     described = ros.call(DescribeParameters, 'learner/describe_parameters', names=names).descriptors
     assert [d.name for d in described if d.description and d.additional_constraints] == names
+    by_name = {descriptor.name: descriptor for descriptor in described}
+    assert (by_name['inputs'].read_only, by_name['learning'].read_only) == (True, False)
+    (whole,), (real,) = (
+        by_name['max_classes'].integer_range,
+        by_name['batch_period'].floating_point_range,
+    )
+    assert (whole.from_value, whole.to_value, real.from_value, real.to_value) == (
+        2,
+        1024,
+        5e-4,
+        0.5,
+    )
+    assert learner.set({'inputs': SETTINGS['inputs'], 'batch_period': '1e-3'}).successful
     sensor = Sensor(learner)
     sensor.teach('tile', 'sand')
     before = learner.saved()
@@ -46,6 +59,20 @@ def test_settings_are_described_checked_and_changed_without_losing_the_model(ros
     assert learner.set({'learning': True, 'logistic.learning_rate': 1}).successful
     sensor.teach('ice')
     assert learner.saved().classes == [['tile', 'sand', 'ice']]
+
+
+def test_a_freeze_is_saved_at_once_and_survives_a_restart_unless_the_config_says_otherwise(
+    ros, learner
+):
+    process = learner.start(CLASSIFIER)
+    Sensor(learner).teach('tile')
+    assert learner.set({'learning': False}).successful
+    ros.wait_for(learner.model_file.exists)
+    assert process.stop() == 0
+    for given, learning in [({}, False), ({'learning': True}, True), ({}, True)]:
+        process = learner.start(CLASSIFIER | given)
+        assert learner.get('learning') is learning
+        assert process.stop() == 0
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from nodes.learner_rig import CLASSIFIER, START, STEP, LearnerRig, Sensor, named
 from ros_support import BEST_EFFORT, LATCHED, nanoseconds
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Int32, String
+from std_msgs.msg import Bool, Float64, Int32, String
 
 from robot_learning.simulation.robot import SimulatedRobot
 from robot_learning.simulation.serial_board import SerialBoard
@@ -14,7 +14,12 @@ def test_every_topic_of_the_contract_and_then_a_dead_sensor(ros, learner):
     predictions = {name: learner.listen(JointState, f'{name}/prediction') for name in models}
     labels, clusters = learner.listen(String, 'bayes/label'), learner.listen(Int32, 'gmm/cluster')
     alarms = learner.listen(Bool, 'gmm/alarm')
-    learner.start({**CLASSIFIER, 'models': models, 'targets': ['sensor.effort[a]']})
+    confidences = learner.listen(Float64, 'bayes/confidence')
+    speeds = learner.listen(Float64, 'bayes/mapped')
+    efforts = learner.listen(Float64, 'linear/value/sensor_effort_a')
+    mapping = {'bayes.map': ['tile=1', 'sand=0.3'], 'bayes.map_fallback': 0.1}
+    learner.start({**CLASSIFIER, **mapping, 'models': models, 'targets': ['sensor.effort[a]']})
+    assert ros.wait_for(lambda: speeds)[0].data == 0.1
     sensor = Sensor(learner)
     sensor.teach(*['tile', 'sand'] * 4)
     sensor.frame = 'other'
@@ -34,6 +39,9 @@ def test_every_topic_of_the_contract_and_then_a_dead_sensor(ros, learner):
     ros.wait_for(lambda: len(clusters) == len(predictions['gmm']))
     assert (labels[-1].data, alarms[-1].data) == ('sand', False)
     assert str(clusters[-1].data) in max(shares, key=shares.get)
+    ros.wait_for(lambda: confidences[-1].data == max(last['bayes'].position))
+    ros.wait_for(lambda: efforts and efforts[-1].data == last['linear'].position[0])
+    ros.wait_for(lambda: speeds[-1].data == 0.3)
     metrics = learner.metrics()
     assert (metrics['samples'], metrics['messages_dropped']) == (401, 0)
     assert metrics['bayes.accuracy'] > 0.9
@@ -45,6 +53,9 @@ def test_every_topic_of_the_contract_and_then_a_dead_sensor(ros, learner):
         assert [m for m in messages if not m.name] == [messages[-1]]
     assert [m for m in labels if m.data == ''] == [labels[-1]]
     assert [m for m in clusters if m.data == -1] == [clusters[-1]]
+    assert (confidences[-1].data, speeds[-1].data) == (0, 0.1)
+    assert learner.set({'bayes.map_fallback': 0.2}).successful
+    ros.wait_for(lambda: speeds[-1].data == 0.2)
     assert learner.set({'max_age': 600}).successful
     sensor.send([(0, 0)])
     assert named(sensor.await_answer(predictions['bayes']))['tile'] > 0.99
