@@ -5,7 +5,7 @@ import time
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import BatteryState, Imu, JointState
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 
 from robot_learning.nodes.parameters import Parameters
 from robot_learning.nodes.running import SteppedNode, run
@@ -40,6 +40,7 @@ class SimulatedSensor(SteppedNode):
         self._battery_publisher = self.create_publisher(BatteryState, 'battery', QUEUE_SIZE)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._terrain_publisher = self.create_publisher(String, 'terrain', latched)
+        self.create_subscription(Float64, 'throttle', self._on_throttle, 1)
         # Building a message costs more than publishing it, so each is filled in again.
         self._imu, self._wheels, self._battery = _blank_messages()
         self._label = ''
@@ -59,6 +60,10 @@ class SimulatedSensor(SteppedNode):
         self._publish(readings)
         if self._board:
             self._board.print(readings)
+
+    def _on_throttle(self, message: Float64) -> None:
+        if math.isfinite(message.data):
+            self._robot.throttle = min(max(message.data, 0.0), 1.0)
 
     def close(self) -> None:
         if self._board:

@@ -90,6 +90,8 @@ class SimulatedRobot(Configurable):
         self._rows = 0
         self._owed_rows = 0.0
         self._cruise = self.speed
+        # The share of `speed` that a controller allows.
+        self.throttle = 1.0
         self._wheel_position = np.zeros(2)
         self._last_imu = np.array([0, 0, 0, 0, 0, GRAVITY])
 
@@ -163,8 +165,9 @@ class SimulatedRobot(Configurable):
 
     def _move(self, time: np.ndarray) -> Motion:
         settling = np.exp(-np.arange(1, len(time) + 1) / (SPEED_LAG * self.rate))
-        excess = (self._cruise - self.speed) * settling
-        cruise = self.speed + excess
+        wanted = self.speed * self.throttle
+        excess = (self._cruise - wanted) * settling
+        cruise = wanted + excess
         pace, pace_slope = self._pace.at(time)
         share = 1 + self.wander * pace
         speed = cruise * share

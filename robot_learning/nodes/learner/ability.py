@@ -37,6 +37,9 @@ class Ability:
     def concluded(self, sample: Sample) -> None:
         """It has been scored, and learned if it could be."""
 
+    def stepped(self, idle: bool) -> None:
+        """Called after each look at the queue. `idle` says that no message is left waiting."""
+
     def tick(self, now: float) -> None:
         """Called four times a second, with the monotonic clock."""
 
@@ -48,6 +51,9 @@ class Ability:
 
     def model_replaced(self) -> None:
         """`engine.pipeline` is another one, or None, after a load, a reset or an undo."""
+
+    def undone(self) -> None:
+        """The replacement was an undo: the model is as it was earlier."""
 
     def metrics(self) -> dict[str, float]:
         """Return figures for ~/metrics."""

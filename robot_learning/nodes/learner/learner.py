@@ -63,6 +63,9 @@ class Learner(Listener):
         """Do a bounded amount of work. Return True if more waits."""
         started = time.monotonic()
         more = self.work()
+        if self.active:
+            for ability in self.abilities:
+                ability.stepped(not more)
         now = time.monotonic()
         if self._answered_at >= started or now - self._answered_at > QUIET_SECONDS:
             self.storage.save_if_due(now)

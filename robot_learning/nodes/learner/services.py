@@ -51,6 +51,8 @@ class Services(Ability):
     def undo(self) -> str:
         label, earlier = self.history.undo()
         self.learner.replace(earlier, keep_inputs=True)
+        for ability in self.learner.abilities:
+            ability.undone()
         self._storage.note_edit()
         return f'Undid the teaching of {label!r}. No label holds now.'
 
