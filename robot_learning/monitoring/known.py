@@ -1,4 +1,4 @@
-"""Tell whether a sample is like any class at all."""
+"""The test for `unknown` that model files of format 1 hold."""
 
 import numpy as np
 
@@ -12,11 +12,7 @@ LEAST_ROWS = 20
 
 
 class KnownClasses(Saved):
-    """A diagonal Gaussian around each class in the sample memory.
-
-    A discriminative model grows more confident far from its data, so its probabilities cannot say
-    that something is new. Working from the memory, this serves every classifier alike.
-    """
+    """A diagonal Gaussian around each class in the sample memory."""
 
     saved = ('fitted_at', 'groups', 'ranked', 'origin', 'gain', 'gaussians')
 

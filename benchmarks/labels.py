@@ -1,0 +1,165 @@
+"""The steady label and `unknown`, on terrains that were held out as whole runs.
+
+python -m benchmarks.labels [steady] [unknown]
+"""
+
+from concurrent.futures import ProcessPoolExecutor
+from copy import deepcopy
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.data import chosen_parts, print_table, shipped, terrain_bags
+from benchmarks.protocols import FOLDS, mean_recall, play, terrain_folds
+from robot_learning.answers.prediction import Prediction
+from robot_learning.config import Config
+from robot_learning.decisions.unknown import UNKNOWN
+from robot_learning.offline.replay import Replay
+from robot_learning.pipeline import Pipeline
+from robot_learning.recordings import open_recording
+
+RATE, SPLICE_SECONDS = 100, 10
+STEADY_SECONDS = (0, 0.5, 1, 2)
+QUANTILES = (0.9, 0.95, 0.99, 0.999)
+# Rows of one terrain, without a break.
+Drive = tuple[str, np.ndarray]
+# The time, the terrain under the newest row, and the label, for each sample of unbroken driving.
+Trace = list[tuple[float, str, str]]
+
+
+def drives_of(config: Config, bags: dict[str, Path]) -> list[Drive]:
+    """Return the joined rows of each run in some bags."""
+    raw = Config({'inputs': config.options.inputs, 'models': ['ppca'], 'learning': False})
+    drives = []
+    for terrain, bag in bags.items():
+        replay, samples = Replay(raw, [open_recording(bag)]), []
+        replay.observers.append(samples.append)
+        replay.run()
+        breaks = np.flatnonzero(np.diff([sample.time for sample in samples]) > 1) + 1
+        rows = np.array([sample.row for sample in samples])
+        drives += [(terrain, run) for run in np.split(rows, breaks)]
+    return drives
+
+
+def spliced(drives: list[Drive], seed: int) -> list[Drive]:
+    """Cut runs into pieces, and take the terrains in turns of a random order until one runs out."""
+    random, size, pieces = np.random.default_rng(seed), RATE * SPLICE_SECONDS, {}
+    for terrain, rows in drives:
+        starts = range(0, len(rows) - size + 1, size)
+        pieces.setdefault(terrain, []).extend(rows[start : start + size] for start in starts)
+    route: list[Drive] = []
+    while all(pieces.values()):
+        turn = list(map(str, random.permutation(list(pieces))))
+        if route and route[-1][0] == turn[0]:
+            turn.reverse()
+        route += [(name, pieces[name].pop(random.integers(len(pieces[name])))) for name in turn]
+    return route
+
+
+def answers(pipeline: Pipeline, route: list[Drive]) -> list[tuple[float, str, Prediction]]:
+    """Drive a copy of a frozen pipeline over a route, with no break between its parts."""
+    pipeline, name = deepcopy(pipeline), pipeline.heads[0].name
+    pipeline.clear_stream()
+    terrains = [terrain for terrain, rows in route for _ in rows]
+    times = np.arange(len(terrains)) / RATE
+    found = pipeline.predict_many(np.vstack([rows for _, rows in route]), times=times)
+    return [(t, truth, each[name]) for t, truth, each in zip(times, terrains, found) if each[name]]
+
+
+def frozen(config: Config, teaching: list[Path]) -> Pipeline:
+    pipeline = play(config, teaching)[0]
+    pipeline.set({'learning': False})
+    return pipeline
+
+
+def steady_fold(fold: int) -> dict[float, tuple[list[Trace], Trace]]:
+    """Return, for each `steady_seconds`, the traces of the whole runs and of the spliced route."""
+    config, (teaching, tests) = shipped('terrain_auto'), list(terrain_folds('runs'))[fold]
+    pipeline, drives, traces = frozen(config, teaching), drives_of(config, tests), {}
+    routes = [[drive] for drive in drives] + [spliced(drives, fold)]
+    for seconds in STEADY_SECONDS:
+        pipeline.set({'auto.steady': True, 'auto.steady_seconds': seconds})
+        *runs, mixed = (
+            [(time, truth, answer.steady_label) for time, truth, answer in answers(pipeline, route)]
+            for route in routes
+        )
+        traces[seconds] = runs, mixed
+    return traces
+
+
+def delays(trace: Trace) -> list[float]:
+    """Return the seconds from each splice to the first right label; all the piece if none is."""
+    found: dict[int, float] = {}
+    for time, truth, label in trace:
+        piece, since = divmod(time, SPLICE_SECONDS)
+        if piece:
+            found[piece] = min(
+                found.get(piece, SPLICE_SECONDS), since if label == truth else np.inf
+            )
+    return list(found.values())
+
+
+def steady_figures(runs: list[Trace], routes: list[Trace]) -> list[str]:
+    recalls = [
+        mean_recall(*list(zip(*(sample for trace in traces for sample in trace)))[1:])
+        for traces in (runs, routes)
+    ]
+    changes = sum(a[2] != b[2] for run in runs for a, b in pairwise(run))
+    minutes = sum(run[-1][0] - run[0][0] for run in runs if run) / 60
+    delay = np.median([seconds for route in routes for seconds in delays(route)])
+    return [f'{recalls[0]:.1%}', f'{changes / minutes:.1f}', f'{recalls[1]:.1%}', f'{delay:.1f} s']
+
+
+def steady(pool: ProcessPoolExecutor) -> None:
+    folds, rows = list(pool.map(steady_fold, range(FOLDS))), []
+    for seconds in STEADY_SECONDS:
+        runs = [run for fold in folds for run in fold[seconds][0]]
+        rows.append([f'{seconds:g}', *steady_figures(runs, [fold[seconds][1] for fold in folds])])
+    print_table(['`steady_seconds`', 'whole runs', 'changes a minute', 'spliced', 'delay'], rows)
+
+
+def unknown_fold(fold: int) -> list[tuple[str, str, np.ndarray]]:
+    """Return the terrain left out, the one driven, and what each quantile calls unknown."""
+    config, (teaching, tests) = shipped('terrain'), list(terrain_folds('runs'))[fold]
+    # `unknown` reads the memory, so it is the same for every classifier.
+    config = Config({**config.given, 'models': ['bayes']})
+    taught, drives, results = frozen(config, teaching), drives_of(config, tests), []
+    for left_out in tests:
+        pipeline, called = deepcopy(taught), [[] for _ in drives]
+        pipeline.forget(left_out)
+        for share in QUANTILES:
+            pipeline.set({'bayes.unknown_quantile': share})
+            for own, drive in zip(called, drives):
+                own.append([answer.label == UNKNOWN for *_, answer in answers(pipeline, [drive])])
+        results += [(left_out, name, np.array(own)) for (name, _), own in zip(drives, called)]
+    return results
+
+
+def unknown(pool: ProcessPoolExecutor) -> None:
+    called: dict[tuple[str, str], list[np.ndarray]] = {}
+    for fold in pool.map(unknown_fold, range(FOLDS)):
+        for left_out, driven, flags in fold:
+            called.setdefault((left_out, driven), []).append(flags)
+    shares = {pair: np.hstack(flags).mean(axis=1) for pair, flags in called.items()}
+    terrains = sorted({left_out for left_out, _ in shares})
+    untaught = np.array([shares[name, name] for name in terrains])
+    taught = np.mean([share for (out, driven), share in shares.items() if out != driven], axis=0)
+    columns = np.column_stack((taught, untaught.mean(axis=0), untaught.T))
+    print_table(
+        ['`unknown_quantile`', 'taught', 'untaught', *(name.lower() for name in terrains)],
+        [[f'{q:g}', *(f'{share:.1%}' for share in row)] for q, row in zip(QUANTILES, columns)],
+    )
+
+
+def main() -> None:
+    parts = {'steady': steady, 'unknown': unknown}
+    chosen = chosen_parts(parts)
+    terrain_bags('runs')
+    with ProcessPoolExecutor() as pool:
+        for name in chosen:
+            parts[name](pool)
+
+
+if __name__ == '__main__':
+    main()

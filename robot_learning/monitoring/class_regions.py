@@ -1,0 +1,111 @@
+"""Where each class lies, and how far samples of a stretch that was not seen fall from it."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from robot_learning.numerics.gaussians import cholesky
+from robot_learning.numerics.memory import SampleMemory
+from robot_learning.saving.state import Saved
+
+STRETCHES = 4
+MOST_ROWS = 3000
+# Wider rows are whitened column by column, since a covariance would take too long.
+FULL_COLUMNS = 512
+
+
+def slots_by_class(memory: SampleMemory, label: int) -> dict[str, np.ndarray]:
+    """Return some remembered samples of each class that has one for every stretch, oldest first."""
+    slots: dict[str, list[int]] = {}
+    for labels, group in memory.groups.items():
+        if labels[label] is not None:
+            slots.setdefault(labels[label], []).extend(group.slots)
+    most, chosen = max(MOST_ROWS // max(len(slots), 1), 2 * STRETCHES), {}
+    for name, own in slots.items():
+        if len(own) >= STRETCHES:
+            in_order = np.array(own)[np.argsort(memory.births[own, 0], kind='stable')]
+            count = min(len(own), most)
+            chosen[name] = in_order[np.arange(count) * len(own) // count]
+    return chosen
+
+
+class ClassRegions(Saved):
+    """Gaussians with one covariance, fitted to each class's rows.
+
+    It measures two distances to the nearest class. One is over all directions, and finds what is
+    strange. The other is along those that tell the classes apart, and finds what lies between or
+    beyond them, which the noise of hundreds of other directions would hide.
+    """
+
+    saved = ('origin', 'gain', 'whitener', 'centres', 'axes')
+
+    def __init__(self, classes: list[np.ndarray]) -> None:
+        means = np.array([rows.mean(axis=0) for rows in classes])
+        self.origin = means.mean(axis=0)
+        # Each class counts alike, however many rows it has.
+        residuals = np.vstack(
+            [
+                (rows - mean) / np.sqrt(len(rows) * len(classes))
+                for rows, mean in zip(classes, means)
+            ]
+        )
+        count, width = residuals.shape
+        variance = np.einsum('nd,nd->d', residuals, residuals) + 1e-3 * means.var(axis=0)
+        moved = variance > (1e-12 * self.origin) ** 2
+        self.gain = 1 / np.sqrt(np.where(moved, variance, 1e-2 * np.fmax(self.origin**2, 1)))
+        self.whitener: np.ndarray | None = None
+        if width <= FULL_COLUMNS:
+            residuals *= self.gain
+            shrinkage = min(0.03 + 0.15 * width / count, 1.0)
+            correlation = (1 - shrinkage) * residuals.T.dot(residuals)
+            np.fill_diagonal(correlation, 1.0)
+            self.whitener = np.tril(lapack.dtrtri(cholesky(correlation), lower=1)[0]).T
+        self.centres = self._whiten(means)
+        self.axes = np.linalg.qr(self.centres[: max(len(classes) - 1, 1)].T)[0]
+
+    def _whiten(self, rows: np.ndarray) -> np.ndarray:
+        scaled = (rows - self.origin) * self.gain
+        return scaled if self.whitener is None else scaled.dot(self.whitener)
+
+    def distances(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Map (n, d) rows to their nearest classes, and to (n, 2) distances."""
+        white, centres = self._whiten(rows), self.centres
+        nearest = (np.square(centres).sum(axis=1) - 2 * white.dot(centres.T)).argmin(axis=1)
+        away = white - centres[nearest]
+        overall = np.square(away).sum(axis=1)
+        apart = np.square(away.dot(self.axes)).sum(axis=1) if len(centres) > 1 else overall
+        # The cube root of a chi-squared variable is nearly normal (Wilson and Hilferty, 1931).
+        return nearest, np.cbrt(np.column_stack((overall, apart)))
+
+
+def held_out_distances(
+    rows: np.ndarray, slots: list[np.ndarray], stretch: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `distances` of one stretch of each class, from regions fitted to the others."""
+    held = [np.arange(len(own)) * STRETCHES // len(own) == stretch for own in slots]
+    regions = ClassRegions([rows[own[~out]] for own, out in zip(slots, held)])
+    return regions.distances(rows[np.concatenate([own[out] for own, out in zip(slots, held)])])
+
+
+class Strangeness(Saved):
+    """Scores a sample by its distances, against those of held-out samples near the same class."""
+
+    saved = ('names', 'regions', 'usual', 'spread', 'ranked')
+
+    def __init__(
+        self, names: list[str], regions: ClassRegions, nearest: np.ndarray, distances: np.ndarray
+    ) -> None:
+        self.names, self.regions = names, regions
+        # A few samples' worth of all the classes steadies the figures of a small one.
+        members, prior = np.equal.outer(np.arange(len(names)), nearest).astype(float), 4
+        counts = members.sum(axis=1, keepdims=True) + prior
+        self.usual = (members.dot(distances) + prior * distances.mean(axis=0)) / counts
+        squares = np.square(distances - self.usual[nearest])
+        variance = (members.dot(squares) + prior * squares.mean(axis=0)) / counts
+        self.spread = np.sqrt(variance) + 1e-3
+        self.ranked: list[float] = np.sort(self._scores(nearest, distances)).tolist()
+
+    def _scores(self, nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        return ((distances - self.usual[nearest]) / self.spread[nearest]).sum(axis=1)
+
+    def of(self, row: np.ndarray) -> float:
+        return float(self._scores(*self.regions.distances(row[None]))[0])
