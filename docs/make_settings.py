@@ -6,6 +6,7 @@ from robot_learning.config.config_text import as_yaml
 from robot_learning.config.entry import declared_by
 from robot_learning.config.options import Options
 from robot_learning.features import STAGES
+from robot_learning.features.episode import Episode
 from robot_learning.models import MODELS
 from robot_learning.nodes.serial.node import SerialSettings
 from robot_learning.nodes.simulated_sensor import PublishedRobot
@@ -50,7 +51,7 @@ def family(title: str, kinds: dict[str, type[Configurable]]) -> Iterator[str]:
 def reference() -> str:
     lines = [
         *table('## Top level', Options.by_dotted_name()),
-        *family('Stages', dict(STAGES)),
+        *family('Stages', {**STAGES, 'episode': Episode}),
         *family('Models', dict(MODELS)),
         *table('## serial_sensor', SerialSettings.declared()),
         *table('## simulated_sensor', PublishedRobot.declared()),

@@ -23,6 +23,8 @@ class Prediction:
     mapped: float | None = None
     health: float | None = None
     fault: str | None = None
+    # The column that weighs most on `health`.
+    suspect: str | None = None
 
     @classmethod
     def of_classes(cls, classes: Sequence[str], probabilities: list[float]) -> 'Prediction':

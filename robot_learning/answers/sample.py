@@ -35,6 +35,8 @@ class Sample:
     notes: dict[str, Any]
     complete: bool
     gate_open: bool
+    # Whether some value lies far from all that was taught.
+    far: bool = False
     doubt: Doubt = Doubt.NONE
     # One for each label selector, and one for each target column.
     labels: tuple[str | None, ...] = ()

@@ -1,16 +1,18 @@
 """Incremental gradient descent for the models whose scores are `W x + b`."""
 
-from typing import Any
-
 import numpy as np
-from scipy.linalg.blas import daxpy, ddot, dgemm, dgemv, dger, dscal
+from scipy.linalg.blas import dgemv, dtrsm
 
 from robot_learning.models.gradient import GradientModel
 from robot_learning.numerics.networks import Layers, Network
 
+# The products of every pair of rows cost more than they save, beyond this many.
+CHUNK_ROWS = 64
+
 
 class AffineModel(GradientModel):
     follows_scale = True
+    needs_memory = False
     # The largest product of step size and squared row length: well inside the stable range.
     longest_step = 2.0
 
@@ -18,56 +20,45 @@ class AffineModel(GradientModel):
         return Layers([len(self.inputs), 0], self.random)
 
     def reset_caches(self) -> None:
-        self._weights, self._biases = self.network.arrays
-        self._columns = self._weights.T
-        # The row last predicted and its scores, which `learn` would otherwise compute again.
-        self._scored: tuple[np.ndarray | None, list[float]] = None, []
+        weights, self._biases = self.network.arrays
+        self._columns = weights.T
+
+    @property
+    def longest_block(self) -> int:
+        return 256 if self.solver == 'sgd' else 1
 
     def scores(self, x: np.ndarray) -> list[float]:
-        scores = dgemv(1.0, self._columns, x, 1.0, self._biases, 0, 1, 0, 1, 1).tolist()
-        self._scored = x, scores
-        return scores
+        # W x + b. Keywords would double the cost of this call: the last argument is `trans`.
+        return dgemv(1.0, self._columns, x, 1.0, self._biases, 0, 1, 0, 1, 1).tolist()
 
-    def slopes(self, scores: list[float], truth: Any) -> list[float]:
-        """Return the slope of one sample's loss in each score."""
-        return self.loss(np.array([scores]), self.encode([truth]))[0][0].tolist()
-
-    def learn(self, x: np.ndarray, truth: Any) -> None:
-        if self.rehearsal or self.solver != 'sgd':
-            super().learn(x, truth)
-            return
-        # Without rehearsal there is one row and no memory, so BLAS can do the step in place.
-        self.meet(truth, self.retention() if self.half_life else 1.0)
-        row, scores = self._scored
-        slopes = np.array(self.slopes(scores if row is x else self.scores(x), truth))
-        step = self.step_size(ddot(x, x))
-        dscal(self.shrinkage(step), self.network.weights, self._weights.size)
-        dger(-step, x, slopes, 1, 1, self._columns, 1, 1, 1)
-        daxpy(slopes, self._biases, len(slopes), -step)
-        self._scored = None, scores
-
-    def step_size(self, squared_length: float) -> float:
-        """Return the learning rate, eased down to where a step cannot overshoot.
-
-        This is the implicit (proximal) step. It makes divergence impossible, whatever the rate
-        and however far a row lies from those before it.
-        """
-        rate = self.learning_rate
-        return self.rate_decay() * rate / (1 + rate * (squared_length + 1) / self.longest_step)
-
-    def shrinkage(self, step: float) -> float:
-        """Return the factor by which the L2 penalty shrinks the weights in one step."""
-        return 1 / (1 + step * self.l2 / (self.seen or 1.0))
+    def bends(self, slopes: np.ndarray) -> np.ndarray | float:
+        """Return how fast each row's slopes change with its scores: a number, or shape (n, 1)."""
+        raise NotImplementedError
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
-        self._scored = None, []
+        # The implicit (proximal) step size. It makes divergence impossible, whatever the rate and
+        # however far a row lies from those before it.
+        rate, lengths = self.learning_rate, np.einsum('ni,ni->n', rows, rows)[:, None] + 1
+        steps = shares * (self.rate_decay() * rate) / (1 + lengths * (rate / self.longest_step))
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            self._descend_in_turn(rows[chunk], truths[chunk], steps[chunk])
+
+    def _descend_in_turn(self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray) -> None:
+        """Take a step for each row, all at once.
+
+        Like rows would overshoot together. So each row's move allows for the moves before it,
+        m_i = step_i (slope_i - bend_i sum over j < i of (x_i . x_j + 1) m_j), a triangular system.
+        For the squared loss this is exactly what single steps would do.
+        """
         slopes, _ = self.loss(rows.dot(self._columns) + self._biases, truths)
-        flat = rows.ravel()
-        step = self.step_size(ddot(flat, flat) / len(rows))
-        slopes *= shares * step
-        # W^T = shrinkage W^T - rows^T slopes, in place
-        dgemm(-1.0, rows.T, slopes.T, self.shrinkage(step), self._columns, 0, 1, 1)
-        self._biases -= np.add.reduce(slopes)
+        overlaps = rows.dot(rows.T)
+        overlaps += 1
+        overlaps *= steps * self.bends(slopes)
+        moves = dtrsm(1.0, overlaps.T, slopes * steps, trans_a=True, diag=True)
+        self._columns /= 1 + float(steps.sum()) * self.l2 / (self.seen or 1.0)
+        self._columns -= rows.T.dot(moves)
+        self._biases -= moves.sum(axis=0)
 
     def trouble(self) -> str:
         if self.solver == 'sgd' and self.learning_rate > 2 * self.longest_step:

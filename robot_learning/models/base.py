@@ -11,7 +11,7 @@ from robot_learning.component import Forgetful
 from robot_learning.errors import RobotLearningError
 from robot_learning.settings import Names, Text
 
-__all__ = ['Alarming', 'Classifier', 'Model', 'Prediction', 'Regressor']
+__all__ = ['Alarming', 'BlockModel', 'Classifier', 'Model', 'Prediction', 'Regressor']
 
 
 class Model(Forgetful):
@@ -87,6 +87,13 @@ class Model(Forgetful):
         """Drop one class."""
         raise RobotLearningError(f'{type(self).__name__} cannot forget a class.')
 
+    def rename(self, old: str, new: str) -> bool:
+        """Give a class another name, or merge it into the class that has that name.
+
+        False means that it cannot, and is to be taught again from the memory.
+        """
+        return False
+
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         """Take `gain * x + offset` from now on, where it took x."""
         raise NotImplementedError
@@ -95,6 +102,15 @@ class Model(Forgetful):
         """Get ready for `relearn`, because the inputs now mean something else."""
         self.setup()
         self.reset_caches()
+
+    def start_afresh(self) -> None:
+        """Get ready for `relearn`, keeping nothing of what was learned."""
+        self.setup()
+        self.reset_caches()
+
+    def bytes_with_classes(self, count: int) -> int:
+        """Return roughly how large it would be with so many classes, if that can be large."""
+        return 0
 
     def recall(self, rows: np.ndarray) -> list[Any] | None:
         """Return what a restarted copy should be told about these rows, in place of truths."""
@@ -117,6 +133,21 @@ class Model(Forgetful):
     def merge(self, other: Any) -> None:
         """Take in what a model with the same settings and inputs has learned."""
         raise NotImplementedError
+
+
+class BlockModel(Model):
+    """A model that writes `learn_many` in place of `learn`."""
+
+    def learn(self, x: np.ndarray, truth: Any) -> None:
+        self.learn_many(x[None], [truth])
+        self.advance()
+
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        raise NotImplementedError
+
+    @property
+    def longest_block(self) -> int:
+        return 256
 
 
 class Alarming(Model):
@@ -148,3 +179,9 @@ class Regressor(Alarming):
     def add_outputs(self, names: Sequence[str]) -> None:
         """Learn more targets. They become known as their topics first speak."""
         self.outputs = [*self.outputs, *names]
+
+    def start_afresh(self) -> None:
+        names = list(self.outputs)
+        super().start_afresh()
+        if names and not self.outputs:
+            self.add_outputs(names)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import Classifier, Prediction
+from robot_learning.models.base import BlockModel, Classifier, Prediction
 from robot_learning.numerics.em import GaussianFamily, pooled_variance
-from robot_learning.numerics.gaussians import Gaussians, SharedGaussians, normalise
+from robot_learning.numerics.gaussians import Gaussians, SharedGaussians, normalise, whitener
 from robot_learning.numerics.losses import softmax
 from robot_learning.numerics.memory import Block
 from robot_learning.numerics.mixture import Mixture
@@ -14,8 +14,11 @@ from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.shrinkage import Independence, ShrunkFit
 from robot_learning.settings import Choice, Flag, Integer, Number, NumberOrAuto
 
+# Beyond this many classes, fitting them all again for each block would cost too much.
+MANY_CLASSES = 32
 
-class Bayes(Classifier):
+
+class Bayes(BlockModel, Classifier):
     """A Gaussian, or a mixture of them, for each class. Teaching one class harms no other.
 
     >>> model = Bayes(['roughness'])
@@ -54,6 +57,9 @@ class Bayes(Classifier):
         'fit',
         'densities',
         'owners',
+        'outdated',
+        'basis',
+        'patched',
     )
 
     def setup(self) -> None:
@@ -71,6 +77,11 @@ class Bayes(Classifier):
         self.densities: Gaussians | SharedGaussians | None = None
         # For each of the densities, the position of its class in `classes`.
         self.owners: list[int] = []
+        # Whether the densities lack something that the mixtures have.
+        self.outdated = False
+        # With many classes: the latest whole fit, and the samples that have been patched in since.
+        self.basis: ShrunkFit | None = None
+        self.patched = 0
 
     @property
     def needs_truth(self) -> bool:
@@ -84,13 +95,53 @@ class Bayes(Classifier):
             shares = np.bincount(self.owners, shares).tolist()
         return Prediction.of_classes(self.classes, shares)
 
-    def learn(self, x: np.ndarray, truth: Any) -> None:
-        mixture = self.mixtures.get(truth)
-        seen = mixture.weight if mixture else 0.0 if truth else 256.0
-        if self.block.add(x, truth, seen):
-            self.settle()
-        elif self.fit is not None or (mixture and self.components > 1 and mixture.advance()):
+    def bytes_with_classes(self, count: int) -> int:
+        values = len(self.inputs) ** 2 if self.covariance == 'full' else len(self.inputs)
+        # Each has a scatter and, unless they share one, a whitener.
+        return 8 * values * count * self.components * (1 if self.shrinkage == 1 else 2)
+
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        while truths:
+            count = self.block.fill(rows, truths)
+            if self.block.due(min(map(self._weight_of, set(truths[:count])))):
+                taught = self.block.truths
+                self._flush()
+                self.outdated = self.outdated or not self._patch(taught)
+            rows, truths = rows[count:], truths[count:]
+
+    def _weight_of(self, name: str | None) -> float:
+        if name is None:
+            return len(self.block.rows)
+        return self.mixtures[name].weight if name in self.mixtures else 0.0
+
+    def advance(self) -> bool:
+        mixtures = list(self.mixtures.values()) if self.components > 1 else []
+        if self.outdated:
             self._factorise()
+        elif due := next((mixture for mixture in mixtures if mixture.search_due), None):
+            self.outdated = due.advance()
+        return self.outdated or any(mixture.search_due for mixture in mixtures)
+
+    def _patch(self, taught: list[Any]) -> bool:
+        """Fit only the classes that were taught, to the pooled covariance of the latest fit."""
+        self.patched += len(taught)
+        basis, densities = self.basis, self.densities
+        if basis is None or None in taught or not isinstance(densities, Gaussians):
+            return False
+        parts = self._parts()
+        if 8 * self.patched > sum([part.weight for part in parts]):
+            return False
+        self.classes = list(self.mixtures)
+        for index in sorted({self.classes.index(name) for name in taught}):
+            covariance = basis.covariance_of(parts[index], self.shrinkage)
+            densities.put(index, parts[index].mean, whitener(covariance))
+        self.owners = list(range(len(parts)))
+        densities.weigh(self._priors(parts, self.owners))
+        return True
+
+    def _priors(self, parts: list[Moments], owners: list[int]) -> np.ndarray:
+        weights = np.array([part.weight for part in parts])
+        return weights / np.bincount(owners, weights)[owners] if self.priors == 'equal' else weights
 
     def _flush(self) -> None:
         rows, labels = self.block.take()
@@ -101,7 +152,7 @@ class Bayes(Classifier):
             self._absorb_unlabelled(rows[[label is None for label in labels]], self.densities)
         before = [self.previous[1], *labels]
         same = [label is not None and label == last for label, last in zip(labels, before)]
-        if any(same):
+        if any(same) and len(self.mixtures) <= MANY_CLASSES * same.count(True):
             steps = np.diff(rows, axis=0, prepend=self.previous[0][None])[same]
             self.independence.add(steps, pooled_variance(self._parts())[0])
         self.previous = rows[-1].copy(), labels[-1]
@@ -109,8 +160,11 @@ class Bayes(Classifier):
     def _absorb(
         self, rows: np.ndarray, labels: list[Any], weights: np.ndarray | None, retention: float
     ) -> None:
-        for name in dict.fromkeys(label for label in labels if label is not None):
-            mine = [index for index, label in enumerate(labels) if label == name]
+        members: dict[str, list[int]] = {}
+        for index, label in enumerate(labels):
+            if label is not None:
+                members.setdefault(label, []).append(index)
+        for name, mine in members.items():
             mixture = self.mixtures.get(name) or self._add_class(name)
             # Only the class being taught fades, so those not seen since are not lost.
             mixture.absorb(rows[mine], None if weights is None else weights[mine], retention)
@@ -151,18 +205,20 @@ class Bayes(Classifier):
     def _factorise(self) -> bool:
         parts = self._parts()
         if not parts:
-            self.densities, self.classes = None, []
+            self.densities, self.classes, self.basis, self.outdated = None, [], None, False
             return True
         owners = [n for n, mixture in enumerate(self.mixtures.values()) for _ in mixture.parts]
-        priors = np.array([part.weight for part in parts])
-        if self.priors == 'equal':
-            priors /= np.bincount(owners, priors)[owners]
-        self.fit = self.fit or ShrunkFit(parts, priors, self.independence.share)
+        priors, self.outdated = self._priors(parts, owners), True
+        if self.fit is None:
+            self.fit, self.patched = ShrunkFit(parts, priors, self.independence.share), 0
+            if self.fit.wide:
+                return False
         densities = self.fit.advance(parts, priors, self.shrinkage)
         if densities is None:
             return False
         self.densities, self.owners, self.classes = densities, owners, list(self.mixtures)
-        self.fit = None
+        self.basis = self.fit if self.components == 1 and len(parts) > MANY_CLASSES else None
+        self.fit, self.outdated = None, False
         return True
 
     def _refit_now(self) -> None:
@@ -181,7 +237,9 @@ class Bayes(Classifier):
             mixture.reexpress(gain, offset)
         self.block.reexpress(gain, offset)
         self.previous = gain * self.previous[0] + offset, self.previous[1]
-        self._refit_now()
+        if self.densities is not None:
+            self.densities.reexpress(gain, offset)
+        self.fit, self.basis, self.outdated = None, None, True
 
     def forget(self, name: str) -> None:
         self._flush()
@@ -189,6 +247,19 @@ class Bayes(Classifier):
         self.guessed.pop(name, None)
         self.previous = self.previous[0], None
         self._refit_now()
+
+    def rename(self, old: str, new: str) -> bool:
+        self._flush()
+        if old in self.mixtures and new in self.mixtures:
+            if not self.merges_exactly:
+                return False
+            self.mixtures[new].parts[0].merge(self.mixtures.pop(old).parts[0])
+            self.guessed[new] += self.guessed.pop(old)
+        self.mixtures = {new if name == old else name: own for name, own in self.mixtures.items()}
+        self.guessed = {new if name == old else name: own for name, own in self.guessed.items()}
+        self.previous = self.previous[0], None
+        self._refit_now()
+        return True
 
     @property
     def merges_exactly(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.outputs import CLUSTER, Output
-from robot_learning.models.base import Model, Prediction
+from robot_learning.models.base import BlockModel, Prediction
 from robot_learning.numerics.em import GaussianFamily
 from robot_learning.numerics.losses import softmax
 from robot_learning.numerics.memory import Block
@@ -15,7 +15,7 @@ from robot_learning.numerics.mixture import Mixture
 from robot_learning.settings import Flag, Integer
 
 
-class Clusterer(Model):
+class Clusterer(BlockModel):
     components = Integer(4, 'The number of clusters.', low=1, high=64)
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
@@ -48,13 +48,21 @@ class Clusterer(Model):
         names = [f'cluster{id_}' for id_ in ids]
         return Prediction(names, shares, None, cluster, -log_density - self.log_volume)
 
-    def learn(self, x: np.ndarray, truth: Any) -> None:
-        self.seen += 1
-        if self.block.add(x, None, self.mixture.weight):
-            self.mixture.absorb(self.block.take()[0], None, self.retention())
-            self.mixture.refresh()
-        else:
-            self.mixture.advance()
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        self.seen += len(rows)
+        while len(rows):
+            rows = rows[self.block.fill(rows, [None] * len(rows)) :]
+            if self.block.due(self.mixture.weight):
+                self.mixture.absorb(self.block.take()[0], None, self.retention())
+                self.mixture.refresh()
+
+    @property
+    def longest_block(self) -> int:
+        return len(self.block.rows)
+
+    def advance(self) -> bool:
+        self.mixture.advance()
+        return self.mixture.search_due
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         self.mixture.reexpress(gain, offset)

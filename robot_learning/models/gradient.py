@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import Model, Prediction
+from robot_learning.models.base import BlockModel, Prediction
 from robot_learning.numerics import losses
 from robot_learning.numerics.memory import Block, SampleMemory
 from robot_learning.numerics.networks import Network
@@ -18,9 +18,13 @@ BATCH_SOLVERS = ('batch', 'cg', 'bfgs', 'lbfgs')
 REHEARSAL_HELP = 'Remembered samples of each class to learn again at each step. 0 is off.'
 SOLVER_HELP = 'How the weights are fitted.'
 RELEARN_BATCH = 8
+# A new sample is weighed against at most this many remembered ones, however many classes there are.
+MOST_REHEARSED = 128
+# In a block, each remembered row stands in for several, so this many for each new row are enough.
+DRAWS_PER_ROW = 2
 
 
-class GradientModel(Model):
+class GradientModel(BlockModel):
     """Minimises the summed loss plus `l2 / 2` times the squared weights, biases aside.
 
     A subclass builds the network and writes `descend`, one step on a few rows.
@@ -36,6 +40,8 @@ class GradientModel(Model):
     )
     class_loss = staticmethod(losses.cross_entropy)
     gives_surprise = False
+    # Whether the memory has a use even without rehearsal or a batch solver.
+    needs_memory = True
     classes: Sequence[str]
     outputs: Sequence[str]
     saved: tuple[str, ...] = (
@@ -108,40 +114,75 @@ class GradientModel(Model):
         scaled = zip(self.scores(x), self.spreads, self.origins)
         return Prediction(self.outputs, [score * by + origin for score, by, origin in scaled])
 
-    def learn(self, x: np.ndarray, truth: Any) -> None:
+    @property
+    def longest_block(self) -> int:
+        # A step of Adam is as long for many rows as for one, so it needs a step for each.
+        return 1
+
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         retention = self.retention()
-        self.meet(truth, retention)
-        group = self.samples.groups.get(truth if self.classifies else None)
-        seen = group.seen if group and self.solver == 'sgd' else 0
-        due = self.block.add(x, truth if self.classifies else list(truth), seen)
-        # The memory stands still during a round of a refit, which relies on a fixed cost.
-        if due and (self.refit is None or self.refit.round is None):
-            self._remember(*self.block.take(), None, retention)
-        if self.solver == 'sgd':
-            self._rehearse(x, truth)
-        elif self.refit or self.unfitted >= min(self.seen / 10, 256):
-            self.settle()
-
-    def _rehearse(self, x: np.ndarray, truth: Any) -> None:
-        """Descend on a new sample, together with some remembered ones."""
-        slots, keys = self.samples.draw(self.rehearsal)
-        rows = np.concatenate((x[None], self.samples.rows.take(slots, axis=0)))
-        if self.classifies:
-            truths = self.encode([truth, *keys])
+        self.meet(truths, retention ** len(rows), len(rows))
+        if self.solver != 'sgd':
+            self._keep(rows, truths, 0.0, retention)
+        elif self.rehearsal or self.needs_memory:
+            known = [self.samples.groups.get(key) for key in set(self._keys(truths))]
+            self._keep(rows, truths, min(group.seen if group else 0 for group in known), retention)
+            self._rehearse(rows, truths)
         else:
-            truths = self.encode(np.concatenate(([truth], self.samples.targets.take(slots, 0))))
-        self.descend(rows, truths, 1 / len(rows))
+            self.descend(rows, self.encode(truths), 1.0)
 
-    def meet(self, truth: Any, retention: float = 1.0, weight: float = 1.0) -> None:
-        """Count a sample, and make room for a new class or note a target's first value."""
+    def advance(self) -> bool:
+        due = self.solver != 'sgd' and (self.refit or self.unfitted >= min(self.seen / 10, 256))
+        return bool(due) and not self.settle()
+
+    def _keys(self, truths: Sequence[Any]) -> Sequence[Any]:
+        return truths if self.classifies else [None]
+
+    def _keep(self, rows: np.ndarray, truths: list[Any], seen: float, retention: float) -> None:
+        """Pass samples to the memory, which is cheaper by the block."""
+        if self.refit is not None and self.refit.round is not None:
+            # A round relies on a fixed cost, so the memory stands still.
+            self.block.fill(rows, truths)
+        elif len(self.block.truths) + len(rows) > len(self.block.rows):
+            self._remember(*self.block.take(), None, retention)
+            self._remember(rows, truths, None, retention)
+        else:
+            self.block.fill(rows, truths)
+            if self.block.due(seen):
+                self._remember(*self.block.take(), None, retention)
+
+    def _rehearse(self, rows: np.ndarray, truths: list[Any]) -> None:
+        """Descend on new samples, mixed with remembered ones."""
+        count, memory = len(rows), self.samples
+        for_each = min(self.rehearsal * len(memory.groups), MOST_REHEARSED)
+        slots, keys = memory.draw(min(for_each * count, for_each + DRAWS_PER_ROW * (count - 1)))
+        if self.classifies:
+            encoded = self.encode([*truths, *keys])
+        else:
+            encoded = self.encode(np.concatenate((truths, memory.targets.take(slots, axis=0))))
+        rows = np.concatenate((rows, memory.rows.take(slots, axis=0)))
+        shares = np.full((len(rows), 1), 1 / (1 + for_each))
+        if count == 1:
+            self.descend(rows, encoded, shares)
+            return
+        shares[count:] *= for_each * count / (len(slots) or 1)
+        order = memory.random.permutation(len(rows))
+        self.descend(rows.take(order, axis=0), encoded[order], shares[order])
+
+    def meet(self, truths: Sequence[Any], retention: float, weight: float) -> None:
+        """Count samples, and make room for new classes or note the targets' first values."""
         self.seen = self.seen * retention + weight
-        self.steps = self.steps * retention + 1
-        if type(truth) is str:
-            if truth not in self.classes:
-                self.classes = [*self.classes, truth]
-                self.network.add_output(self.random)
-                self._outputs_changed()
-        elif math.isnan(sum(self.origins)):
+        self.steps = self.steps * retention + len(truths)
+        if self.classifies:
+            for name in dict.fromkeys(truths):
+                if name not in self.classes:
+                    self.classes = [*self.classes, name]
+                    self.network.add_output(self.random)
+                    self._outputs_changed()
+            return
+        for truth in truths:
+            if not math.isnan(sum(self.origins)):
+                return
             self.origins = [y if math.isnan(o) else o for o, y in zip(self.origins, truth)]
 
     def _outputs_changed(self) -> None:
@@ -152,12 +193,15 @@ class GradientModel(Model):
 
     def encode(self, truths: Any) -> np.ndarray:
         if self.classifies:
-            return np.array([self.classes.index(name) for name in truths])
+            numbers = dict(zip(self.classes, range(len(self.classes))))
+            return np.fromiter(map(numbers.__getitem__, truths), int, len(truths))
         return (np.asarray(truths) - self.origins) / self.spreads
 
     def _remember(
         self, rows: np.ndarray, truths: list[Any], weights: np.ndarray | None, retention: float
     ) -> None:
+        if not truths:
+            return
         self.unfitted += len(rows)
         if self.classifies:
             self.samples.add(rows, truths, None, weights, retention)
@@ -214,8 +258,7 @@ class GradientModel(Model):
         if self.solver == 'sgd' or not self.samples.size:
             return True
         if self.refit is None:
-            if self.block.truths:
-                self._remember(*self.block.take(), None, self.retention())
+            self._remember(*self.block.take(), None, self.retention())
             self.refit, self.unfitted = Refit(self.solver, self.tolerance, self.restarts_due()), 0
         if self.refit.advance(self.network, self._cost(), self.samples.size, self._random_start):
             self.refit = None
@@ -227,8 +270,7 @@ class GradientModel(Model):
             self.refit, self.unfitted = None, self.samples.size
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
-        for truth, weight in zip(truths, weights.tolist()):
-            self.meet(truth, 1.0, weight)
+        self.meet(truths, 1.0, float(weights.sum()))
         if self.refit is not None:
             self.refit.round = None
         self._remember(rows, truths, weights, 1.0)
@@ -243,8 +285,7 @@ class GradientModel(Model):
             self.descend(rows[batch], encoded[batch], shares[batch])
 
     def add_outputs(self, names: Sequence[str]) -> None:
-        if self.block.truths:
-            self._remember(*self.block.take(), None, 1.0)
+        self._remember(*self.block.take(), None, 1.0)
         self.outputs = [*self.outputs, *names]
         self.origins += [math.nan] * len(names)
         self.spreads += [1.0] * len(names)
@@ -260,6 +301,15 @@ class GradientModel(Model):
             self.network.drop_output(self.classes.index(name))
             self.classes = [other for other in self.classes if other != name]
             self._outputs_changed()
+
+    def rename(self, old: str, new: str) -> bool:
+        if old in self.classes and new in self.classes:
+            return False
+        self._remember(*self.block.take(), None, 1.0)
+        self.samples.rename(old, new)
+        self.classes = [new if name == old else name for name in self.classes]
+        self._outputs_changed()
+        return True
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         for thing in (self.network, self.samples, self.block):

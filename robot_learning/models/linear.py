@@ -51,17 +51,23 @@ class Linear(AffineModel, Regressor):
             values[equation.targets], deviations[equation.targets] = equation.predict(x)
         return Prediction(self.outputs, values.tolist(), deviations=deviations.tolist())
 
-    def learn(self, x: np.ndarray, truth: Any) -> None:
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         if self.solver != 'rls':
-            super().learn(x, truth)
+            super().learn_many(rows, truths)
             return
-        y = np.array(truth)
-        for equation in self._equations_for([i for i, v in enumerate(truth) if not math.isnan(v)]):
-            equation.learn(x, y[equation.targets], l2=self.l2, retention=self.retention())
+        for x, truth in zip(rows, truths):
+            y, present = (
+                np.array(truth),
+                [n for n, value in enumerate(truth) if not math.isnan(value)],
+            )
+            for equation in self._equations_for(present):
+                equation.learn(x, y[equation.targets], l2=self.l2, retention=self.retention())
 
-    def slopes(self, scores: list[float], truth: Any) -> list[float]:
-        terms = zip(scores, truth, self.origins)
-        return [score - (y - origin) if y == y else 0.0 for score, y, origin in terms]
+    def advance(self) -> bool:
+        return self.solver != 'rls' and super().advance()
+
+    def bends(self, slopes: np.ndarray) -> float:
+        return 1.0
 
     def rescale_targets(self) -> None:
         # A linear model's gradient steps do not depend on the size of its targets.

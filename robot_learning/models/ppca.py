@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh, solve
 
 from robot_learning.answers.outputs import VALUES, Output
-from robot_learning.models.base import Alarming, Prediction
+from robot_learning.models.base import Alarming, BlockModel, Prediction
 from robot_learning.numerics.memory import Block
 from robot_learning.numerics.moments import Moments
 from robot_learning.settings import Integer
@@ -16,7 +16,7 @@ from robot_learning.settings import Integer
 LEAST_NOISE = 1e-6
 
 
-class Ppca(Alarming):
+class Ppca(BlockModel, Alarming):
     """Explains standardised columns as `W z + noise`, with a few hidden causes z.
 
     Its answer is its input, with each missing value replaced by the most likely one.
@@ -78,9 +78,11 @@ class Ppca(Alarming):
         filled = np.where(present, x, self.centre + self.spread * explained)
         return Prediction(self.inputs, filled.tolist(), surprise=float(distance / present.sum()))
 
-    def learn(self, x: np.ndarray, truth: Any) -> None:
-        if self.block.add(x, None, self.moments.weight):
-            self.settle()
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        while len(rows):
+            rows = rows[self.block.fill(rows, [None] * len(rows)) :]
+            if self.block.due(self.moments.weight):
+                self.settle()
 
     def settle(self) -> bool:
         """Tipping and Bishop's solution: the leading axes, and the rest's mean as the noise."""

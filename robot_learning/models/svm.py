@@ -1,7 +1,5 @@
 """A linear support vector machine."""
 
-from typing import Any
-
 import numpy as np
 
 from robot_learning.models.affine import AffineModel
@@ -9,6 +7,8 @@ from robot_learning.models.base import Classifier, Prediction
 from robot_learning.numerics import losses
 from robot_learning.numerics.gaussians import normalise
 from robot_learning.settings import Choice
+
+CALIBRATION_ROWS = 16
 
 
 class Svm(AffineModel, Classifier):
@@ -30,12 +30,15 @@ class Svm(AffineModel, Classifier):
         shares = losses.softmax([self.sharpness * score for score in self.scores(x)])
         return Prediction.of_classes(self.classes, shares)
 
-    def slopes(self, scores: list[float], truth: Any) -> list[float]:
-        self._calibrate(np.array([scores]), self.encode([truth]))
-        return super().slopes(scores, truth)
+    def bends(self, slopes: np.ndarray) -> np.ndarray:
+        # The hinge has a corner, not a bend. This lets a row ease off as its margin is made good.
+        return 0.5 * slopes.max(axis=1, keepdims=True)
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
-        self._calibrate(self.network.forward(rows, self.network.arrays)[0], truths)
+        scores = self.network.forward(rows, self.network.arrays)[0]
+        for start in range(0, len(rows), CALIBRATION_ROWS):
+            part = slice(start, start + CALIBRATION_ROWS)
+            self._calibrate(scores[part], truths[part])
         super().descend(rows, truths, shares)
 
     def _calibrate(self, scores: np.ndarray, truths: np.ndarray) -> None:

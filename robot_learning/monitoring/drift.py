@@ -1,7 +1,6 @@
 """Notice that a stream has moved away from what it used to be."""
 
 import numpy as np
-from scipy.linalg.blas import daxpy
 
 from robot_learning.numerics.moments import Moments
 from robot_learning.saving.state import Saved
@@ -60,12 +59,17 @@ class InputDrift(Saved):
         self.total = np.zeros(width)
         self.samples, self.seconds = 0, 0.0
 
-    def add(self, row: np.ndarray, interval: float) -> bool:
-        """Return True when this sample ends a stretch."""
-        daxpy(row, self.total)
-        self.samples += 1
-        self.seconds += interval
-        if self.seconds < STRETCH_SECONDS or self.samples < STRETCH_SAMPLES:
+    @property
+    def room(self) -> int:
+        """The samples to come before a stretch can end."""
+        return STRETCH_SAMPLES - self.samples % STRETCH_SAMPLES
+
+    def add(self, rows: np.ndarray, seconds: float) -> bool:
+        """Take at most `room` rows; return True if they end a stretch."""
+        self.total += rows.sum(axis=0)
+        self.samples += len(rows)
+        self.seconds += seconds
+        if self.seconds < STRETCH_SECONDS or self.samples % STRETCH_SAMPLES:
             return False
         self.detector.add(self.total / self.samples)
         self.total[:] = 0.0

@@ -1,10 +1,10 @@
 """A model's running scores, and the drift in them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from robot_learning.answers.prediction import Prediction
 from robot_learning.monitoring.drift import DriftDetector
 from robot_learning.monitoring.scores import ClassScores, ValueScores
 from robot_learning.saving.state import Saved
@@ -20,11 +20,13 @@ class Monitor(Saved):
         # The summed errors and counts at the end of the last stretch, for each score.
         self.stretch_marks: list[tuple[float, int]] = []
 
-    def add(self, prediction: Prediction, truth: Any) -> None:
-        if self.class_scores is not None:
-            self.class_scores.add(prediction.label or '', truth)
-        elif self.value_scores is not None:
-            self.value_scores.add(prediction.values, truth)
+    def add_labels(self, answers: Sequence[str | None], truths: Sequence[str | None]) -> None:
+        assert self.class_scores is not None
+        self.class_scores.add_many(answers, truths)
+
+    def add_values(self, values: np.ndarray, truths: Sequence[Sequence[float] | None]) -> None:
+        assert self.value_scores is not None
+        self.value_scores.add_many(values, truths)
 
     def end_stretch(self) -> None:
         """Show the drift detector the mean log error since the last call."""

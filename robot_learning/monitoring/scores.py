@@ -1,8 +1,13 @@
 """Running scores, each beside the baselines that show whether it means anything."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from operator import eq
 from typing import Any
+
+import numpy as np
 
 from robot_learning.saving.state import Saved
 
@@ -11,12 +16,28 @@ RECENT_SAMPLES = 100
 MOST_CLASSES = 1024
 
 
+@lru_cache(maxsize=128)
+def _fading(count: int) -> np.ndarray:
+    """Return what the mean before a block counts for after it, and then each of its values."""
+    kept = (1 - 1 / RECENT_SAMPLES) ** np.arange(count, -1, -1)
+    kept[1:] /= RECENT_SAMPLES
+    return kept
+
+
+def recent_mean(mean: float, before: int, values: np.ndarray) -> float:
+    """Extend a mean of `before` values: plainly over the first hundred, and fading from then on."""
+    if before < RECENT_SAMPLES:
+        first, values = np.split(values, [RECENT_SAMPLES - before])
+        mean += float((first - mean).sum()) / (before + len(first))
+    weights = _fading(len(values))
+    return float(weights[0] * mean + weights[1:].dot(values))
+
+
 class ClassScores(Saved):
     """Labels come in runs, so repeating the last one is the baseline to beat.
 
     >>> scores = ClassScores()
-    >>> for answer, truth in [('ice', 'ice'), ('ice', 'snow'), ('snow', 'snow'), ('snow', 'snow')]:
-    ...     scores.add(answer, truth)
+    >>> scores.add_many(['ice', 'ice', 'snow', 'snow'], ['ice', 'snow', 'snow', 'snow'])
     >>> scores.summary()['accuracy'], scores.summary()['baseline_repeat_last']
     (0.75, 0.5)
     """
@@ -31,15 +52,36 @@ class ClassScores(Saved):
         self.recent = 0.0
 
     def add(self, answer: str, truth: str) -> None:
-        self.count += 1
-        right = answer == truth
-        self.correct += right
-        self.repeats += truth == self.last
-        self.last = truth
-        self.recent += (right - self.recent) / min(self.count, RECENT_SAMPLES)
-        if truth in self.confusion or len(self.confusion) < MOST_CLASSES:
-            answers = self.confusion.setdefault(truth, {})
-            answers[answer] = answers.get(answer, 0) + 1
+        self.add_many([answer], [truth])
+
+    def add_many(self, answers: Sequence[str | None], truths: Sequence[str | None]) -> None:
+        """Score answers in order. Those without a truth do not count."""
+        pairs = [(truth, answer or '') for truth, answer in zip(truths, answers) if truth]
+        if not pairs:
+            return
+        names = [truth for truth, _ in pairs]
+        right = [truth == answer for truth, answer in pairs]
+        self.recent = recent_mean(self.recent, self.count, np.array(right, dtype=float))
+        self.count += len(pairs)
+        self.correct += sum(right)
+        self.repeats += sum(map(eq, names, [self.last, *names]))
+        self.last = names[-1]
+        for (truth, answer), count in Counter(pairs).items():
+            if truth in self.confusion or len(self.confusion) < MOST_CLASSES:
+                given = self.confusion.setdefault(truth, {})
+                given[answer] = given.get(answer, 0) + count
+
+    def rename(self, old: str, new: str) -> None:
+        """Count one class as another, as if it always had been."""
+        names, before, self.confusion = {old: new}, self.confusion, {}
+        for truth, answers in before.items():
+            given = self.confusion.setdefault(names.get(truth, truth), {})
+            for answer, count in answers.items():
+                if {truth, answer} == {old, new}:
+                    self.correct += count
+                answer = names.get(answer, answer)
+                given[answer] = given.get(answer, 0) + count
+        self.last = names.get(self.last, self.last)
 
     @property
     def loss(self) -> float:
@@ -71,18 +113,23 @@ class TargetScores(Saved):
         self.squared_error = self.repeat_error = self.recent = 0.0
         self.mean = self.scatter = self.last = 0.0
 
-    def add(self, value: float, truth: float) -> None:
-        self.count = count = self.count + 1
-        error = (value - truth) ** 2
-        self.squared_error += error
-        self.recent += (error - self.recent) / (count if count < RECENT_SAMPLES else RECENT_SAMPLES)
-        if count > 1:
-            self.repeat_error += (truth - self.last) ** 2
-        self.last = truth
-        # Welford's update
-        shift = truth - self.mean
-        self.mean += shift / count
-        self.scatter += shift * (truth - self.mean)
+    def add(self, values: np.ndarray, truths: np.ndarray) -> None:
+        """Score one or more answers in order, none of them missing."""
+        count, before = len(truths), self.count
+        errors, steps = values - truths, truths[1:] - truths[:-1]
+        self.squared_error += float(errors.dot(errors))
+        self.recent = recent_mean(self.recent, before, errors * errors)
+        self.repeat_error += float(steps.dot(steps))
+        if before:
+            self.repeat_error += (float(truths[0]) - self.last) ** 2
+        self.last = float(truths[-1])
+        # Chan's formula, about the block's last value so that a constant target stays constant.
+        offsets = truths - self.last
+        offset = float(offsets.sum()) / count
+        offsets -= offset
+        self.count, shift = before + count, self.last + offset - self.mean
+        self.mean += shift * count / self.count
+        self.scatter += float(offsets.dot(offsets)) + shift * shift * before * count / self.count
 
     def summary(self) -> dict[str, float]:
         return {
@@ -109,10 +156,22 @@ class ValueScores(Saved):
         self.targets += [TargetScores() for _ in names]
 
     def add(self, values: Sequence[float], truths: Sequence[float]) -> None:
-        self.count += 1
-        for scores, value, truth in zip(self.targets, values, truths):
-            if value == value and truth == truth:
-                scores.add(value, truth)
+        self.add_many(np.array([values]), [truths])
+
+    def add_many(self, values: np.ndarray, truths: Sequence[Sequence[float] | None]) -> None:
+        """Score (n, targets) answers in order. NaN on either side, or no truth, does not count."""
+        if None in truths:
+            values = values[[truth is not None for truth in truths]]
+            truths = [truth for truth in truths if truth is not None]
+        if not truths:
+            return
+        self.count += len(truths)
+        for scores, given, true in zip(self.targets, values.T, np.array(truths).T):
+            if math.isnan(given.dot(true)):
+                known = ~np.isnan(given + true)
+                given, true = given[known], true[known]
+            if len(true):
+                scores.add(given, true)
 
     def summary(self) -> dict[str, Any]:
         each = {name: t.summary() for name, t in zip(self.names, self.targets) if t.count}

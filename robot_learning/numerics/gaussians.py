@@ -25,7 +25,12 @@ def whitener(covariance: np.ndarray) -> np.ndarray:
     """Return U such that U (x - mean) is white: (d, d) for a matrix, (d,) for variances."""
     if covariance.ndim == 1:
         return covariance**-0.5
-    return lapack.dtrtri(cholesky(covariance), lower=True, overwrite_c=True)[0]
+    return invert_factor(cholesky(covariance))
+
+
+def invert_factor(factor: np.ndarray) -> np.ndarray:
+    """Return the inverse of a Cholesky factor, which is used up."""
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def add_to_diagonal(covariance: np.ndarray, amounts: np.ndarray | float) -> np.ndarray:
@@ -59,26 +64,46 @@ class Gaussians(Saved):
     saved = ('means', 'whiteners', 'log_peaks')
 
     def __init__(
-        self, means: np.ndarray, whiteners: Sequence[np.ndarray], weights: np.ndarray
+        self, means: np.ndarray, whiteners: Sequence[np.ndarray] | np.ndarray, weights: np.ndarray
     ) -> None:
         self.means = means
-        self.whiteners = np.array(whiteners, order='C')
+        self.whiteners = np.ascontiguousarray(whiteners)
+        self.weigh(weights)
+        self.reset_caches()
+
+    def weigh(self, weights: np.ndarray) -> None:
         full = self.whiteners.ndim == 3
         diagonals = np.einsum('kii->ki', self.whiteners) if full else self.whiteners
         # log w - 1/2 log det(2 pi C), where det C = 1 / (prod diag U)^2
         self.log_peaks = (
             np.log(np.maximum(weights / weights.sum(), 1e-300))
             + np.log(diagonals).sum(axis=1)
-            - 0.5 * means.shape[1] * np.log(2 * np.pi)
+            - 0.5 * self.means.shape[1] * np.log(2 * np.pi)
         )
+
+    def put(self, index: int, mean: np.ndarray, whitener: np.ndarray) -> None:
+        """Replace one Gaussian, or append one. Call `weigh` afterwards."""
+        if index == len(self.means):
+            self.means = np.concatenate((self.means, mean[None]))
+            self.whiteners = np.concatenate((self.whiteners, whitener[None]))
+        else:
+            self.means[index], self.whiteners[index] = mean, whitener
+        self.reset_caches()
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self.means = gain * self.means + offset
+        self.whiteners *= 1 / gain
+        self.log_peaks -= np.log(gain).sum()
         self.reset_caches()
 
     def reset_caches(self) -> None:
         width = self.means.shape[1]
         self._halves = np.full(width, 0.5)
         self._stacked = self.whiteners.reshape(-1, width)
-        rule = 'ki,ki->ki' if self.whiteners.ndim == 2 else 'kij,kj->ki'
-        self._white_means = np.einsum(rule, self.whiteners, self.means)
+        if self.whiteners.ndim == 2:
+            self._white_means = self.whiteners * self.means
+        else:
+            self._white_means = (self.whiteners @ self.means[:, :, None])[:, :, 0]
 
     def log_joint(self, x: np.ndarray) -> np.ndarray:
         """Return log(weight * density): (k,) for one row, (n, k) for rows."""
@@ -109,6 +134,10 @@ class SharedGaussians(Saved):
         else:
             self.slopes = lapack.dpotrs(cholesky(covariance), means.T, lower=True)[0].T.copy()
         self.intercepts = np.log(weights) - 0.5 * np.einsum('ki,ki->k', self.slopes, means)
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self.slopes /= gain
+        self.intercepts -= self.slopes @ offset
 
     def log_joint(self, x: np.ndarray) -> np.ndarray:
         """As `Gaussians.log_joint`, less a term that is the same for every Gaussian."""

@@ -51,18 +51,19 @@ class LeastSquares(Saved):
         self.reset_caches()
 
     def reset_caches(self) -> None:
-        self._last: tuple[np.ndarray, np.ndarray, np.ndarray, float] | None = None
+        self._last: tuple[bytes, np.ndarray, np.ndarray, float] | None = None
 
     def _project(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        if self._last is None or self._last[0] is not x:
+        # The row that is learned is nearly always the one that was just predicted.
+        key = x.tobytes()
+        if self._last is None or self._last[0] != key:
             row = np.append(x - self.centre, 1.0)
             direction = blas.dsymv(1.0, self.inverse, row, lower=1)
-            self._last = x, self.coefficients.dot(row), direction, blas.ddot(row, direction)
+            self._last = key, self.coefficients.dot(row), direction, blas.ddot(row, direction)
         return self._last[1:]
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the targets' means and predictive deviations."""
-        self._last = None
         means, _, leverage = self._project(x)
         noise = self.squared_error / max(self.total_weight - 1, 1.0)
         return means, np.sqrt(noise * (1 + max(leverage, 0.0) * self.sample_weight))

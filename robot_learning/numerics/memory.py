@@ -1,6 +1,7 @@
 """Bounded stores of samples."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,25 @@ class Block(Saved):
         self.truths: list[Any] = []
 
     def add(self, row: np.ndarray, truth: Any, seen: float) -> bool:
-        """Return True when the rows should be taken.
+        """Add one row, and return whether the block is `due`."""
+        self.rows[len(self.truths)] = row
+        self.truths.append(truth)
+        return self.due(seen)
+
+    def fill(self, rows: np.ndarray, truths: Sequence[Any]) -> int:
+        """Add as many of the rows as there is room for, and return how many that is."""
+        held = len(self.truths)
+        count = min(len(rows), len(self.rows) - held)
+        self.rows[held : held + count] = rows[:count]
+        self.truths += truths[:count]
+        return count
+
+    def due(self, seen: float) -> bool:
+        """Whether the rows should be taken.
 
         That is at an eighth of the `seen` so far, so that the first samples count at once.
         """
-        count = len(self.truths) + 1
-        self.rows[count - 1] = row
-        self.truths.append(truth)
-        return 8 * count >= seen or count == len(self.rows)
+        return 8 * len(self.truths) >= seen or len(self.truths) == len(self.rows)
 
     def take(self) -> tuple[np.ndarray, list[Any]]:
         """Empty the block. The rows are a view, good until the next `add`."""
@@ -143,9 +155,35 @@ class SampleMemory(Saved):
             )
 
     def remove(self, key: Any) -> None:
-        """Drop one class and close the gaps that it leaves."""
-        if self.groups.pop(key, None) is None:
-            return
+        """Drop one class."""
+        if self.groups.pop(key, None) is not None:
+            self._close_gaps()
+
+    def rename(self, old: Any, new: Any) -> None:
+        """Give a class another key, which may be that of a class to join."""
+        if (moved := self.groups.pop(old, None)) is not None:
+            group = self.groups.setdefault(new, Reservoir())
+            self.births[moved.slots, 1] += group.arrivals
+            group.slots += moved.slots
+            group.seen += moved.seen
+            group.arrivals += moved.arrivals
+
+    def drop(self, slots: Sequence[int]) -> None:
+        """Drop some samples, as if they had never come."""
+        dropped = set(slots)
+        for key, group in list(self.groups.items()):
+            kept = [slot for slot in group.slots if slot not in dropped]
+            if not kept:
+                del self.groups[key]
+                continue
+            share = len(kept) / len(group.slots)
+            group.slots, group.seen = kept, group.seen * share
+            group.arrivals = max(round(group.arrivals * share), len(kept))
+            # Their order stays, and the latest is still the latest.
+            self.births[kept, 1] -= max(self.births[kept, 1].max() - group.arrivals, 0)
+        self._close_gaps()
+
+    def _close_gaps(self) -> None:
         kept: list[int] = []
         for group in self.groups.values():
             start = len(kept)
@@ -189,14 +227,15 @@ class SampleMemory(Saved):
             weights[group.slots] = share * np.exp(min(np.log(retention) + done, 0.0) * age)
         return weights
 
-    def draw(self, each: int) -> tuple[list[int], list[Any]]:
-        """Return the slots and classes of `each` random samples of every class."""
-        keys = [key for key, group in self.groups.items() if group.slots] * each
-        slots = []
-        for key, draw in zip(keys, self.random.random(len(keys)).tolist()):
-            held = self.groups[key].slots
-            slots.append(held[int(draw * len(held))])
-        return slots, keys
+    def draw(self, count: int) -> tuple[list[int], list[Any]]:
+        """Return the slots and classes of random samples, the classes taking turns."""
+        filled = [(key, group.slots) for key, group in self.groups.items() if group.slots]
+        if not filled:
+            return [], []
+        first, *draws = self.random.random(count + 1).tolist()
+        turns = list(islice(cycle(filled), start := int(first * len(filled)), start + count))
+        slots = [held[int(draw * len(held))] for (_, held), draw in zip(turns, draws)]
+        return slots, [key for key, _ in turns]
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         self.rows[: self.size] *= gain

@@ -78,10 +78,16 @@ class Mixture(Saved):
             self.ids, self.parts = [id_ for id_, _ in alive], [part for _, part in alive]
             self.densities = self.family.densities(self.parts)
 
+    @property
+    def search_due(self) -> bool:
+        """Whether `advance` has work to do."""
+        begins = self.memory.arrivals >= self.next_search and self.densities is not None
+        return begins or self.search is not None
+
     def advance(self) -> bool:
         """Do a slice of any search that is due. Return True if it replaced the components."""
         if self.search is None:
-            if self.memory.arrivals >= self.next_search and self.densities is not None:
+            if self.search_due and self.densities is not None:
                 self.search = self._new_search(self.densities)
             return False
         if not self.search.advance(self.memory.random):

@@ -1,6 +1,9 @@
 """Running means and covariances."""
 
+import math
+
 import numpy as np
+from scipy.linalg.blas import dgemm
 
 from robot_learning import limits
 from robot_learning.saving.state import Saved
@@ -64,26 +67,35 @@ class Moments(Saved):
         centred -= offset
         if weights is not None:
             centred *= np.sqrt(weights)[:, None]
-        scatter = centred.T @ centred if self.full else np.einsum('ij,ij->j', centred, centred)
         squared_weight = weight if weights is None else float(weights @ weights)
-        self._combine(weight, squared_weight, rows[0] + offset, scatter)
+        between = self._move(weight, squared_weight, rows[0] + offset)
+        self._add_squares(np.concatenate((centred, between[None])))
 
     def merge(self, other: 'Moments') -> None:
         if other.weight:
-            self._combine(other.weight, other.squared_weight, other.mean, other.scatter)
+            self._add_squares(self._move(other.weight, other.squared_weight, other.mean)[None])
+            self.scatter += other.scatter
 
-    def _combine(
-        self, weight: float, squared_weight: float, mean: np.ndarray, scatter: np.ndarray
-    ) -> None:
-        total = self.weight + weight
-        shift = mean - self.mean
-        # S = S_a + S_b + (w_a w_b / w) (m_b - m_a)(m_b - m_a)^T
-        between = shift * np.sqrt(self.weight * weight / total)
-        self.scatter += scatter
-        self.scatter += between[:, None] * between if self.full else between * between
+    def _move(self, weight: float, squared_weight: float, mean: np.ndarray) -> np.ndarray:
+        """Take in another part's mean. Return the row whose square is the scatter between the two.
+
+        S = S_a + S_b + (w_a w_b / w) (m_b - m_a)(m_b - m_a)^T
+        """
+        total, shift = self.weight + weight, mean - self.mean
+        between = shift * math.sqrt(self.weight * weight / total)
         self.mean = self.mean + shift * (weight / total)
         self.weight = total
         self.squared_weight += squared_weight
+        return between
+
+    def _add_squares(self, rows: np.ndarray) -> None:
+        if self.full:
+            # In place, since a wide matrix takes longer to copy than to update.
+            self.scatter = dgemm(
+                1.0, rows.T, rows.T, 1.0, self.scatter.T, trans_b=True, overwrite_c=True
+            ).T
+        else:
+            self.scatter += np.einsum('ij,ij->j', rows, rows)
 
     def fade(self, retention: float) -> None:
         """Multiply the weight of everything seen so far."""
@@ -95,4 +107,5 @@ class Moments(Saved):
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         """Become the moments of `gain * row + offset`."""
         self.mean = gain * self.mean + offset
-        self.scatter *= np.outer(gain, gain) if self.full else gain * gain
+        self.scatter *= gain
+        self.scatter *= gain[:, None] if self.full else gain

@@ -10,6 +10,8 @@ from robot_learning.numerics.gaussians import (
     Gaussians,
     SharedGaussians,
     add_to_diagonal,
+    cholesky,
+    invert_factor,
     variance_floor,
     whitener,
 )
@@ -21,7 +23,7 @@ from robot_learning.saving.state import Saved
 SAMPLES_PER_COLUMN = 3.0
 DIAGONAL_PULL = 0.03
 MOST_AUTO_SHRINKAGE = 0.85
-SLICE_OPERATIONS = 2e7
+SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1e9
 
 
 class Independence(Saved):
@@ -54,7 +56,7 @@ class Independence(Saved):
 class ShrunkFit(Saved):
     """Factorises each class's shrunk covariance, spreading wide ones over several calls."""
 
-    saved = ('amount', 'floor', 'pooled', 'whiteners')
+    saved = ('amount', 'floor', 'pooled', 'whiteners', 'factor')
 
     def __init__(self, parts: Sequence[Moments], priors: np.ndarray, independent: float) -> None:
         within, overall = pooled_variance(parts)
@@ -75,22 +77,43 @@ class ShrunkFit(Saved):
         lift = pull * within + overall / (1 + weights.sum()) ** 2 + self.floor
         self.pooled = add_to_diagonal(pooled.reshape(parts[0].scatter.shape), lift)
         self.whiteners: list[np.ndarray] = []
+        # The Cholesky factor of the next class, where that alone is a slice of work.
+        self.factor: np.ndarray | None = None
+
+    @property
+    def wide(self) -> bool:
+        return self.pooled.size * len(self.pooled) > WIDE_OPERATIONS
+
+    def covariance_of(self, part: Moments, shrinkage: float | str) -> np.ndarray:
+        # Too few samples to fill a covariance at all, as when a class has just appeared.
+        too_few = len(self.pooled) if part.full else 2.0
+        auto = max(self.amount, too_few / (too_few + part.effective_count))
+        amount = auto if isinstance(shrinkage, str) else shrinkage
+        own = part.scatter.ravel() * ((1 - amount) / part.weight)
+        covariance = daxpy(self.pooled.ravel(), own, a=amount).reshape(self.pooled.shape)
+        return add_to_diagonal(covariance, self.floor)
 
     def advance(
         self, parts: Sequence[Moments], priors: np.ndarray, shrinkage: float | str
     ) -> Gaussians | SharedGaussians | None:
         """Return the densities once all are factorised."""
-        means = np.array([part.mean for part in parts])
+        means, done = np.array([part.mean for part in parts]), len(self.whiteners)
         if shrinkage == 1:
             return SharedGaussians(means, self.pooled, priors)
-        width, done = len(self.pooled), len(self.whiteners)
-        # Too few samples to fill a covariance at all, as when a class has just appeared.
-        too_few = width if parts[0].full else 2.0
-        for part in parts[done : done + max(int(SLICE_OPERATIONS / self.pooled.size / width), 1)]:
-            auto = max(self.amount, too_few / (too_few + part.effective_count))
-            amount = auto if isinstance(shrinkage, str) else shrinkage
-            covariance = part.scatter * ((1 - amount) / part.weight) + amount * self.pooled
-            self.whiteners.append(whitener(add_to_diagonal(covariance, self.floor)))
+        if self.wide and done < len(parts):
+            self._half_a_whitener(parts[done], shrinkage)
+            return None
+        count = max(int(SLICE_OPERATIONS / self.pooled.size / len(self.pooled)), 1)
+        for part in parts[done : done + count]:
+            self.whiteners.append(whitener(self.covariance_of(part, shrinkage)))
         if len(self.whiteners) < len(parts):
             return None
-        return Gaussians(means, self.whiteners, priors)
+        whiteners, self.whiteners = self.whiteners, []
+        return Gaussians(means, whiteners, priors)
+
+    def _half_a_whitener(self, part: Moments, shrinkage: float | str) -> None:
+        if self.factor is None:
+            self.factor = cholesky(self.covariance_of(part, shrinkage))
+        else:
+            self.whiteners.append(np.ascontiguousarray(invert_factor(self.factor)))
+            self.factor = None

@@ -189,6 +189,15 @@ class Chain(Saved):
             outputs.append(x)
         return x if len(self.roots) == 1 else np.concatenate([outputs[n] for n in self.roots])
 
+    def observe(self, rows: np.ndarray) -> None:
+        """Show the stages a block of the front's outputs that is being learned."""
+        for temporal in self.temporal:
+            temporal.taught()
+        views = self.views(rows)
+        for stage, source in zip(self.back, self.sources):
+            if isinstance(stage, LearningStage) and (given := views[source]) is not None:
+                stage.observe(stage.pick(given))
+
     def views(self, x: np.ndarray, replacements: dict[int, LearningStage] | None = None) -> Views:
         """Apply the back to the front's output, for one sample or many."""
         views: Views = [x] if len(self._parts) == 1 else [x[..., part] for part in self._parts]

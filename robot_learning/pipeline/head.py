@@ -7,16 +7,21 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Views
 from robot_learning.config import Entry
 from robot_learning.decisions import DECISIONS
 from robot_learning.decisions.base import AlarmDecision, Decision, Finding, Severity
 from robot_learning.decisions.novelty import Novelty
-from robot_learning.models.base import Alarming, Model
+from robot_learning.models.base import Alarming, Model, Regressor
 from robot_learning.monitoring.monitor import Monitor
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.lesson import Labels
 from robot_learning.saving.state import Saved
+
+
+def _any_missing(targets: Sequence[Sequence[float]]) -> bool:
+    return math.isnan(sum(map(sum, targets)))
 
 
 class Head(Saved):
@@ -44,6 +49,7 @@ class Head(Saved):
             kind = DECISIONS[name]
             self.decisions[name] = present.get(name) or kind(**entry.settings_of(kind))
             self.decisions[name].retune(entry.settings)
+        self._watches = self.model.task == 'describe' or bool(self.alarm and self.alarm.enabled)
         self._active = [each for each in self.decisions.values() if each.active(self.model)]
         self.refresh()
 
@@ -80,8 +86,9 @@ class Head(Saved):
         rankers = (each for each in self.decisions.values() if isinstance(each, Novelty))
         return next((ranker.ranking.rank(surprise) for ranker in rankers), None)
 
-    def predict(self, sample: Sample) -> Prediction | None:
-        x = sample.views[self.tap]
+    def predict(self, sample: Sample, tame_views: Views | None) -> Prediction | None:
+        """`tame_views` have a sample's wild values cut back. Alarms need to see them whole."""
+        x = (sample.views if tame_views is None or self._watches else tame_views)[self.tap]
         if x is None:
             return None
         if not sample.complete and not self.model.accepts_missing and np.isnan(x).any():
@@ -102,9 +109,20 @@ class Head(Saved):
             targets = [targets[index] for index in self.targets]
         return None if all(map(math.isnan, targets)) else targets
 
-    def review(self, prediction: Prediction, truth: Any, sample: Sample) -> None:
-        for decision in self._active:
-            decision.review(self, prediction, truth, sample)
+    def truths(self, labels: Sequence[Labels], targets: Sequence[Sequence[float]]) -> list[Any]:
+        if self.label is not None:
+            return [each[self.label] for each in labels]
+        if self._regresses and len(targets[0]) == len(self.targets) and not _any_missing(targets):
+            return list(targets)
+        return list(map(self.truth, labels, targets))
+
+    def review(self, prediction: Prediction | None, sample: Sample) -> Any:
+        """Show the decisions the truth of a sample, and return it."""
+        truth = self.truth(sample.labels, sample.targets)
+        if prediction is not None:
+            for decision in self._active:
+                decision.review(self, prediction, truth, sample)
+        return truth
 
     def learn(
         self, rows: np.ndarray, truths: list[Any], notes: Sequence[Mapping[str, Any]]
@@ -118,6 +136,22 @@ class Head(Saved):
         self.model.learn_many(rows, truths)
         for decision in self._active:
             decision.learned(self, notes)
+
+    @property
+    def longest_block(self) -> int:
+        """A model that forgets must not lag by much of its half-life."""
+        model = self.model
+        half_life = model.half_life / model.period or math.inf
+        return max(int(min(model.longest_block, half_life / 16)), 1)
+
+    def advance(self) -> bool:
+        return self.model.built_in and self.model.advance()
+
+    def add_targets(self, names: Sequence[str], first: int) -> None:
+        assert isinstance(self.model, Regressor) and self.monitor.value_scores is not None
+        self.targets += range(first, first + len(names))
+        self.model.add_outputs(names)
+        self.monitor.value_scores.add_targets(names)
 
     def replace_model(self, model: Model, shift: float) -> None:
         """Take a refitted model, whose surprises are larger by `shift`."""
@@ -135,6 +169,28 @@ class Head(Saved):
         self.model.forget(name)
         for decision in self.decisions.values():
             decision.forget(name)
+
+    def rename(self, old: str, new: str) -> None:
+        """Give a class another name. The memory has it under the new one already."""
+        if not (self.model.built_in and self.model.rename(old, new)):
+            self._learn_again()
+        for decision in self.decisions.values():
+            decision.forget(old)
+        if self.monitor.class_scores is not None:
+            self.monitor.class_scores.rename(old, new)
+
+    def _learn_again(self) -> None:
+        memory, model = self._memory, self.model
+        slots = memory.random.permutation(memory.size)
+        truths = list(map(self.truth, memory.keys_of(slots), memory.targets[slots].tolist()))
+        known = [number for number, truth in enumerate(truths) if truth is not None]
+        rows = self.view_of(memory.rows[slots[known]])
+        model.start_afresh()
+        if rows is not None and known:
+            weights = memory.weights(model.retention(), by_class=True)[slots[known]]
+            model.relearn(rows, [truths[number] for number in known], weights)
+        while not model.settle():
+            pass
 
     def rehearse(self) -> None:
         """Answer for a remembered row, to see that the parts of a file fit together."""

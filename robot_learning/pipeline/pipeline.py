@@ -20,7 +20,11 @@ from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
+from robot_learning.pipeline.episodes import answer_episode
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.intake import Intake
+from robot_learning.pipeline.oddities import FAR, Oddities, describe_far, describe_wild, tamed
+from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving import model_file
@@ -105,7 +109,17 @@ class Pipeline(Saved):
     def reset_caches(self) -> None:
         self._title = 'The model'
         self._tally = Tally()
+        self._intake = Intake(self.trainer, self.classes)
+        self._scorekeeper = Scorekeeper(self.trainer, self.input_drift)
+        self._oddities = Oddities(self.chain.names, self.columns)
         self._adopt(Config(self.settings))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Its parts mend their own caches, and the links between them are copied rightly.
+        vars(self).update(state)
+
+    def before_saving(self) -> None:
+        self._catch_up()
 
     def clear_stream(self) -> None:
         """Forget all that belongs to the stream so far, but not to the model."""
@@ -115,7 +129,7 @@ class Pipeline(Saved):
     def _start_over(self) -> None:
         self.clear_windows()
         self._last_row: Any = math.nan
-        self.trainer.clear_stream()
+        self._intake.clear()
         for head in self.heads:
             head.clear_decisions()
 
@@ -142,7 +156,9 @@ class Pipeline(Saved):
             label = arguments.as_label(label)
         if targets is not None:
             targets = arguments.as_targets(targets, self.target_columns)
-        sample = self.answer(self._keep_time(time), row)
+        return self._teach(self.answer(self._keep_time(time), row), label, targets)
+
+    def _teach(self, sample: Sample | None, label: str | None, targets: Any) -> Answers:
         if sample is None:
             return dict.fromkeys(self._names)
         sample.labels = (label,) * len(self.classes)
@@ -153,8 +169,39 @@ class Pipeline(Saved):
     def predict(self, row: Numbers, *, time: float | None = None) -> Answers:
         """Like `step`, but nothing is scored or learned. The row still enters any windows."""
         row = arguments.as_row(row, len(self.columns))
-        sample = self.answer(self._keep_time(time), row)
-        return dict(zip(self._names, sample.predictions)) if sample else dict.fromkeys(self._names)
+        return self._only_answer(self.answer(self._keep_time(time), row))
+
+    def _only_answer(self, sample: Sample | None) -> Answers:
+        if sample is None:
+            return dict.fromkeys(self._names)
+        self._oddities.note(sample, self.trainer.taught)
+        return dict(zip(self._names, sample.predictions))
+
+    def step_episode(
+        self,
+        rows: Table,
+        *,
+        label: Any = None,
+        targets: Numbers | None = None,
+        times: Numbers | None = None,
+    ) -> Answers:
+        """Like `step`, for all the rows of one episode. The config needs `options.episode`."""
+        if label is not None:
+            label = arguments.as_label(label)
+        if targets is not None:
+            targets = arguments.as_targets(targets, self.target_columns)
+        return self._teach(self._answer_episode(rows, times), label, targets)
+
+    def predict_episode(self, rows: Table, *, times: Numbers | None = None) -> Answers:
+        return self._only_answer(self._answer_episode(rows, times))
+
+    def _answer_episode(self, rows: Table, times: Numbers | None) -> Sample | None:
+        steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
+        if times is not None:
+            # Each episode may have a time of its own.
+            self._clock = RowClock(warnings.warn)
+        seconds = [self._keep_time(time) for _, _, _, time in steps]
+        return answer_episode(self.chain, self.answer, seconds, [x for x, _, _, _ in steps])
 
     def step_many(
         self,
@@ -197,29 +244,32 @@ class Pipeline(Saved):
         if not complete:
             x = np.where(np.abs(x) < LARGEST_FEATURE, x, np.nan)
 
-        interval, self._last_time = max(time - self._last_time, 0.0), time
-        start = chain.start_of(time)
+        far, tame_views = complete and not trainer.taught.within(x, FAR), None
+        if far and (tame := tamed(x, trainer.taught)) is not None:
+            tame_views = chain.views(tame)
+
+        interval = time - self._last_time if time > self._last_time else 0.0
+        self._last_time, start = time, chain.start_of(time)
         gate_open = gate_opened is None or gate_opened <= start
-        sample = Sample(time, start, interval, x, chain.views(x), [], {}, complete, gate_open)
+        sample = Sample(time, start, interval, x, chain.views(x), [], {}, complete, gate_open, far)
         for head in trainer.heads:
-            sample.predictions.append(head.predict(sample))
+            sample.predictions.append(head.predict(sample, tame_views))
         return sample
 
     def conclude(self, sample: Sample, *, shed: bool = False) -> None:
-        """The second half: score and learn a sample whose labels and targets are filled in."""
-        trainer = self.trainer
-        if sample.complete and self.input_drift.add(sample.row, sample.interval):
-            for head in trainer.heads:
-                head.monitor.end_stretch()
+        """The second half: score and learn a sample whose labels and targets are filled in.
+
+        Both are done by the block, so for most samples this only puts them in line.
+        """
+        trainer, learning = self.trainer, self._options.learning
         sample.truths = truths = []
         for head, prediction in zip(trainer.heads, sample.predictions):
-            truths.append(truth := head.truth(sample.labels, sample.targets))
-            if prediction is not None:
-                head.review(prediction, truth, sample)
-                if truth is not None:
-                    head.monitor.add(prediction, truth)
+            truths.append(head.review(prediction, sample))
+        self._scorekeeper.add(sample)
+        if sample.far and not (learning and trainer.is_taught_by(sample)):
+            self._oddities.note(sample, trainer.taught)
 
-        if not self._options.learning:
+        if not learning:
             pass
         elif not sample.complete:
             self._tally.not_learned['missing values'] += 1
@@ -228,8 +278,9 @@ class Pipeline(Saved):
         elif shed:
             self._tally.not_learned['overload'] += 1
         else:
-            trainer.offer(sample)
-        trainer.advance()
+            self._intake.offer(sample)
+        if trainer.busy:
+            trainer.advance(learning)
 
     def _keep_time(self, time: float | None) -> float:
         """Do for a program's rows what the engine does for messages."""
@@ -277,20 +328,41 @@ class Pipeline(Saved):
     def class_counts(self, label: int = 0) -> dict[str, int]:
         """Return how many samples of each class have been learned, for one of the labels."""
         counts = dict.fromkeys(self.classes[label], 0)
-        for labels, count in self.trainer.arrivals().items():
-            if labels[label] in counts:
-                counts[labels[label]] += count
+        for labels, count in self.trainer.counts.items():
+            if (name := labels[label]) is not None and name in counts:
+                counts[name] += count
         return counts
 
     def scores(self) -> dict[str, dict[str, Any]]:
         """Return each model's running scores and their baselines."""
+        self._catch_up()
         return {head.name: head.monitor.summary() for head in self.heads}
+
+    def _catch_up(self) -> None:
+        self._scorekeeper.catch_up()
+
+    def far_inputs(self, *, recent: bool = False) -> dict[str, int]:
+        """Count by column the untaught samples that lay far from all that was taught."""
+        return self._oddities.far_inputs(self._last_time if recent else None)
+
+    def wild_values(self) -> dict[str, int]:
+        """Count by column the values that were not learned, because they were glitches."""
+        return self._oddities.by_name(self.trainer.quarantine.refusals, self.target_columns)
 
     def stage_troubles(self) -> list[str]:
         """Say which stages are not working as they should, and why."""
         stages = zip(self._options.features, self.chain.stages)
         troubles = [(name, stage.trouble()) for name, stage in stages if stage.built_in]
         return [f'{name}: {trouble}' for name, trouble in troubles if trouble]
+
+    def data_troubles(self, *, recent: bool = False) -> list[str]:
+        """Say what has been odd about the inputs, labels and answers of this run, or lately."""
+        self._catch_up()
+        troubles = describe_far(self.far_inputs(recent=recent))
+        troubles += self._scorekeeper.far_answers(self._last_time if recent else None)
+        if not recent:
+            troubles += describe_wild(self.wild_values())
+        return troubles + self._intake.remarks
 
     def __repr__(self) -> str:
         options = self._options
@@ -320,7 +392,10 @@ class Pipeline(Saved):
 
     def _adopt(self, config: Config) -> None:
         self._config, self._options, self._names = config, config.options, config.options.models
-        self.trainer.attach(config, self.columns, self.classes, self._tally)
+        self._intake.attach(config, self._tally)
+        self.trainer.attach(self._tally, self.columns)
+        for head, entry in zip(self.heads, config.models):
+            head.configure(entry, learning=config.options.learning)
 
     def resume(self, config: Config) -> Config:
         """Take over a run's config, and return it with the saved settings that it omits."""
@@ -342,6 +417,8 @@ class Pipeline(Saved):
             self.selected_targets[selector] = list(columns)
             self.target_columns += columns
             learners = [entry.name for entry in self._config.models if selector in entry.targets]
+            self._catch_up()
+            self._intake.clear()
             self.trainer.add_targets(columns, learners)
         first = 0
         for earlier, known in self.selected_targets.items():
@@ -354,7 +431,18 @@ class Pipeline(Saved):
 
     def forget(self, name: Any) -> None:
         """Drop one class from every classifier."""
-        self.trainer.forget(self._known_class(name))
+        name = self._known_class(name)
+        self.trainer.forget(name)
+        self._intake.drop_class(name)
+
+    def rename(self, old: Any, new: Any) -> None:
+        """Give a class another name. If that is a class already, the two become one."""
+        old, new = self._known_class(old), (arguments.as_label(new) or '').strip()
+        if not new or new == old:
+            raise RobotLearningError(f'{old!r} needs another name than {new!r}.')
+        self._catch_up()
+        self.trainer.rename(old, new)
+        self._intake.drop_class(old, new)
 
     def _known_class(self, label: Any) -> str:
         name = arguments.as_label(label) or ''
@@ -370,7 +458,7 @@ class Pipeline(Saved):
 
     def finish(self) -> None:
         """Let models that refit slowly use all that they have been taught. This takes time."""
-        self.trainer.finish()
+        self.trainer.finish(self._options.learning)
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(model_file.snapshot(self), arguments.as_path(path))

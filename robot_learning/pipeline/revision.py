@@ -32,7 +32,7 @@ class Revision(Saved):
     is exact. The work advances by a slice for each sample, so predictions never wait for it.
     """
 
-    saved = ('random', 'changed', 'stages', 'models', 'view', 'begun', 'order', 'weights')
+    saved = ('random', 'changed', 'stages', 'models', 'view', 'begun', 'order', 'weights', 'afresh')
 
     def __init__(self, chain: Chain, seed: int) -> None:
         self.random = np.random.default_rng(seed)
@@ -46,9 +46,14 @@ class Revision(Saved):
         self.order = np.zeros(0, dtype=np.int64)
         # What each slot of the memory stands for: to the stages (''), and to each model by name.
         self.weights: dict[str, np.ndarray] = {}
+        # Whether the models start from nothing, because what they have learned is spoilt.
+        self.afresh = False
 
-    def refit_all(self, chain: Chain, settled: dict[int, LearningStage]) -> None:
-        """Fit everything to the memory afresh, except for stages that are given ready."""
+    def refit_all(
+        self, chain: Chain, settled: dict[int, LearningStage], *, afresh: bool = False
+    ) -> None:
+        """Fit everything to the memory, except for stages that are given ready."""
+        self.afresh = afresh
         self.stages = dict(settled)
         self.changed = [*range(len(chain.roots)), *settled]
 
@@ -133,7 +138,10 @@ class Revision(Saved):
             self.order = memory.births[: memory.size, 0].argsort()
         for head in affected:
             self.models[head.name] = model = clone(head.model)
-            model.restart()
+            if self.afresh:
+                model.start_afresh()
+            else:
+                model.restart()
             by_class = head.label is not None
             self.weights[head.name] = memory.weights(model.retention(), by_class=by_class)
 

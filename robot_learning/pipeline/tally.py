@@ -12,6 +12,12 @@ class Tally:
         self.skipped: Counter[str] = Counter()
         self.not_learned: Counter[str] = Counter()
 
+    def count_spikes(self, count: int) -> None:
+        """The count falls again when wild values prove to be real."""
+        self.not_learned['spike'] += count
+        if self.not_learned['spike'] <= 0:
+            del self.not_learned['spike']
+
     def summary(self) -> dict[str, Any]:
         return {
             'rows_used': self.rows,

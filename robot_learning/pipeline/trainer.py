@@ -1,211 +1,315 @@
 """The learning half of a pipeline."""
 
-import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from robot_learning.answers.sample import Doubt, Sample
+from robot_learning.answers.sample import Sample
 from robot_learning.component import Forgetful
-from robot_learning.config import Config, Entry
-from robot_learning.features.base import LearningStage
-from robot_learning.models.base import Regressor
-from robot_learning.numerics.memory import Block, SampleMemory
+from robot_learning.config import Entry
+from robot_learning.numerics.bursts import find_bursts
+from robot_learning.numerics.extent import Extent
+from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.lesson import Labels, Lesson
+from robot_learning.pipeline.quarantine import WILD, Quarantine
 from robot_learning.pipeline.revision import Revision, needs_revision
-from robot_learning.pipeline.spikes import SpikeGuard
 from robot_learning.pipeline.tally import Tally
 from robot_learning.saving.state import Saved
 
-MOST_HELD_BACK = 1000
+# A sample waits for the models while its class grows by a sixteenth, so a new class is known at
+# once. It waits at most these seconds, or this many samples if those take longer.
+CLASS_GROWTH, WAIT_SECONDS, LEAST_WAIT = 16, 1.0, 8
+# The stages and the memory wait while everything learned grows by an eighth.
+GROWTH = 8
+LONGEST_BLOCK, BLOCK_VALUES = 256, 2**17
+# The memory is searched for bursts this many samples after anything new, then twice as many.
+FIRST_REVIEW, LAST_REVIEW = 16, 4096
+# Lessons that quarantine has let go are learned this many to a step.
+CATCH_UP = 4
 
 
 class Trainer(Saved):
-    """Teaches each sample to the models at once, and to the stages and the memory in blocks."""
+    """Gathers lessons in a block. The models learn them soon, and the stages and memory later."""
 
     saved = (
         'chain',
         'heads',
         'memory',
+        'quarantine',
+        'taught',
         'block',
-        'input_guard',
-        'target_guard',
+        'cursors',
+        'deadline',
+        'backlog',
         'revision',
+        'busy',
         'samples',
         'period',
-        'patience',
+        'review_from',
+        'review_after',
     )
+    disposable = ('revision',)
 
     def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
         self.chain, self.heads = chain, heads
         width = len(chain.names)
         self.memory = SampleMemory(width, memory_size, seed)
-        self.block = Block(width, 128)
-        self.input_guard, self.target_guard = SpikeGuard(width), SpikeGuard(0)
+        self.quarantine = Quarantine(width)
+        self.quarantine.clear_stream()
+        # The range of the samples that came with a truth, or of all if no model needs one.
+        self.taught = Extent(width)
+        self.block: list[Lesson] = []
+        # How much of the block each model has learned, and the length at which all catch up.
+        self.cursors = [0] * len(heads)
+        self.deadline = LONGEST_BLOCK
+        self.backlog: list[Lesson] = []
         self.revision: Revision | None = None
+        # Whether there may be work for `advance`.
+        self.busy = False
         self.samples = 0
         self.period = 0.0
-        self.patience = 2
+        self.review_from, self.review_after = 0, FIRST_REVIEW
+        self.reset_caches()
 
-    def clear_stream(self) -> None:
-        self._held_back: deque[Sample] = deque(maxlen=MOST_HELD_BACK)
+    def reset_caches(self) -> None:
+        self._counts = Counter(labels for _, labels, *_ in self.block)
+        self._counts.update({key: group.arrivals for key, group in self.memory.groups.items()})
+        self._plan()
 
-    def attach(
-        self, config: Config, columns: Sequence[str], classes: list[list[str]], tally: Tally
-    ) -> None:
-        self._config, self._classes, self._tally = config, classes, tally
-        for head, entry in zip(self.heads, config.models):
-            head.attach(self.chain, self.memory, columns)
-            head.configure(entry, learning=config.options.learning)
+    @property
+    def counts(self) -> Counter[Labels]:
+        """How many samples have been learned with each combination of labels."""
+        return self._counts
 
-    def retune(self, entries: Sequence[Entry]) -> None:
-        components = [*self.chain.stages, *(head.model for head in self.heads)]
-        for entry, component in zip(entries, components):
-            if component.retune(entry.settings):
-                # Its copies have the old settings. A stage that is stale starts another.
-                self.revision = None
-
-    def offer(self, sample: Sample) -> None:
-        """Learn a sample, or hold it back until it is clear whether it is the start of a fault.
-
-        Dropping them all would cut off the tail of normal data, and so lower the threshold.
-        """
-        held = self._held_back
-        held.append(sample)
-        if sample.doubt is Doubt.ALARM:
-            self._tally.not_learned['alarm'] += len(held)
-            held.clear()
-        elif sample.doubt is Doubt.NONE:
-            # Two at a time works off the backlog without a stall.
-            for _ in range(min(len(held), 2)):
-                self._admit(held.popleft())
-
-    def _admit(self, sample: Sample) -> None:
-        for classes, name in zip(self._classes, sample.labels):
-            if name is not None and name not in classes:
-                if len(classes) >= self._config.options.max_classes:
-                    self._tally.not_learned['more classes than max_classes'] += 1
-                    return
-                classes.append(name)
-        if self._learn(sample):
-            self._tally.learned += 1
-            if self._config.targets and all(map(math.isnan, sample.targets)):
-                self._tally.without_targets += 1
-        else:
-            self._tally.not_learned['spike'] += 1
-
-    def _learn(self, sample: Sample) -> bool:
-        """Return False if the sample is refused as a spike."""
-        row, labels, targets = sample.row, sample.labels, sample.targets
-        if not self.input_guard.admits(row, self.samples, self.patience):
-            return False
-        if targets and not self.target_guard.admits(targets, self.samples, 2):
-            return False
-        self.samples += 1
-        if sample.interval:
-            self.period += (sample.interval - self.period) * (0.02 if self.period else 1.0)
-        views = self.chain.views(row)
-        for head, truth in zip(self.heads, sample.truths):
-            if (x := views[head.tap]) is not None:
-                head.learn(x[None], [truth], [sample.notes])
-        if self.block.add(row, (labels, targets), self.samples):
-            self.flush()
-            if self.revision is None and needs_revision(self.chain):
-                self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
-        if self.revision is not None:
-            self._revise(self.revision)
-        return True
-
-    def advance(self) -> bool:
-        """Give each model a slice of its background work. Return True if more remains."""
-        learning = self._config.options.learning
-        models = [head.model for head in self.heads if head.model.built_in]
-        models = [model for model in models if learning or model.refits_slowly]
-        remaining = [model.advance() for model in models]
-        return any(remaining)
-
-    def wrap_up(self) -> None:
+    def attach(self, tally: Tally, columns: Sequence[str]) -> None:
+        self._tally = tally
         for head in self.heads:
-            if head.model.refits_slowly:
-                head.model.wrap_up()
+            head.attach(self.chain, self.memory, columns)
 
-    def finish(self) -> None:
-        self.wrap_up()
-        while self.advance():
-            pass
+    def is_taught_by(self, sample: Sample) -> bool:
+        return any(sample.truths) or not any(head.model.needs_truth for head in self.heads)
 
-    def arrivals(self) -> Counter[Any]:
-        """Return how many samples have been learned with each combination of labels."""
-        counts = Counter(labels for labels, _ in self.block.truths)
-        counts.update({labels: group.arrivals for labels, group in self.memory.groups.items()})
-        return counts
+    def add(self, lesson: Lesson, urgent: bool = False) -> None:
+        """Take a lesson. Most only join the block."""
+        block, labels = self.block, lesson[1]
+        block.append(lesson)
+        self.samples += 1
+        self._counts[labels] = count = self._counts.get(labels, 0) + 1
+        length = len(block)
+        if length + count // CLASS_GROWTH < self.deadline:
+            self.deadline = length + count // CLASS_GROWTH
+        # Decisions that work from the memory must soon see a new class there.
+        if urgent or length >= self._full or count in (1, 4, 16):
+            self.flush()
+            self._look_back()
+        elif length >= self.deadline:
+            self._teach(everyone=True)
+        elif length >= self._due:
+            self._teach(everyone=False)
 
-    def _revise(self, revision: Revision) -> None:
-        if revision.advance(self.chain, self.heads, self.memory):
+    def add_surprising(self, lessons: list[Lesson]) -> None:
+        """Take lessons that were wild. Hindsight may yet show them to be glitches."""
+        if lessons:
+            self.review_from, self.review_after = self.samples, FIRST_REVIEW
+            self.add(lessons[0], urgent=True)
+            self.backlog += lessons[1:]
+
+    def _plan(self) -> None:
+        """Work out the lengths of the block at which something is next to be done."""
+        longest = min(LONGEST_BLOCK, max(BLOCK_VALUES // self.memory.rows.shape[1], 1))
+        self._full = min(max(self.memory.arrivals // GROWTH, 1), longest)
+        # Rows without time count as exactly one second each, which says nothing of real time.
+        if self.period not in (0.0, 1.0):
+            longest = max(int(WAIT_SECONDS / self.period), LEAST_WAIT)
+        self._turns = [
+            cursor + min(head.longest_block, longest)
+            for head, cursor in zip(self.heads, self.cursors)
+        ]
+        self._due = min(self._turns)
+
+    def _teach(self, *, everyone: bool) -> None:
+        """Let the models whose turn it is learn the rest of the block."""
+        block, length = self.block, len(self.block)
+        due = [
+            number
+            for number, (cursor, turn) in enumerate(zip(self.cursors, self._turns))
+            if cursor < length and (everyone or turn <= length)
+        ]
+        for cursor in {self.cursors[number] for number in due}:
+            rows, labels, targets, _, notes = zip(*block[cursor:])
+            views = self.chain.views(np.array(rows))
+            for number in due:
+                head = self.heads[number]
+                if self.cursors[number] == cursor:
+                    self.cursors[number] = length
+                    if (view := views[head.tap]) is not None:
+                        head.learn(view, head.truths(labels, targets), notes)
+        if everyone:
+            self.deadline = length + LONGEST_BLOCK
+        self.busy = True
+        self._plan()
+
+    def flush(self) -> None:
+        """Empty the block into the models, the memory and the statistics of the stages."""
+        if not self.block:
+            return
+        stacked, labels, listed, intervals, _ = zip(*self.block)
+        self._follow_period(intervals)
+        self._teach(everyone=True)
+        self.block, self.cursors, self.deadline = [], [0] * len(self.heads), LONGEST_BLOCK
+        rows, targets = np.array(stacked), np.array(listed)
+        self._cover(rows, labels, targets)
+        # The memory serves every model, so it forgets as slowly as the most patient of them.
+        retention = max(head.model.retention() for head in self.heads)
+        self.memory.add(rows, labels, targets, None, retention)
+        self.chain.observe(rows)
+        if self.revision is not None:
+            self.revision.observe(self.chain, self.heads, rows, list(zip(labels, listed)))
+        self._memory_changed()
+
+    def _memory_changed(self) -> None:
+        for head in self.heads:
+            head.refresh()
+        self._plan()
+
+    def _cover(self, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray) -> None:
+        self.quarantine.inputs.observe(rows)
+        self.quarantine.targets.observe(targets)
+        if any(head.model.needs_truth for head in self.heads):
+            labelled = np.fromiter(map(any, labels), bool, len(labels))
+            rows = rows[labelled | ~np.isnan(targets).all(axis=1)]
+        self.taught.observe(rows)
+
+    def _follow_period(self, intervals: Sequence[float]) -> None:
+        if count := len(intervals) - intervals.count(0.0):
+            share = 1 - 0.98**count if self.period else 1.0
+            self.period += (sum(intervals) / count - self.period) * share
+        for component in (*self.chain.back, *(head.model for head in self.heads)):
+            if isinstance(component, Forgetful):
+                component.period = self.period or 1.0
+
+    def _look_back(self) -> None:
+        """Take back glitches that were learned, and begin a revision if a stage is stale."""
+        if self.review_after <= min(self.samples - self.review_from, LAST_REVIEW):
+            self.review_after *= 2
+            if slots := find_bursts(self.memory, WILD):
+                rows, targets = self.memory.rows[slots], self.memory.targets[slots]
+                self.unlearn(slots)
+                self.quarantine.count_as_wild(rows, targets)
+                self._tally.count_spikes(len(slots))
+                self._tally.learned -= min(len(slots), self._tally.learned)
+        if self.revision is None and needs_revision(self.chain):
+            self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
+
+    def unlearn(self, slots: Sequence[int]) -> None:
+        """Drop samples from the memory, and fit everything afresh to the rest, in slices."""
+        memory, quarantine = self.memory, self.quarantine
+        memory.drop(slots)
+        self.samples -= min(len(slots), self.samples)
+        self._counts = Counter({key: group.arrivals for key, group in memory.groups.items()})
+        self._counts.update(labels for _, labels, *_ in self.block)
+        width, count = memory.rows.shape[1], memory.targets.shape[1]
+        quarantine.inputs, quarantine.targets = Extent(width), Extent(count)
+        self.taught = Extent(width)
+        kept = slice(memory.size)
+        self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])
+        self.revision = Revision(self.chain, int(memory.random.integers(2**32)))
+        self.revision.refit_all(self.chain, {}, afresh=True)
+        self.busy = True
+        self._memory_changed()
+
+    def advance(self, learning: bool) -> None:
+        """Do one slice of each kind of background work. Frozen, only slow refits go on."""
+        if learning:
+            for lesson in self.backlog[:CATCH_UP]:
+                self.add(lesson, urgent=not self.taught.within(lesson[0], WILD))
+            del self.backlog[:CATCH_UP]
+            self._revise()
+        remaining = [head.advance() for head in self.heads if learning or head.model.refits_slowly]
+        self.busy = any(remaining) or (learning and bool(self.backlog or self.revision))
+
+    def _revise(self) -> None:
+        revision = self.revision
+        if revision is not None and revision.advance(self.chain, self.heads, self.memory):
             self.flush()
             revision.swap(self.chain, self.heads, self.memory)
             self.revision = None
 
-    def flush(self) -> None:
-        rows, truths = self.block.take()
-        if not truths:
-            return
-        self._share_period()
-        for temporal in self.chain.temporal:
-            temporal.taught()
-        targets = np.array([truth[1] for truth in truths])
-        self.input_guard.observe(rows, self.samples)
-        if targets.size:
-            self.target_guard.observe(targets, self.samples)
-        # The memory serves every model, so it forgets as slowly as the most patient of them.
-        retention = max(head.model.retention() for head in self.heads)
-        self.memory.add(rows, [truth[0] for truth in truths], targets, None, retention)
-        views = self.chain.views(rows)
-        for stage, source in zip(self.chain.back, self.chain.sources):
-            if isinstance(stage, LearningStage) and (given := views[source]) is not None:
-                stage.observe(stage.pick(given))
-        if self.revision is not None:
-            self.revision.observe(self.chain, self.heads, rows, truths)
-        for head in self.heads:
-            head.refresh()
+    def wrap_up(self) -> None:
+        """Teaching has ended for now. Models that refit slowly begin to use all of it."""
+        if slow := [head for head in self.heads if head.model.refits_slowly]:
+            self.flush()
+            for head in slow:
+                head.model.wrap_up()
+            self.busy = True
 
-    def _share_period(self) -> None:
-        period = self.period or 1.0
-        for component in (*self.chain.back, *(head.model for head in self.heads)):
-            if isinstance(component, Forgetful):
-                component.period = period
-        self.patience = 2 + sum(stage.echoes(period) for stage in self.chain.temporal)
+    def finish(self, learning: bool) -> None:
+        if not any(head.model.refits_slowly for head in self.heads):
+            return
+        while learning and (self.backlog or self.revision):
+            self.advance(learning)
+        self.wrap_up()
+        while self.busy:
+            self.advance(learning)
+
+    def retune(self, entries: Sequence[Entry]) -> None:
+        """Give the stages and models new values of their live settings."""
+        components = [*self.chain.stages, *(head.model for head in self.heads)]
+        for entry, component in zip(entries, components):
+            if component.retune(entry.settings):
+                self._drop_revision()
+        self.busy = True
+        self._plan()
+
+    def _drop_revision(self) -> None:
+        """Its copies are out of date. A stale stage starts another, but a refit afresh is owed."""
+        owed = self.revision is not None and self.revision.afresh
+        self.revision = None
+        if owed:
+            self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
+            self.revision.refit_all(self.chain, {}, afresh=True)
+
+    def _interrupt(self) -> None:
+        """Leave no lesson waiting, because the shape or meaning of their truths is to change."""
+        backlog, self.backlog, self.quarantine.held = self.backlog, [], []
+        for lesson in backlog:
+            self.add(lesson)
+        self.flush()
+        self._drop_revision()
 
     def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
         """Append target columns, to be learned by the named models."""
-        self.flush()
-        self.revision = None
-        self.clear_stream()
+        self._interrupt()
         first = self.memory.targets.shape[1]
         self.memory.widen_targets(first + len(names))
-        self.target_guard.widen(first + len(names))
+        self.quarantine.targets.widen(first + len(names))
         for head in self.heads:
-            if head.name in learners and isinstance(head.model, Regressor):
-                head.targets += range(first, first + len(names))
-                head.model.add_outputs(names)
-                assert head.monitor.value_scores is not None
-                head.monitor.value_scores.add_targets(names)
+            if head.name in learners:
+                head.add_targets(names, first)
 
     def forget(self, name: str) -> None:
         """Drop a class from the models and from the memory."""
-        self.flush()
-        self.revision = None
+        self._interrupt()
         for head in self.heads:
             if head.label is not None:
                 head.forget(name)
         for labels in [labels for labels in self.memory.groups if name in labels]:
             self.memory.remove(labels)
-        for classes in self._classes:
-            if name in classes:
-                classes.remove(name)
-        self.clear_stream()
+            del self._counts[labels]
+        self._memory_changed()
+
+    def rename(self, old: str, new: str) -> None:
+        """Give a class another name, in the models and in the memory."""
+        self._interrupt()
+        for labels in [labels for labels in self.memory.groups if old in labels]:
+            renamed = tuple(new if name == old else name for name in labels)
+            self.memory.rename(labels, renamed)
+            self._counts[renamed] += self._counts.pop(labels)
         for head in self.heads:
-            head.refresh()
+            if head.label is not None:
+                head.rename(old, new)
+        self.busy = True
+        self._memory_changed()

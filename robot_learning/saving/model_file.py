@@ -4,7 +4,7 @@ import json
 import os
 import traceback
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,7 +31,16 @@ class Snapshot(NamedTuple):
 
 def snapshot(content: Saved) -> Snapshot:
     arrays: list[np.ndarray] = []
-    return Snapshot(encode(content, arrays), arrays)
+    document = encode(content, arrays)
+    if _size(arrays) > limits.MODEL_FILE_BYTES:
+        # A refit holds a second copy of a model, which must not stand in the way of saving.
+        arrays.clear()
+        document = encode(content, arrays, lean=True)
+    return Snapshot(document, arrays)
+
+
+def _size(arrays: Iterable[np.ndarray]) -> int:
+    return sum(array.nbytes + 512 for array in arrays)
 
 
 def write(model: Snapshot, path: Path) -> None:
@@ -42,7 +51,7 @@ def write(model: Snapshot, path: Path) -> None:
     entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION), 'document': document}
     entries.update({str(number): array for number, array in enumerate(model.arrays)})
     _require_finite(model.document, model.arrays, path)
-    size = sum(array.nbytes + 512 for array in entries.values())
+    size = _size(entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
     try:
         with drafting(path) as draft:

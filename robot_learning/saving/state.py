@@ -21,6 +21,8 @@ class Saved:
     """
 
     saved: tuple[str, ...] = ()
+    # Those of them that hold work in progress, which can be None and be started again.
+    disposable: tuple[str, ...] = ()
     classes_by_name: ClassVar[dict[str, type['Saved']]] = {}
     saved_name: ClassVar[str]
     built_in: ClassVar[bool]
@@ -41,6 +43,9 @@ class Saved:
     def optional_fields(cls) -> set[str]:
         """Return the saved attributes that a file may lack, because they have a default."""
         return set()
+
+    def before_saving(self) -> None:
+        """Bring the saved attributes up to date. No later result may change."""
 
     def reset_caches(self) -> None:
         """Make the private attributes that follow from the saved ones."""
@@ -74,8 +79,11 @@ def _check_fields(kind: Any, state: dict[str, Any]) -> None:
         raise TypeError(f'{kind.saved_name} does not declare {", ".join(sorted(extra))}')
 
 
-def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
-    """Return a JSON-ready tree, appending a copy of each array to `arrays`."""
+def encode(thing: Any, arrays: list[np.ndarray], lean: bool = False) -> Any:
+    """Return a JSON-ready tree, appending a copy of each array to `arrays`.
+
+    A `lean` tree leaves out work in progress.
+    """
     if isinstance(thing, np.generic):
         return thing.item()
     if thing is None or isinstance(thing, (bool, int, float, str)):
@@ -86,17 +94,20 @@ def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(thing, list):
         if set(map(type, thing)) <= PLAIN:
             return thing.copy()
-        return [encode(item, arrays) for item in thing]
+        return [encode(item, arrays, lean) for item in thing]
     if isinstance(thing, tuple):
-        return {'tuple': encode(list(thing), arrays)}
+        return {'tuple': encode(list(thing), arrays, lean)}
     if isinstance(thing, dict):
-        return {'dict': [[encode(part, arrays) for part in pair] for pair in thing.items()]}
+        return {'dict': [[encode(part, arrays, lean) for part in pair] for pair in thing.items()]}
     if isinstance(thing, np.random.Generator):
         return {'random': thing.bit_generator.state}
     if isinstance(thing, Saved):
+        thing.before_saving()
         public = {name: value for name, value in vars(thing).items() if name[0] != '_'}
         _check_fields(type(thing), public)
-        state = {name: encode(value, arrays) for name, value in public.items()}
+        if lean and thing.built_in:
+            public.update(dict.fromkeys(thing.disposable))
+        state = {name: encode(value, arrays, lean) for name, value in public.items()}
         return {'class': thing.saved_name, 'state': state}
     raise RobotLearningError(
         f'A {type(thing).__name__} cannot be saved. Start its name with an underscore.'

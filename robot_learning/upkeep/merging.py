@@ -37,10 +37,12 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
     merged = clone(first)
     trainer, chain = merged.trainer, merged.trainer.chain
     trainer.revision, trainer.memory = None, _pooled_memory(pipelines)
+    trainer.reset_caches()
     merged.reset_caches()
     trainer.samples = sum(pipeline.trainer.samples for pipeline in pipelines)
-    trainer.input_guard.observe(trainer.memory.rows[: trainer.memory.size], trainer.samples)
-    trainer.target_guard.observe(trainer.memory.targets[: trainer.memory.size], trainer.samples)
+    for extent in (trainer.quarantine.inputs, trainer.taught):
+        extent.observe(trainer.memory.rows[: trainer.memory.size])
+    trainer.quarantine.targets.observe(trainer.memory.targets[: trainer.memory.size])
     for number in range(len(merged.classes)):
         names = (name for pipeline in pipelines for name in pipeline.classes[number])
         merged.classes[number] = list(dict.fromkeys(names))

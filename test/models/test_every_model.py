@@ -9,13 +9,10 @@ from learning_support import blobs, names
 from robot_learning.models import MODELS
 from robot_learning.saving.state import clone, encode
 
+EITHER_TASK = ('mlp', 'factorization_machine', 'trees', 'gaussian_process', 'auto')
 VARIANTS = [
-    *((name, {}) for name in MODELS if name not in ('mlp', 'factorization_machine')),
-    *(
-        (name, {'task': t})
-        for name in ('mlp', 'factorization_machine')
-        for t in ('classify', 'regress')
-    ),
+    *((name, {}) for name in MODELS if name not in EITHER_TASK),
+    *((name, {'task': t}) for name in EITHER_TASK for t in ('classify', 'regress')),
     *((name, {'solver': s}) for name in ('linear', 'logistic') for s in ('rls', 'lbfgs', 'batch')),
     ('mlp', {'task': 'classify', 'solver': 'cg', 'hidden': [4]}),
     ('logistic', {'rehearsal': 0}),
@@ -63,7 +60,7 @@ def state(model):
 
 
 def test_the_suite_covers_every_model():
-    assert len(MODELS) == 9
+    assert len(MODELS) == 12
     assert {name for name, _ in VARIANTS} == set(MODELS)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.saving.migrations.trees import Node, new_dict, new_object, objects
+from robot_learning.saving.migrations.trees import Node, new_array, new_dict, new_object, objects
 
 RENAMED = {'Novelty': 'Ranking', 'Group': 'Reservoir'}
 DECISION_SETTINGS = {
@@ -19,12 +19,18 @@ def to_format_2(document: Any, arrays: list[np.ndarray]) -> tuple[Any, list[np.n
     document, arrays = deepcopy(document), list(arrays)
     pipeline = document['state']
     pipeline['frozen_by_operator'] = False
+    pipeline['settings']['dict'].append(['options.align_quaternions', False])
     registered = _registered_names(pipeline)
     for node in list(objects(document)):
         name, state = node['class'], node['state']
         if name == 'Head':
             _split_monitor(state)
+        elif name == 'Trainer':
+            _learn_by_the_block(state, arrays)
+        elif name == 'Bayes':
+            state.update(outdated=state['fit'] is not None, fit=None, basis=None, patched=0)
         elif name == 'Revision':
+            state['afresh'] = False
             for _, model in state['models']['dict']:
                 _take_decision_settings(model)
         if 'half_life' in state and 'inputs' in state:
@@ -73,3 +79,40 @@ def _split_monitor(head: Node) -> None:
     }
     head['decisions'] = new_dict(decisions)
     _take_decision_settings(head['model'])
+
+
+def _learn_by_the_block(trainer: Node, arrays: list[np.ndarray]) -> None:
+    """The models had learned all of the block, which was waiting for the memory and the stages."""
+    block = trainer['block']['state']
+    rows, lessons = arrays[block['rows']['array']], []
+    for row, truths in zip(rows, block['truths']):
+        labels, targets = truths['tuple']
+        lessons.append({'tuple': [new_array(row, arrays), labels, targets, 0.0, new_dict({})]})
+    inputs, targets = (trainer.pop(name)['state'] for name in ('input_guard', 'target_guard'))
+    remembered = trainer['memory']['state']['arrivals']
+
+    def extent(guard: Node) -> Node:
+        ends = {end: new_array(arrays[guard[end]['array']], arrays) for end in ('low', 'high')}
+        return new_object('Extent', **ends, rows=remembered)
+
+    del trainer['patience']
+    trainer.update(
+        block=lessons,
+        cursors=[len(lessons)] * len(trainer['heads']),
+        deadline=len(lessons) + 1,
+        backlog=[],
+        busy=True,
+        taught=extent(inputs),
+        review_from=trainer['samples'],
+        review_after=16,
+        quarantine=new_object(
+            'Quarantine',
+            inputs=extent(inputs),
+            targets=extent(targets),
+            held=[],
+            pressure=0.0,
+            last_wild=0,
+            recurring=[],
+            wild_by_labels=new_dict({}),
+        ),
+    )

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 Node = dict[str, Any]
 
 
@@ -20,6 +22,11 @@ def objects(tree: Any) -> Iterator[Node]:
 
 def new_object(class_name: str, **state: Any) -> Node:
     return {'class': class_name, 'state': state}
+
+
+def new_array(array: np.ndarray, arrays: list[np.ndarray]) -> Node:
+    arrays.append(array.copy())
+    return {'array': len(arrays) - 1}
 
 
 def new_dict(items: dict[str, Any]) -> Node:

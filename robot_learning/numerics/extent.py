@@ -1,0 +1,77 @@
+"""The range that each column has covered."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg.blas import ddot, idamax
+
+from robot_learning.saving.state import Saved
+
+TRUSTED_ROWS = 8
+
+
+class Extent(Saved):
+    """Measures how far a row lies from the middle of the range, in widths of that range.
+
+    >>> extent = Extent(1)
+    >>> extent.observe(np.linspace(0, 2, 9)[:, None])
+    >>> extent.distances(np.array([7.0])), extent.within(np.array([7.0]), 4)
+    (array([3.]), True)
+    """
+
+    saved = ('low', 'high', 'rows')
+
+    def __init__(self, width: int) -> None:
+        self.low, self.high = np.zeros(0), np.zeros(0)
+        self.rows = 0
+        self.widen(width)
+
+    def widen(self, width: int) -> None:
+        """Append columns that have not been seen."""
+        more = (0, width - len(self.low))
+        self.low = np.pad(self.low, more, constant_values=np.nan)
+        self.high = np.pad(self.high, more, constant_values=np.nan)
+        self.reset_caches()
+
+    @property
+    def trusted(self) -> bool:
+        """Until it has seen a few rows, nothing is far."""
+        return self.rows >= TRUSTED_ROWS
+
+    def reset_caches(self) -> None:
+        span, size = self.high - self.low, np.abs(self.low)
+        # A column that has never moved, such as a bumper, is given room by its own size.
+        span = np.where(span > 1e-13 * size + 1e-60, span, np.fmax(size, 1.0))
+        unseen = np.isnan(self.low)
+        self._middle = np.where(unseen, 0.0, 0.5 * (self.low + self.high))
+        self._gain = np.where(unseen, 0.0, float(self.trusted) / span)
+        self._middle_list = self._middle.tolist()
+        self._least_span = 1 / (float(self._gain.max(initial=0.0)) or 1e-300)
+
+    def observe(self, rows: np.ndarray) -> None:
+        """Extend the range by (n, d) rows, in which NaN is missing."""
+        if not rows.size:
+            return
+        low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+        unchanged = self.trusted and (low >= self.low).all() and (high <= self.high).all()
+        self.rows += len(rows)
+        if not unchanged:
+            self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
+            self.reset_caches()
+
+    def distances(self, rows: np.ndarray | Sequence[float]) -> np.ndarray:
+        """Return the distance in each column, which is 0 for a missing value."""
+        return np.fmax(np.abs((rows - self._middle) * self._gain), 0.0)
+
+    def within(self, row: np.ndarray, reach: float) -> bool:
+        """Whether no column of a finite row is further than `reach`. This runs for every row."""
+        offsets = row - self._middle
+        offsets *= self._gain
+        return ddot(offsets, offsets) < reach * reach or abs(offsets[idamax(offsets)]) < reach
+
+    def holds(self, values: Sequence[float], reach: float) -> bool:
+        """The same for a short list, in which NaN is missing."""
+        if math.dist(values, self._middle_list) < reach * self._least_span:
+            return True
+        return bool(self.distances(values).max() < reach)

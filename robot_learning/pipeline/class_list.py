@@ -1,0 +1,54 @@
+"""Decide whether a new label becomes a class."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from robot_learning import limits
+from robot_learning.pipeline.head import Head
+
+TOO_MANY, TOO_LARGE = 'more classes than max_classes', 'a model too large to save'
+# The rest is for the memory, the stages and the other models.
+SHARE_OF_FILE = 0.9
+LEAST_LETTERS = 4
+
+
+def refusal(count: int, most: int, heads: Sequence[Head]) -> str:
+    """Say why a label's models cannot have `count` classes, if so."""
+    if count > most:
+        return TOO_MANY
+    size = sum(head.model.bytes_with_classes(count) for head in heads)
+    return TOO_LARGE if size > SHARE_OF_FILE * limits.MODEL_FILE_BYTES else ''
+
+
+def lookalike(name: str, classes: Sequence[str]) -> str | None:
+    """Return a class of which the name may be a mistyping.
+
+    >>> [lookalike(name, ['grass', 'tile_1']) for name in ('Grass', 'gras', 'garss', 'tile_2')]
+    ['grass', 'grass', 'grass', None]
+    """
+    plain = _plain(name)
+    return next((known for known in classes if _alike(plain, _plain(known))), None)
+
+
+def _plain(name: str) -> str:
+    """Leave out case, accents, and the kind of gap between words."""
+    letters = unicodedata.normalize('NFKD', name).casefold()
+    first, rest = letters[:1], letters[1:].replace('_', ' ').replace('-', ' ')
+    return first + ''.join(letter for letter in rest if not unicodedata.combining(letter))
+
+
+def _alike(first: str, second: str) -> bool:
+    """Whether they are equal but for a lost letter or two swapped ones.
+
+    A changed letter is too often meant, as in `left` and `lift`, and so is any digit.
+    """
+    short, long = sorted((first, second), key=len)
+    if short == long:
+        return True
+    if len(long) < LEAST_LETTERS or len(long) - len(short) > 1:
+        return False
+    at = next((n for n, (a, b) in enumerate(zip(short, long)) if a != b), len(short))
+    if len(short) < len(long):
+        return long[at] not in '0123456789-.' and short[at:] == long[at + 1 :]
+    pair = long[at : at + 2]
+    return pair.isalpha() and short[at:] == pair[::-1] + long[at + 2 :]

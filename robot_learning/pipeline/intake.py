@@ -1,0 +1,133 @@
+"""Decide which samples are learned, and when."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from robot_learning.answers.sample import Doubt, Sample
+from robot_learning.config import Config
+from robot_learning.pipeline import class_list
+from robot_learning.pipeline.lesson import Labels, Lesson
+from robot_learning.pipeline.quarantine import WILD
+from robot_learning.pipeline.tally import Tally
+from robot_learning.pipeline.trainer import Trainer
+
+MOST_HELD_BACK = 1000
+# A burst of wild values is a lasting change after a quarter as many samples as have been learned,
+# and at the latest after these seconds, kept within these counts.
+LASTING_SECONDS, LASTING_SAMPLES = 2.0, (150, 1000)
+MOST_REMARKS = 20
+
+
+class Intake:
+    """Stands between the step and the trainer. Its checks pass nearly every sample at a glance."""
+
+    def __init__(self, trainer: Trainer, classes: list[list[str]]) -> None:
+        self._trainer, self._classes = trainer, classes
+        self._held_back: deque[Sample] = deque(maxlen=MOST_HELD_BACK)
+        self._admitted: set[Labels] = set()
+        # What a user should know about the labels of this run.
+        self.remarks: list[str] = []
+
+    def attach(self, config: Config, tally: Tally) -> None:
+        self._config, self._tally, self._wants_targets = config, tally, bool(config.targets)
+
+    def clear(self) -> None:
+        """The samples that are held back, or the classes, no longer apply."""
+        self._held_back.clear()
+        self._admitted.clear()
+
+    def drop_class(self, name: str, successor: str | None = None) -> None:
+        for classes in self._classes:
+            if name in classes:
+                place = classes.index(name)
+                classes[place : place + 1] = (
+                    [successor] if successor and successor not in classes else []
+                )
+        self.remarks = [text for text in self.remarks if ascii(name) not in text]
+        self.clear()
+
+    def offer(self, sample: Sample) -> None:
+        """Samples over an alarm's threshold wait until it is clear whether a fault has begun.
+
+        Dropping them all would cut off the tail of normal data, and so lower the threshold.
+        """
+        held = self._held_back
+        if not (sample.doubt or held):
+            self._screen(sample)
+            return
+        held.append(sample)
+        if sample.doubt is Doubt.ALARM:
+            self._tally.not_learned['alarm'] += len(held)
+            held.clear()
+        elif sample.doubt is Doubt.NONE:
+            # Two at a time works off the backlog without a stall.
+            for _ in range(min(len(held), 2)):
+                self._screen(held.popleft())
+
+    def _screen(self, sample: Sample) -> None:
+        trainer, labels, targets = self._trainer, sample.labels, sample.targets
+        if labels not in self._admitted and (reason := self._admit_classes(labels)):
+            self._tally.not_learned[reason] += 1
+            return
+        lesson = sample.row, labels, targets, sample.interval, sample.notes
+        quarantine = trainer.quarantine
+        # All that was taught has been seen, so a row that is near the one is near the other.
+        suspect = sample.far or not trainer.taught.trusted
+        if (suspect or (targets and not quarantine.targets.holds(targets, WILD))) and (
+            quarantine.is_wild(lesson)
+        ):
+            self._hold(lesson)
+            return
+        trainer.add(lesson, urgent=sample.far and trainer.is_taught_by(sample))
+        self._tally.learned += 1
+        if self._wants_targets and None in sample.truths and all(map(math.isnan, targets)):
+            self._tally.without_targets += 1
+
+    def _hold(self, lesson: Lesson) -> None:
+        trainer, tally = self._trainer, self._tally
+        released = trainer.quarantine.hold(
+            lesson,
+            learned=trainer.samples,
+            of_its_class=trainer.counts.get(lesson[1], 0),
+            patience=self._patience(),
+        )
+        trainer.add_surprising(released)
+        tally.learned += len(released)
+        tally.count_spikes(1 - len(released))
+
+    def _patience(self) -> int:
+        """Return the length of the longest burst that counts as a glitch."""
+        trainer = self._trainer
+        period, (least, most) = trainer.period or 1.0, LASTING_SAMPLES
+        longest = min(max(LASTING_SECONDS / period, least), most)
+        # One bad row spoils every sample that looks back on it.
+        echoes = sum(stage.echoes(period) for stage in trainer.chain.temporal)
+        return 2 + echoes + int(min(trainer.samples / 4, longest))
+
+    def _admit_classes(self, labels: Sequence[str | None]) -> str:
+        """Add any new classes, or say why not."""
+        for number, (classes, name) in enumerate(zip(self._classes, labels)):
+            if name is None or name in classes:
+                continue
+            heads = [head for head in self._trainer.heads if head.label == number]
+            most = self._config.options.max_classes
+            if reason := class_list.refusal(len(classes) + 1, most, heads):
+                if reason == class_list.TOO_LARGE:
+                    self._remark(
+                        f'No class after the first {len(classes)} is learned: the model would be '
+                        'too large to save. Give the models fewer columns.'
+                    )
+                return reason
+            if len(self.remarks) < MOST_REMARKS and (twin := class_list.lookalike(name, classes)):
+                self._remark(
+                    f'The new label {name!a} looks like the class {twin!a}, but is learned apart. '
+                    'If they are one, correct the label, or rename the class.'
+                )
+            classes.append(name)
+        self._admitted.add(tuple(labels))
+        return ''
+
+    def _remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
