@@ -1,7 +1,6 @@
 """Hold the rate of the rows against the rate that a model was taught at."""
 
 import math
-from statistics import median_low
 
 from robot_learning.features.base import TemporalStage
 
@@ -14,7 +13,7 @@ Rates = tuple[float, ...]
 
 
 class RateWatch:
-    """Rates are in rows a second, each measured over a span. `taught` are the saved ones.
+    """Rates are in rows a second, each measured over a span. `taught` are the saved ones, sorted.
 
     >>> watch = RateWatch()
     >>> watch.hear(50.0, 0.0, 1.0, taught=(100.0,))
@@ -32,7 +31,7 @@ class RateWatch:
         self._rate, self._start, self._end = rate, start, end
         if not (rate and taught):
             return
-        usual = median_low(taught)
+        usual = taught[(len(taught) - 1) // 2]
         if _factor(rate, usual) < LASTING_FACTOR:
             self.other_rate, self._agreed_until = None, end
         elif self.other_rate:
@@ -50,7 +49,7 @@ class RateWatch:
         if not (wanted and self._rate and self._start >= self._recorded_until):
             return taught
         self._recorded_until = self._end
-        return (*taught, self._rate)
+        return tuple(sorted((*taught, self._rate)))
 
     def trouble(self) -> str:
         if self.other_rate is None:

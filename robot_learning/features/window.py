@@ -3,6 +3,8 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
+from itertools import starmap
 from struct import pack
 
 import numpy as np
@@ -39,12 +41,13 @@ class Window(RateBoundStage):
 
     def reset_caches(self) -> None:
         self._statistics = WindowStatistics(self.inputs, self.statistics, self.bands, self.floor)
-        self._format = f'{len(self.inputs)}d'
+        self._pack_row = partial(pack, f'{len(self.inputs)}d')
 
     def clear_stream(self) -> None:
         super().clear_stream()
-        # Packing a tuple into bytes takes a third of the time of writing it into an array.
+        # Packing tuples into bytes, many at once, is far quicker than writing each into an array.
         self._values = bytearray()
+        self._unpacked: list[tuple[float, ...]] = []
         self._times: list[float] = []
         self._room = 64
         self._due = -math.inf
@@ -84,9 +87,11 @@ class Window(RateBoundStage):
         times = self._times
         if len(times) == self._room:
             self._make_room(time)
-        self._values += (
-            pack(self._format, *x) if type(x) is tuple else np.asarray(x, float).tobytes()
-        )
+        if type(x) is tuple:
+            self._unpacked.append(x)
+        else:
+            self._pack()
+            self._values += np.asarray(x, float).tobytes()
         times.append(time)
         if time < self._due:
             return None
@@ -98,12 +103,17 @@ class Window(RateBoundStage):
         self._due = time + self.every - 0.5 * period
         first = min(self._first_inside(time + min(0.5 * period, 0.25 * self.seconds)), count - 1)
         self._oldest = times[first]
+        self._pack()
         width = len(self.inputs)
         rows = np.frombuffer(self._values[8 * width * first :]).reshape(-1, width)
         self._check_rows(len(rows), time)
         if self._statistics.depend_on_rate:
             rows = self._at_taught_rate(rows, first)
         return self._statistics.of(rows)
+
+    def _pack(self) -> None:
+        self._values += b''.join(starmap(self._pack_row, self._unpacked))
+        self._unpacked.clear()
 
     def _check_rows(self, count: int, time: float) -> None:
         if count >= self._statistics.least_rows:
@@ -131,6 +141,7 @@ class Window(RateBoundStage):
         kept = len(self._times) - first
         remedy = 'Shorten `seconds`, or limit `columns`.'
         limits.require_within(kept * width, limits.WINDOW_VALUES, 'Values in a window', remedy)
+        self._pack()
         del self._times[:first], self._values[: 8 * width * first]
         self._room = 2 * kept + 256
 

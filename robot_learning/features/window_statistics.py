@@ -1,7 +1,7 @@
 """Statistics of a stretch of rows, be it a sliding window or a whole episode."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -34,6 +34,12 @@ def _evenly(count: int) -> np.ndarray:
     return np.full(count, 1 / max(count, 1))
 
 
+@lru_cache(maxsize=8)
+def _floors(floor: float, bands: int, channels: int) -> np.ndarray:
+    """Return the `band_powers` of channels that count as still."""
+    return np.outer([floor**2, *[floor**2 / bands] * bands], np.ones(channels))
+
+
 class _Channels:
     """The channels of some rows. Each statistic is the method of its name."""
 
@@ -41,17 +47,26 @@ class _Channels:
         self.rows, self.band_count, self.floor = rows, bands, floor
         self.evenly = _evenly(len(rows))
         # Measuring from the last row keeps the precision of a small signal on a large offset.
-        self.centred = np.subtract(rows.T, rows[-1, :, None], order='C')
-        self.offset = self.centred.dot(self.evenly)
-        self.centred -= self.offset[:, None]
-        self.squares = self.centred * self.centred
-        self.variance = self.squares.dot(self.evenly) + floor**2
+        self.relative = rows.T.copy()
+        self.relative -= rows[-1, :, None]
+        self.offset = self.relative.dot(self.evenly)
+        self.powers = band_powers(self.relative, bands)
+        self.powers += _floors(floor, bands, rows.shape[1])
+        self.log_powers = np.log(self.powers)
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        return self.relative - self.offset[:, None]
+
+    @cached_property
+    def standard(self) -> np.ndarray:
+        return self.centred / np.sqrt(self.powers[0, :, None])
 
     def mean(self) -> np.ndarray:
         return self.rows[-1] + self.offset
 
     def log_deviation(self) -> np.ndarray:
-        return 0.5 * np.log(self.variance)
+        return 0.5 * self.log_powers[0]
 
     def min(self) -> np.ndarray:
         return self.rows.min(axis=0)
@@ -60,21 +75,18 @@ class _Channels:
         return self.rows.max(axis=0)
 
     def bands(self) -> np.ndarray:
-        return self._log_bands(self.band_count, tapered=False)
+        return self.log_powers[1:].ravel()
 
     def tapered_bands(self) -> np.ndarray:
-        return self._log_bands(2 * self.band_count, tapered=True)
-
-    def _log_bands(self, count: int, *, tapered: bool) -> np.ndarray:
-        powers = band_powers(self.centred, count, tapered=tapered)
+        count = 2 * self.band_count
+        powers = band_powers(self.centred, count, tapered=True)[1:]
         return np.log(powers.ravel() + self.floor**2 / count)
 
     def skew(self) -> np.ndarray:
-        cubes = self.squares / self.variance[:, None] * self.centred
-        return cubes.dot(self.evenly) / np.sqrt(self.variance)
+        return (np.square(self.standard) * self.standard).dot(self.evenly)
 
     def kurtosis(self) -> np.ndarray:
-        return np.square(self.squares / self.variance[:, None]).dot(self.evenly) - 3
+        return np.square(np.square(self.standard)).dot(self.evenly) - 3
 
     def shape(self) -> np.ndarray:
         """Skew and kurtosis, compressed so that one jolt does not make an outlier of a sample."""
@@ -95,9 +107,8 @@ class _Channels:
         return self.centred.dot(ramp) / ramp.dot(ramp)
 
     def correlations(self) -> np.ndarray:
-        standard = self.centred / np.sqrt(len(self.rows) * self.variance)[:, None]
-        channels = np.arange(len(self.variance))
-        return standard.dot(standard.T)[channels[:, None] < channels]
+        channels = np.arange(len(self.offset))
+        return self.standard.dot(self.standard.T)[channels[:, None] < channels] / len(self.rows)
 
 
 class WindowStatistics:

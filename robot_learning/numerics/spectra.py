@@ -20,10 +20,10 @@ def _taper(count: int) -> np.ndarray:
 
 
 def _sum_into_bands(squares: np.ndarray, count: int, bands: int) -> np.ndarray:
-    """Map squared `_parts` of `count` rows, a channel in each column, to the bands' powers."""
+    """Map squared `_parts` of `count` rows, a channel in each column, to `band_powers`."""
     bins = count // 2
     if not bins:
-        return np.zeros((bands, squares.shape[1]))
+        return np.zeros((1 + bands, squares.shape[1]))
     # Each bin stands for its negative frequency too, except the one at half the rate.
     power = (squares[2::2] + squares[3::2]) * (2 / count**2)
     if count % 2 == 0:
@@ -32,7 +32,8 @@ def _sum_into_bands(squares: np.ndarray, count: int, bands: int) -> np.ndarray:
     band_starts = np.arange(bands) * bins
     cuts = np.union1d(band_starts, np.arange(bins + 1) * bands)
     pieces = power[cuts[:-1] // bands] * (np.diff(cuts) / bands)[:, None]
-    return np.add.reduceat(pieces, np.searchsorted(cuts, band_starts))
+    sums = np.add.reduceat(pieces, np.searchsorted(cuts, band_starts))
+    return np.vstack((power.sum(axis=0), sums))
 
 
 @lru_cache(maxsize=32)
@@ -41,21 +42,21 @@ def _matrices(count: int, bands: int, tapered: bool) -> tuple[np.ndarray, np.nda
     return fourier, _sum_into_bands(np.eye(fourier.shape[1]), count, bands)
 
 
-def band_powers(centred: np.ndarray, bands: int, *, tapered: bool = False) -> np.ndarray:
-    """Map values of zero mean and shape (channels, n) to powers of shape (bands, channels).
+def band_powers(values: np.ndarray, bands: int, *, tapered: bool = False) -> np.ndarray:
+    """Map (channels, n) values to (1 + bands, channels) powers: the variance, then the bands.
 
     The bands split 0 to half the row rate equally, and sum to the variance. A bin that straddles
     an edge is shared, so fewer bins than bands leave none empty. A taper keeps a strong tone from
-    leaking into quiet bands.
+    leaking into quiet bands, and needs values of zero mean.
 
     >>> band_powers(np.array([[1.0, -1.0, 1.0, -1.0]]), 2).round(6).tolist()
-    [[0.0], [1.0]]
+    [[1.0], [0.0], [1.0]]
     """
-    count = centred.shape[1]
+    count = values.shape[1]
     if count > SHORT_ROWS:
-        parts = _parts(centred * _taper(count) if tapered else centred)
+        parts = _parts(values * _taper(count) if tapered else values)
         return _sum_into_bands((parts * parts).T, count, bands)
     fourier, shares = _matrices(count, bands, tapered)
-    parts = centred.dot(fourier)
+    parts = values.dot(fourier)
     parts *= parts
     return shares.dot(parts.T)
