@@ -1,10 +1,5 @@
 import json
-import os
 import re
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +12,6 @@ from robot_learning.config import Config
 from robot_learning.config.config_file import read_config, read_settings
 from robot_learning.config.config_text import rewritten
 
-ROOT = Path(__file__).parents[2]
 CLASSIFY = {'inputs': ['noise'], 'label': 'surface', 'models': ['bayes']}
 
 
@@ -106,6 +100,89 @@ def test_novelty_is_scored_against_the_faults(tune, tmp_path):
     assert 'AUROC' in text and scores['inputs=shake'] > 0.95 > 0.75 > scores['inputs=noise']
 
 
+def test_each_recording_is_held_out_in_turn(tune, tmp_path):
+    for seed, surfaces in enumerate([['ice'], ['sand'], ['ice', 'sand'], ['sand', 'ice']]):
+        write_table(tmp_path / f'{seed}.csv', drive(surfaces, seed=seed))
+    mistaken = drive(['sand'], seed=9)
+    mistaken['shake'][:20] -= 1
+    write_table(tmp_path / '4.csv', mistaken)
+    names = [f'{number}.csv' for number in range(5)]
+    code, _, text = tune(CLASSIFY, *names, '--try', 'inputs=noise,shake', '--hold-out-each')
+    assert code == 0 and 'each of 5 recordings in turn' in text and 'same 280 rows' in text
+    assert re.search('mean recall +answered +spread +worst +settings', text)
+    score, _, spread, worst = map(float, re.findall(r'([\d.]+)%', text)[:4])
+    # 20 of the 160 rows of sand look like ice, and they are half of one recording.
+    assert (score, worst) == (pytest.approx(93.75, abs=1), 50)
+    assert spread == pytest.approx(np.std([100, 100, 100, 100, 50], ddof=1), abs=1)
+    assert read_config(Path('tuned.yaml')).options.inputs == ('shake',)
+
+
+def test_a_class_of_one_recording_is_named_when_each_is_held_out(tune, tmp_path):
+    write_table(tmp_path / 'snowy.csv', drive(['ice', 'sand', 'snow']))
+    _, _, text = tune(CLASSIFY, 'drive.csv', 'snowy.csv', '--try=inputs=shake', '--hold-out-each')
+    assert 'always wrong: snow' in text
+    assert re.search('1 +66.7%', text)
+
+
+def test_faults_in_recordings_of_their_own_are_ranked_against_the_others(tune, tmp_path):
+    for seed in range(3):
+        columns = drive(['sand' if seed == 2 else 'ice'], each=200, seed=seed)
+        write_table(tmp_path / f'{seed}.csv', {**columns, 'fault': [int(seed == 2)] * 200})
+    settings = {'inputs': ['noise'], 'models': ['ppca'], 'alarm_truth': 'fault'}
+    words = ['0.csv', '1.csv', '2.csv', '--try=inputs=noise,[shake,noise]', '--hold-out-each']
+    _, scores, _ = tune(settings, *words)
+    by_inputs = {tried.strip(): score for tried, score in scores.items()}
+    assert by_inputs['inputs=[shake,noise]'] > 0.95 > 0.75 > by_inputs['inputs=noise']
+
+
+def test_dropping_early_keeps_the_winner_and_its_score(tune, tmp_path):
+    write_table(tmp_path / 'long.csv', drive(['ice', 'sand'] * 32, each=10))
+    words = ['long.csv', '--try=inputs=noise,shake,absent', '--try=seed=1,2,3', '--force']
+    _, everything, _ = tune(CLASSIFY, *words)
+    code, survivors, text = tune(CLASSIFY, *words, '--drop-early')
+    assert code == 0 and len(everything) == 6
+    assert list(survivors.items()) == list(everything.items())[:3]
+    assert len(re.findall('dropped +inputs=noise.*at the first look', text)) == 3
+    assert len(re.findall('failed +inputs=absent', text)) == 3
+
+
+def test_nothing_is_dropped_if_a_class_comes_late(tune, tmp_path):
+    write_table(tmp_path / 'late.csv', drive(['ice'] * 7 + ['sand'] * 3))
+    words = ['late.csv', '--try=inputs=noise,shake', '--try=seed=1,2', '--drop-early']
+    _, scores, text = tune(CLASSIFY, *words)
+    assert len(scores) == 4 and 'Nothing is dropped early' in text
+
+
+def test_labels_come_from_a_file(tune, tmp_path):
+    columns = drive(['ice', 'sand'] * 4)
+    del columns['surface']
+    write_table(tmp_path / 'bare.csv', columns)
+    lines = [f'bare.csv,{4 * n},{4 * n + 4},{name}' for n, name in enumerate(['ice', 'sand'] * 4)]
+    Path('labels.csv').write_text('\n'.join(['recording,start,end,label', *lines]))
+    settings = {'inputs': ['noise'], 'models': ['bayes']}
+    _, scores, text = tune(settings, 'bare.csv', '--labels=labels.csv', '--try=inputs=noise,shake')
+    assert scores['inputs=shake'] == 100 and 'same 80 rows' in text
+
+
+@pytest.mark.parametrize('time', ['none', 'running', 'from 0 in each'])
+def test_whole_episodes_are_held_out(tune, tmp_path, time):
+    lengths = [4 + number % 5 for number in range(40)]
+    episodes = np.repeat(np.arange(40), lengths)
+    outcomes = np.where(episodes % 2, 'slipped', 'held')
+    force = episodes % 2 + np.random.default_rng(0).normal(0, 0.1, len(episodes))
+    # Four of the last ten are told the other way round.
+    force[episodes >= 36] = 1 - force[episodes >= 36]
+    columns = {'grasp': episodes, 'force': force, 'outcome': outcomes}
+    if time == 'running':
+        columns['time'] = np.arange(len(episodes)) / 10
+    elif time == 'from 0 in each':
+        columns['time'] = np.concatenate([np.arange(length) / 10 for length in lengths])
+    write_table(tmp_path / 'grasps.csv', columns)
+    settings = {'inputs': ['f:=force'], 'label': 'outcome', 'models': ['logistic']}
+    _, scores, text = tune(settings, 'grasps.csv', '--set=options.episode=grasp', '--try=seed=1')
+    assert scores == {'seed=1': 60} and 'same 10 episodes' in text and '100.0%' in text
+
+
 @pytest.mark.parametrize(
     ('words', 'message'),
     [
@@ -118,6 +195,8 @@ def test_novelty_is_scored_against_the_faults(tune, tmp_path):
         (['--try', 'models=gmm'], 'Set `alarm_truth`'),
         (['--try', 'label=absent'], 'has a value for `label`'),
         (['--try', 'inputs=absent'], 'Every combination failed'),
+        (['--try', 'options.row_rate=1,2'], 'cannot be compared'),
+        (['--try', 'seed=1', '--hold-out-each'], 'at least two recordings'),
         (['--try', 'seed=1', '--model', 'bays'], "Did you mean 'bayes'"),
         (['--try', 'seed=1', '--test', 'drive.csv'], 'named twice'),
         (['--try', 'seed=1', '--out', 'config.yaml', '--force'], 'would be overwritten'),
@@ -162,31 +241,3 @@ def test_ros_and_replay_read_the_written_config_alike(tmp_path):
     finally:
         rclpy.shutdown(context=context)
     assert read_settings(out, 'serial_sensor')['gains'] == [1.0, 2.5]
-
-
-@pytest.mark.skipif(sys.platform != 'linux', reason='finds the workers in /proc')
-def test_an_interrupt_leaves_no_worker_and_no_file(tmp_path):
-    table = write_table(tmp_path / 'drive.csv', drive(['ice', 'sand'] * 4, each=200))
-    words = [write_config(tmp_path, **CLASSIFY), table, '--out', str(tmp_path / 'best.yaml')]
-    words += ['--try', f'seed={",".join(map(str, range(256)))}']
-    command = [sys.executable, '-m', 'robot_learning.cli', 'tune', *words]
-    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
-        while not (workers := _children(process.pid)):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=120)[1] == 'interrupted\n'
-    assert process.returncode == 130
-    assert not any(os.path.exists(f'/proc/{worker}') for worker in workers)
-    assert {path.name for path in tmp_path.iterdir()} == {'config.yaml', 'drive.csv'}
-
-
-def _children(parent):
-    found = []
-    for path in Path('/proc').glob('[0-9]*/stat'):
-        try:
-            if int(path.read_text().rpartition(')')[2].split()[1]) == parent:
-                found.append(path.parent.name)
-        except OSError:
-            continue
-    return found

@@ -1,1 +1,1 @@
-"""Try settings on held-out data: the grid, what is held out, the scores and the trials."""
+"""Try settings on held-out data: the grid, what is held out, the scores, and where trials run."""

@@ -3,15 +3,26 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from robot_learning import limits
 from robot_learning.config import Config, Entry, flatten
 from robot_learning.config.config_file import parse
+from robot_learning.config.naming import ARROW
 from robot_learning.errors import RobotLearningError, suggest
 
 MOST_COMBINATIONS = 256
+# With the scored model's label and targets, these say what is right, and when.
+DECIDE_THE_TRUTH = (
+    'horizon',
+    'label_delay',
+    'alarm_truth',
+    'time_column',
+    'options.time_unit',
+    'options.row_rate',
+    'options.episode',
+)
 
 
 @dataclass(frozen=True)
@@ -19,12 +30,7 @@ class Question:
     """What decides the right answers. Scores for different questions cannot be compared."""
 
     task: str
-    label: str
-    targets: tuple[str, ...]
-    horizon: float
-    label_delay: float
-    alarm_truth: str
-    time_column: str
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -36,16 +42,15 @@ class Combination:
 
     @property
     def question(self) -> Question:
-        entry, options = self.entry, self.config.options
-        return Question(
-            entry.settings.get('task', entry.kind.task),
-            entry.label,
-            entry.targets,
-            options.horizon,
-            options.label_delay,
-            options.alarm_truth,
-            options.time_column,
-        )
+        entry, values, selector = self.entry, self.config.values(), self.config.naming.selector
+        targets = [
+            name if selector(name) == name else f'{name}{ARROW}{selector(name)}'
+            for name in entry.targets
+        ]
+        settings = {name: values[name] for name in DECIDE_THE_TRUTH}
+        # A fault detector may take labels too, but is scored without them.
+        label = entry.label if entry.task == 'classify' else ''
+        return Question(entry.task, {'label': label, 'targets': targets, **settings})
 
 
 def combinations(config: Config, tries: Sequence[str], model: str | None) -> list[Combination]:
@@ -65,8 +70,9 @@ def combinations(config: Config, tries: Sequence[str], model: str | None) -> lis
         _combination(config, flatten(dict(zip(axes, values))), model)
         for values in itertools.product(*axes.values())
     ]
-    for name, first in asdict(grid[0].question).items():
-        if any(getattr(other.question, name) != first for other in grid):
+    asked = [{'task': each.question.task, **each.question.settings} for each in grid]
+    for name, first in asked[0].items():
+        if any(other[name] != first for other in asked):
             raise RobotLearningError(
                 f'The combinations differ in `{name}`, which decides the right answers, so their '
                 'scores cannot be compared. Tune for each value apart, with --set.'
@@ -85,7 +91,7 @@ def _combination(base: Config, changes: dict[str, Any], model: str | None) -> Co
         raise RobotLearningError(f'With {tried}: {error}') from error
     combination = Combination(changes, config, entries[model] if model else config.models[0])
     entry, question = combination.entry, combination.question
-    if question.task == 'describe' and not question.alarm_truth:
+    if question.task == 'describe' and not config.options.alarm_truth:
         raise RobotLearningError(
             f'{entry.name} learns no label or target, so nothing says which settings are best. '
             'Set `alarm_truth` to score its novelty, or choose another model with --model.'

@@ -1,132 +1,106 @@
-"""Find the truth at each row of the recordings, and choose what to learn and what to score."""
+"""Choose what to learn and what to score."""
 
-import math
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from robot_learning.answers.sample import Sample
-from robot_learning.config import Config, flatten
-from robot_learning.engine import Listener
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.sectors import Sectors
-from robot_learning.offline.tuning.grid import Question
-from robot_learning.offline.tuning.playing import END, Place, PlacedEngine
-from robot_learning.recordings import Recording
-from robot_learning.recordings.thinning import Thinned
+from robot_learning.offline.tuning.player import Place
+from robot_learning.offline.tuning.truths import Row, Truths
 
 HELD_SHARE = 0.25
-MOST_SCORED_ROWS = 20_000
+MOST_ROWS_OF_ALL_FOLDS = 100_000
 TRUTH_SETTING = {'classify': 'label', 'regress': 'targets', 'describe': 'alarm_truth'}
 
 
-class Census(Listener):
-    """The truth at the rows of one recording: a class, targets by name, or whether it is a fault.
-
-    It is read with no windows and no learning, so that it favours none of the combinations.
-    """
-
-    def __init__(
-        self, recording: Recording, config: Config, question: Question, warn: Callable[[str], None]
-    ) -> None:
-        self.path, self._task, self._warn = recording.path, question.task, warn
-        self.rows: Thinned[tuple[Place, Any]] = Thinned(MOST_SCORED_ROWS)
-        self._places: deque[tuple[Sample, Place]] = deque()
-        self._engine = PlacedEngine(_bare(config, question), self)
-        recording.connect(self._engine.wiring(), self._engine)
-        self._columns = self._engine.prepare().target_columns
-        self._engine.play(recording)
-        regresses = question.task == 'regress'
-        self.kinds = {'a target' if regresses else truth for _, truth in self.rows.items()}
-
-    def warn(self, text: str) -> None:
-        self._warn(text)
-
-    def answered(self, sample: Sample) -> None:
-        self._places.append((sample, self._engine.place))
-
-    def concluded(self, sample: Sample) -> None:
-        waiting, place = self._places.popleft()
-        while waiting is not sample:
-            waiting, place = self._places.popleft()
-        truth: Any = sample.fault
-        if self._task == 'classify':
-            truth = sample.labels[0]
-        elif self._task == 'regress':
-            pairs = zip(self._columns, sample.targets)
-            truth = {name: value for name, value in pairs if not math.isnan(value)} or None
-        if truth is not None:
-            self.rows.add((place, truth))
-
-
-def _bare(config: Config, question: Question) -> Config:
-    """Return a config in which every row is a sample."""
-    asked = asdict(question)
-    model = {'classify': 'logistic', 'regress': 'linear', 'describe': 'kmeans'}[asked.pop('task')]
-    # Without these, scans of changing length cannot be read.
-    sectors = {
-        f'sectors{number}': {'type': entry.type_name, **entry.settings}
-        for number, entry in enumerate(config.features)
-        if entry.kind is Sectors
-    }
-    plain = {'features': list(sectors), 'models': [model], 'fill': 'zero', 'learning': False}
-    return Config({**vars(config.options), **asked, **plain, **flatten(sectors)})
-
-
 @dataclass
+class Fold:
+    """What one model is taught and scored on. Recordings go by their number."""
+
+    number: int
+    # Each recording to learn, with the second at which to stop.
+    taught: list[tuple[int, float]] = field(default_factory=list)
+    # The same for those to score, with the places of the rows that count.
+    scored: list[tuple[int, float, list[Place]]] = field(default_factory=list)
+    # Where those rows are among the rows of all folds.
+    rows: range = range(0)
+
+
 class Holdout:
-    description: str
-    # Each recording to learn, with the place at which to stop.
-    taught: list[tuple[Path, Place]] = field(default_factory=list)
-    # Each recording to score, with the places of the rows that count.
-    scored: list[tuple[Path, list[Place]]] = field(default_factory=list)
-    truths: list[Any] = field(default_factory=list)
-    taught_truths: list[Any] = field(default_factory=list)
+    """One or more folds, with the truth at their scored rows and at their taught ones."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+        self.folds: list[Fold] = []
+        self.truths: list[Any] = []
+        self.taught_truths: list[list[Any]] = []
+
+    def add_fold(self, parts: Sequence[tuple[Truths, list[Row], int | None]]) -> None:
+        """Take recordings with their rows, and the first of those to score. None scores none."""
+        fold, first, taught = Fold(len(self.folds)), len(self.truths), []
+        for recording, rows, cut in parts:
+            held = [] if cut is None else rows[cut:]
+            if cut != 0:
+                fold.taught.append((recording.number, held[0].seconds if held else recording.end))
+                taught += [row.truth for row in rows[:cut]]
+            if held:
+                fold.scored.append((recording.number, recording.end, [row.place for row in held]))
+                self.truths += [row.truth for row in held]
+        fold.rows = range(first, len(self.truths))
+        self.folds.append(fold)
+        self.taught_truths.append(taught)
+
+    def require_truths(self, task: str) -> None:
+        if not self.truths or (task != 'describe' and not all(self.taught_truths)):
+            part = 'learned from' if self.truths else 'held out'
+            raise RobotLearningError(
+                f'No row that would be {part} has a value for `{TRUTH_SETTING[task]}`. '
+                'Check that selector with `robot-learning inspect`, or give other recordings.'
+            )
 
 
-def hold_out(given: Sequence[Census], tests: Sequence[Census], task: str) -> Holdout:
+def hold_out(given: Sequence[Truths], tests: Sequence[Truths], task: str) -> Holdout:
     """Hold out the tests; or else whole recordings if they can be spared; or else the tails."""
     tests = tests or _spare(given, task)
+    share = min(recording.share for recording in tests or given)
+    rows = {recording: recording.rows(share) for recording in (*given, *tests)}
     if tests:
-        holdout = Holdout(', '.join(str(census.path) for census in tests))
+        holdout = Holdout(', '.join(str(recording.path) for recording in tests))
+        holdout.add_fold([(one, own, 0 if one in tests else None) for one, own in rows.items()])
     else:
         which = given[0].path if len(given) == 1 else f'each of the {len(given)} recordings'
         holdout = Holdout(f'the last {HELD_SHARE:.0%} of {which}')
-    share = min(census.rows.share for census in tests or given)
-    for census in dict.fromkeys([*given, *tests]):
-        rows = census.rows.items(share)
-        if not tests:
-            cut = int(len(rows) * (1 - HELD_SHARE))
-        else:
-            cut = 0 if census in tests else len(rows)
-        if census not in tests:
-            holdout.taught.append((census.path, rows[cut][0] if rows[cut:] else END))
-            holdout.taught_truths += [truth for _, truth in rows[:cut]]
-        if rows[cut:]:
-            holdout.scored.append((census.path, [place for place, _ in rows[cut:]]))
-            holdout.truths += [truth for _, truth in rows[cut:]]
-    if not holdout.truths or (task != 'describe' and not holdout.taught_truths):
-        part = 'learned from' if holdout.truths else 'held out'
-        raise RobotLearningError(
-            f'No row that would be {part} has a value for `{TRUTH_SETTING[task]}`. '
-            'Check that selector with `robot-learning inspect`, or give other recordings.'
-        )
+        cuts = {one: int(len(own) * (1 - HELD_SHARE)) for one, own in rows.items() if own}
+        holdout.add_fold([(one, own, cuts.get(one)) for one, own in rows.items()])
+    holdout.require_truths(task)
     return holdout
 
 
-def _spare(given: Sequence[Census], task: str) -> list[Census]:
+def hold_out_each(given: Sequence[Truths], task: str) -> Holdout:
+    """Make a fold for each recording that has truths, which is taught all the others."""
+    share = min(recording.share for recording in given)
+    if (count := sum(len(one.rows(share)) for one in given)) > MOST_ROWS_OF_ALL_FOLDS:
+        share *= MOST_ROWS_OF_ALL_FOLDS / count
+    rows = {recording: recording.rows(share) for recording in given}
+    scorable = [recording for recording in given if rows[recording]]
+    holdout = Holdout(f'each of {len(scorable)} recordings in turn')
+    for held in scorable:
+        holdout.add_fold([(one, own, 0 if one is held else None) for one, own in rows.items()])
+    holdout.require_truths(task)
+    return holdout
+
+
+def _spare(given: Sequence[Truths], task: str) -> list[Truths]:
     """Return the latest recordings that test every class while the rest still teach it, if any."""
-    everything = set().union(*(census.kinds for census in given))
+    everything = set().union(*(recording.kinds for recording in given))
     # A model of what is normal needs no fault to learn from.
     needed = everything - {True} if task == 'describe' else everything
-    spared: list[Census] = []
+    spared: list[Truths] = []
     tested: set[Any] = set()
-    for census in reversed(given):
-        rest = [other for other in given if other is not census and other not in spared]
-        wanted = census.kinds - tested or len(spared) + 1 <= HELD_SHARE * len(given)
-        if census.kinds and wanted and rest and needed <= set().union(*(r.kinds for r in rest)):
-            spared.insert(0, census)
-            tested |= census.kinds
+    for recording in reversed(given):
+        rest = [other for other in given if other is not recording and other not in spared]
+        wanted = recording.kinds - tested or len(spared) + 1 <= HELD_SHARE * len(given)
+        if recording.kinds and wanted and rest and needed <= set().union(*(r.kinds for r in rest)):
+            spared.insert(0, recording)
+            tested |= recording.kinds
     return spared if tested == everything else []

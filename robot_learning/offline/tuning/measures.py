@@ -1,14 +1,14 @@
 """Scores over one fixed set of rows, in which a row without an answer is never an advantage."""
 
-from collections import Counter
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.prediction import Prediction
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.base import Prediction
-from robot_learning.offline.tuning.holdout import Holdout
+from robot_learning.offline.tuning.holdout import Fold, Holdout
 from robot_learning.text import listed
 
 Answers = Sequence[Prediction | None]
@@ -16,16 +16,26 @@ REMEDY = 'Name recordings to score on with --test.'
 
 
 class Measure:
+    """A trial turns its answers into one mark for each row. Any set of marks gives a score."""
+
     title: str
     layout = '.3f'
-    lower_is_better = False
+    perfect = 1.0
     baseline_name: str
     baseline: float
     warnings: Sequence[str] = ()
 
-    def score(self, answers: Answers) -> float:
-        """Take one answer, or None, for each held-out row."""
+    def marks(self, answers: Answers, fold: Fold) -> np.ndarray:
+        """Take one answer, or None, for each of the fold's rows."""
         raise NotImplementedError
+
+    def score(self, marks: np.ndarray, rows: range) -> float:
+        """Take the marks of these rows. The score is NaN if they cannot give one."""
+        raise NotImplementedError
+
+    def shortfall(self, score: float) -> float:
+        """Return how far a score is from perfect, whichever way it counts."""
+        return abs(score - self.perfect)
 
 
 class MeanRecall(Measure):
@@ -34,38 +44,47 @@ class MeanRecall(Measure):
     title, layout, baseline_name = 'mean recall', '.1%', 'always the same class'
 
     def __init__(self, holdout: Holdout) -> None:
-        self.truths, self.totals = holdout.truths, Counter(holdout.truths)
-        self.baseline = 1 / len(self.totals)
-        taught, tested = set(holdout.taught_truths), set(self.totals)
-        if not taught & tested:
+        self.classes = sorted(set(holdout.truths))
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        self.truths = np.array([numbers[name] for name in holdout.truths])
+        self.baseline = 1 / len(self.classes)
+        lessons = [set(truths) for truths in holdout.taught_truths]
+        tests = [{holdout.truths[row] for row in fold.rows} for fold in holdout.folds]
+        untested = set().union(*lessons).difference(self.classes)
+        untaught = set().union(*(tested - taught for tested, taught in zip(tests, lessons)))
+        if untaught == set(self.classes):
             raise RobotLearningError(
-                f'Holding out {holdout.description} tests only {listed(sorted(tested))}, '
+                f'Holding out {holdout.description} tests only {listed(self.classes)}, '
                 f'which would never be taught. {REMEDY}'
             )
         self.warnings = [
             f'{wording}: {listed(sorted(names))}. {REMEDY}'
             for wording, names in (
-                ('Not in the held-out rows, so not scored', taught - tested),
-                ('Only in the held-out rows, so always wrong', tested - taught),
+                ('Not in the held-out rows, so not scored', untested),
+                ('Only in the held-out rows, so always wrong', untaught),
             )
             if names
         ]
 
-    def score(self, answers: Answers) -> float:
-        right = Counter(
-            t for t, answer in zip(self.truths, answers) if answer and answer.label == t
-        )
-        return sum(right[name] / total for name, total in self.totals.items()) / len(self.totals)
+    def marks(self, answers: Answers, fold: Fold) -> np.ndarray:
+        labels = [answer and (answer.steady_label or answer.label) for answer in answers]
+        truths = [self.classes[number] for number in self.truths[fold.rows]]
+        return np.array([label == truth for label, truth in zip(labels, truths)])
+
+    def score(self, marks: np.ndarray, rows: range) -> float:
+        right, totals = np.bincount(self.truths[rows], marks), np.bincount(self.truths[rows])
+        return float(np.mean(right[totals > 0] / totals[totals > 0]))
 
 
 class NormalisedError(Measure):
     """Squared error over variance, averaged over the targets. No answer is the taught mean."""
 
     title, layout, baseline_name = 'normalised error', '.4g', 'the mean of what was taught'
-    lower_is_better = True
+    perfect = 0.0
 
     def __init__(self, holdout: Holdout) -> None:
-        names = sorted(set().union(*holdout.truths) & set().union(*holdout.taught_truths))
+        lessons = [set().union(*truths) for truths in holdout.taught_truths]
+        names = sorted(set().union(*holdout.truths).intersection(*lessons))
         truths = _table(holdout.truths, names)
         varies = np.nanmax(truths, axis=0) > np.nanmin(truths, axis=0)
         if not varies.any():
@@ -74,13 +93,20 @@ class NormalisedError(Measure):
         if still := sorted(set(names) - set(self.names)):
             self.warnings = [f'Constant in the held-out rows, so not scored: {listed(still)}.']
         self.truths = truths[:, varies]
-        self.means = np.nanmean(_table(holdout.taught_truths, self.names), axis=0)
-        self.baseline = self.score([None] * len(truths))
+        self.means = [np.nanmean(_table(own, self.names), axis=0) for own in holdout.taught_truths]
+        # Every target counts alike, however large it is and however often it has a value.
+        present = np.mean(~np.isnan(self.truths), axis=0)
+        self.weights = 1 / (np.nanvar(self.truths, axis=0) * present * len(self.names))
+        unanswered = [self.marks([None] * len(fold.rows), fold) for fold in holdout.folds]
+        self.baseline = float(np.concatenate(unanswered).mean())
 
-    def score(self, answers: Answers) -> float:
+    def marks(self, answers: Answers, fold: Fold) -> np.ndarray:
         values = _table([dict(zip(a.names, a.values)) if a else {} for a in answers], self.names)
-        errors = np.where(np.isnan(values), self.means, values) - self.truths
-        return float(np.mean(np.nanmean(errors**2, axis=0) / np.nanvar(self.truths, axis=0)))
+        values = np.where(np.isnan(values), self.means[fold.number], values)
+        return np.nansum((values - self.truths[fold.rows]) ** 2 * self.weights, axis=1)
+
+    def score(self, marks: np.ndarray, rows: range) -> float:
+        return float(marks.mean())
 
 
 def _table(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> np.ndarray:
@@ -100,12 +126,15 @@ class Auroc(Measure):
                 f'{holdout.description}. {REMEDY}'
             )
 
-    def score(self, answers: Answers) -> float:
-        novelty = np.array([answer and answer.novelty for answer in answers], dtype=float)
-        known = ~np.isnan(novelty)
-        normal, faulty = np.sort(novelty[known & ~self.faults]), novelty[known & self.faults]
+    def marks(self, answers: Answers, fold: Fold) -> np.ndarray:
+        return np.array([answer and answer.novelty for answer in answers], dtype=float)
+
+    def score(self, marks: np.ndarray, rows: range) -> float:
+        faults, known = self.faults[rows], ~np.isnan(marks)
+        normal, faulty = np.sort(marks[known & ~faults]), marks[known & faults]
         wins = (normal.searchsorted(faulty, 'left') + normal.searchsorted(faulty, 'right')) / 2
-        return float(wins.sum() / self.faults.sum() / (~self.faults).sum())
+        pairs = int(faults.sum()) * int((~faults).sum())
+        return float(wins.sum() / pairs) if pairs else math.nan
 
 
 MEASURES = {'classify': MeanRecall, 'regress': NormalisedError, 'describe': Auroc}
