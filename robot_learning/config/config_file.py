@@ -121,10 +121,10 @@ def read_config(
     config = Config({**defaults, **_settings_in(text, path, node), **changes})
     # Bare names are a table's columns, which no node will be asked for.
     reads_topics = any('.' in name or '/' in name for name in config.options.inputs)
+    document = yaml.compose(text, yaml.BaseLoader)
+    assert document is not None
     config.warnings += [
         f'The node will refuse {path}: on line {key.start_mark.line + 1}, `{key.value}` {problem}'
-        for key, problem in objections(
-            yaml.compose(text, yaml.BaseLoader), reads_topics=reads_topics
-        )
+        for key, problem in objections(document, reads_topics=reads_topics)
     ]
     return config

@@ -75,7 +75,7 @@ def _in_settings(settings: yaml.Node, reads_topics: bool) -> Iterator[Objection]
 
 def _in_value(value: yaml.Node, is_selector: bool, reads_topics: bool) -> str:
     is_list = isinstance(value, yaml.SequenceNode)
-    items = value.value if is_list else [value]
+    items: list[Any] = value.value if is_list else [value]
     if not all(isinstance(item, yaml.ScalarNode) for item in items):
         return 'has a list or a mapping within its list. Write one flat list.'
     if any(not item.value and not item.style for item in items):

@@ -26,10 +26,10 @@ class InRun(NamedTuple):
     position: int
 
 
-Place = Slot | InRun | Gap
+Location = Slot | InRun | Gap
 
 
-class Choice(Enum):
+class ChosenBy(Enum):
     NAME = 'by a name or a frame'
     INDEX = 'by an index or a slice'
     WHOLE = 'as part of a whole array, so that it exists only while the array is as long'
@@ -39,8 +39,8 @@ class Element(NamedTuple):
     """An element of an array: the text in its column's brackets, and where this message has it."""
 
     key: str
-    index: int | Gap
-    choice: Choice
+    position: int | Gap
+    choice: ChosenBy
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Picked:
     role: Role
     # The arrays that earlier messages had reduced to sectors. It is added to.
     reduced: set[str]
-    places: dict[str, Place] = field(default_factory=dict)
+    places: dict[str, Location] = field(default_factory=dict)
     # Columns that stand for a name, and columns that exist only while their array is as long.
     named: set[str] = field(default_factory=set)
     counted: dict[str, str] = field(default_factory=dict)
@@ -138,7 +138,7 @@ class Picked:
                 child = InRun(run, index)
             else:
                 child = items.slot(index) if isinstance(items, Numbers) else items[index]
-            if choice is not Choice.NAME and isinstance(index, int):
+            if choice is not ChosenBy.NAME and isinstance(index, int):
                 sources = {'name': names[index]} if index < len(names) else {}
                 if isinstance(child, dict) and isinstance(array.kind, Schema) and not sources:
                     sources = self.layout.sources(array.kind, child)
@@ -151,9 +151,9 @@ class Picked:
         before = len(self.places)
         self._value(kind, node, rest, f'{array}[{element.key}]')
         added = islice(reversed(self.places), len(self.places) - before)
-        if element.choice is Choice.NAME:
+        if element.choice is ChosenBy.NAME:
             self.named.update(added)
-        elif element.choice is Choice.WHOLE:
+        elif element.choice is ChosenBy.WHOLE:
             self.counted.update(dict.fromkeys(added, array))
 
     def _run_of(self, owner: Schema, node: Any, array: Field) -> Beams | Attitude | None:
@@ -186,19 +186,21 @@ class Picked:
         elements = []
         for key in keys:
             if numbered or not is_index(key):
-                elements.append(Element(key, positions.get(key, _unnamed(names)), Choice.NAME))
+                elements.append(Element(key, positions.get(key, _unnamed(names)), ChosenBy.NAME))
             elif -length <= int(key) < length:
-                elements.append(Element(key, int(key) % length, Choice.INDEX))
+                elements.append(Element(key, int(key) % length, ChosenBy.INDEX))
             else:
                 self.too_short[path] = length
-                elements.append(Element(key, Gap.MISSING, Choice.INDEX))
+                elements.append(Element(key, Gap.MISSING, ChosenBy.INDEX))
         return elements
 
     def _all_named(self, names: Sequence[str], length: int, path: str) -> list[Element]:
         positions, known = dict(zip(names, range(length))), self._known_names(path)
         fits = set(positions) <= set(known) or (known and set(known) <= set(positions))
         chosen = known if fits else list(positions)
-        return [Element(name, positions.get(name, _unnamed(names)), Choice.NAME) for name in chosen]
+        return [
+            Element(name, positions.get(name, _unnamed(names)), ChosenBy.NAME) for name in chosen
+        ]
 
     def _sliced(self, items: Any, span: slice | None, run: Run | None, path: str) -> list[Element]:
         """Return the elements of a slice or a whole array, or none if it becomes sectors."""
@@ -216,7 +218,7 @@ class Picked:
             if path in self.reduced:
                 return []
         self._require_room(len(indices))
-        choice = Choice.INDEX if span else Choice.WHOLE
+        choice = ChosenBy.INDEX if span else ChosenBy.WHOLE
         return [Element(str(index - shift), index, choice) for index in indices]
 
     def _sight(self, sources: dict[str, str], path: str, key: str, rest: Sequence[Step]) -> None:

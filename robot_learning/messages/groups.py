@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from robot_learning import limits
 from robot_learning.errors import suggest
-from robot_learning.messages.columns import Gap, Picked, Place
+from robot_learning.messages.columns import Gap, Location, Picked
 from robot_learning.messages.layout import Layout
 from robot_learning.messages.readers import Reader, label_reader, number_reader
 from robot_learning.messages.schema import Schema
@@ -15,7 +15,7 @@ from robot_learning.stream.wiring import Push, Role, Sink, Wiring
 _REMEMBERED_NAMES = 1000
 
 
-class Group:
+class SelectorGroup:
     """One connection to the sink. The first message that yields columns fixes them."""
 
     def __init__(
@@ -107,7 +107,7 @@ class Group:
         self._first = picks
         return self._sink.connect(self.role, [s.text for s in self.selectors], columns)
 
-    def _align(self, first: Picked, pick: Picked) -> list[Place]:
+    def _align(self, first: Picked, pick: Picked) -> list[Location]:
         """Return this message's place for each of the first message's columns."""
         for column in pick.places:
             if column in first.places:
@@ -119,7 +119,7 @@ class Group:
                 f'Selector {pick.selector.text!r} took its names from the first message, so '
                 f'{column} is left out. To choose, list the names in brackets.',
             )
-        places: list[Place] = []
+        places: list[Location] = []
         for column in first.places:
             array = first.counted.get(column, '')
             # An empty array is a sensor with nothing to say, not a change of shape.

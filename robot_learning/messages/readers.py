@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
-from robot_learning.messages.columns import Gap, InRun, Place
+from robot_learning.messages.columns import Gap, InRun, Location
 from robot_learning.messages.layout import Layout, Slot
 from robot_learning.messages.runs import Run
 from robot_learning.stream.wiring import Partial
@@ -14,12 +14,12 @@ from robot_learning.text import class_name
 Reader = Callable[[bytes], Any]
 
 
-def label_reader(layout: Layout, place: Place) -> Reader:
+def label_reader(layout: Layout, place: Location) -> Reader:
     read = layout.unpacker([place]) if isinstance(place, Slot) else number_reader(layout, [place])
     return lambda raw: class_name(read(raw)[0])
 
 
-def number_reader(layout: Layout, places: Sequence[Place]) -> Reader:
+def number_reader(layout: Layout, places: Sequence[Location]) -> Reader:
     """Return a function that gives a tuple of floats, or a Partial if a place is absent."""
     slots = sorted({place for place in places if isinstance(place, Slot)})
     unpack = layout.unpacker(slots)
@@ -28,7 +28,7 @@ def number_reader(layout: Layout, places: Sequence[Place]) -> Reader:
         return unpack
 
     # Everything is read into one pool, from which the columns are taken in their order.
-    pooled: list[Place] = [Gap.ABSENT, Gap.MISSING, *slots]
+    pooled: list[Location] = [Gap.ABSENT, Gap.MISSING, *slots]
     positions = {place: position for position, place in enumerate(pooled)}
     starts: dict[Run, int] = {}
     size = len(pooled)

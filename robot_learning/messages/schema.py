@@ -119,7 +119,8 @@ def schema_of_class(message_class: Any) -> Schema:
         assert parts, declaration
         kind: str | Schema = parts['kind']
         if '/' in parts['kind']:
-            nested = getattr(slot, 'value_type', slot)
+            is_array = parts['sequence'] or parts['length']
+            nested = slot.value_type if is_array else slot
             module = import_module('.'.join(nested.namespaces))
             kind = schema_of_class(getattr(module, nested.name))
         length = int(parts['length']) if parts['length'] else None

@@ -13,6 +13,7 @@ from robot_learning.errors import RobotLearningError
 
 _TOPIC = re.compile(r'[^\s.\[\],*?]+')
 _FIELD = re.compile(r'\.([A-Za-z_]\w*)')
+_DEPTHS = {'[': 1, ']': -1}
 _INDEX = re.compile(r'-?[0-9]{1,18}')
 _SLICE = re.compile(rf'({_INDEX.pattern})?:({_INDEX.pattern})?(?::({_INDEX.pattern})?)?')
 
@@ -80,7 +81,7 @@ def closing_bracket(text: str, opening: int) -> int:
     """Return the position of the bracket that closes the one at `opening`, or -1."""
     depth = 0
     for position in range(opening, len(text)):
-        depth += (text[position] == '[') - (text[position] == ']')
+        depth += _DEPTHS.get(text[position], 0)
         if depth == 0:
             return position
     return -1
@@ -104,7 +105,7 @@ def _subscripted(text: str, field: str, inside: str) -> Step:
         return Step(field, span=span)
     keys, depth = [''], 0
     for character in inside:
-        depth += (character == '[') - (character == ']')
+        depth += _DEPTHS.get(character, 0)
         if character == ',' and depth == 0:
             keys.append('')
         else:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from robot_learning.messages.checks import check
-from robot_learning.messages.groups import Group
+from robot_learning.messages.groups import SelectorGroup
 from robot_learning.messages.layout import CorruptMessageError, Layout
 from robot_learning.messages.readers import Reader
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Schema
@@ -39,11 +39,11 @@ class TopicRouter:
         self._sink = sink
         by_source = groupby(map(parse, wiring.inputs), lambda s: (resolve(s.topic), s.frame))
         inputs = [
-            Group(Role.INPUT, topic, list(neighbours), wiring, sink)
+            SelectorGroup(Role.INPUT, topic, list(neighbours), wiring, sink)
             for (topic, _), neighbours in by_source
         ]
         others = [
-            Group(role, resolve(selector.topic), [selector], wiring, sink)
+            SelectorGroup(role, resolve(selector.topic), [selector], wiring, sink)
             for role, texts in (
                 (Role.EPISODE, [wiring.episode]),
                 (Role.LABEL, wiring.labels),

@@ -44,7 +44,8 @@ class Column:
     def add_text(self, text: str) -> None:
         if text:
             self.count += 1
-            self.runs += text != self.last
+            if text != self.last:
+                self.runs += 1
             self.last = text
             if len(self.values) <= MOST_CLASSES:
                 self.values.add(text[: limits.LABEL_CHARACTERS])
@@ -53,7 +54,9 @@ class Column:
         numbers = numbers[np.abs(numbers) <= limits.LARGEST_VALUE]
         if numbers.size:
             self.count += numbers.size
-            self.runs += int(np.count_nonzero(np.diff(numbers))) + bool(numbers[0] != self.last)
+            self.runs += int(np.count_nonzero(np.diff(numbers)))
+            if numbers[0] != self.last:
+                self.runs += 1
             self.last = numbers[-1]
             self.rising &= bool(numbers[0] >= self.high and np.all(np.diff(numbers) >= 0))
             self.whole &= bool(np.all(numbers == np.round(numbers)))
@@ -127,7 +130,8 @@ def describe(survey: Survey) -> str:
     if not timings:
         title += ' with no messages'
     elif survey.has_time:
-        title += f' of {max(t.last for t in timings) - min(t.first for t in timings):,.1f} s'
+        span = max(t.last for t in timings) - min(t.first for t in timings)
+        title += f' of {max(span, *(t.duration for t in timings)):,.1f} s'
     if survey.time_columns:
         title += f', timed by {" and ".join(map(repr, survey.time_columns))}'
     elif survey.is_table:

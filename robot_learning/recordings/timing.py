@@ -18,7 +18,8 @@ class Timing:
     def __init__(self) -> None:
         self.count = 0
         self.first = self.last = 0.0
-        self._forward = 0.0
+        # The time that passed, without the jumps back.
+        self.duration = 0.0
         self._longest: list[float] = []
         # The number and total length of the short intervals, by their power of two.
         self._counts: Counter[int] = Counter()
@@ -29,7 +30,7 @@ class Timing:
         if not self.count:
             self.first = time
         elif interval >= 0:
-            self._forward += interval
+            self.duration += interval
             keep = heapq.heappush if len(self._longest) < MOST_GAPS else heapq.heappushpop
             keep(self._longest, interval)
             if 0 < interval <= _LONGEST_PAUSE:
@@ -53,7 +54,7 @@ class Timing:
         return 1 / period if period > 1e-9 else 0.0
 
     def _period(self, left_out: Sequence[float]) -> float:
-        return (self._forward - sum(left_out)) / max(self.count - 1 - len(left_out), 1)
+        return (self.duration - sum(left_out)) / max(self.count - 1 - len(left_out), 1)
 
     def _rhythm(self) -> float:
         """Return the median of the recurring intervals, each weighted by its length."""

@@ -60,7 +60,7 @@ class SerialPort:
             self._device = serial.Serial(self._path, self._baud_rate, timeout=0, exclusive=True)
         except (OSError, termios.error, ValueError) as error:
             other = f'{error}. Check that it is a serial port and offers {self._baud_rate} baud'
-            cause = CAUSES.get(getattr(error, 'errno', 0), other)
+            cause = CAUSES.get(error.errno or 0, other) if isinstance(error, OSError) else other
             self._fail(f'Cannot open {self._path}: {cause}.')
         else:
             self.problem = ''

@@ -15,8 +15,8 @@ from robot_learning.recordings.bags import mcap_file, ros1_file, sqlite_file
 from robot_learning.recordings.bags.storage import (
     Channel,
     DamagedChunkError,
-    Message,
     Storage,
+    StoredMessage,
     damage_warning,
     decompress,
     in_time_order,
@@ -54,7 +54,7 @@ class BagFiles:
 
     def read(
         self, wanted: Mapping[Channel, Any], progress: Callable[[float], None] = lambda done: None
-    ) -> Iterator[list[Message]]:
+    ) -> Iterator[list[StoredMessage]]:
         """Yield lists of messages in record order, each with its channel's value in `wanted`."""
         sources = []
         for storage in self._storages:

@@ -16,8 +16,8 @@ from robot_learning.recordings.bags.storage import (
     Batch,
     Channel,
     DamagedChunkError,
-    Message,
     Source,
+    StoredMessage,
     Warn,
     damage_warning,
     decompress,
@@ -143,7 +143,7 @@ class McapFile:
             self.channels[channel] = Channel(topic, name, encoding, definition)
 
 
-def _messages(records: bytes, wanted: Mapping[int, Any]) -> list[Message]:
+def _messages(records: bytes, wanted: Mapping[int, Any]) -> list[StoredMessage]:
     found = []
     read_head, head_size = _MESSAGE_HEAD.unpack_from, _MESSAGE_HEAD.size
     position, size = 0, len(records)

@@ -13,8 +13,8 @@ from robot_learning.recordings.bags.storage import (
     Batch,
     Channel,
     DamagedChunkError,
-    Message,
     Source,
+    StoredMessage,
     Warn,
     damage_warning,
     decompress,
@@ -49,7 +49,7 @@ class Ros1File:
         return [Source(start, self._batches(offset, wanted, share)) for start, offset, _ in chunks]
 
     def _batches(self, offset: int, wanted: Mapping[int, Any], share: float) -> Iterator[Batch]:
-        found: list[Message] = []
+        found: list[StoredMessage] = []
         try:
             for fields, data in self._chunk_records(offset):
                 if fields[b'op'] == _MESSAGE and (channel := _number(fields[b'conn'])) in wanted:

@@ -10,8 +10,8 @@ from robot_learning.recordings.bags.storage import (
     BATCH_BYTES,
     Batch,
     Channel,
-    Message,
     Source,
+    StoredMessage,
     Warn,
     damage_warning,
 )
@@ -62,7 +62,7 @@ class SqliteFile:
             "AND typeof(data) = 'blob' AND typeof(timestamp) = 'integer' ORDER BY timestamp, id"
         )
         bytes_per_tick = self._size / (self._end - self._start) if self._end > self._start else 0.0
-        batch: list[Message] = []
+        batch: list[StoredMessage] = []
         held, reported = 0, self._start
         try:
             with closing(self._open()) as database:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, Protocol
 from robot_learning.errors import RobotLearningError
 
 # Record time in nanoseconds, the value that the caller gave for the channel, and the bytes.
-Message = tuple[int, Any, bytes]
+StoredMessage = tuple[int, Any, bytes]
 # Some messages, and the number of the file's bytes that they account for.
-Batch = tuple[list[Message], float]
+Batch = tuple[list[StoredMessage], float]
 Warn = Callable[[str], None]
 
 BATCH_BYTES = 2**20
@@ -53,7 +53,7 @@ def in_time_order(sources: Sequence[Source]) -> Iterator[Batch]:
     """Merge sources, holding only those whose times overlap in memory."""
     waiting = [(source.start, index) for index, source in enumerate(sources)]
     heapq.heapify(waiting)
-    pending: list[Message] = []
+    pending: list[StoredMessage] = []
     while waiting:
         time, index = heapq.heappop(waiting)
         batch = next(sources[index].batches, None)

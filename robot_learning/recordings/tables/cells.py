@@ -26,17 +26,18 @@ class AmbiguousNumberError(Exception):
 
 
 def looks_numeric(cell: str) -> bool:
-    return _NUMBER_LIKE.fullmatch(cell.translate(_TYPOGRAPHY).strip()) is not None
+    match = _NUMBER_LIKE.fullmatch
+    return (match(cell) or match(cell.translate(_TYPOGRAPHY).strip())) is not None
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
     """Return '.' or ',' if the cells show that one alone marks fractions, and otherwise ''."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         text = cell.strip()
-        found = re.findall('[.,]', text)
-        if found and found.count(found[-1]) == 1 and looks_numeric(text):
-            marks |= set() if _EITHER.fullmatch(text) else {found[-1]}
+        last = ',' if text.rfind(',') > text.rfind('.') else '.'
+        if last not in marks and text.count(last) == 1 and looks_numeric(text):
+            marks |= set() if _EITHER.fullmatch(text) else {last}
     return marks.pop() if len(marks) == 1 else ''
 
 
@@ -72,10 +73,12 @@ def number(cell: str, mark: str) -> float | None:
 
 
 def is_text(cell: str) -> bool:
+    if looks_numeric(cell):
+        return False
     try:
         number(cell, '.')
     except ValueError:
-        return not looks_numeric(cell)
+        return True
     return False
 
 

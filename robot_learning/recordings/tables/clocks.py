@@ -15,12 +15,14 @@ from robot_learning.stream.wiring import Wiring
 
 # Enough for a clock in whole seconds to tick at a kilohertz.
 JUDGED_ROWS = 2000
+# A microcontroller's clock starts over after this many.
+_COUNTER_TICKS = 2**32
 
 Cells = dict[int, str] | list[str]
 
 
 @dataclass
-class Clock:
+class TableClock:
     """`read` gives a row's time, or raises ValueError. `times` are those of the first rows."""
 
     columns: list[int]
@@ -36,12 +38,16 @@ class Clock:
         return [later - earlier for earlier, later in pairwise(self.times) if later != earlier]
 
     @property
+    def falls(self) -> int:
+        return sum(step < 0 for step in self.steps)
+
+    @property
     def is_coarse(self) -> bool:
         """Whether many rows share their time with the row before."""
         return len(self.steps) < 0.75 * (len(self.times) - 1)
 
 
-def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> Clock | None:
+def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> TableClock | None:
     """Return the clock of the `chosen` column, or else the table's most obvious one."""
     sure = time_names.sure_times(file.names) if chosen is None else [chosen]
     selected = set(wiring.selectors)
@@ -49,14 +55,16 @@ def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> Clock | N
         i
         for i, (name, cell) in enumerate(zip(file.names, file.sample[0]))
         if name not in selected
-        and (dates.parts_of(cell) or time_names.suggests_time(name, is_first=i == 0))
+        and (dates.parts_of(cell) or time_names.suggests_time(_with_unit(file, i), is_first=i == 0))
     ]
     if not sure and not likely:
         return None
     judge = _Judge(file, [*sure, *likely], wiring.time_unit)
     clocks = [judge.clock(column) for column in sure[:1]]
-    if not clocks or (chosen is None and clocks[0].is_coarse):
-        clocks += judge.rising_clocks([*sure[1:], *likely])
+    if not clocks or (chosen is None and (clocks[0].is_coarse or clocks[0].falls)):
+        clocks += judge.rising_clocks([i for i in [*sure, *likely] if i not in sure[:1]])
+    parts = {column for clock in clocks for column in clock.columns[1:]}
+    clocks = [clock for clock in clocks if clock.columns[0] not in parts]
     if not clocks:
         return None
     best = next((clock for clock in clocks if not clock.is_coarse), None)
@@ -78,7 +86,7 @@ class _Judge:
         self._rows = [{i: row[i] for i in kept} for row in islice(file.rows(), JUDGED_ROWS)]
         self._dates = [i for i in columns if dates.is_date_alone(file.sample[0][i])]
 
-    def clock(self, column: int) -> Clock:
+    def clock(self, column: int) -> TableClock:
         name = self._file.names[column]
         examples = [row[column] for row in self._rows if row[column].strip()]
         if 2 * sum(map(cells.looks_numeric, examples)) > len(examples):
@@ -91,41 +99,42 @@ class _Judge:
                 f'Column {name!r}: {examples[0]!r} is not a time. {dates.REMEDY}'
             )
         clock = self._with_fraction(clock)
-        steps = clock.steps
-        if len(steps) > 1 and 3 * sum(step < 0 for step in steps) > len(steps) + 1:
+        if len(clock.steps) > 1 and 3 * clock.falls > len(clock.steps) + 1:
             raise RobotLearningError(
                 f'The times in column {name!r} do not rise. Sort the table with the oldest row '
                 'first, or, if this is not the time, rename the column or set time_column.'
             )
         return clock
 
-    def rising_clocks(self, columns: Sequence[int]) -> list[Clock]:
+    def rising_clocks(self, columns: Sequence[int]) -> list[TableClock]:
         """Return the clocks of the columns that behave as a time does."""
         clocks = []
         for column in columns:
             with suppress(RobotLearningError):
                 clock = self.clock(column)
-                steps = clock.steps
-                if sum(step > 0 for step in steps) > 0.8 * len(steps):
+                if 5 * clock.falls < len(clock.steps):
                     clocks.append(clock)
-        parts = {column for clock in clocks for column in clock.columns[1:]}
-        return [clock for clock in clocks if clock.columns[0] not in parts]
+        return clocks
 
-    def _counter(self, column: int) -> Clock:
-        name = self._file.names[column]
+    def _counter(self, column: int) -> TableClock:
+        name = _with_unit(self._file, column)
         count = _number_reader(self._file, column)
-        unit = self._unit or time_names.unit_in(self._file.units.get(column, ''))
-        unit, is_plain = unit or time_names.unit_in(name), True
+        values = self._tried(count) or [0.0]
+        unit, is_plain = self._unit or time_names.unit_in(name), True
         if not unit:
-            unit, is_plain = guess_unit(name, self._tried(count) or [0.0])
-        ticks = PER_SECOND[unit]
-        return Clock([column], lambda row: count(row) / ticks, 0.0, '' if is_plain else unit)
+            unit, is_plain = guess_unit(name, values)
+        ticks, cycle = PER_SECOND[unit], 0.0
+        if unit in ('ms', 'us') and max(values) < _COUNTER_TICKS:
+            cycle = _COUNTER_TICKS / ticks
+        elif unit == 's' and 'minute' in map(str.lower, self._file.names):
+            cycle = 60.0
+        return TableClock([column], lambda row: count(row) / ticks, cycle, '' if is_plain else unit)
 
-    def _calendar(self, column: int, examples: Sequence[str]) -> Clock:
+    def _calendar(self, column: int, examples: Sequence[str]) -> TableClock:
         read = dates.date_reader(self._file.names[column], examples)
         cycle = dates.cycle_of(examples[0]) if examples else 0.0
         if cycle != dates.DAY or not self._dates:
-            return Clock([column], lambda row: read(row[column]), cycle)
+            return TableClock([column], lambda row: read(row[column]), cycle)
         beside = self._dates[0]
         days = [row[beside] for row in self._rows]
         try:
@@ -133,12 +142,12 @@ class _Judge:
             first, *_ = map(read_day, dict.fromkeys(days))
         except (RobotLearningError, ValueError):
             # Without its date, a time of day still shows when midnight passes.
-            return Clock([column, beside], lambda row: read(row[column]), cycle)
-        return Clock(
+            return TableClock([column, beside], lambda row: read(row[column]), cycle)
+        return TableClock(
             [column, beside], lambda row: read_day(row[beside]) - first + read(row[column])
         )
 
-    def _with_fraction(self, whole: Clock) -> Clock:
+    def _with_fraction(self, whole: TableClock) -> TableClock:
         """Join a column such as `nanosec` to a clock in whole seconds."""
         names = self._file.names
         name = names[whole.columns[0]]
@@ -155,12 +164,12 @@ class _Judge:
         return whole
 
     def _sum(
-        self, whole: Clock, column: int, count: Callable[[Cells], float], ticks: float
-    ) -> Clock:
+        self, whole: TableClock, column: int, count: Callable[[Cells], float], ticks: float
+    ) -> TableClock:
         def read(row: Cells) -> float:
             return whole.read(row) + count(row) / ticks
 
-        return Clock([*whole.columns, column], read, whole.cycle, times=self._tried(read))
+        return TableClock([*whole.columns, column], read, whole.cycle, times=self._tried(read))
 
     def _tried(self, read: Callable[[Cells], float]) -> list[float]:
         values = []
@@ -168,6 +177,12 @@ class _Judge:
             with suppress(ValueError):
                 values.append(read(row))
         return values
+
+
+def _with_unit(file: TableFile, column: int) -> str:
+    """Return a column's name, followed by what the row of units says of it."""
+    unit = file.units.get(column, '').strip(' ()[]')
+    return f'{file.names[column]} ({unit})' if unit else file.names[column]
 
 
 def _number_reader(file: TableFile, column: int) -> Callable[[Cells], float]:

@@ -1,6 +1,7 @@
 """Finds the delimiter and the header of a CSV or TSV file, and streams the lines below it."""
 
 import csv
+import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -45,8 +46,11 @@ class TableFile:
         if _is_units(*rows[self._above : self._above + 2]):
             self.units = dict(enumerate(rows[self._above]))
             self._above += 1
-        self.names = [' '.join(name.split()) for name in self._header]
         # numpy and many loggers write the header as a comment.
+        widths = set(map(len, rows[self._above :]))
+        if self._header[0] == '#' and self._delimiter == ' ' and len(self._header) not in widths:
+            self._header = self._header[1:]
+        self.names = [' '.join(name.split()) for name in self._header]
         self.names[0] = self.names[0].removeprefix('# ')
         self.sample = list(islice(self.rows(), max(len(head), 1)))
         if not self.sample:
@@ -103,7 +107,10 @@ class TableFile:
         longest = limits.TABLE_LINE_CHARACTERS
         size = max(self.path.stat().st_size, 1)
         # Escapes keep apart the names and labels that differ only in bytes of another encoding.
-        with self.path.open(encoding='utf-8-sig', errors='backslashreplace') as file:
+        with (
+            self.path.open('rb') as raw,
+            io.TextIOWrapper(raw, 'utf-8-sig', errors='backslashreplace') as file,
+        ):
             for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), start=1):
                 if len(line) > longest:
                     raise RobotLearningError(
@@ -111,7 +118,7 @@ class TableFile:
                         'characters. Check that the file is a table.'
                     )
                 if not count % _PROGRESS_LINES:
-                    progress(min(file.buffer.tell() / size, 1.0))
+                    progress(min(raw.tell() / size, 1.0))
                 yield line
 
     def _find_header(self, rows: list[list[str]]) -> int:

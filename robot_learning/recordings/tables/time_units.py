@@ -44,7 +44,7 @@ def guess_unit(name: str, values: Sequence[float]) -> Guess:
     is_stamp = 'stamp' in name.lower()
     if step < _LONGEST_USUAL_STEP:
         may_be_kilohertz = is_stamp and ticks == 1
-        return Guess(unit, not may_be_kilohertz)
+        return Guess(unit, unit == 's' and not may_be_kilohertz)
     if (is_stamp or step > 60) and not whole_minutes:
         while unit in _FINER and ticks / PER_SECOND[unit] >= _LONGEST_USUAL_STEP:
             unit = _FINER[unit]

@@ -6,7 +6,7 @@ from operator import itemgetter
 from statistics import median_low
 
 from robot_learning import limits
-from robot_learning.recordings.tables.clocks import Clock
+from robot_learning.recordings.tables.clocks import TableClock
 from robot_learning.recordings.tables.file import TableFile
 
 TimedRows = Iterator[tuple[float, list[str]]]
@@ -23,7 +23,9 @@ class RowTimes:
     `doubts` are for the user to hear.
     """
 
-    def __init__(self, file: TableFile, clock: Clock | None, rate: float, sparse: bool) -> None:
+    def __init__(
+        self, file: TableFile, clock: TableClock | None, rate: float, sparse: bool
+    ) -> None:
         self._file = file
         self._rate = rate
         self.doubts: list[str] = []
@@ -35,7 +37,7 @@ class RowTimes:
             if not clock.steps:
                 self._doubt_standstill(clock)
                 clock = None
-        if clock and clock.guessed_unit:
+        if clock and clock.guessed_unit and clock.steps:
             self._doubt_unit(clock)
         self._clock = clock
         self.used_columns = clock.columns if clock else []
@@ -56,7 +58,7 @@ class RowTimes:
             timed = _unwrapped(timed, clock.cycle)
         return self._spread(timed, clock) if self._spreads else timed
 
-    def _doubt_standstill(self, clock: Clock) -> None:
+    def _doubt_standstill(self, clock: TableClock) -> None:
         if not self._rate:
             self.doubts.append(
                 f'{self._file.path}: {self._file.names[clock.columns[0]]!r} is the same in the '
@@ -64,7 +66,7 @@ class RowTimes:
                 'Set options.row_rate to the rows per second.'
             )
 
-    def _doubt_unit(self, clock: Clock) -> None:
+    def _doubt_unit(self, clock: TableClock) -> None:
         unit = clock.guessed_unit
         if unit in _UNIT_NAMES:
             self.guessed_unit = unit
@@ -76,7 +78,7 @@ class RowTimes:
 
     def _timed(
         self,
-        clock: Clock,
+        clock: TableClock,
         rows: Iterator[list[str]],
         warn: Callable[[str], None],
         skip: Callable[[str], None],
@@ -97,7 +99,7 @@ class RowTimes:
                 continue
             yield time, row
 
-    def _spread(self, rows: TimedRows, clock: Clock) -> TimedRows:
+    def _spread(self, rows: TimedRows, clock: TableClock) -> TimedRows:
         """Spread the rows that share a time evenly over that tick of the clock."""
         file = self._file
         rises = sorted(abs(step) for step in clock.steps)
@@ -117,7 +119,7 @@ class RowTimes:
 
 
 def _unwrapped(rows: TimedRows, cycle: float) -> TimedRows:
-    """Carry a time of day on past midnight."""
+    """Carry on where the time starts over, as at midnight."""
     passed = before = 0.0
     for time, row in rows:
         if time < before - cycle / 2:

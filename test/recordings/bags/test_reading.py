@@ -206,3 +206,28 @@ def test_real_bags_explain_an_empty_result():
         play(DATA / 'bags/empty', 'rosout.level')
     with pytest.raises(RobotLearningError, match="Did you mean 'fer_joint"):
         play(DATA / 'bags/panda.db3', 'joint_states.effort[fer_jont1]')
+
+
+def test_an_idl_definition_may_include_others(tmp_path):
+    from mcap.writer import Writer
+
+    line = '=' * 80
+    definition = (
+        f'{line}\nIDL: rover/msg/Steer\n// generated\n#include "rover/msg/Angle.idl"\n\n'
+        'module rover { module msg { struct Steer { rover::msg::Angle angle; }; }; };\n'
+        f'{line}\nIDL: rover/msg/Angle\n'
+        'module rover { module msg { struct Angle { float degrees; }; }; };\n'
+    )
+    with (tmp_path / 'idl.mcap').open('wb') as file:
+        writer = Writer(file)
+        writer.start('ros2')
+        schema = writer.register_schema('rover/msg/Steer', 'ros2idl', definition.encode())
+        writer.add_message(writer.register_channel('/n', 'cdr', schema), 1, b'\0\1\0\0\0\0\0?', 1)
+        writer.finish()
+    sink = play(tmp_path / 'idl.mcap', 'n')
+    assert (sink.columns, sink.values(), sink.warnings) == (['n.angle.degrees'], [(0.5,)], [])
+
+
+def test_a_bag_starts_with_its_first_message_on_any_topic(tmp_path):
+    path = write_bag(tmp_path / 'bag', [*counting(1, '/early'), *counting(2, first=50)])
+    assert open_recording(path).start(Wiring(['n.data'])) == START

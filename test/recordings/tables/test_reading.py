@@ -34,6 +34,7 @@ def table(tmp_path):
         CLEAN.replace('1234.5', '"1,234.5"').replace('-', '\u2212').replace(',3', ',3.0'),
         'Drive 7, Tuesday\nrate,100\n\n' + CLEAN,
         '# ' + CLEAN + '# end\n',
+        '# ' + CLEAN.replace(',', ' '),
         CLEAN.replace('kind\n', 'kind\ns,m/s,A,\n'),
         CLEAN.replace('kind\n', 'kind\n,-,-,\n'),
         CLEAN.replace('\n', ',,\n,,,,,\n\n'),

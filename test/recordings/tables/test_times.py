@@ -51,6 +51,8 @@ PLAIN_FORMS = [
     ('sec,nanosec,a', lambda us: f'{us // 10**6},{us % 10**6 * 1000}'),
     ('stamp.nsecs,stamp.secs,a', lambda us: f'{us % 10**6 * 1000},{us // 10**6}'),
     ('tv_sec,tv_usec,a', lambda us: f'{us // 10**6},{us % 10**6}'),
+    ('X,a\ns,V', lambda us: us / 1e6),
+    ('micros,a', lambda us: (us - 10**6) % 2**32),
     ('Time,ms,a', lambda us: dated('%H:%M:%S,%f')(us)[:-3]),
     ('Timestamp,Milliseconds,a', lambda us: f'{dated("%Y-%m-%d %H:%M:%S")(us)},{us // 1000}'),
     ('Date,Time,a', dated('%Y-%m-%d,%H:%M:%S.%f')),
@@ -125,6 +127,11 @@ def test_spreading_keeps_gaps_and_the_line_numbers_of_warnings(table):
     sink = table('time,b,a', lines)
     assert list(sink.times[10:14]) == [2.5, 2.75, 60, 60.25]
     assert "line 7: 'oops'" in sink.warnings[0]
+
+
+def test_a_clock_in_parts_goes_on_past_the_minute(table):
+    times = [f'{tick // 240},{tick // 4 % 60},{tick % 4 * 250}' for tick in range(200, 280)]
+    assert np.diff(table('minute,second,millis,a', times).times) == pytest.approx(0.25)
 
 
 def test_a_date_beside_the_time_keeps_the_days_between(table):
