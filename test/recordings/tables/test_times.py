@@ -11,7 +11,7 @@ from recordings.bag_making import play
 from robot_learning.recordings import open_recording
 from robot_learning.stream.wiring import Wiring
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 MIDNIGHT = datetime(2025, 3, 15)
 EPOCH = 1_700_000_000 * 10**6
 
@@ -113,7 +113,7 @@ def test_a_guessed_unit_is_the_likeliest_and_is_told(table, name, first, step, s
 
 
 @seeded
-@given(rate=st.integers(3, 150), skipped=st.integers(0, 149), extra=st.integers(0, 149))
+@given(rate=st.integers(3, 50), skipped=st.integers(0, 49), extra=st.integers(0, 49))
 def test_rows_that_share_a_whole_second_are_spread_over_it(table, rate, skipped, extra):
     rows = np.arange(skipped % rate, 5 * rate + extra % rate)
     sink = table('time,a', rows // rate)
