@@ -1,0 +1,73 @@
+"""Turn a fault detector's health into a steady alarm, with its causes."""
+
+from collections import deque
+
+from robot_learning.models.fault_detector import FaultDetector
+from robot_learning.monitoring.causes import leading_shares
+from robot_learning.numerics.faults.frames import Frame
+from robot_learning.numerics.faults.watch import Watch
+
+# An alarm outlasts its evidence by this long, so that the briefest one is seen.
+HOLD_SECONDS = 1.0
+# An alarm can be marked as false for this long after it ends. So many of its frames are kept, and
+# of those before it.
+REMEMBERED_SECONDS, ALARM_FRAMES, LEAD_FRAMES = 30.0, 256, 16
+
+
+class FaultState:
+    def __init__(self) -> None:
+        self._watch: Watch | None = None
+        self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)
+        self._last_alarm: list[Frame] = []
+        # Seconds since any evidence was over its limit, and since the alarm was on.
+        self._since_over = self._since_alarm = 0.0
+        self.rest()
+
+    def rest(self) -> None:
+        """Judge nothing for now."""
+        self.health, self.suspect = 0.0, ''
+        self._end()
+
+    def _end(self) -> None:
+        self.on, self.fault = False, ''
+        # The columns behind the present alarm when it was at its worst, with their shares.
+        self.causes: dict[str, float] = {}
+        self._worst = 0.0
+
+    def follow(self, model: FaultDetector, frame: Frame, sensitivity: float) -> None:
+        if not model.armed or model.reference is None:
+            self.rest()
+            return
+        watch = self._watch
+        if watch is None or watch.reference is not model.reference:
+            watch = self._watch = Watch(model.reference, model.pacing)
+        watch.tune(sensitivity)
+        self.health = watch.add(frame)
+        self.suspect = model.inputs[watch.suspect]
+
+        seconds = model.pacing.seconds
+        self._since_over = 0.0 if watch.tripped else self._since_over + seconds
+        if watch.tripped and not self.on:
+            self.on, self._last_alarm = True, list(self._lead)
+        elif self.on and self._since_over >= HOLD_SECONDS:
+            self._end()
+        self._lead.append(frame)
+        self._since_alarm = 0.0 if self.on else self._since_alarm + seconds
+        if self.on:
+            self._explain(model, watch)
+            if len(self._last_alarm) < ALARM_FRAMES:
+                self._last_alarm.append(frame)
+
+    def _explain(self, model: FaultDetector, watch: Watch) -> None:
+        self.fault = watch.fault or self.fault
+        # Causes are renewed only for a clear rise, so that they stand still while a fault lasts.
+        if self.health > 1.2 * self._worst:
+            self._worst = self.health
+            shares = watch.column_shares()
+            weights = (shares / (shares.max() or 1.0)) ** 4
+            self.causes = leading_shares(dict(zip(model.inputs, weights.tolist())))
+
+    def take_last_alarm(self) -> list[Frame]:
+        """Hand over the frames of the present alarm, or of one that has just ended."""
+        frames, self._last_alarm = self._last_alarm, []
+        return frames if self._since_alarm <= REMEMBERED_SECONDS else []

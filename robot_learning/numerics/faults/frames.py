@@ -1,0 +1,101 @@
+"""Group rows into frames, each of which holds what it needs of the past."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+# The parts of a frame: each column's mean in it and in the two frames before, the median of the
+# last half minute, and the mean size of the steps from row to row.
+PARTS = 5
+LEVEL, PREVIOUS, EARLIER, BASELINE, ROUGHNESS = range(PARTS)
+# A column that varies by less than this share of its size has only been rounded differently.
+CONSTANT = 1e-6
+FRAME_SECONDS = 0.1
+BASELINE_SECONDS = 31
+# After this long a silence, the machine may be anywhere.
+RESTART_SECONDS = 10.0
+
+
+class Frame(NamedTuple):
+    parts: np.ndarray  # (PARTS, columns)
+    # The number of frames since the stream began, or began again.
+    age: int
+
+
+class Pacing(NamedTuple):
+    """The rows in a frame, and the usual seconds from one row to the next."""
+
+    rows: int
+    period: float
+
+    @classmethod
+    def at(cls, period: float) -> 'Pacing':
+        """Return the pacing whose frames last about a tenth of a second, or one row.
+
+        >>> Pacing.at(0.001).rows, Pacing.at(2.0).rows
+        (100, 1)
+        """
+        return cls(max(round(FRAME_SECONDS / period), 1), period)
+
+    @property
+    def seconds(self) -> float:
+        """The length of a frame. Slower rows count as one a second, so averages still span some."""
+        return min(self.rows * self.period, 1.0)
+
+    def frames_in(self, seconds: float) -> int:
+        return math.ceil(seconds / self.seconds)
+
+    def rate(self, seconds: float) -> float:
+        """Return the weight of the newest frame in a running average over `seconds`."""
+        return self.seconds / (self.seconds + seconds)
+
+
+class Framer:
+    """Takes rows one at a time. No frame spans a gap, or looks back across one."""
+
+    def __init__(self, pacing: Pacing) -> None:
+        self.pacing = pacing
+        self._gap = max(4 * pacing.rows * pacing.period, 0.5)
+        self._restart = max(RESTART_SECONDS, self._gap)
+        self._frames_a_second = pacing.frames_in(1.0)
+        self._time = -math.inf
+        self._age = 0
+        # The rows of the frame being filled, after the last row of the one before.
+        self._rows: list[np.ndarray] = []
+        self._levels: deque[np.ndarray] = deque(maxlen=3)
+        self._seconds: deque[np.ndarray] = deque(maxlen=BASELINE_SECONDS)
+
+    def add(self, time: float, row: np.ndarray) -> Frame | None:
+        """Return the frame that a row completes, if any."""
+        silence, self._time = abs(time - self._time), time
+        if silence > self._gap:
+            self._rows = [row.copy()]
+            self._levels.clear()
+            if silence > self._restart:
+                self._age = 0
+                self._seconds.clear()
+        self._rows.append(row.copy())
+        if len(self._rows) <= self.pacing.rows:
+            return None
+
+        level, roughness = self._close()
+        self._levels.appendleft(level)
+        if len(self._levels) < 3:
+            return None
+        if self._age % self._frames_a_second == 0:
+            self._seconds.append(level)
+            # A median, because a wild value must leave no trace.
+            ordered = np.array(self._seconds)
+            ordered.sort(axis=0)
+            self._baseline = ordered[len(ordered) // 2]
+        self._age += 1
+        return Frame(np.array([*self._levels, self._baseline, roughness]), self._age - 1)
+
+    def _close(self) -> tuple[np.ndarray, np.ndarray]:
+        held, self._rows = self._rows, self._rows[-1:]
+        if self.pacing.rows == 1:
+            return held[1], np.abs(held[1] - held[0])
+        rows = np.array(held)
+        return rows[1:].mean(axis=0), np.abs(rows[1:] - rows[:-1]).mean(axis=0)

@@ -1,0 +1,112 @@
+"""A Gaussian for each regime of a machine, and how far a frame lies from the nearest."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from robot_learning.numerics.seeding import nearest_centres, spread_centres
+from robot_learning.saving.state import Saved
+
+Result = TypeVar('Result')
+# Work that pauses every few milliseconds, and returns its result.
+Sliced = Generator[None, None, Result]
+
+MOST_REGIMES = 6
+# A regime is given this many frames for each value, on average, and has at least so many.
+FRAMES_A_VALUE, LEAST_FRAMES = 10, 5
+# The Gaussians have the tails of Student's t with these degrees of freedom.
+FREEDOM = 30.0
+# No relation between values is trusted beyond this share of their variance.
+LEAST_VARIANCE = 3e-3
+# The share of the variance between regimes that is allowed within each.
+OVERLAP = 0.02
+SLICE_PRODUCTS = 30_000_000
+
+
+class Regimes(Saved):
+    saved = ('whitening', 'shifts', 'costs', 'readouts')
+
+    def __init__(
+        self, values: np.ndarray, members: np.ndarray, rounding: np.ndarray, width: int
+    ) -> None:
+        """Fit (n, size) values by their regimes' numbers. The first `width` get residuals."""
+        count, size = values.shape
+        groups = [values[members == regime] for regime in np.unique(members)]
+        groups = [group for group in groups if len(group) >= LEAST_FRAMES] or [values]
+        means = np.array([group.mean(axis=0) for group in groups])
+        counts = np.array([len(group) for group in groups])
+        centred = [group - mean for group, mean in zip(groups, means)]
+        scatters = [group.T @ group for group in centred]
+        offsets = means - counts @ means / counts.sum()
+        shared = (sum(scatters) + OVERLAP * (offsets.T * counts) @ offsets) / counts.sum()
+        # With few frames for their size, chance makes up relations that do not hold.
+        least = np.diag(LEAST_VARIANCE + rounding + 0.3 * min(size / count, 1.0) ** 2)
+
+        whitenings, costs = [], []
+        for scatter, own in zip(scatters, counts):
+            factor = np.linalg.cholesky((scatter + size * shared) / (own + size) + least)
+            whitenings.append(solve_triangular(factor, np.eye(size), lower=True).T)
+            costs.append(2 * np.log(np.diag(factor)).sum() - 2 * np.log(own / count))
+        self.whitening = np.hstack(whitenings)
+        self.shifts = np.concatenate([mean @ each for mean, each in zip(means, whitenings)])
+        self.costs = np.array(costs) / (size + FREEDOM)
+        # With precision P, a value's residual given the others is (P x)_i / sqrt(P_ii) deviations.
+        self.readouts = np.array(
+            [each[:width].T / np.linalg.norm(each[:width], axis=1) for each in whitenings]
+        )
+
+    def _whiten(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the whitened values and squared distance in each regime, and the likeliest one."""
+        whitened = values @ self.whitening - self.shifts
+        whitened = whitened.reshape(*values.shape[:-1], len(self.costs), -1)
+        distances = (whitened * whitened).sum(axis=-1)
+        return whitened, distances, (np.log(distances + FREEDOM) + self.costs).argmin(axis=-1)
+
+    def pieces(self, values: np.ndarray) -> list[np.ndarray]:
+        """Split rows into as many as take a few milliseconds."""
+        return np.array_split(values, 1 + len(values) * self.whitening.size // SLICE_PRODUCTS)
+
+    def likeliest(self, values: np.ndarray) -> np.ndarray:
+        return self._whiten(values)[2]
+
+    def measure(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (..., width) residuals and the (..., 1) RMS distance of one row or many.
+
+        A residual counts for less where the other values are unusual too. There the regime's
+        relations are not known to hold, and the distance has to speak.
+        """
+        whitened, distances, best = self._whiten(values)
+        if values.ndim == 1:
+            residuals, distance = whitened[best] @ self.readouts[best], distances[best : best + 1]
+        else:
+            rows = np.arange(len(values))
+            residuals = (whitened.swapaxes(0, 1) @ self.readouts)[best, rows]
+            distance = distances[rows, best, None]
+        size = values.shape[-1]
+        doubt = (distance + FREEDOM - residuals * residuals) / (FREEDOM + size - 1)
+        return residuals / np.sqrt(np.maximum(doubt, 1.0)), np.sqrt(distance / size)
+
+
+def find_regimes(
+    values: np.ndarray, present: int, rounding: np.ndarray, random: np.random.Generator
+) -> Sliced[np.ndarray]:
+    """Return a regime's number for each row, by k-means on its first `present` values, then EM."""
+    count = min(len(values) // (FRAMES_A_VALUE * values.shape[1]), MOST_REGIMES)
+    if count < 2:
+        return np.zeros(len(values), dtype=int)
+    points = np.ascontiguousarray(values[:, :present])
+    centres = spread_centres(points, count, random, [])
+    for _ in range(5):
+        yield
+        members = nearest_centres(points, centres)
+        centres = np.array([points[members == each].mean(axis=0) for each in np.unique(members)])
+    for _ in range(2):
+        yield
+        regimes, found = Regimes(values, members, rounding, 0), []
+        for piece in regimes.pieces(values):
+            yield
+            found.append(regimes.likeliest(piece))
+        members = np.concatenate(found)
+    return members
