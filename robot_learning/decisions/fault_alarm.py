@@ -99,7 +99,8 @@ class FaultAlarm(AlarmDecision):
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         model = self._model
         note = sample.notes.pop(host.name, None)
-        if not sample.gate_open:
+        model.go_on_fitting()
+        if not (sample.gate_open and sample.complete):
             return
         if not host.learning:
             truth = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.base import Model, Prediction
+from robot_learning.models.base import BlockModel, Prediction
 from robot_learning.numerics.faults.frames import Frame, Framer, Pacing
 from robot_learning.numerics.faults.lessons import Lessons
 from robot_learning.numerics.faults.opening import Opening
@@ -24,7 +24,7 @@ ACCEPT_SECONDS, ACCEPT_FRAMES = 30.0, 20
 SECONDS_A_SLICE = 0.02
 
 
-class FaultDetector(Model):
+class FaultDetector(BlockModel):
     """Learns what is normal, then raises an alarm on sudden faults and slow ones."""
 
     alarm_after = Number(
@@ -51,6 +51,7 @@ class FaultDetector(Model):
         'frames_to_accept',
         'accepting',
         'fitting',
+        'wrapping_up',
         'reference',
         'fit_seed',
     )
@@ -66,6 +67,7 @@ class FaultDetector(Model):
         self.fixed = False
         self.frames_to_accept, self.accepting = 0, False
         self.fitting: Fitting | None = None
+        self.wrapping_up = False
         self.reference: Reference | None = None
         self.fit_seed = int(self.random.integers(2**32))
 
@@ -86,10 +88,6 @@ class FaultDetector(Model):
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         """Blocks have lost their times. The decision teaches by `open` and `teach` instead."""
-
-    @property
-    def longest_block(self) -> int:
-        return 256
 
     def is_fault(self, label: str | None) -> bool:
         if label is None:
@@ -151,7 +149,8 @@ class FaultDetector(Model):
         """Stop learning what is normal, if enough of it has been seen."""
         if not self.fixed and self._has_enough():
             self.fixed = True
-            self.wrap_up()
+            if self.lessons.fresh:
+                self._refit()
 
     def _has_enough(self) -> bool:
         if self.normal_rows < LEAST_ROWS:
@@ -168,17 +167,22 @@ class FaultDetector(Model):
     def wrap_up(self) -> None:
         if self._has_enough() and self.lessons.fresh:
             self._refit()
+        self.wrapping_up = self.fitting is not None
 
     def _refit(self) -> None:
         self.fitting = Fitting(self.lessons, self.pacing, self.fit_seed)
         self.lessons.mark_fitted()
 
     def advance(self) -> bool:
+        return self.wrapping_up and self.go_on_fitting()
+
+    def go_on_fitting(self) -> bool:
+        """Do one sample's share of any fit that is under way; return True if more remains."""
         if self.fitting is None:
             return False
         slices = max(round(min(self.pacing.period, 1.0) / SECONDS_A_SLICE), 1)
         if reference := self.fitting.advance(slices):
-            self.reference, self.fitting = reference, None
+            self.reference, self.fitting, self.wrapping_up = reference, None, False
             self.accepting = self.frames_to_accept > 0
         return self.fitting is not None
 
@@ -219,7 +223,7 @@ class FaultDetector(Model):
         self.normal_seconds += other.normal_seconds
         self.fixed |= other.fixed
         self._refit()
-        while self.advance():
+        while self.go_on_fitting():
             pass
 
     def columns_where(self, marks: np.ndarray) -> Sequence[str]:
