@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
+from robot_learning.limits import LARGEST_VALUE
 from robot_learning.numerics.faults.description import Description
 from robot_learning.numerics.faults.frames import Pacing
 from robot_learning.numerics.faults.regimes import Regimes, Sliced
@@ -39,7 +40,7 @@ class Rule(NamedTuple):
 
 
 SPANS = (
-    Span(0.0, np.inf, False, 1.3, 0.985),
+    Span(0.0, LARGEST_VALUE, False, 1.3, 0.985),
     Span(0.4, 8.0, False, 1.0, 0.985),
     Span(2.0, 4.0, True, 1.0, 0.95),
     Span(8.0, 4.0, True, 1.0, 0.95),

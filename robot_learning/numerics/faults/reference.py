@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from robot_learning.limits import LARGEST_VALUE
 from robot_learning.numerics.faults.description import Description
 from robot_learning.numerics.faults.frames import ROUGHNESS, Pacing
 from robot_learning.numerics.faults.lessons import Lessons
@@ -141,4 +142,4 @@ def _stuck_frames(still: np.ndarray, excused: np.ndarray, pacing: Pacing) -> np.
     least = max(pacing.frames_in(STUCK_SECONDS), STUCK_ROWS / pacing.rows)
     lively = still.mean(axis=0) <= 1 - LIVELY_SHARE
     lively &= rests[excused].max(axis=0, initial=0) < least
-    return np.where(lively, np.maximum(STUCK_MARGIN * rests.max(axis=0), least), np.inf)
+    return np.where(lively, np.maximum(STUCK_MARGIN * rests.max(axis=0), least), LARGEST_VALUE)
