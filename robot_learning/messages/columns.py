@@ -8,25 +8,13 @@ from typing import Any, NamedTuple
 
 from robot_learning import limits
 from robot_learning.messages.checks import holds_values
-from robot_learning.messages.layout import Layout, Numbers, Slot, source_name
+from robot_learning.messages.layout import Layout, Numbers, source_name
+from robot_learning.messages.locations import Gap, InRun, Location
 from robot_learning.messages.runs import Attitude, Beams, Distance, Limits, Run
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Field, Schema
 from robot_learning.messages.selectors import Selector, Step, closing_bracket, is_index
 from robot_learning.messages.turns import Sighting
 from robot_learning.stream.wiring import Role, Wiring
-
-
-class Gap(Enum):
-    ABSENT = 'the message does not speak of this name, so the last value holds'
-    MISSING = 'the message says that there is no value'
-
-
-class InRun(NamedTuple):
-    run: Run
-    position: int
-
-
-Location = Slot | InRun | Gap
 
 
 class ChosenBy(Enum):

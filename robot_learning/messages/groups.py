@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from robot_learning import limits
 from robot_learning.errors import suggest
-from robot_learning.messages.columns import Gap, Location, Picked
+from robot_learning.messages.columns import Picked
 from robot_learning.messages.layout import Layout
+from robot_learning.messages.locations import Gap, Location
 from robot_learning.messages.readers import Reader, label_reader, number_reader
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.selectors import Selector

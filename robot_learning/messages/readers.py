@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
-from robot_learning.messages.columns import Gap, InRun, Location
 from robot_learning.messages.layout import Layout, Slot
+from robot_learning.messages.locations import Gap, InRun, Location
 from robot_learning.messages.runs import Run
 from robot_learning.stream.wiring import Partial
 from robot_learning.text import class_name

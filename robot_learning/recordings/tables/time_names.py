@@ -48,7 +48,8 @@ def suggests_time(name: str, *, is_first: bool) -> bool:
         return False
     if any(map(_TIME_WORD.fullmatch, words)):
         return True
-    if stem(name) in ((), ('t',)) and unit_in(name) in ('ns', 'us', 'ms', 's'):
+    # A bare `s` is as often a distance along a path.
+    if stem(name) in ((), ('t',)) and unit_in(name) and words not in (['s'], ['min']):
         return True
     # In any language, a first column in seconds is likely the time.
     return is_first and (words == ['t'] or _IN_SECONDS.search(name) is not None)

@@ -33,8 +33,9 @@ class RowTimes:
         self.guessed_unit = 'auto'
         self._spreads = False
         if clock and clock.is_coarse and len(clock.times) >= _FEW_ROWS and not sparse:
-            self._spreads = True
-            if not clock.steps:
+            if clock.steps:
+                self._spreads = True
+            else:
                 self._doubt_standstill(clock)
                 clock = None
         if clock and clock.guessed_unit and clock.steps:

@@ -155,7 +155,12 @@ def test_row_rate_times_only_a_table_without_time(table):
 
 @pytest.mark.parametrize(
     ('name', 'values'),
-    [('cycle_time', [3, 1, 4, 1, 5]), ('time_step', [1, 2, 3]), ('pwm_us', [1, 2, 3])],
+    [
+        ('cycle_time', [3, 1, 4, 1, 5]),
+        ('time_step', [1, 2, 3]),
+        ('pwm_us', [1, 2, 3]),
+        ('s', [1, 2]),
+    ],
 )
 def test_a_measurement_is_not_taken_for_the_time(table, name, values):
     sink = table(f'{name},a', values)
