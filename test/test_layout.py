@@ -25,7 +25,14 @@ LAYERS = [
     'nodes report',
     'cli',
 ]
-HOMES = {'rclpy': 'nodes', 'serial': 'nodes', 'matplotlib': 'report', 'rosbags': 'recordings'}
+HOMES = {
+    'rclpy': 'nodes',
+    'serial': 'nodes',
+    'matplotlib': 'report',
+    'rosbags': 'recordings',
+    'distributed': 'offline',
+    'pickle': 'offline',
+}
 
 
 def imports():
@@ -52,7 +59,7 @@ def test_each_part_imports_only_from_the_layers_below():
 
 def test_each_heavy_library_stays_in_its_own_part():
     assert not {(part, name[0]) for part, name in imports() if HOMES.get(name[0], part) != part}
-    assert not {part for part, name in imports() if name[0] in ('sklearn', 'river', 'pickle')}
+    assert not {part for part, name in imports() if name[0] in ('sklearn', 'river')}
 
 
 def test_a_learner_needs_no_bag_or_plot_library():

@@ -1,6 +1,7 @@
 """Notice that a stream has moved away from what it used to be."""
 
 import numpy as np
+from scipy.linalg.blas import idamax
 
 from robot_learning.numerics.moments import Moments
 from robot_learning.saving.state import Saved
@@ -32,21 +33,30 @@ class DriftDetector(Saved):
         reference = self.reference
         if reference.weight >= REFERENCE_STRETCHES:
             self.drifting = []
-            deviation = np.maximum(reference.deviation, self.least_deviation)
+            deviation = np.maximum(np.sqrt(reference.variance), self.least_deviation)
             deviation += 1e-12 * np.abs(reference.mean) + 1e-100
-            shifts = ((means - reference.mean) / deviation).clip(-LARGEST_STEP, LARGEST_STEP)
-            falls = np.zeros_like(shifts) if self.rises_only else -shifts
-            self.sums = np.maximum(self.sums + np.array([shifts, falls]) - SLACK, 0.0)
-            evidence = self.sums.max(axis=0)
-            if evidence.max() > THRESHOLD:
+            shifts = (means - reference.mean) / deviation
+            # Nearly always nothing stands out, and nothing did before.
+            calm = abs(shifts[idamax(shifts)]) < SLACK and not np.count_nonzero(self.sums)
+            if not calm and self._convicts(shifts):
                 self.detections += 1
-                self.drifting = np.flatnonzero(evidence > THRESHOLD).tolist()
                 self.reference, self.sums = Moments(len(means)), np.zeros_like(self.sums)
                 return
             # A step under suspicion must not widen the reference that is to convict it.
-            means = reference.mean + deviation * shifts.clip(-3, 3)
+            if abs(shifts[idamax(shifts)]) > 3:
+                means = reference.mean + deviation * shifts.clip(-3, 3)
             reference.fade(0.99)
         reference.add(means[None])
+
+    def _convicts(self, shifts: np.ndarray) -> bool:
+        steps = np.minimum(np.maximum(shifts, -LARGEST_STEP), LARGEST_STEP)
+        self.sums[0] += steps
+        if not self.rises_only:
+            self.sums[1] -= steps
+        self.sums = np.maximum(self.sums - SLACK, 0.0)
+        if np.count_nonzero(over := self.sums > THRESHOLD):
+            self.drifting = np.flatnonzero(over.any(axis=0)).tolist()
+        return bool(self.drifting)
 
 
 class InputDrift(Saved):
@@ -66,7 +76,7 @@ class InputDrift(Saved):
 
     def add(self, rows: np.ndarray, seconds: float) -> bool:
         """Take at most `room` rows; return True if they end a stretch."""
-        self.total += rows.sum(axis=0)
+        self.total += np.add.reduce(rows)
         self.samples += len(rows)
         self.seconds += seconds
         if self.seconds < STRETCH_SECONDS or self.samples % STRETCH_SAMPLES:

@@ -1,5 +1,6 @@
 """A model's running scores, and the drift in them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,7 +40,8 @@ class Monitor(Saved):
         pairs = zip(marks, self.stretch_marks)
         errors = [(loss - before) / (n - m) for (loss, n), (before, m) in pairs if n - m >= 10]
         if errors:
-            self.drift.add(np.log(np.array(errors) + least).mean(keepdims=True))
+            logs = [math.log(error + least) for error in errors]
+            self.drift.add(np.array([sum(logs) / len(logs)]))
         if errors or len(marks) != len(self.stretch_marks):
             self.stretch_marks = marks
 

@@ -8,7 +8,9 @@ from operator import eq
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import ddot
 
+from robot_learning.numerics.stacking import table_of
 from robot_learning.saving.state import Saved
 
 # The recent scores cover about this many samples.
@@ -56,17 +58,20 @@ class ClassScores(Saved):
 
     def add_many(self, answers: Sequence[str | None], truths: Sequence[str | None]) -> None:
         """Score answers in order. Those without a truth do not count."""
-        pairs = [(truth, answer or '') for truth, answer in zip(truths, answers) if truth]
-        if not pairs:
+        if None in truths:
+            answers = [answer for answer, truth in zip(answers, truths) if truth is not None]
+        names = list(filter(None, truths))
+        if not names:
             return
-        names = [truth for truth, _ in pairs]
-        right = [truth == answer for truth, answer in pairs]
-        self.recent = recent_mean(self.recent, self.count, np.array(right, dtype=float))
-        self.count += len(pairs)
-        self.correct += sum(right)
+        right = np.frombuffer(bytes(map(eq, names, answers)), np.uint8)
+        self.recent = recent_mean(self.recent, self.count, right)
+        self.count += len(names)
         self.repeats += sum(map(eq, names, [self.last, *names]))
         self.last = names[-1]
-        for (truth, answer), count in Counter(pairs).items():
+        for (truth, label), count in Counter(zip(names, answers)).items():
+            answer = label or ''
+            if answer == truth:
+                self.correct += count
             if truth in self.confusion or len(self.confusion) < MOST_CLASSES:
                 given = self.confusion.setdefault(truth, {})
                 given[answer] = given.get(answer, 0) + count
@@ -117,19 +122,19 @@ class TargetScores(Saved):
         """Score one or more answers in order, none of them missing."""
         count, before = len(truths), self.count
         errors, steps = values - truths, truths[1:] - truths[:-1]
-        self.squared_error += float(errors.dot(errors))
+        self.squared_error += ddot(errors, errors)
         self.recent = recent_mean(self.recent, before, errors * errors)
-        self.repeat_error += float(steps.dot(steps))
+        self.repeat_error += ddot(steps, steps) if count > 1 else 0.0
         if before:
             self.repeat_error += (float(truths[0]) - self.last) ** 2
         self.last = float(truths[-1])
         # Chan's formula, about the block's last value so that a constant target stays constant.
         offsets = truths - self.last
-        offset = float(offsets.sum()) / count
+        offset = float(np.add.reduce(offsets)) / count
         offsets -= offset
         self.count, shift = before + count, self.last + offset - self.mean
         self.mean += shift * count / self.count
-        self.scatter += float(offsets.dot(offsets)) + shift * shift * before * count / self.count
+        self.scatter += ddot(offsets, offsets) + shift * shift * before * count / self.count
 
     def summary(self) -> dict[str, float]:
         return {
@@ -166,8 +171,8 @@ class ValueScores(Saved):
         if not truths:
             return
         self.count += len(truths)
-        for scores, given, true in zip(self.targets, values.T, np.array(truths).T):
-            if math.isnan(given.dot(true)):
+        for scores, given, true in zip(self.targets, values.T, table_of(truths).T):
+            if math.isnan(ddot(given, true)):
                 known = ~np.isnan(given + true)
                 given, true = given[known], true[known]
             if len(true):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg.blas import ddot, idamax
+from scipy.linalg.blas import daxpy, ddot, idamax
 
 from robot_learning.saving.state import Saved
 
@@ -46,6 +46,7 @@ class Extent(Saved):
         unseen = np.isnan(self.low)
         self._middle = np.where(unseen, 0.0, 0.5 * (self.low + self.high))
         self._gain = np.where(unseen, 0.0, float(self.trusted) / span)
+        self._shift = -self._middle * self._gain
         self._middle_list = self._middle.tolist()
         self._least_span = 1 / (float(self._gain.max(initial=0.0)) or 1e-300)
 
@@ -64,10 +65,12 @@ class Extent(Saved):
         """Return the distance in each column, which is 0 for a missing value."""
         return np.fmax(np.abs((rows - self._middle) * self._gain), 0.0)
 
+    def distance_in(self, column: int, value: float) -> float:
+        return abs(value - self._middle_list[column]) * self._gain[column]
+
     def within(self, row: np.ndarray, reach: float) -> bool:
         """Whether no column of a finite row is further than `reach`. This runs for every row."""
-        offsets = row - self._middle
-        offsets *= self._gain
+        offsets = daxpy(self._shift, row * self._gain)
         return ddot(offsets, offsets) < reach * reach or abs(offsets[idamax(offsets)]) < reach
 
     def holds(self, values: Sequence[float], reach: float) -> bool:

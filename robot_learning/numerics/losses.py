@@ -1,7 +1,7 @@
 """Losses. Each takes (n, k) scores and the truth, and gives its (n, k) slopes and (n,) values."""
 
-import math
 from collections.abc import Callable
+from math import exp
 
 import numpy as np
 
@@ -10,10 +10,11 @@ Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 def softmax(scores: list[float]) -> list[float]:
     """Turn one short row of log weights into shares. Here plain Python beats NumPy."""
-    top = max(scores)
-    shares = [math.exp(score - top) for score in scores]
-    total = sum(shares)
-    return [share / total for share in shares]
+    top, weights = max(scores), []
+    for score in scores:
+        weights.append(exp(score - top))
+    total = sum(weights)
+    return [weight / total for weight in weights]
 
 
 def squared(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,10 +26,14 @@ def squared(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def cross_entropy(scores: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     true = np.arange(len(scores)), classes
-    logs = scores - np.logaddexp.reduce(scores, 1, keepdims=True)
-    slopes, true_logs = np.exp(logs), logs[true]
-    slopes[true] = np.expm1(true_logs)
-    return slopes, -true_logs
+    # Classes run down the columns here, since NumPy is slow to reduce along short rows.
+    logs = scores.T.copy()
+    logs -= np.maximum.reduce(logs)
+    weights = np.exp(logs)
+    totals = np.add.reduce(weights)
+    slopes = (weights / totals).T
+    slopes[true] -= 1.0
+    return slopes, np.log(totals) - logs.T[true]
 
 
 def hinge(scores: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

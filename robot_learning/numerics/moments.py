@@ -61,9 +61,12 @@ class Moments(Saved):
         weight = float(len(rows) if weights is None else weights.sum())
         if weight < 1e-100:
             return
+        if len(rows) == 1:
+            self._add_squares(self._move(weight, weight * weight, rows[0])[None])
+            return
         # Measuring from the first row keeps a constant column exactly constant.
         centred = rows - rows[0]
-        offset = (centred.sum(axis=0) if weights is None else weights @ centred) / weight
+        offset = (np.add.reduce(centred) if weights is None else weights @ centred) / weight
         centred -= offset
         if weights is not None:
             centred *= np.sqrt(weights)[:, None]
@@ -95,7 +98,7 @@ class Moments(Saved):
                 1.0, rows.T, rows.T, 1.0, self.scatter.T, trans_b=True, overwrite_c=True
             ).T
         else:
-            self.scatter += np.einsum('ij,ij->j', rows, rows)
+            self.scatter += np.add.reduce(rows * rows)
 
     def fade(self, retention: float) -> None:
         """Multiply the weight of everything seen so far."""

@@ -187,7 +187,10 @@ class Chain(Saved):
             else:
                 x = stage.apply(x)
             outputs.append(x)
-        return x if len(self.roots) == 1 else np.concatenate([outputs[n] for n in self.roots])
+        if len(self.roots) > 1:
+            x = np.concatenate([outputs[depth] for depth in self.roots])
+        # A user's stage may give any kind of array, or the same one each time.
+        return np.array(x, dtype=float)
 
     def observe(self, rows: np.ndarray) -> None:
         """Show the stages a block of the front's outputs that is being learned."""
@@ -201,9 +204,9 @@ class Chain(Saved):
     def views(self, x: np.ndarray, replacements: dict[int, LearningStage] | None = None) -> Views:
         """Apply the back to the front's output, for one sample or many."""
         views: Views = [x] if len(self._parts) == 1 else [x[..., part] for part in self._parts]
-        for stage, source in zip(self.back, self.sources):
+        for number, stage in enumerate(self.back):
             if replacements:
                 stage = replacements.get(len(views), stage)
-            given = views[source]
+            given = views[self.sources[number]]
             views.append(stage.apply(given) if given is not None and stage.ready else None)
         return views

@@ -1,17 +1,22 @@
 """Running scores and drift, kept by the block."""
 
+from collections.abc import Sequence
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from robot_learning.answers.sample import Sample
 from robot_learning.monitoring.drift import InputDrift
+from robot_learning.numerics.stacking import stacked, table_of
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.oddities import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
 from robot_learning.pipeline.trainer import Trainer
 
 # From the middle of a target's taught range, in widths of it.
 FAR_ANSWER = 2.5
+PARTS = attrgetter('time', 'interval', 'row', 'complete', 'predictions', 'truths')
 
 
 class Scorekeeper:
@@ -36,33 +41,35 @@ class Scorekeeper:
         samples, self._waiting = self._waiting, []
         if not samples:
             return
-        for number, head in enumerate(self._heads):
-            if head.model.task == 'describe':
-                continue
-            answered = [sample for sample in samples if sample.predictions[number] is not None]
-            answers: list[Any] = [sample.predictions[number] for sample in answered]
-            truths = [sample.truths[number] for sample in answered]
-            if head.model.task == 'classify':
-                head.monitor.add_labels([answer.label for answer in answers], truths)
-            elif answers:
-                values = np.array([answer.values for answer in answers])
-                head.monitor.add_values(values, truths)
-                self._check_answers(head, values, samples[-1].time)
-        rows = [sample.row for sample in samples if sample.complete]
-        seconds = sum([sample.interval for sample in samples])
-        if rows and self._drift.add(np.array(rows), seconds):
+        times, intervals, rows, complete, predictions, truths = zip(*map(PARTS, samples))
+        for head, answers, own_truths in zip(self._heads, zip(*predictions), zip(*truths)):
+            self._score(head, answers, own_truths, times[-1])
+        if any(complete) and self._drift.add(stacked([*compress(rows, complete)]), sum(intervals)):
             for head in self._heads:
                 head.monitor.end_stretch()
         self._room = self._drift.room
 
+    def _score(
+        self, head: Head, answers: Sequence[Any], truths: Sequence[Any], time: float
+    ) -> None:
+        if head.model.task == 'describe':
+            return
+        truths, answers = [*compress(truths, answers)], [*filter(None, answers)]
+        if head.model.task == 'classify':
+            head.monitor.add_labels([answer.label for answer in answers], truths)
+        elif answers:
+            values = table_of([answer.values for answer in answers])
+            head.monitor.add_values(values, truths)
+            self._check_answers(head, values, time)
+
     def _check_answers(self, head: Head, values: np.ndarray, time: float) -> None:
         taught = self._trainer.quarantine.targets
-        if taught.rows >= LEAST_TAUGHT:
-            extremes = np.full((2, len(taught.low)), np.nan)
-            extremes[:, head.targets] = np.fmin.reduce(values), np.fmax.reduce(values)
-            far = taught.distances(extremes).max(axis=0)[head.targets] >= FAR_ANSWER
-            for index in far.nonzero()[0]:
-                self._far_answers[head.name, head.model.answer_names[index]] = time
+        if taught.rows < LEAST_TAUGHT:
+            return
+        extremes = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
+        for target, name, *ends in zip(head.targets, head.model.answer_names, *extremes):
+            if any(taught.distance_in(target, end) >= FAR_ANSWER for end in ends):
+                self._far_answers[head.name, name] = time
 
     def far_answers(self, now: float | None) -> list[str]:
         """Say which answers were far outside the taught range; given the time, only lately."""
