@@ -131,14 +131,11 @@ class Pooled(Classifier, Regressor):
         if name in self.classes:
             self._drop(name, None)
 
-    def rename(self, old: str, new: str) -> None:
-        """Give a class another name. If that is a class already, the two become one."""
-        if old not in self.classes or old == new:
-            return
-        if new in self.classes:
+    def rename(self, old: str, new: str) -> bool:
+        if old != new and old in self.classes and new in self.classes:
             self._drop(old, self.classes.index(new))
-        else:
-            self.classes = [new if name == old else name for name in self.classes]
+        self.classes = [new if name == old else name for name in self.classes]
+        return True
 
     def _drop(self, name: str, heir: int | None) -> None:
         assert isinstance(self.panel, ClassPanel)

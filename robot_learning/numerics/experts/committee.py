@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_learning.numerics.experts.ensembles import Boosting, Ensemble, Forest
 from robot_learning.numerics.experts.lesson import Expert, Lesson, Standard
-from robot_learning.numerics.experts.nearby import Nearby
+from robot_learning.numerics.experts.nearby import Nearby, typical_error
 from robot_learning.numerics.experts.pools import ClassPool, NumberPool
 from robot_learning.numerics.experts.quadratic import Quadratic
 from robot_learning.numerics.experts.solved import Discriminant, Ridge, SparseProcess
@@ -153,8 +153,7 @@ class NumberCommittee(Committee):
 
     def _keep_best_field(self, lesson: Lesson) -> None:
         """Each costs time in every answer."""
-        truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
-        fields = sorted(self.nearby[1:], key=lambda e: (shares @ (e.held_out - truths) ** 2).sum())
+        fields = sorted(self.nearby[1:], key=lambda field: typical_error(lesson, field.held_out))
         self.experts = [expert for expert in self.experts if expert not in fields[1:]]
 
     def pool_experts(self, lesson: Lesson) -> bool:
@@ -165,10 +164,7 @@ class NumberCommittee(Committee):
         if len(lesson.checked) < LEAST_CHECKED_ROWS:
             return True
         means = np.array([expert.held_out for expert in self.experts])
-        variances = np.ones_like(means)
-        for number, expert in enumerate(self.experts):
-            if isinstance(expert, Nearby):
-                variances[number] = expert.held_out_variances
+        variances = self._variances([expert.held_out_variances for expert in self.nearby], means)
         truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
         if not self.pool.improve(means, variances, truths, shares):
             return False
@@ -176,6 +172,16 @@ class NumberCommittee(Committee):
         self.checks = len(shares)
         self.scores = shares @ np.square(self.pool.blend(means, variances)[0] - truths)
         return True
+
+    @staticmethod
+    def _variances(of_nearby: list[np.ndarray], means: np.ndarray) -> np.ndarray:
+        """The nearby experts come last. The first one's variance tells how hard a row is for all."""
+        variances = np.ones_like(means)
+        for number, variance in enumerate(of_nearby, len(means) - len(of_nearby)):
+            variances[number] = variance
+        if of_nearby:
+            variances[: -len(of_nearby)] = of_nearby[0]
+        return variances
 
     def _standard_targets(self, targets: np.ndarray) -> np.ndarray:
         return self.target_standard.unbounded(targets[..., self.targets])
@@ -202,12 +208,11 @@ class NumberCommittee(Committee):
         """Return the values and deviations of its targets."""
         assert self.pool is not None
         row = self.standard.apply(row)
-        means, variances = np.ones((2, len(self.experts), 1, len(self.targets)))
-        for number, expert in enumerate(self.experts):
-            if isinstance(expert, Nearby):
-                means[number], variances[number] = expert.posterior(row)
-            else:
-                means[number] = expert.answer(row)
+        posteriors = [expert.posterior(row) for expert in self.nearby]
+        others = self.experts[: len(self.experts) - len(posteriors)]
+        means = np.array([*(e.answer(row) for e in others), *(mean for mean, _ in posteriors)])
+        means = means[:, None]
+        variances = self._variances([variance for _, variance in posteriors], means)
         values, deviations = self.pool.blend(means, variances)
         unit = self.target_standard.deviation
         return self.target_standard.mean + unit * values[0], unit * deviations[0]

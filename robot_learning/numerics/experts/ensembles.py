@@ -78,9 +78,7 @@ class Forest(Ensemble):
     def _training_weights(self, lesson: Lesson, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the fold that each of the next trees leaves out, and its weights of the rows."""
         folds = (self.planted + np.arange(count)) % FOLDS
-        if not lesson.fold_count:
-            return folds, np.tile(lesson.weights, (count, 1))
-        return folds, np.where(lesson.folds == folds[:, None], 0.0, lesson.weights)
+        return folds, lesson.training_weights(folds)
 
     def plant(self, lesson: Lesson, random: np.random.Generator) -> Growth:
         rows, width = self._rows_for_a_tree(lesson), lesson.rows.shape[1]
@@ -143,8 +141,7 @@ class Boosting(Ensemble):
         self.best_rounds, self.best_loss = 0, 1e30
 
     def _slopes_and_curvatures(self, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
-        unseen = (lesson.folds == np.arange(FOLDS)[:, None]) & (lesson.fold_count > 0)
-        weights = np.where(unseen, 0.0, lesson.weights).astype(np.float32)
+        weights = lesson.training_weights(np.arange(FOLDS)).astype(np.float32)
         truths = np.ascontiguousarray(lesson.targets.T)[:, None]
         if not self.classifies:
             return (truths - self.totals) * weights, weights[None]

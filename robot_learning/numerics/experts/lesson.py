@@ -92,6 +92,14 @@ class Lesson(Saved):
     def effective_rows(self) -> float:
         return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
 
+    def most_relevant(self, count: int) -> np.ndarray:
+        """Return the numbers of up to `count` columns, in their order."""
+        return np.sort(np.argsort(-self.relevance, kind='stable')[:count])
+
+    def training_weights(self, folds: np.ndarray) -> np.ndarray:
+        """Return the rows' weights with each of the folds left out: shape (folds, rows)."""
+        return np.where((self.folds == folds[:, None]) & (self.fold_count > 0), 0.0, self.weights)
+
     def hold_out(self) -> None:
         """Cut the folds, and choose the rows to check: those whose class is in other folds too."""
         if self.classifies:
@@ -104,7 +112,7 @@ class Lesson(Saved):
         present = np.zeros((groups.max() + 1, FOLDS), dtype=bool)
         present[groups, self.folds] = True
         able = np.flatnonzero(present.sum(axis=1)[groups] > 1)
-        most = MOST_CHECKED_ROWS if self.classifies else MOST_CHECKED_ROWS // 2
+        most = MOST_CHECKED_ROWS if self.classifies else MOST_CHECKED_ROWS // 3
         self.checked = able[spread_over(np.sqrt(self.weights[able]), most)]
 
     @property

@@ -12,6 +12,15 @@ NEIGHBOURS, FIELD_NEIGHBOURS = 56, 24
 CHECKS_A_STEP = 10
 
 
+def typical_error(lesson: Lesson, answers: np.ndarray) -> float:
+    """Return the mean log squared error on the checked rows.
+
+    It favours being very right at times, since the pool listens only when the variance is small.
+    """
+    errors = np.square(answers - lesson.targets[lesson.checked])
+    return float(lesson.checked_weights @ np.log(errors + 1e-3).mean(axis=1))
+
+
 class Recollection:
     """Standardised rows and targets, which more can be appended to."""
 
@@ -90,10 +99,7 @@ class Nearby(Expert):
 
     def _finish(self, lesson: Lesson) -> None:
         if len(self.tried):
-            errors = self.tried[:, :, 0] - lesson.targets[lesson.checked, None]
-            losses = lesson.checked_weights @ np.square(errors).sum(axis=2)
-            # A little noise serves better than it seems to here, once rows have close neighbours.
-            choice = int(np.flatnonzero(losses <= 1.03 * losses.min())[0])
+            choice = int(np.argmin([typical_error(lesson, m) for m in self.tried[:, :, 0].swapaxes(0, 1)]))
             self.noise = NOISES[choice]
             self.held_out, self.held_out_variances = self.tried[:, choice].transpose(1, 0, 2).copy()
         self.tried, self.done = np.zeros(0), True

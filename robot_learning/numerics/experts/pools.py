@@ -8,8 +8,10 @@ from robot_learning.saving.state import Saved
 CLASS_ROUNDS, NUMBER_ROUNDS = 12, 60
 # Weights of all experts sum to about this where the held-out rows say nothing.
 USUAL_SHARPNESS = 1.6
-PRECISION_POWER = 2.0
-COVERED_SHARE = 0.954
+PRECISION_POWER = 1.7
+FAVOUR_PULL = 0.03
+# A little over the 95.4% of a normal error, since checks lie nearer to the taught rows than use does.
+COVERED_SHARE = 0.965
 
 
 def normalised_exp(scores: np.ndarray, axis: int = -1) -> np.ndarray:
@@ -71,8 +73,11 @@ class NumberPool(Saved):
         """Return values and deviations. The experts' disagreement widens the deviations."""
         weights = self.weights(variances)
         values = (weights * means).sum(axis=0)
-        spreads = variances * self.variance_gains + np.square(means - values)
-        return values, self.deviation_gains * np.sqrt((weights * spreads).sum(axis=0))
+        # An expert that is outvoted may yet be right, so its dissent counts for more than its vote.
+        voices = weights**0.3
+        dissent = (voices * np.square(means - values)).sum(axis=0) / voices.sum(axis=0)
+        doubt = (weights * variances * self.variance_gains).sum(axis=0)
+        return values, self.deviation_gains * np.sqrt(doubt + dissent)
 
     def improve(
         self, means: np.ndarray, variances: np.ndarray, truths: np.ndarray, shares: np.ndarray
@@ -87,7 +92,7 @@ class NumberPool(Saved):
         # The gradient of log(mean squared error) + pull * favour^2 / 2
         gradient = 2 * shares @ (errors * weights * (means - values))
         gradient /= shares @ np.square(errors) + 1e-12
-        gradient += (0.01 + 2 * float(shares @ shares)) * self.favours[:, 0]
+        gradient += (FAVOUR_PULL + 2 * float(shares @ shares)) * self.favours[:, 0]
         rate = 0.2 * (1 - self.adam.steps / NUMBER_ROUNDS)
         self.favours -= rate * self.adam.direction(gradient.ravel()).reshape(self.favours.shape)
         if self.adam.steps < NUMBER_ROUNDS:

@@ -20,7 +20,7 @@ class Quadratic(Expert):
         super().__init__(lesson)
         classes = lesson.targets.shape[1]
         count = min(MOST_COLUMNS, int((MOST_VALUES / classes) ** 0.5))
-        self.columns = np.sort(np.argsort(-lesson.relevance, kind='stable')[:count])
+        self.columns = lesson.most_relevant(count)
         width = len(self.columns)
         self.means, self.pooled = np.zeros((classes, width), np.float32), np.zeros((width, width))
         self.whiteners = np.zeros((classes, width, width), np.float32)
