@@ -4,6 +4,7 @@ from robot_learning.models.auto import Auto
 from robot_learning.models.base import Model
 from robot_learning.models.bayes import Bayes
 from robot_learning.models.factorization_machine import FactorizationMachine
+from robot_learning.models.fault_detector import FaultDetector
 from robot_learning.models.gaussian_process import GaussianProcess
 from robot_learning.models.gmm import Gmm
 from robot_learning.models.kmeans import Kmeans
@@ -27,4 +28,5 @@ MODELS: dict[str, type[Model]] = {
     'auto': Auto,
     'trees': Trees,
     'gaussian_process': GaussianProcess,
+    'fault_detector': FaultDetector,
 }

@@ -49,6 +49,7 @@ def learn(model, span):
         truths = {'classify': str(LABELS[n]), 'regress': [float(row.sum()), float(row[0])]}
         answers.append(model.predict(row))
         model.learn(row, truths.get(model.task))
+        model.advance()
         assert np.array_equal(row, ROWS[n])
         row[:] = np.nan  # A model that kept the caller's array would now be spoilt.
     return answers
@@ -60,12 +61,17 @@ def state(model):
 
 
 def test_the_suite_covers_every_model():
-    assert len(MODELS) == 12
+    assert len(MODELS) == 13
     assert {name for name, _ in VARIANTS} == set(MODELS)
 
 
 def test_an_untrained_model_says_that_it_has_no_answer(make):
-    assert make().predict(ROWS[0]) is None
+    model = make()
+    answer = model.predict(ROWS[0])
+    if type(model).__name__ == 'FaultDetector':
+        assert (answer.values, answer.surprise) == ([], None)
+    else:
+        assert answer is None
 
 
 def test_answers_are_finite_and_predicting_changes_nothing(make):
@@ -90,7 +96,7 @@ def test_seeds_repeat_and_a_saved_model_carries_on_alike(make):
 def test_following_a_change_of_scale_keeps_the_answers(make):
     model = make()
     if not model.follows_scale:
-        assert type(model).__name__ == 'FactorizationMachine'
+        assert type(model).__name__ in ('FactorizationMachine', 'FaultDetector')
         return
     learn(model, range(100))
     gain, offset = np.array([0.8, 1.0, 1.25]), np.array([0.5, -1.0, 0.0])

@@ -15,7 +15,6 @@ from robot_learning.saving.state import Saved
 # The trees come first, since they find out which columns matter to the others.
 FOR_CLASSES = (Boosting, Forest, Discriminant, SparseProcess, Quadratic)
 FOR_NUMBERS = (Boosting, Forest, Ridge, SparseProcess, Nearby)
-LEAST_CHECKED_ROWS = 4
 
 
 class Committee(Saved):
@@ -86,7 +85,7 @@ class ClassCommittee(Committee):
         return next(kind for kind in FOR_CLASSES if kind.name == name)(lesson)
 
     def pool_experts(self, lesson: Lesson) -> bool:
-        if len(lesson.checked) >= LEAST_CHECKED_ROWS:
+        if lesson.fold_count:
             scores = np.array([expert.held_out for expert in self.experts])
             truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
             if not self.pool.improve(scores, truths, shares):
@@ -161,7 +160,7 @@ class NumberCommittee(Committee):
             self._keep_best_field(lesson)
             self.pool = NumberPool(len(self.experts), len(self.targets))
         self.shares = np.full(len(self.experts), 1 / len(self.experts))
-        if len(lesson.checked) < LEAST_CHECKED_ROWS:
+        if not lesson.fold_count:
             return True
         means = np.array([expert.held_out for expert in self.experts])
         variances = self._variances([expert.held_out_variances for expert in self.nearby], means)
@@ -175,7 +174,7 @@ class NumberCommittee(Committee):
 
     @staticmethod
     def _variances(of_nearby: list[np.ndarray], means: np.ndarray) -> np.ndarray:
-        """The nearby experts come last. The first one's variance tells how hard a row is for all."""
+        """The nearby experts come last. The first tells how hard a row is for the others too."""
         variances = np.ones_like(means)
         for number, variance in enumerate(of_nearby, len(means) - len(of_nearby)):
             variances[number] = variance

@@ -7,7 +7,7 @@ import numpy as np
 from robot_learning.saving.state import Saved
 
 FOLDS = 4
-MOST_CHECKED_ROWS = 2000
+LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
 # Past this many deviations a value grows with its logarithm, so that one column cannot rule.
 LINEAR_DEVIATIONS = 5.0
 
@@ -104,16 +104,18 @@ class Lesson(Saved):
         """Cut the folds, and choose the rows to check: those whose class is in other folds too."""
         if self.classifies:
             groups = self.targets.argmax(axis=1)
-            self.folds = (stretches(groups, self.weights, FOLDS) + groups) % FOLDS
+            folds = (stretches(groups, self.weights, FOLDS) + groups) % FOLDS
         else:
             # With two stretches to a fold, few checks lie wholly outside the taught range.
             groups = np.zeros(len(self.rows), dtype=np.int64)
-            self.folds = stretches(groups, self.weights, 2 * FOLDS) % FOLDS
+            folds = stretches(groups, self.weights, 2 * FOLDS) % FOLDS
         present = np.zeros((groups.max() + 1, FOLDS), dtype=bool)
-        present[groups, self.folds] = True
+        present[groups, folds] = True
         able = np.flatnonzero(present.sum(axis=1)[groups] > 1)
         most = MOST_CHECKED_ROWS if self.classifies else MOST_CHECKED_ROWS // 3
-        self.checked = able[spread_over(np.sqrt(self.weights[able]), most)]
+        if len(able) >= LEAST_CHECKED_ROWS:
+            self.folds = folds
+            self.checked = able[spread_over(np.sqrt(self.weights[able]), most)]
 
     @property
     def checked_weights(self) -> np.ndarray:

@@ -99,7 +99,9 @@ class Nearby(Expert):
 
     def _finish(self, lesson: Lesson) -> None:
         if len(self.tried):
-            choice = int(np.argmin([typical_error(lesson, m) for m in self.tried[:, :, 0].swapaxes(0, 1)]))
+            choice = int(
+                np.argmin([typical_error(lesson, m) for m in self.tried[:, :, 0].swapaxes(0, 1)])
+            )
             self.noise = NOISES[choice]
             self.held_out, self.held_out_variances = self.tried[:, choice].transpose(1, 0, 2).copy()
         self.tried, self.done = np.zeros(0), True

@@ -10,7 +10,7 @@ CLASS_ROUNDS, NUMBER_ROUNDS = 12, 60
 USUAL_SHARPNESS = 1.6
 PRECISION_POWER = 1.7
 FAVOUR_PULL = 0.03
-# A little over the 95.4% of a normal error, since checks lie nearer to the taught rows than use does.
+# A little over the 95.4% of a normal error, since use strays further than the checks do.
 COVERED_SHARE = 0.965
 
 
