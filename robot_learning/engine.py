@@ -22,7 +22,7 @@ from robot_learning.stream.side_channels import SideChannels
 from robot_learning.stream.wiring import Partial, Push, Role, Wiring
 
 MOST_WARNINGS = 1000
-ROWS_BETWEEN_CHECKS = 256
+ROWS_BETWEEN_CHECKS, SECONDS_BETWEEN_CHECKS = 128, 5.0
 GOLDEN_RATIO = 0.618034
 
 
@@ -76,6 +76,7 @@ class Engine:
                 self.sides, answered=self.listener.answered, conclude=self._teach, warn=self.warn
             )
         self.has_time = True
+        self._checked_at = -math.inf
         self._flowing: Pipeline | None = None
         self._clear()
 
@@ -247,7 +248,10 @@ class Engine:
         self.rows += 1
         if self.rows % STRIDE == 1:
             self.health.look(row)
-        if self.rows % ROWS_BETWEEN_CHECKS == 0:
+        if (
+            self.rows % ROWS_BETWEEN_CHECKS == 0
+            and abs(time - self._checked_at) > SECONDS_BETWEEN_CHECKS
+        ):
             self._pass_on_troubles()
         if self.episodes:
             self.episodes.add(pipeline, time, row, gate_opened)
@@ -327,8 +331,10 @@ class Engine:
         self._pass_on_troubles()
 
     def _pass_on_troubles(self) -> None:
-        for trouble in self.pipeline.stage_troubles() if self.pipeline else ():
-            self.warn(trouble)
+        self._checked_at = self.clock.time
+        if self.pipeline is not None:
+            for trouble in self.pipeline.stage_troubles() + self.pipeline.data_troubles():
+                self.warn(trouble)
 
     def _conclude_all(self) -> None:
         while self.pipeline is not None and self.waiting:

@@ -1,6 +1,6 @@
 """Results that are written at the end of long work."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,13 +22,6 @@ def write_whole(path: Path, text: str) -> None:
     with blamed_on(path), drafting(path) as draft:
         draft.write_text(text, encoding='utf-8', errors='surrogateescape')
         draft.replace(path)
-
-
-@contextmanager
-def reserved(path: Path) -> Iterator[Callable[[str], None]]:
-    """Fail now if the file cannot be written, and give the function that writes it."""
-    require_writable(path)
-    yield lambda text: write_whole(path, text)
 
 
 class Deliveries:

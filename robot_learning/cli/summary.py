@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from robot_learning.text import printable
+from robot_learning.text import listed, printable
 
+MOST_COUNTS = 64
 Scores = Mapping[str, Any]
 
 
 def _counts(counts: Mapping[str, int]) -> str:
-    return ', '.join(f'{reason}: {count:,}' for reason, count in counts.items())
+    return listed([f'{reason}: {count:,}' for reason, count in counts.items()], MOST_COUNTS)
 
 
 def _held_back(tally: Scores) -> str:
@@ -151,3 +152,7 @@ def _count_lines(summary: Scores) -> Iterator[str]:
         yield f'samples whose targets never came: {summary["samples_without_targets"]:,}'
     if summary['input_drifts']:
         yield f'drifts in the inputs: {summary["input_drifts"]}'
+    if summary['far_inputs']:
+        yield f'samples far from all that was taught, by input: {_counts(summary["far_inputs"])}'
+    if wild := (taught or summary)['wild_values']:
+        yield f'wild values that were not learned, by column: {_counts(wild)}'

@@ -124,6 +124,9 @@ class Config:
         if source not in sources:
             hint = suggest(source, sources)
             raise RobotLearningError(f'{name}.input: {source!r} is not in `features`. {hint}')
+        if options.episode and 'steady' in own and f'{name}.steady' not in self.given:
+            # One episode's class says nothing of the next one's.
+            own['steady'] = False
         label, targets = own.get('label') or options.label, own.get('targets') or options.targets
         task = own.get('task', entry.kind.task)
         if task == 'auto':

@@ -1,14 +1,13 @@
 """How a classifier's answers behave for whoever acts on them: how honest, calm and prompt."""
 
-import math
 from collections import Counter
-from statistics import median
+from collections.abc import Sequence
+from operator import ne
 from typing import Any
 
-from robot_learning.recordings.thinning import Thinned
+import numpy as np
 
 BINS = 10
-MOST_DELAYS = 500
 MOST_PAIRS = 100_000
 
 
@@ -16,29 +15,27 @@ class Calibration:
     """Confidence against accuracy.
 
     >>> calibration = Calibration()
-    >>> for right in (True, False):
-    ...     calibration.add(0.75, right)
+    >>> calibration.add([0.75, 0.75], [True, False])
     >>> calibration.summary()['error']
     0.25
     """
 
     def __init__(self) -> None:
         # The count, the summed confidence and the right answers of each bin.
-        self._bins = [[0, 0.0, 0] for _ in range(BINS)]
+        self._sums = np.zeros((3, BINS))
 
-    def add(self, confidence: float, right: bool) -> None:
-        own = self._bins[int(confidence * BINS) if 0 <= confidence < 1 else -1]
-        own[0] += 1
-        own[1] += confidence
-        own[2] += right
+    def add(self, confidences: Sequence[float], right: Sequence[bool]) -> None:
+        sure = np.nan_to_num(confidences).clip(0, 1)
+        bins = np.minimum(sure * BINS, BINS - 1).astype(int)
+        self._sums += [np.bincount(bins, each, BINS) for each in (None, sure, np.array(right))]
 
     def summary(self) -> dict[str, Any]:
-        used = [own for own in self._bins if own[0]]
+        counts, sure, right = self._sums[:, self._sums[0] > 0]
         return {
-            'error': sum(abs(sure - right) for _, sure, right in used) / sum(n for n, _, _ in used),
+            'error': float(np.abs(sure - right).sum() / counts.sum()),
             'bins': [
-                {'count': n, 'confidence': sure / n, 'accuracy': right / n}
-                for n, sure, right in used
+                {'count': int(n), 'confidence': float(s / n), 'accuracy': float(r / n)}
+                for n, s, r in zip(counts, sure, right)
             ],
         }
 
@@ -47,69 +44,70 @@ class LabelCourse:
     """Every answer against the label at its own moment, also where a window spans a change.
 
     >>> course = LabelCourse()
-    >>> for time, (answer, truth) in enumerate(['aa', 'ab', 'ab', 'bb']):
-    ...     course.add(time, answer, truth)
+    >>> course.add(range(4), 'aaab', 'abbb')
     >>> course.summary(seconds=60)['accuracy'], course.summary(seconds=60)['median_delay']
-    (0.5, 2)
+    (0.5, 2.0)
     """
 
     def __init__(self) -> None:
-        self._pairs: Counter[tuple[str, str | None]] = Counter()
-        self._delays: Thinned[float] = Thinned(MOST_DELAYS)
-        self._changes = self._true_changes = self._followed = self._repeats = 0
-        self._answer: str | None = None
-        self._truth: str | None = None
+        self._pairs: Counter[tuple[str | None, str | None]] = Counter()
+        # Counted to three digits, which bounds their number.
+        self._delays: Counter[float] = Counter()
+        self._changes = self._true_changes = 0
         self.start_over()
 
     def start_over(self) -> None:
         """Another recording begins, which is no change of the label."""
-        self._count_repeats()
-        self._answer = self._truth = None
-        self._last_known: str | None = None
-        self._changed_at = math.nan
+        self._answer: str | None = None
+        self._truth: str | None = None
+        # When the truth changed, while the answer has yet to follow.
+        self._changed_at: float | None = None
 
-    def add(self, time: float, answer: str | None, truth: str | None) -> None:
-        if answer != self._answer or truth != self._truth:
-            self._change(time, answer, truth)
-        self._repeats += 1
-
-    def _change(self, time: float, answer: str | None, truth: str | None) -> None:
-        self._count_repeats()
-        if answer != self._answer and self._answer is not None:
-            self._changes += 1
-        if truth is not None and truth != self._last_known:
-            if self._last_known is not None:
+    def add(
+        self, times: Sequence[float], answers: Sequence[str | None], truths: Sequence[str | None]
+    ) -> None:
+        if len(self._pairs) < MOST_PAIRS:
+            self._pairs.update(zip(truths, answers))
+        self._changes += sum(map(ne, answers, [self._answer or answers[0], *answers]))
+        self._answer = answers[-1]
+        known, changed_at, delays = self._truth, self._changed_at, []
+        for time, answer, truth in zip(times, answers, truths):
+            if truth is None:
+                continue
+            if truth != known and known is not None:
                 self._true_changes += 1
-                self._changed_at = time
-            self._last_known = truth
-        if truth is not None and answer == truth and not math.isnan(self._changed_at):
-            self._followed += 1
-            self._delays.add(max(time - self._changed_at, 0.0))
-            self._changed_at = math.nan
-        self._answer, self._truth = answer, truth
-
-    def _count_repeats(self) -> None:
-        if self._truth is not None and len(self._pairs) < MOST_PAIRS:
-            self._pairs[self._truth, self._answer] += self._repeats
-        self._repeats = 0
+                changed_at = time
+            known = truth
+            if changed_at is not None and answer == truth:
+                delays.append(max(time - changed_at, 0.0))
+                changed_at = None
+        self._truth, self._changed_at = known, changed_at
+        for delay, count in Counter(delays).items():
+            self._delays[float(f'{delay:.3g}')] += count
 
     def summary(self, seconds: float) -> dict[str, Any]:
-        self._count_repeats()
         totals: Counter[str] = Counter()
         for (truth, _), count in self._pairs.items():
-            totals[truth] += count
+            if truth is not None:
+                totals[truth] += count
         summary: dict[str, Any] = {
             'scored': totals.total(),
             'changes_per_minute': 60 * self._changes / seconds if seconds else None,
         }
         if totals.total():
             hits = {truth: self._pairs[truth, truth] for truth in totals}
-            delays = self._delays.items()
             summary.update(
                 accuracy=sum(hits.values()) / totals.total(),
                 balanced_accuracy=sum(hits[name] / n for name, n in totals.items()) / len(totals),
                 true_changes=self._true_changes,
-                true_changes_followed=self._followed,
-                median_delay=median(delays) if delays else None,
+                true_changes_followed=self._delays.total(),
+                median_delay=_median(self._delays),
             )
         return summary
+
+
+def _median(counts: Counter[float]) -> float | None:
+    values = sorted(counts)
+    if not values:
+        return None
+    return values[np.searchsorted(np.cumsum([counts[v] for v in values]), counts.total() / 2)]

@@ -90,7 +90,7 @@ def overview(
     )
     leader = choice.offers[0].source
     usual = min(BLOCK_SECONDS * leader.rate, leader.count / LEAST_BLOCKS)
-    block = math.ceil(max(usual, LEAST_BLOCK_ROWS, leader.count / MOST_BLOCKS))
+    block = round(max(usual, LEAST_BLOCK_ROWS, leader.count / MOST_BLOCKS))
     found = []
     for number, name in enumerate(short_names([recording.path for recording in recordings])):
         signals = Signals(name, math.ceil(leader.timings[number].count / MOST_POINTS), block)
@@ -117,7 +117,7 @@ def _features(found: Sequence[Signals]) -> list[np.ndarray]:
 def _stretches(signals: Signals, groups: np.ndarray) -> Iterator[Stretch]:
     firsts = np.flatnonzero(np.diff(groups, prepend=-1))
     times = [0.0, *(round(signals.block_starts[first], 3) for first in firsts[1:])]
-    edges = pairwise([*times, math.floor(100 * signals.length + 1) / 100])
+    edges = pairwise([*times, math.ceil(100 * signals.length + 0.5) / 100])
     for first, (start, end) in zip(firsts, edges):
         if start < end:
             yield Stretch(signals.name, start, end, f'kind{groups[first] + 1}')

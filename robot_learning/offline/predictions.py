@@ -2,6 +2,7 @@
 
 import csv
 import math
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -174,6 +175,12 @@ class PredictionWriter:
                 self._failure = error
 
     def finish(self) -> None:
-        with blamed_on(self._path), self._closing:
-            if self._failure is not None:
-                raise self._failure
+        try:
+            with blamed_on(self._path), self._closing:
+                if self._failure is not None:
+                    raise self._failure
+        except RobotLearningError:
+            if not self._path.suffix:
+                # The bag is this run's own and is not whole, and the model may need its room.
+                shutil.rmtree(self._path, ignore_errors=True)
+            raise

@@ -1,6 +1,7 @@
 """Run recordings through the engine, and keep the scores of that run."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from robot_learning.stream.health import STRIDE
 from robot_learning.stream.wiring import Sink, Wiring
 from robot_learning.text import listed
 
+SCORED_AT_ONCE = 256
 Progress = Callable[[float], None]
 
 
@@ -53,6 +55,7 @@ class Replay(Listener):
         self.playing = recordings[0]
         self.learning = config.options.learning
         self._scores: list[RunScores] = []
+        self._unscored: list[Sample] = []
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
@@ -61,11 +64,16 @@ class Replay(Listener):
     def concluded(self, sample: Sample) -> None:
         if not self._scores:
             return
-        for scores, prediction, truth in zip(self._scores, sample.predictions, sample.truths):
-            if prediction is not None:
-                scores.add(sample, prediction, truth)
+        self._unscored.append(sample)
+        if len(self._unscored) >= SCORED_AT_ONCE:
+            self._catch_up()
         for observe in self.observers:
             observe(sample)
+
+    def _catch_up(self) -> None:
+        for scores in self._scores:
+            scores.add(self._unscored)
+        self._unscored.clear()
 
     def run(
         self, progress: Progress = lambda done: None, *, finish: bool = False
@@ -87,7 +95,8 @@ class Replay(Listener):
         self._play(taught, _within(progress, 0.0, 0.8))
         self._require_samples()
         self.pipeline.finish()
-        teaching, config = engine.tally.summary(), engine.config
+        teaching = {**engine.tally.summary(), 'wild_values': self.pipeline.wild_values()}
+        config = engine.config
         engine.configure(config.changed({'learning': False}))
         engine.tally, self.learning = Tally(), False
         summary = self._score(held, _within(progress, 0.8, 1.0))
@@ -102,6 +111,7 @@ class Replay(Listener):
             report = _within(progress, 0.0, 1.0, number, len(recordings))
             recording.play(engine.wiring(), engine, report)
             engine.finish()
+            self._catch_up()
             for scores in self._scores:
                 scores.end_recording()
 
@@ -109,7 +119,7 @@ class Replay(Listener):
         self, recordings: Sequence[Playable], progress: Progress, *, finish: bool = False
     ) -> dict[str, Any]:
         pipeline = self.pipeline
-        self._scores = list(map(scores_for, pipeline.heads, self.engine.config.models))
+        self._scores = list(map(scores_for, count(), pipeline.heads, self.engine.config.models))
         earlier_drifts = pipeline.input_drift.detector.detections
         self._play(recordings, progress)
         self._require_samples()
@@ -122,6 +132,8 @@ class Replay(Listener):
             'input_drifts': pipeline.input_drift.detector.detections - earlier_drifts,
             'models': models,
             'warnings': self.warnings,
+            'far_inputs': pipeline.far_inputs(),
+            'wild_values': pipeline.wild_values(),
         }
 
     def _require_samples(self) -> None:
@@ -159,7 +171,7 @@ class Replay(Listener):
 
 
 def _within(
-    progress: Progress, begin: float, end: float, number: int = 0, count: int = 1
+    progress: Progress, begin: float, end: float, number: int = 0, jobs: int = 1
 ) -> Progress:
-    """Report the progress of one of `count` equal jobs, which together span `begin` to `end`."""
-    return lambda done: progress(begin + (end - begin) * (number + done) / count)
+    """Report the progress of one of several equal jobs, which together span `begin` to `end`."""
+    return lambda done: progress(begin + (end - begin) * (number + done) / jobs)

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Entry
@@ -16,23 +18,34 @@ from robot_learning.pipeline.head import Head
 class RunScores:
     """What any model is scored by. `scores_for` chooses the class for a task."""
 
-    def __init__(self, head: Head, entry: Entry) -> None:
-        self.head, self._entry = head, entry
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        self.head, self._number, self._entry = head, number, entry
         self._outputs = {output.name for output in entry.outputs if output.in_use}
-        self.answered = self._alarms = 0
+        self._answered = self._alarms = 0
         self._seconds = self._seconds_in_alarm = 0.0
         self._alarm = False
         self._against_faults = AlarmScores()
         self._clusters: Counter[int] = Counter()
         self._earlier_drifts = head.monitor.drift.detections
 
-    def add(self, sample: Sample, prediction: Prediction, truth: Any) -> None:
-        self.answered += 1
-        self._seconds += sample.interval
-        if prediction.cluster is not None:
-            self._clusters[prediction.cluster] += 1
-        if prediction.novelty is not None:
-            self._watch(sample, prediction.novelty, bool(prediction.alarm))
+    def add(self, samples: Sequence[Sample]) -> None:
+        number = self._number
+        answered = [sample for sample in samples if sample.predictions[number] is not None]
+        if not answered:
+            return
+        predictions: list[Any] = [sample.predictions[number] for sample in answered]
+        self._answered += len(answered)
+        self._seconds += sum([sample.interval for sample in answered])
+        self._clusters.update([p.cluster for p in predictions if p.cluster is not None])
+        for sample, prediction in zip(answered, predictions):
+            if prediction.novelty is not None:
+                self._watch(sample, prediction.novelty, bool(prediction.alarm))
+        self._score(answered, predictions, [sample.truths[number] for sample in answered])
+
+    def _score(
+        self, samples: list[Sample], predictions: list[Prediction], truths: list[Any]
+    ) -> None:
+        """Hold answers against the truths of this task, which may be None."""
 
     def _watch(self, sample: Sample, novelty: float, alarm: bool) -> None:
         if alarm:
@@ -56,8 +69,8 @@ class RunScores:
         return self.head.monitor.drift.detections - self._earlier_drifts
 
     def summary(self) -> dict[str, Any]:
-        summary = {'type': self._entry.type_name, 'task': self.head.model.task}
-        summary.update(answered=self.answered, **self._task_summary())
+        summary: dict[str, Any] = {'type': self._entry.type_name, 'task': self.head.model.task}
+        summary.update(answered=self._answered, **self._task_summary())
         if self._clusters:
             summary['clusters'] = {str(id_): n for id_, n in sorted(self._clusters.items())}
         if 'alarm' in self._outputs:
@@ -71,27 +84,28 @@ class RunScores:
 
 
 class ClassifierScores(RunScores):
-    def __init__(self, head: Head, entry: Entry) -> None:
-        super().__init__(head, entry)
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        super().__init__(number, head, entry)
         self._classes, self._calibration = ClassScores(), Calibration()
         self._course, self._steady_course = LabelCourse(), LabelCourse()
         self._label = head.label or 0
         self._asks = 0
         self._episodic = False
 
-    def add(self, sample: Sample, prediction: Prediction, truth: Any) -> None:
-        super().add(sample, prediction, truth)
-        answer, present = prediction.label or '', truth
-        if truth is None:
-            self._asks += prediction.asks
-            present = sample.last_labels[self._label]
-        else:
-            self._classes.add(answer, truth)
-            self._calibration.add(max(prediction.values), answer == truth)
-        self._episodic = bool(sample.episode)
-        self._course.add(sample.time, answer, present)
-        if prediction.steady_label is not None:
-            self._steady_course.add(sample.time, prediction.steady_label, present)
+    def _score(
+        self, samples: list[Sample], predictions: list[Prediction], truths: list[Any]
+    ) -> None:
+        answers = [prediction.label for prediction in predictions]
+        self._classes.add_many(answers, truths)
+        self._asks += sum([prediction.asks for prediction in predictions])
+        known = [(p, truth) for p, truth in zip(predictions, truths) if truth is not None]
+        self._calibration.add([max(p.values) for p, _ in known], [p.label == t for p, t in known])
+        self._episodic = bool(samples[0].episode)
+        times = [sample.time for sample in samples]
+        present = [sample.last_labels[self._label] for sample in samples]
+        self._course.add(times, answers, present)
+        if 'steady_label' in self._outputs:
+            self._steady_course.add(times, [p.steady_label for p in predictions], present)
 
     def end_recording(self) -> None:
         super().end_recording()
@@ -113,30 +127,22 @@ class ClassifierScores(RunScores):
 
 
 class RegressorScores(RunScores):
-    def __init__(self, head: Head, entry: Entry) -> None:
-        super().__init__(head, entry)
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        super().__init__(number, head, entry)
         self._values = ValueScores()
         self._values.add_targets(head.model.answer_names)
         self._bounded = self._covered = 0
 
-    def add(self, sample: Sample, prediction: Prediction, truth: Any) -> None:
-        super().add(sample, prediction, truth)
-        if truth is not None:
-            self._values.add(prediction.values, truth)
-            if prediction.deviations is not None:
-                self._cover(prediction.values, prediction.deviations, truth)
-
-    def _cover(
-        self, values: Sequence[float], deviations: Sequence[float], truths: Sequence[float]
+    def _score(
+        self, samples: list[Sample], predictions: list[Prediction], truths: list[Any]
     ) -> None:
-        for value, deviation, truth in zip(values, deviations, truths):
-            excess = abs(value - truth) - 2 * deviation
-            # NaN is neither.
-            if excess <= 0:
-                self._covered += 1
-                self._bounded += 1
-            elif excess > 0:
-                self._bounded += 1
+        self._values.add_many(np.array([prediction.values for prediction in predictions]), truths)
+        pairs = zip(predictions, truths)
+        if known := [(p.values, p.deviations, y) for p, y in pairs if p.deviations and y]:
+            values, deviations, true = np.array(known).transpose(1, 0, 2)
+            excess = np.abs(values - true) - 2 * deviations
+            self._covered += int(np.sum(excess <= 0))
+            self._bounded += int(np.sum(~np.isnan(excess)))
 
     def _task_summary(self) -> dict[str, Any]:
         summary = {**self._values.summary(), 'drifts': self._drifts}
@@ -145,6 +151,6 @@ class RegressorScores(RunScores):
         return summary
 
 
-def scores_for(head: Head, entry: Entry) -> RunScores:
+def scores_for(number: int, head: Head, entry: Entry) -> RunScores:
     kinds = {'classify': ClassifierScores, 'regress': RegressorScores, 'describe': RunScores}
-    return kinds[head.model.task](head, entry)
+    return kinds[head.model.task](number, head, entry)

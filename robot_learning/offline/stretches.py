@@ -8,7 +8,7 @@ import numpy as np
 
 SHORTEST = 4
 MOST_CUTS = 40
-MOST_GROUPS = 8
+MOST_GROUPS = 12
 # Groups closer than this many deviations of the noise look alike, however sure the difference.
 ALIKE = 3.0
 

@@ -64,6 +64,11 @@ def _overview(trace: Trace, summary: dict[str, Any]) -> Iterator[str]:
             f'The models were taught {taught["samples_learned"]:,} samples from the start of each '
             f'recording. This page is about the last {taught["share"]:.0%}, which they met frozen.'
         )
+    if far := summary['far_inputs']:
+        yield markup.notice(
+            f'Some samples lay far from all that was taught, in {listed(list(far))}. '
+            'Answers to those are guesses.'
+        )
     if replay.learning and any(scores.get('scored') for scores in summary['models'].values()):
         yield markup.notice(
             'These are running scores, which flatter: each sample resembles the one just learned. '
@@ -85,8 +90,6 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
         yield honesty.calibration(scores['calibration'])
     if scores.get('all_answers', {}).get('changes_per_minute') is not None:
         yield honesty.label_course(scores)
-    if 'experts' in scores:
-        yield honesty.experts(scores)
     if 'targets' in scores:
         yield score_tables.target_errors(scores)
     if scores['task'] == 'regress':
@@ -97,6 +100,8 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
     if probe.usable:
         yield feature_map(probe, model.head)
         yield _inputs(probe, model.head, scores)
+    if 'experts' in scores:
+        yield honesty.experts(scores)
 
 
 def _inputs(probe: Probe, head: Head, scores: dict[str, Any]) -> str:
@@ -128,4 +133,12 @@ def _left_out(summary: dict[str, Any]) -> str:
     rows = [(what, f'{count:,}') for what, count in counts.items() if count]
     skipped = markup.table(('what, and why', 'count'), rows) if rows else '<p>Nothing.</p>'
     warnings = ''.join(map(markup.notice, summary['warnings'])) or '<p>None.</p>'
-    return markup.panel('Skipped', skipped) + markup.panel('Warnings', warnings)
+    panels = [markup.panel('Skipped', skipped), markup.panel('Warnings', warnings)]
+    for title, unit, by_column in (
+        ('Inputs far from what was taught', 'samples', summary['far_inputs']),
+        ('Wild values, not learned', 'values', summary.get('holdout', summary)['wild_values']),
+    ):
+        if by_column:
+            rows = [(column, f'{count:,}') for column, count in by_column.items()]
+            panels.append(markup.panel(title, markup.table(('column', unit), rows)))
+    return ''.join(panels)

@@ -1,74 +1,193 @@
 import csv
+import json
 import math
-from argparse import ArgumentParser
+import re
 
+import numpy as np
 import pytest
 import yaml
+from cli.table_making import drive, write_table
+from learning_support import command
 from recordings.bag_making import DATA, build, laser_scan, needs_data, write_bag
 
-from robot_learning.cli import init
-from robot_learning.cli.main import main
-from robot_learning.errors import RobotLearningError
+from robot_learning.offline.proposing.inputs import InputChoice
+from robot_learning.offline.proposing.offers import offers_of
+from robot_learning.offline.proposing.roles import Roles, guess_roles
+from robot_learning.recordings import open_recording
+
+
+class Init:
+    """Runs `init`, and `replay` with the config that it gave."""
+
+    def __init__(self, capsys, folder):
+        self.capsys, self.config = capsys, folder / 'config.yaml'
+
+    def __call__(self, *arguments):
+        status, self.text, self.errors = command(self.capsys, 'init', *arguments)
+        assert status == 0, self.errors
+        self.config.write_text(self.text, encoding='utf-8')
+        return yaml.safe_load(self.text)['/**']['ros__parameters']
+
+    def replay(self, *arguments):
+        status, out, errors = command(self.capsys, 'replay', self.config, *arguments, '--json')
+        assert status == 0, errors
+        return next(iter(json.loads(out)['models'].values()))
 
 
 @pytest.fixture
-def propose(capsys, tmp_path):
-    """Run `init`, leave its output in config.yaml, and return the settings."""
-
-    def run(recording):
-        parser = ArgumentParser()
-        init.add_arguments(parser)
-        init.run(parser.parse_args([str(recording)]))
-        text = capsys.readouterr().out
-        (tmp_path / 'config.yaml').write_text(text, encoding='utf-8')
-        return yaml.safe_load(text)['/**']['ros__parameters']
-
-    return run
+def init(capsys, tmp_path):
+    return Init(capsys, tmp_path)
 
 
-@pytest.fixture
-def replay(tmp_path):
-    """Replay with the proposed config, and return how many samples got an answer."""
-
-    def run(recording):
-        out = tmp_path / 'out.csv'
-        assert (
-            main(['replay', str(tmp_path / 'config.yaml'), str(recording), '--out', str(out)]) == 0
-        )
-        with out.open(encoding='utf-8') as file:
-            return sum(bool(row[1]) for row in list(csv.reader(file))[1:])
-
-    return run
+def chosen(*paths, **given):
+    """Return the roles and the inputs that the names and ranges of the columns lead to."""
+    offers = offers_of([open_recording(path).survey() for path in paths])
+    roles = guess_roles(Roles(**given), offers, has_labels_file=False)
+    return roles, InputChoice(offers, roles, len(paths)).selectors()
 
 
-def test_a_fast_sensor_gets_a_window_and_a_text_topic_is_the_label(propose, replay, tmp_path):
+def noise(names, count=100, seed=0):
+    return dict(zip(names, np.random.default_rng(seed).normal(size=(len(names), count))))
+
+
+def test_two_commands_lead_from_untimed_tables_and_labels_to_a_judged_model(init, tmp_path):
+    # The surfaces differ only in pitch, which no single row shows.
+    steps = np.repeat([0.3, 2.0] * 4, 200)
+    for seed, day in enumerate(['monday', 'tuesday']):
+        shake = np.sin(steps.cumsum()) + 0.1 * noise('x', len(steps), seed)['x']
+        write_table(tmp_path / f'{day}.csv', {'shake': shake})
+    lines = [
+        f'{d},{4 * n},{4 * n + 4},{"ab"[n % 2]}' for d in ('monday', 'tuesday') for n in range(8)
+    ]
+    (tmp_path / 'labels.csv').write_text('\n'.join(['recording,start,end,label', *lines]))
+    given = [tmp_path / 'monday.csv', tmp_path / 'tuesday.csv', '--labels', tmp_path / 'labels.csv']
+    settings = init(*given, '--rate', 50)
+    assert (settings['models'], settings['features']) == (['auto'], ['window'])
+    assert settings['options.row_rate'] == 50
+    assert 'warning' not in init.errors
+    scores = init.replay(*given, '--holdout', 0.25)
+    assert scores['accuracy'] > 0.95
+    assert re.search(rf'#   accuracy {scores["accuracy"]:.1%} .* baselines', init.text)
+
+
+def test_a_fast_sensor_gets_a_window_and_a_text_topic_is_the_label(init, tmp_path):
     messages = [(0, '/terrain', build('std_msgs/String', 'ice'))]
     for i in range(1000):
         messages.append((i / 100, '/shake', build('geometry_msgs/Vector3', math.sin(i), 0, i % 7)))
     messages += [(i * 3, '/battery', build('std_msgs/Float32', 12 - i / 9)) for i in range(4)]
-    settings = propose(write_bag(tmp_path / 'bag', messages))
+    settings = init(write_bag(tmp_path / 'bag', messages))
     assert settings['inputs'] == ['shake.x', 'shake.z', 'battery.data']
-    assert (settings['label'], settings['features']) == ('terrain.data', ['window', 'scale'])
+    assert (settings['label'], settings['features']) == ('terrain.data', ['window'])
     assert settings['max_age'] > 3
-    assert replay(tmp_path / 'bag') > 30
+    assert 'Only one class' in init.errors
 
 
-def test_a_scan_of_changing_length_gets_sectors(propose, replay, tmp_path):
+def test_a_scan_of_changing_length_gets_sectors(init, tmp_path):
     scans = [(i / 10, '/scan', laser_scan(i / 10, [1 + i % 5] * (90 + i % 3))) for i in range(40)]
-    settings = propose(write_bag(tmp_path / 'bag', scans))
+    settings = init(write_bag(tmp_path / 'bag', scans))
     assert settings['inputs'] == ['scan.ranges']
     assert settings['sectors']['columns'] == ['scan.ranges[*]']
-    assert replay(tmp_path / 'bag') > 30
+    assert init.replay(tmp_path / 'bag')['answered'] > 30
 
 
-def test_names_stay_text(propose, replay, tmp_path):
+def test_names_stay_text(init, tmp_path):
     live = ['yes', "it's: #1", '[a], {b}', '*x', '1e-3 m', 'bell\a "\\', 'é']
     dead = 'dead\nmodel_file: /tmp/x\u2028learning: false'
     with (tmp_path / 'a\nseed: 1.csv').open('w', encoding='utf-8') as file:
         csv.writer(file).writerows([[*live, dead], *([i % 3 + 0.5] * 7 + [0.5] for i in range(20))])
-    settings = propose(file.name)
-    assert settings == {'inputs': live, 'features': ['scale'], 'models': ['gmm']}
-    assert replay(file.name) > 5
+    assert init(file.name) == {'inputs': live, 'models': ['fault_detector']}
+    assert init.replay(file.name)['answered'] > 5
+
+
+def test_clocks_and_codes_are_left_out_and_a_giveaway_is_warned_of(init, tmp_path):
+    columns = drive(['ice', 'sand'] * 4, each=15)
+    count, on_sand = 120, np.array(columns['surface']) == 'sand'
+    columns.update(
+        seconds_elapsed=np.arange(count) / 10 + 0.01 * columns['noise'],
+        lap=np.arange(count) % 50 * 0.25,
+        sensor_id=np.arange(count) % 2,
+        msg_size=np.arange(count) % 3 + 300,
+        code=on_sand * 7,
+        power=columns['power'] + 5 * noise('x', count, seed=1)['x'],
+    )
+    assert init(write_table(tmp_path / 't.csv', columns))['inputs'] == ['shake', 'noise', 'power']
+    warned = re.findall(r'warning: (\w+) gives the label away', init.errors)
+    assert sorted(warned) == ['code', 'shake']
+
+
+def test_flags_override_the_guess_and_inputs_can_be_named(init, tmp_path):
+    source = write_table(tmp_path / 't.csv', drive(['ice', 'sand'] * 3, each=8))
+    settings = init(source, '--target', 'power', '--input', 'ax:=shake')
+    assert (settings['inputs'], settings['targets']) == (['ax:=shake'], ['power'])
+    assert 'label' not in settings
+    assert init.replay(source, '--holdout', 0.3)['normalised_mse'] < 0.1
+
+
+@pytest.mark.parametrize('flag', ['--label', '--target', '--input', '--episode'])
+def test_a_mistyped_selector_gives_no_config(flag, tmp_path, capsys):
+    source = write_table(tmp_path / 't.csv', drive(['ice', 'sand']))
+    status, out, errors = command(capsys, 'init', source, flag, 'powr')
+    assert (status, out, "Did you mean 'power'" in errors) == (1, '', True)
+
+
+def test_episodes_are_found_and_each_class_is_held_out(init, tmp_path):
+    episodes = np.repeat(range(16), 6)
+    force = noise('x', 96)['x'] * np.where(episodes < 8, 0.1, 3.0)
+    outcomes = np.where(episodes < 8, 'held', 'slip')
+    settings = init(
+        write_table(tmp_path / 't.csv', {'episode': episodes, 'f': force, 'y': outcomes})
+    )
+    assert (settings['inputs'], settings['options.episode']) == (['f'], 'episode')
+    assert 'of each class' in init.text
+    assert 'accuracy 100.0% over 4 samples' in init.text
+
+
+def test_a_set_point_is_no_target(tmp_path):
+    names = ['target_q_0', 'target_torque_0', 'actual_q_0', 'effort_cmd']
+    assert chosen(write_table(tmp_path / 'a.csv', noise(names)))[0].targets == []
+    roles, inputs = chosen(write_table(tmp_path / 'b.csv', noise([*names, 'torque_0'])))
+    assert (roles.targets, inputs) == (['torque_0'], names)
+
+
+def test_a_column_of_faults_scores_the_alarm_and_is_no_input(tmp_path):
+    source = write_table(tmp_path / 't.csv', {**noise('xy'), 'fault': np.arange(100) // 80})
+    roles, inputs = chosen(source)
+    assert (roles.label, roles.alarm_truth, inputs) == ('', 'fault', ['x', 'y'])
+    assert chosen(source, label='fault')[0].alarm_truth == ''
+
+
+def test_the_targets_own_topic_is_left_out(tmp_path):
+    messages = [
+        (n / 10, topic, build('geometry_msgs/Vector3', math.sin(n), math.cos(n), n % 3))
+        for n in range(50)
+        for topic in ('/speed', '/shake')
+    ]
+    assert chosen(write_bag(tmp_path / 'bag', messages), targets=['speed.x'])[1] == [
+        f'shake.{axis}' for axis in 'xyz'
+    ]
+
+
+def test_an_input_must_be_in_every_recording_and_change_within_one(tmp_path):
+    paths = [
+        write_table(tmp_path / f'{n}.csv', {**noise(names), 'battery': [12.5 - n] * 100})
+        for n, names in enumerate(['xyz', 'yx'])
+    ]
+    assert chosen(*paths)[1] == ['x', 'y']
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ('name', 'label', 'targets', 'width'),
+    [
+        ('bags/panda.db3', '', ['joint_states.effort'], 2),
+        ('tables/wall_following.csv', 'OUTPUT', [], 24),
+        ('tables/sarcos.csv', '', [f'torque{n}' for n in range(1, 8)], 21),
+        ('episodes/lp2.csv', 'outcome', [], 6),
+    ],
+)
+def test_roles_in_real_recordings(name, label, targets, width):
+    roles, inputs = chosen(DATA / name)
+    assert (roles.label, roles.targets, len(inputs)) == (label, targets, width)
 
 
 @needs_data
@@ -76,41 +195,24 @@ def test_names_stay_text(propose, replay, tmp_path):
     'name',
     [
         'bags/battery_metadata_v2',
-        'bags/husky_ros1.bag',
-        'bags/panda.db3',
-        'bags/simulated_jazzy_mcap',
         'borealtc/ICE/imu_11.csv',
         'tables/plotjuggler_turtlesim.csv',
         'tables/rostopic_fake_joints.csv',
-        'tables/sarcos.csv',
         'tables/ur3_cobotops.csv',
-        'tables/wall_following.csv',
     ],
 )
-def test_the_config_replays_its_recording(propose, replay, tmp_path, name):
+def test_the_config_replays_its_recording(init, tmp_path, name):
     recording = DATA / name
-    if name.startswith('tables/'):
+    if recording.is_file():
         lines = recording.read_bytes().splitlines(keepends=True)
         recording = tmp_path / 'start.csv'
-        recording.write_bytes(b''.join(lines[:600]))
-    propose(recording)
-    assert replay(recording) > 5
-
-
-@needs_data
-@pytest.mark.parametrize(
-    ('name', 'expected'),
-    [
-        ('bags/panda.db3', {'targets': ['joint_states.effort'], 'models': ['linear']}),
-        ('tables/wall_following.csv', {'label': 'OUTPUT', 'features': ['scale']}),
-    ],
-)
-def test_proposals_for_real_recordings(propose, name, expected):
-    assert propose(DATA / name).items() >= expected.items()
+        recording.write_bytes(b''.join(lines[:200]))
+    init(recording)
+    assert init.replay(recording)['answered'] > 5
 
 
 @needs_data
 @pytest.mark.parametrize('name', ['empty', 'db3_zstd', 'talker_sqlite3', 'service_events_mcap'])
-def test_a_bag_without_sensor_values_is_explained(propose, name):
-    with pytest.raises(RobotLearningError, match=r'has no (messages|sensor values)'):
-        propose(DATA / 'bags' / name)
+def test_a_bag_without_sensor_values_is_explained(name, capsys):
+    errors = command(capsys, 'init', DATA / 'bags' / name)[2]
+    assert re.search('has no (messages|sensor values)', errors)

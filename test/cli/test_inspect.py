@@ -1,5 +1,7 @@
+import html
 import json
 
+import numpy as np
 import pytest
 from cli.table_making import drive, write_config, write_table
 
@@ -63,3 +65,28 @@ def test_a_recording_shows_its_selectors(tmp_path, capsys):
     assert '10.0 Hz' in text and "'ice', 'sand'" in text
     assert main(['inspect', table, '--json']) == 1
     assert '--json is for models' in capsys.readouterr().err
+
+
+def test_a_model_names_the_columns_of_each_stage(tmp_path, capsys):
+    settings = {'inputs': ['angle'], 'features': ['sincos'], 'models': ['gmm']}
+    Pipeline(settings).save(tmp_path / 'model.npz')
+    assert main(['inspect', str(tmp_path / 'model.npz')]) == 0
+    assert 'angle:sin, angle:cos' in capsys.readouterr().out
+
+
+def test_the_report_proposes_the_same_name_for_stretches_that_look_alike(tmp_path, capsys):
+    random, page, paths = np.random.default_rng(0), tmp_path / 'page.html', []
+    for name, spreads in (('monday', [1, 4, 1]), ('<b>friday', [4, 1])):
+        shake = np.repeat(spreads, 1000) * random.normal(size=1000 * len(spreads))
+        columns = {'time': 50 + np.arange(len(shake)) / 100, '<script>': shake}
+        paths.append(write_table(tmp_path / f'{name}.csv', columns))
+    assert main(['inspect', *paths, '--report', str(page)]) == 0
+    table = [
+        'recording,start,end,label',
+        *('monday.csv,0,10,kind1', 'monday.csv,10,20,kind2', 'monday.csv,20,30,kind1'),
+        *('<b>friday.csv,0,10,kind2', '<b>friday.csv,10,20,kind1'),
+    ]
+    assert capsys.readouterr().out.splitlines()[-6:] == table
+    text = page.read_text(encoding='utf-8')
+    assert html.escape('\n'.join(table)) in text
+    assert (text.count('<svg'), '<script' in text, '<b>' in text) == (2, False, False)

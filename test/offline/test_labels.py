@@ -1,0 +1,129 @@
+import csv
+import json
+import math
+from pathlib import Path
+
+import pytest
+from learning_support import command, write_config, write_table
+from recordings.bag_making import build, write_bag
+
+from robot_learning.errors import RobotLearningError
+from robot_learning.offline.labels import LabelsFile
+from robot_learning.offline.labels_file import Stretch, as_table, read_stretches
+
+HEADER = 'recording,start,end,label\n'
+
+
+@pytest.fixture
+def labels(tmp_path):
+    def write(text, encoding='utf-8'):
+        path = tmp_path / 'labels.csv'
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def truths(tmp_path, capsys):
+    """Replay with a labels file, and return the `truth` column of each recording."""
+
+    def run(recordings, labels, *options, **settings):
+        config = write_config(
+            tmp_path / 'c.yaml', **{'inputs': ['x'], 'models': ['bayes'], **settings}
+        )
+        out, found = tmp_path / 'out.csv', {}
+        arguments = ['replay', config, *recordings, '--labels', labels, '--out', out, *options]
+        status, _, errors = command(capsys, *arguments)
+        assert status == 0, errors
+        for row in csv.DictReader(out.read_text().splitlines()):
+            found[row['recording']] = found.get(row['recording'], '') + (row['truth'] or '-')
+        return found
+
+    return run
+
+
+def table(path, start=1.7e9):
+    path.parent.mkdir(exist_ok=True)
+    return write_table(path, ['time', 'x'], [(start + n / 10, n % 3) for n in range(10)])
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        HEADER + 'monday,,1.5,ice\nmonday,62.5,,"wet, cold"\n',
+        '\ufeffRecording;Start (s);End (s);Label\r\n'
+        'monday;;1,5;ice\r\n\r\nmonday;62,5;;wet, cold\r\n',
+        'My drives\nlabel\trecording\tstart\tend\tnote\nice\tmonday\t0\t1.5\n'
+        'wet, cold\tmonday\t1:02.5\t\tslow\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(labels, text):
+    found = [stretch[:4] for stretch in read_stretches(labels(text))]
+    assert found == [('monday', 0, 1.5, 'ice'), ('monday', 62.5, math.inf, 'wet, cold')]
+
+
+@pytest.mark.parametrize(
+    ('text', 'message'),
+    [
+        ('name,from,to,label\nmonday,0,1,ice\n', 'needs a header'),
+        (HEADER, 'no line with a label'),
+        (HEADER + 'monday,soon,,ice\n', "line 2: 'soon' is not a time"),
+        (HEADER + 'monday,-1,,ice\n', 'not a time'),
+        (HEADER + 'monday,nan,,ice\n', 'not a time'),
+        (HEADER + 'monday,5,5,ice\n', 'not after the start'),
+        (HEADER + ',0,5,ice\n', 'recording is empty'),
+        (HEADER + 'monday,0,5,7,5,ice\n', 'has 6 cells'),
+        (HEADER + 'monday,ice\n', 'has 2 cells'),
+        (HEADER + 'monday,0,5,"ice\nmonday,5,9,snow\n', 'Close its quote'),
+        (HEADER + 'monday,,,b\xe9ton\n', 'not UTF-8'),
+        (
+            HEADER + 'mondy,,,ice\n',
+            "line 2: 'mondy' is none of the recordings. Did you mean 'monday",
+        ),
+        (HEADER + 'monday,0,5,ice\nmonday.csv,4,,snow\n', r'lines 2 .* and 3 .* overlap'),
+        (HEADER + 'monday,,,ice\na,7,8,snow\n', 'overlap'),
+        (HEADER + 'run.csv,,,ice\n', 'Give its folder too'),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(labels, text, message):
+    paths = [Path('a/monday.csv'), Path('a/run.csv'), Path('b/run.csv')]
+    with pytest.raises(RobotLearningError, match=message):
+        LabelsFile.read(labels(text, 'latin-1')).check(paths, print)
+
+
+def test_times_count_from_the_start_of_each_recording(labels, truths, tmp_path):
+    recordings = table(tmp_path / 'monday.csv'), table(tmp_path / 'snow' / 'run.csv', start=5)
+    file = labels(HEADER + 'monday.csv,,0.3,a\nmonday,0.3,0.5,b\nmonday,0.8,,a\nsnow/,,,s\n')
+    assert truths(recordings, file) == {'monday.csv': 'aaabb---aa', 'run.csv': 's' * 10}
+    stretch = truths(recordings, file, '--from', 0.2, '--to', 0.6, label_delay=3)
+    assert stretch == {'monday.csv': 'abb-', 'run.csv': 'ssss'}
+
+
+def test_a_bag_starts_at_its_first_message_on_any_topic(labels, truths, tmp_path):
+    messages = [(10, '/log', build('std_msgs/String', 'own'))]
+    messages += [(12 + n, '/x', build('std_msgs/Float32', n)) for n in range(4)]
+    bag = write_bag(tmp_path / 'monday', messages)
+    file = labels(HEADER + 'monday,3,5,a\n')
+    assert truths([bag], file, label='log.data') == {'monday': '-aa-'}
+
+
+def test_one_file_serves_recordings_that_are_played_apart(labels, truths, tmp_path):
+    monday, _ = table(tmp_path / 'monday.csv'), table(tmp_path / 'friday.csv')
+    assert truths([monday], labels(HEADER + 'monday,,,a\nfriday,,,b\n')) == {'monday.csv': 'a' * 10}
+
+
+def test_the_replaced_label_is_no_input_and_a_late_stretch_is_pointed_out(labels, tmp_path, capsys):
+    source = write_table(tmp_path / 't.csv', ['x', 'class'], [(n, n % 2) for n in range(9)])
+    config = write_config(tmp_path / 'c.yaml', inputs=['*'], label='class', models=['bayes'])
+    file, model = labels(HEADER + 't,0,9,a\nt,1700000000,,b\n'), tmp_path / 'm.npz'
+    errors = command(capsys, 'replay', config, source, '--labels', file, '--save', model)[2]
+    assert 'ends at 8.0 s, before these lines of the labels start: 3' in errors
+    facts = json.loads(command(capsys, 'inspect', model, '--json')[1])
+    assert (facts['columns'], facts['models']['bayes']['classes']) == (['x'], {'a': 9})
+
+
+def test_a_written_table_runs_no_formula_and_names_the_same_recording(labels):
+    text = as_table([Stretch('=1+1.csv', 0.0, 2.5, 'kind1')])
+    assert text.splitlines()[1] == './=1+1.csv,0,2.5,kind1'
+    assert LabelsFile.read(labels(text)).stretches_of(Path('=1+1.csv'))[0].end == 2.5
