@@ -19,7 +19,7 @@ LAYERS = [
     'stream',
     'pipeline messages',
     'episodes',
-    'engine upkeep',
+    'engine sharing upkeep',
     'recordings',
     'offline',
     'nodes report',

@@ -126,6 +126,14 @@ class Model(Forgetful):
         return True
 
     @property
+    def descends(self) -> bool:
+        """Whether `relearn` takes small steps, so that a merge should go through it many times."""
+        return False
+
+    def spread_out(self) -> None:
+        """It has relearned several robots' samples, from a start that suited only one."""
+
+    @property
     def merges_exactly(self) -> bool:
         """Whether `merge` is written. Otherwise merging is a refit from the memories."""
         return False

@@ -229,6 +229,10 @@ class Bayes(BlockModel, Classifier):
     def settings_changed(self) -> None:
         self._refit_now()
 
+    def spread_out(self) -> None:
+        for mixture in self.mixtures.values():
+            mixture.search_now()
+
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
         self._absorb(rows, truths, weights, 1.0)
 

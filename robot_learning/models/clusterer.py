@@ -85,6 +85,9 @@ class Clusterer(BlockModel):
         ids = [self.mixture.ids[0] if id_ is None else id_ for id_ in truths]
         self.mixture.absorb(rows, weights, ids=ids)
 
+    def spread_out(self) -> None:
+        self.mixture.search_now()
+
     def settle(self) -> bool:
         self.mixture.refresh()
         return True

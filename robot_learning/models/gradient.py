@@ -269,6 +269,10 @@ class GradientModel(BlockModel):
         if self.solver != 'sgd':
             self.refit, self.unfitted = None, self.samples.size
 
+    @property
+    def descends(self) -> bool:
+        return self.solver == 'sgd'
+
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
         self.meet(truths, 1.0, float(weights.sum()))
         if self.refit is not None:

@@ -1,6 +1,6 @@
 """Bounded stores of samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from typing import Any
 
@@ -10,6 +10,8 @@ from robot_learning import limits
 from robot_learning.saving.state import Saved
 
 LEAST_ROWS = 100
+# The columns of a memory's `origins`.
+COURSE, NUMBER, FROM_PEER = range(3)
 
 
 class Block(Saved):
@@ -75,7 +77,17 @@ class SampleMemory(Saved):
     {'grass': 80, 'ice': 20}
     """
 
-    saved = ('capacity', 'random', 'groups', 'size', 'arrivals', 'rows', 'targets', 'births')
+    saved = (
+        'capacity',
+        'random',
+        'groups',
+        'size',
+        'arrivals',
+        'rows',
+        'targets',
+        'births',
+        'origins',
+    )
 
     def __init__(self, width: int, capacity: int, seed: int) -> None:
         self.capacity = min(capacity, max(limits.MEMORY_VALUES // width, LEAST_ROWS))
@@ -87,6 +99,16 @@ class SampleMemory(Saved):
         self.targets: np.ndarray = np.zeros((0, 0))
         # For each slot: when it arrived, counted over all samples and over those of its class.
         self.births: np.ndarray = np.zeros((0, 2), dtype=np.int64)
+        # Where each slot's sample came from. It has no columns until `keep_origins`.
+        self.origins: np.ndarray = np.zeros((0, 0), dtype=np.int64)
+
+    def keep_origins(self) -> None:
+        if not self.origins.shape[1]:
+            self.origins = np.zeros((len(self.rows), 3), dtype=np.int64)
+
+    def from_peers(self, slots: np.ndarray | slice) -> np.ndarray:
+        """Return whether another robot sent the sample in each of the slots."""
+        return self.origins[slots, FROM_PEER:].any(axis=1)
 
     def widen_targets(self, count: int) -> None:
         missing = ((0, 0), (0, count - self.targets.shape[1]))
@@ -99,6 +121,7 @@ class SampleMemory(Saved):
         targets: np.ndarray | None = None,
         weights: np.ndarray | None = None,
         retention: float = 1.0,
+        origins: Sequence[Sequence[int]] = (),
     ) -> None:
         """Offer rows with their classes. A `retention` per row below 1 favours recent ones."""
         chosen: dict[int, tuple[int, int, int]] = {}
@@ -128,6 +151,8 @@ class SampleMemory(Saved):
         self.births[slots] = picked[:, 1:]
         if targets is not None:
             self.targets[slots] = targets[picked[:, 0]]
+        if self.origins.shape[1]:
+            self.origins[slots] = [origins[index] for index in picked[:, 0]]
 
     def _slot_for(self, group: Reservoir, draw: float, weight: float) -> int | None:
         held = len(group.slots)
@@ -150,9 +175,11 @@ class SampleMemory(Saved):
     def _grow(self) -> None:
         if self.size > len(self.rows):
             more = ((0, min(2 * self.size, self.capacity) - len(self.rows)), (0, 0))
-            self.rows, self.targets, self.births = (
-                np.pad(array, more) for array in (self.rows, self.targets, self.births)
-            )
+            self._change_slots(lambda array: np.pad(array, more))
+
+    def _change_slots(self, change: Callable[[np.ndarray], np.ndarray]) -> None:
+        arrays = self.rows, self.targets, self.births, self.origins
+        self.rows, self.targets, self.births, self.origins = map(change, arrays)
 
     def remove(self, key: Any) -> None:
         """Drop one class."""
@@ -189,11 +216,7 @@ class SampleMemory(Saved):
             start = len(kept)
             kept += group.slots
             group.slots = list(range(start, len(kept)))
-        self.rows, self.targets, self.births = (
-            self.rows[kept],
-            self.targets[kept],
-            self.births[kept],
-        )
+        self._change_slots(lambda array: array[kept])
         self.size = len(kept)
 
     def group_numbers(self) -> np.ndarray:

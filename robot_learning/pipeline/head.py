@@ -16,7 +16,7 @@ from robot_learning.models.base import Alarming, Model, Regressor
 from robot_learning.monitoring.monitor import Monitor
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.lesson import Labels
+from robot_learning.pipeline.lesson import Labels, Origin
 from robot_learning.saving.state import Saved
 
 
@@ -56,6 +56,11 @@ class Head(Saved):
     def refresh(self) -> None:
         for decision in self._active:
             decision.refresh(self)
+
+    @property
+    def describes(self) -> bool:
+        """Such a model holds what is normal for this robot, so it learns nothing from peers."""
+        return self.model.task == 'describe'
 
     @property
     def learning(self) -> bool:
@@ -125,11 +130,19 @@ class Head(Saved):
         return truth
 
     def learn(
-        self, rows: np.ndarray, truths: list[Any], notes: Sequence[Mapping[str, Any]]
+        self,
+        rows: np.ndarray,
+        truths: list[Any],
+        notes: Sequence[Mapping[str, Any]],
+        origins: Sequence[Origin],
     ) -> None:
         """Teach the model those rows of its view that it can use."""
-        if self.model.needs_truth and None in truths:
+        known = None
+        if self.describes and self._memory.origins.shape[1]:
+            known = [index for index, (_, _, from_peer) in enumerate(origins) if not from_peer]
+        elif self.model.needs_truth and None in truths:
             known = [index for index, truth in enumerate(truths) if truth is not None]
+        if known is not None:
             rows, truths, notes = rows[known], [truths[n] for n in known], [notes[n] for n in known]
         if not truths:
             return

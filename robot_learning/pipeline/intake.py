@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from robot_learning.answers.sample import Doubt, Sample
 from robot_learning.config import Config
 from robot_learning.pipeline import class_list
-from robot_learning.pipeline.lesson import Labels, Lesson
+from robot_learning.pipeline.lesson import NO_ORIGIN, Labels, Lesson
 from robot_learning.pipeline.quarantine import WILD
 from robot_learning.pipeline.tally import Tally
 from robot_learning.pipeline.trainer import Trainer
@@ -67,10 +67,10 @@ class Intake:
 
     def _screen(self, sample: Sample) -> None:
         trainer, labels, targets = self._trainer, sample.labels, sample.targets
-        if labels not in self._admitted and (reason := self._admit_classes(labels)):
+        if labels not in self._admitted and (reason := self.admit_classes(labels)):
             self._tally.not_learned[reason] += 1
             return
-        lesson = sample.row, labels, targets, sample.interval, sample.notes
+        lesson = sample.row, labels, targets, sample.interval, sample.notes, NO_ORIGIN
         quarantine = trainer.quarantine
         # All that was taught has been seen, so a row that is near the one is near the other.
         suspect = sample.far or not trainer.taught.trusted
@@ -105,7 +105,7 @@ class Intake:
         echoes = sum(stage.echoes(period) for stage in trainer.chain.temporal)
         return 2 + echoes + int(min(trainer.samples / 4, longest))
 
-    def _admit_classes(self, labels: Sequence[str | None]) -> str:
+    def admit_classes(self, labels: Sequence[str | None]) -> str:
         """Add any new classes, or say why not."""
         for number, (classes, name) in enumerate(zip(self._classes, labels)):
             if name is None or name in classes:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from robot_learning.numerics import spans
+from robot_learning.pipeline.lesson import Labels
 from robot_learning.saving.state import Saved
 
 MOST_COURSES = 4096
 # The `end` of a course of which nothing has been withdrawn.
 ENDLESS = 2**40
-Labels = tuple[str | None, ...]
 
 
 class Course(NamedTuple):

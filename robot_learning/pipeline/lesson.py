@@ -6,5 +6,8 @@ from typing import Any
 import numpy as np
 
 Labels = tuple[str | None, ...]
-# Its row, labels, targets, interval and notes. A plain tuple is quick to make, and can be saved.
-Lesson = tuple[np.ndarray, Labels, Sequence[float], float, dict[str, Any]]
+# In a fleet: its course, its number in that, and whether a peer sent it.
+Origin = tuple[int, int, bool]
+NO_ORIGIN = 0, 0, False
+# Its row, labels, targets, interval, notes and origin. A plain tuple is quick to make and to save.
+Lesson = tuple[np.ndarray, Labels, Sequence[float], float, dict[str, Any], Origin]

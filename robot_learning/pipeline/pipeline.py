@@ -23,6 +23,7 @@ from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positio
 from robot_learning.pipeline.episodes import answer_episode
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.intake import Intake
+from robot_learning.pipeline.ledger import Ledger
 from robot_learning.pipeline.oddities import FAR, Oddities, describe_far, describe_wild, tamed
 from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
@@ -57,6 +58,7 @@ class Pipeline(Saved):
         'classes',
         'trainer',
         'input_drift',
+        'ledger',
     )
 
     def __init__(
@@ -81,6 +83,7 @@ class Pipeline(Saved):
             heads.append(Head(entry.name, model, tap, label))
         self.trainer = Trainer(chain, heads, options.memory_size, options.seed)
         self.input_drift = InputDrift(len(chain.names))
+        self.ledger = Ledger()
         self.reset_caches()
         self.clear_stream()
         if columns is None:
@@ -318,6 +321,10 @@ class Pipeline(Saved):
         return self.trainer.heads
 
     @property
+    def intake(self) -> Intake:
+        return self._intake
+
+    @property
     def memory(self) -> SampleMemory:
         return self.trainer.memory
 
@@ -432,17 +439,25 @@ class Pipeline(Saved):
     def forget(self, name: Any) -> None:
         """Drop one class from every classifier."""
         name = self._known_class(name)
-        self.trainer.forget(name)
-        self._intake.drop_class(name)
+        self.retire_class(name)
+        self.ledger.forget(name)
 
     def rename(self, old: Any, new: Any) -> None:
         """Give a class another name. If that is a class already, the two become one."""
         old, new = self._known_class(old), (arguments.as_label(new) or '').strip()
         if not new or new == old:
             raise RobotLearningError(f'{old!r} needs another name than {new!r}.')
-        self._catch_up()
-        self.trainer.rename(old, new)
-        self._intake.drop_class(old, new)
+        self.retire_class(old, new)
+        self.ledger.rename(old, new)
+
+    def retire_class(self, name: str, successor: str | None = None) -> None:
+        """Forget or rename a class on this robot alone, telling no fleet."""
+        if successor is None:
+            self.trainer.forget(name)
+        else:
+            self._catch_up()
+            self.trainer.rename(name, successor)
+        self._intake.drop_class(name, successor)
 
     def _known_class(self, label: Any) -> str:
         name = arguments.as_label(label) or ''

@@ -46,14 +46,14 @@ class Revision(Saved):
         self.order = np.zeros(0, dtype=np.int64)
         # What each slot of the memory stands for: to the stages (''), and to each model by name.
         self.weights: dict[str, np.ndarray] = {}
-        # Whether the models start from nothing, because what they have learned is spoilt.
-        self.afresh = False
+        # The models that start from nothing, because what they have learned is spoilt.
+        self.afresh: list[str] = []
 
     def refit_all(
-        self, chain: Chain, settled: dict[int, LearningStage], *, afresh: bool = False
+        self, chain: Chain, settled: dict[int, LearningStage], *, afresh: Sequence[str] = ()
     ) -> None:
         """Fit everything to the memory, except for stages that are given ready."""
-        self.afresh = afresh
+        self.afresh = list(afresh)
         self.stages = dict(settled)
         self.changed = [*range(len(chain.roots)), *settled]
 
@@ -120,15 +120,22 @@ class Revision(Saved):
         old, new = chain.stage_at(head.tap), self.stages.get(head.tap)
         if not (isinstance(old, Scale) and isinstance(new, Scale) and old.ready):
             return None
-        follows = head.model.follows_scale and chain.source_of(head.tap) not in self.changed
+        follows = head.model.follows_scale and not self._moved(
+            chain, head, chain.source_of(head.tap)
+        )
         return old.change_to(new) if follows else None
+
+    def _moved(self, chain: Chain, head: Head, view: int) -> bool:
+        """The front keeps its meaning, so a model that is not spoilt need not relearn it."""
+        spared = self.afresh and head.name not in self.afresh and chain.stage_at(view) is None
+        return view in self.changed and not spared
 
     def _begin_models(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
         self.begun = True
         affected = [
             head
             for head in heads
-            if head.tap in self.changed
+            if self._moved(chain, head, head.tap)
             and head.model.needs != 'fixed'
             and not self._rescaling(chain, head)
         ]
@@ -138,7 +145,7 @@ class Revision(Saved):
             self.order = memory.births[: memory.size, 0].argsort()
         for head in affected:
             self.models[head.name] = model = clone(head.model)
-            if self.afresh:
+            if head.name in self.afresh:
                 model.start_afresh()
             else:
                 model.restart()
@@ -150,7 +157,8 @@ class Revision(Saved):
     ) -> None:
         truths = list(zip(memory.keys_of(slots), memory.targets[slots].tolist()))
         weights = {name: self.weights[name][slots] for name in self.models}
-        self._relearn(chain, heads, memory.rows[slots], truths, weights)
+        own = (~memory.from_peers(slots)).tolist()
+        self._relearn(chain, heads, memory.rows[slots], truths, own, weights)
 
     def _relearn(
         self,
@@ -158,6 +166,7 @@ class Revision(Saved):
         heads: list[Head],
         rows: np.ndarray,
         truths: Sequence[Truths],
+        own: Sequence[bool],
         weights: dict[str, np.ndarray],
     ) -> None:
         views = chain.views(rows, self.stages)
@@ -165,18 +174,23 @@ class Revision(Saved):
             new = views[head.tap]
             if head.name not in self.models or new is None:
                 continue
-            own: list[Any] = [head.truth(*truth) for truth in truths]
-            mine = [n for n, truth in enumerate(own) if truth is not None]
-            if head.model.task == 'describe':
+            told: list[Any] = [head.truth(*truth) for truth in truths]
+            mine = [n for n, truth in enumerate(told) if truth is not None]
+            if head.describes:
                 old = chain.views(rows)[head.tap]
-                own = (None if old is None else head.model.recall(old)) or own
-                mine = list(range(len(own)))
+                told = (None if old is None else head.model.recall(old)) or told
+                mine = np.flatnonzero(own).tolist()
             if mine:
                 shares = weights[head.name][mine] if weights else np.ones(len(mine))
-                self.models[head.name].relearn(new[mine], [own[n] for n in mine], shares)
+                self.models[head.name].relearn(new[mine], [told[n] for n in mine], shares)
 
     def observe(
-        self, chain: Chain, heads: list[Head], rows: np.ndarray, truths: Sequence[Truths]
+        self,
+        chain: Chain,
+        heads: list[Head],
+        rows: np.ndarray,
+        truths: Sequence[Truths],
+        own: Sequence[bool],
     ) -> None:
         """Let the copies keep up with the samples that arrive while they are being built."""
         views = chain.views(rows, self.stages)
@@ -184,7 +198,7 @@ class Revision(Saved):
             if (given := views[chain.source_of(view)]) is not None:
                 stage.observe(stage.pick(given))
         if self.models:
-            self._relearn(chain, heads, rows, truths, {})
+            self._relearn(chain, heads, rows, truths, own, {})
 
     def swap(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
         for head in heads:
@@ -204,9 +218,10 @@ class Revision(Saved):
 
         Scoring the memory afresh would be too kind, since the model has learned those rows.
         """
-        if model.task != 'describe':
+        own = np.flatnonzero(~memory.from_peers(slice(memory.size)))
+        if not head.describes or not len(own):
             return 0.0
-        rows = memory.rows[self.random.integers(memory.size, size=CALIBRATION_ROWS)]
+        rows = memory.rows[own[self.random.integers(len(own), size=CALIBRATION_ROWS)]]
         old, new = chain.views(rows)[head.tap], chain.views(rows, self.stages)[head.tap]
         if old is None or new is None:
             return 0.0

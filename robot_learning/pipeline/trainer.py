@@ -1,7 +1,7 @@
 """The learning half of a pipeline."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from robot_learning.numerics.extent import Extent
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.lesson import Labels, Lesson
+from robot_learning.pipeline.lesson import Labels, Lesson, Origin
 from robot_learning.pipeline.quarantine import WILD, Quarantine
 from robot_learning.pipeline.revision import Revision, needs_revision
 from robot_learning.pipeline.tally import Tally
@@ -75,6 +75,7 @@ class Trainer(Saved):
         self.reset_caches()
 
     def reset_caches(self) -> None:
+        self._origin_of: Callable[[Lesson], Origin] | None = None
         self._counts = Counter(labels for _, labels, *_ in self.block)
         self._counts.update({key: group.arrivals for key, group in self.memory.groups.items()})
         self._plan()
@@ -89,12 +90,18 @@ class Trainer(Saved):
         for head in self.heads:
             head.attach(self.chain, self.memory, columns)
 
+    def trace_origins(self, origin_of: Callable[[Lesson], Origin]) -> None:
+        """Ask for the origin of each lesson as it is added. Copies of the trainer do not."""
+        self._origin_of = origin_of
+
     def is_taught_by(self, sample: Sample) -> bool:
         return any(sample.truths) or not any(head.model.needs_truth for head in self.heads)
 
     def add(self, lesson: Lesson, urgent: bool = False) -> None:
         """Take a lesson. Most only join the block."""
         block, labels = self.block, lesson[1]
+        if self._origin_of is not None:
+            lesson = (*lesson[:5], self._origin_of(lesson))
         block.append(lesson)
         self.samples += 1
         self._counts[labels] = count = self._counts.get(labels, 0) + 1
@@ -139,14 +146,14 @@ class Trainer(Saved):
             if cursor < length and (everyone or turn <= length)
         ]
         for cursor in {self.cursors[number] for number in due}:
-            rows, labels, targets, _, notes = zip(*block[cursor:])
+            rows, labels, targets, _, notes, origins = zip(*block[cursor:])
             views = self.chain.views(np.array(rows))
             for number in due:
                 head = self.heads[number]
                 if self.cursors[number] == cursor:
                     self.cursors[number] = length
                     if (view := views[head.tap]) is not None:
-                        head.learn(view, head.truths(labels, targets), notes)
+                        head.learn(view, head.truths(labels, targets), notes, origins)
         if everyone:
             self.deadline = length + LONGEST_BLOCK
         self.busy = True
@@ -156,7 +163,7 @@ class Trainer(Saved):
         """Empty the block into the models, the memory and the statistics of the stages."""
         if not self.block:
             return
-        stacked, labels, listed, intervals, _ = zip(*self.block)
+        stacked, labels, listed, intervals, _, origins = zip(*self.block)
         self._follow_period(intervals)
         self._teach(everyone=True)
         self.block, self.cursors, self.deadline = [], [0] * len(self.heads), LONGEST_BLOCK
@@ -164,10 +171,11 @@ class Trainer(Saved):
         self._cover(rows, labels, targets)
         # The memory serves every model, so it forgets as slowly as the most patient of them.
         retention = max(head.model.retention() for head in self.heads)
-        self.memory.add(rows, labels, targets, None, retention)
+        self.memory.add(rows, labels, targets, None, retention, origins)
         self.chain.observe(rows)
         if self.revision is not None:
-            self.revision.observe(self.chain, self.heads, rows, list(zip(labels, listed)))
+            own = [not from_peer for _, _, from_peer in origins]
+            self.revision.observe(self.chain, self.heads, rows, list(zip(labels, listed)), own)
         self._memory_changed()
 
     def _memory_changed(self) -> None:
@@ -204,7 +212,7 @@ class Trainer(Saved):
         if self.revision is None and needs_revision(self.chain):
             self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
 
-    def unlearn(self, slots: Sequence[int]) -> None:
+    def unlearn(self, slots: Sequence[int], *, describers_too: bool = True) -> None:
         """Drop samples from the memory, and fit everything afresh to the rest, in slices."""
         memory, quarantine = self.memory, self.quarantine
         memory.drop(slots)
@@ -216,8 +224,8 @@ class Trainer(Saved):
         self.taught = Extent(width)
         kept = slice(memory.size)
         self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])
-        self.revision = Revision(self.chain, int(memory.random.integers(2**32)))
-        self.revision.refit_all(self.chain, {}, afresh=True)
+        spoilt = [head.name for head in self.heads if describers_too or not head.describes]
+        self._restart_revision(spoilt)
         self.busy = True
         self._memory_changed()
 
@@ -260,17 +268,17 @@ class Trainer(Saved):
         components = [*self.chain.stages, *(head.model for head in self.heads)]
         for entry, component in zip(entries, components):
             if component.retune(entry.settings):
-                self._drop_revision()
+                self._restart_revision()
         self.busy = True
         self._plan()
 
-    def _drop_revision(self) -> None:
+    def _restart_revision(self, spoilt: Sequence[str] = ()) -> None:
         """Its copies are out of date. A stale stage starts another, but a refit afresh is owed."""
-        owed = self.revision is not None and self.revision.afresh
+        owed = sorted({*spoilt, *(self.revision.afresh if self.revision else ())})
         self.revision = None
         if owed:
             self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
-            self.revision.refit_all(self.chain, {}, afresh=True)
+            self.revision.refit_all(self.chain, {}, afresh=owed)
 
     def _interrupt(self) -> None:
         """Leave no lesson waiting, because the shape or meaning of their truths is to change."""
@@ -278,7 +286,7 @@ class Trainer(Saved):
         for lesson in backlog:
             self.add(lesson)
         self.flush()
-        self._drop_revision()
+        self._restart_revision()
 
     def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
         """Append target columns, to be learned by the named models."""

@@ -20,6 +20,7 @@ def to_format_2(document: Any, arrays: list[np.ndarray]) -> tuple[Any, list[np.n
     pipeline = document['state']
     pipeline['frozen_by_operator'] = False
     pipeline['settings']['dict'].append(['options.align_quaternions', False])
+    pipeline['ledger'] = new_object('Ledger', courses=new_dict({}), had=new_dict({}), dropped=[])
     registered = _registered_names(pipeline)
     for node in list(objects(document)):
         name, state = node['class'], node['state']
@@ -27,10 +28,13 @@ def to_format_2(document: Any, arrays: list[np.ndarray]) -> tuple[Any, list[np.n
             _split_monitor(state)
         elif name == 'Trainer':
             _learn_by_the_block(state, arrays)
+        elif name == 'SampleMemory':
+            slots = len(arrays[state['rows']['array']])
+            state['origins'] = new_array(np.zeros((slots, 0), dtype=np.int64), arrays)
         elif name == 'Bayes':
             state.update(outdated=state['fit'] is not None, fit=None, basis=None, patched=0)
         elif name == 'Revision':
-            state['afresh'] = False
+            state['afresh'] = []
             for _, model in state['models']['dict']:
                 _take_decision_settings(model)
         if 'half_life' in state and 'inputs' in state:
@@ -87,7 +91,8 @@ def _learn_by_the_block(trainer: Node, arrays: list[np.ndarray]) -> None:
     rows, lessons = arrays[block['rows']['array']], []
     for row, truths in zip(rows, block['truths']):
         labels, targets = truths['tuple']
-        lessons.append({'tuple': [new_array(row, arrays), labels, targets, 0.0, new_dict({})]})
+        notes, origin = new_dict({}), {'tuple': [0, 0, False]}
+        lessons.append({'tuple': [new_array(row, arrays), labels, targets, 0.0, notes, origin]})
     inputs, targets = (trainer.pop(name)['state'] for name in ('input_guard', 'target_guard'))
     remembered = trainer['memory']['state']['arrivals']
 
