@@ -4,6 +4,7 @@ from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.ask import Ask
 from robot_learning.decisions.base import Decision
 from robot_learning.decisions.bounds import Bounds
+from robot_learning.decisions.fault_alarm import FaultAlarm
 from robot_learning.decisions.mapping import ClassMap
 from robot_learning.decisions.novelty import Novelty
 from robot_learning.decisions.steady import Steady
@@ -13,6 +14,7 @@ DECISIONS: dict[str, type[Decision]] = {
     'bounds': Bounds,
     'novelty': Novelty,
     'alarm': Alarm,
+    'fault_alarm': FaultAlarm,
     'unknown': Unknown,
     'ask': Ask,
     'steady': Steady,
