@@ -9,7 +9,7 @@ from typing import Any
 
 from robot_learning.cli import common
 from robot_learning.cli.output_file import require_writable, write_whole
-from robot_learning.cli.summary import pool_lines, score_lines
+from robot_learning.cli.summary import own_lines, score_lines
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.chain import names_after
@@ -134,7 +134,7 @@ def _lines(path: Path, facts: dict[str, Any]) -> Iterator[str]:
         if 'targets' in model:
             yield f'  targets: {", ".join(model["targets"])}'
         scores = score_lines(model['scores']) if model['scores'] else ['needs no truth: no score']
-        yield from (f'  {line}' for line in (*scores, *pool_lines(model)))
+        yield from (f'  {line}' for line in (*scores, *own_lines(model)))
     if any(model['scores'].get('scored') for model in facts['models'].values()):
         yield from ('', 'These are running scores over the life of the model, which flatter.')
     yield from ('', 'settings:')

@@ -90,6 +90,10 @@ def _alarm_lines(scores: Scores) -> Iterator[str]:
     if 'alarms' in scores:
         share = scores['time_in_alarm']
         yield f'alarms: {scores["alarms"]}' + (f', for {share:.1%} of the time' if share else '')
+    if 'suspects' in scores:
+        yield f'columns behind the alarms: {listed(list(scores["suspects"]))}'
+    if 'named_faults' in scores:
+        yield f'samples given the name of a fault: {_counts(scores["named_faults"])}'
     if 'not_armed' in scores:
         yield scores['not_armed']
     if scores.get('auroc') is not None:
@@ -106,8 +110,15 @@ def _alarm_lines(scores: Scores) -> Iterator[str]:
         yield '; '.join(parts)
 
 
-def pool_lines(facts: Scores) -> Iterator[str]:
-    """Describe what a model of several experts tells about itself."""
+def own_lines(facts: Scores) -> Iterator[str]:
+    """Describe what a model tells about itself."""
+    if 'armed' in facts:
+        state = 'armed' if facts['armed'] else 'not armed'
+        regimes = f'; regimes: {facts["regimes"]}' if 'regimes' in facts else ''
+        yield f'{state}, after {facts["normal_seconds"]:,.0f} s of what is normal{regimes}'
+    for key in ('taught_faults', 'drifting_columns'):
+        if facts.get(key):
+            yield f'{key.replace("_", " ")}: {listed(facts[key], MOST_COUNTS)}'
     if 'experts' in facts:
         weights = (f'{name} {share:.0%}' for name, share in facts['experts'].items())
         yield f'weights of the experts: {", ".join(weights)}'
@@ -125,7 +136,7 @@ def describe_run(summary: Scores, learning: bool) -> str:
     for name, scores in summary['models'].items():
         kind = '' if scores['type'] == name else f' ({scores["type"]})'
         lines.append(f'{name}{kind}: {scores["answered"]:,} answers')
-        lines += [f'  {line}' for line in (*score_lines(scores), *pool_lines(scores))]
+        lines += [f'  {line}' for line in (*score_lines(scores), *own_lines(scores))]
     if learning and any(scores.get('scored') for scores in summary['models'].values()):
         lines.append(
             'Running scores flatter. Judge with --holdout, or on an unseen recording with --load '

@@ -26,6 +26,8 @@ class RunScores:
         self._alarm = False
         self._against_faults = AlarmScores()
         self._clusters: Counter[int] = Counter()
+        self._suspects: Counter[str] = Counter()
+        self._named_faults: Counter[str] = Counter()
         self._earlier_drifts = head.monitor.drift.detections
 
     def add(self, samples: Sequence[Sample]) -> None:
@@ -39,7 +41,7 @@ class RunScores:
         self._clusters.update([p.cluster for p in predictions if p.cluster is not None])
         for sample, prediction in zip(answered, predictions):
             if prediction.novelty is not None:
-                self._watch(sample, prediction.novelty, bool(prediction.alarm))
+                self._watch(sample, prediction, prediction.novelty)
         self._score(answered, predictions, [sample.truths[number] for sample in answered])
 
     def _score(
@@ -47,8 +49,12 @@ class RunScores:
     ) -> None:
         """Hold answers against the truths of this task, which may be None."""
 
-    def _watch(self, sample: Sample, novelty: float, alarm: bool) -> None:
-        if alarm:
+    def _watch(self, sample: Sample, prediction: Prediction, novelty: float) -> None:
+        if prediction.fault:
+            self._named_faults[prediction.fault] += 1
+        if alarm := bool(prediction.alarm):
+            if prediction.suspect:
+                self._suspects[prediction.suspect] += 1
             self._alarms += not self._alarm
             self._seconds_in_alarm += sample.interval
         self._alarm = alarm
@@ -78,6 +84,9 @@ class RunScores:
             summary.update(alarms=self._alarms, time_in_alarm=share)
             if (alarm := self.head.alarm) and not alarm.armed:
                 summary['not_armed'] = '; '.join(text for _, text in alarm.findings(self.head))
+        for key, counts in (('suspects', self._suspects), ('named_faults', self._named_faults)):
+            if counts:
+                summary[key] = dict(counts.most_common())
         if self._against_faults.histograms.any():
             summary.update(self._against_faults.summary())
         return {**summary, **self.head.summary()}

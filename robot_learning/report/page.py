@@ -97,7 +97,12 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
     else:
         yield timelines.answers_over_time(trace, number)
     yield timelines.novelty(trace, model)
-    if probe.usable:
+    for key, title in (('suspects', 'Columns behind the alarms'), ('named_faults', 'Faults named')):
+        if key in scores:
+            shown = dict(islice(scores[key].items(), MOST_INPUTS))
+            yield markup.panel(title, markup.bars(shown, ','), 'Counted in samples.')
+    # A health figure follows the stream, so single rows tell nothing about it.
+    if probe.usable and not model.gives_health:
         yield feature_map(probe, model.head)
         yield _inputs(probe, model.head, scores)
     if 'experts' in scores:

@@ -172,6 +172,13 @@ def novelty(trace: Trace, model: ModelTrace) -> str:
             axes.broken_barh(spans, (height, 0.06), color=colour, linewidth=0.6)
     axes.set(ylim=(0, 1.22), yticks=[0, 0.5, 1])
     _over_time(axes, trace)
+    if model.gives_health:
+        # Its novelty is health / (1 + health), which keeps a huge figure on the chart.
+        marks = np.array([0, 0.5, 1, 2, 10])
+        axes.set_yticks(marks / (1 + marks), [f'{mark:g}' for mark in marks])
+        axes.axhline(0.5, color=ALARM, linewidth=0.8, linestyle='--')
+        caption = 'How far the machine is from normal. The alarm starts when this stays above 1.'
+        return panel('Health figure', legend(key) + svg(axes.figure), caption, wide=True)
     caption = 'The share of learned samples that were more typical. Normal data averages 0.5.'
     if not (model.head.alarm and model.head.alarm.enabled):
         caption += ' This model raises no alarms.'

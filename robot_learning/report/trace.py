@@ -60,6 +60,7 @@ class ModelTrace:
         self.novelty = Spans(2, np.add)
         # The highest novelty, and whether there was an alarm or a real fault.
         self.peaks = Spans(3, np.maximum)
+        self.gives_health = False
         self._last_label = self._commonest = ''
         self._labels: Counter[str] = Counter()
         self._last_targets = [math.nan] * len(head.targets)
@@ -72,6 +73,8 @@ class ModelTrace:
             self.scores.add(self._hits(prediction.label, truth))
         else:
             self.scores.add(self._errors(prediction.values, truth))
+        if prediction is not None and prediction.health is not None:
+            self.gives_health = True
         novelty = None if prediction is None else prediction.novelty
         self.novelty.add(None if novelty is None else (1.0, novelty))
         alarm, fault = bool(prediction and prediction.alarm), bool(sample.fault)

@@ -56,9 +56,11 @@ def report(tmp_path, monkeypatch):
 def test_every_model_is_reported_and_none_is_changed(report):
     settings = {**SETTINGS, 'targets': ['power'], 'models': list(MODELS), 'features': ['pca']}
     page = report(settings, 'drive.csv', '--save', 'with.npz')
-    assert page.texts.count('Map of the samples') == len(MODELS)
-    assert page.texts.count('Inputs that matter most') == len(MODELS)
+    # A fault detector answers a stream, and cannot be asked about single rows.
+    assert page.texts.count('Map of the samples') == len(MODELS) - 1
+    assert page.texts.count('Inputs that matter most') == len(MODELS) - 1
     assert {'Learning curve', 'Confusion matrix', 'Novelty', 'Skipped'} <= set(page.texts)
+    assert {'Calibration', 'Label changes and delay', 'Weights of the experts'} <= set(page.texts)
     assert page.after('Inputs that matter most') == 'shake'
     assert 'script' not in page.tags and all(url.startswith(('#', 'data:')) for url in page.links)
     assert main(['replay', 'config.yaml', 'drive.csv', '--save', 'without.npz']) == 0

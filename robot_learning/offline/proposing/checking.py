@@ -17,6 +17,7 @@ from robot_learning.stream.wiring import OwnRow, Push, Role, Sink, Wiring
 
 # The samples that a trial teaches, by task. It scores half as many.
 MOST_SAMPLES = {'classify': 4500, 'regress': 2500, 'describe': 40_000}
+BUDGET = 0.5
 # No further recipe is tried once the check has taken this long.
 CPU_SECONDS = 25.0
 # A later recipe has to remove this share of the error, and be visibly better.
@@ -78,6 +79,8 @@ def _trial(settings: Mapping[str, Any], recipe: Recipe, split: Split, rate: floa
         return Trial(recipe, {}, 'There is too little data to hold any out.')
     features = [*settings.get('features', ()), *recipe.stages]
     config = Config({**settings, **recipe.stages, 'features': features})
+    if 'auto' in config.options.models:
+        config = config.changed({'auto.budget': BUDGET})
     most = MOST_SAMPLES[
         'classify' if config.labels else 'regress' if config.targets else 'describe'
     ]
