@@ -56,9 +56,7 @@ def test_yaml_examples_give_answers(text):
     'path', sorted((ROOT / 'config').glob('*.yaml')), ids=lambda path: path.stem
 )
 def test_shipped_configs_are_valid(path):
-    config = read_config(path)
-    assert isinstance(config, Config)
-    assert not config.warnings
+    assert not read_config(path).warnings
 
 
 @pytest.mark.parametrize('page', PAGES, ids=lambda page: page.stem)
@@ -106,4 +104,4 @@ sys.exit(main('replay c.yaml t.csv --save m.npz --out o.csv'.split()) or main(['
     result = run_python(program, tmp_path, tmp_path)
     assert result.returncode == 0, result.stderr.decode()
     assert (tmp_path / 'o.csv').read_text().splitlines()[-1].startswith('39,b,')
-    assert 'needs mine.NearestMean' in command(capsys, 'inspect', tmp_path / 'm.npz')[2]
+    assert "needs the type 'nearest'" in command(capsys, 'inspect', tmp_path / 'm.npz')[2]
