@@ -13,7 +13,7 @@ from learning_support import command, write_config, write_table
 
 import robot_learning
 from robot_learning import Pipeline
-from robot_learning.config import Config, flatten
+from robot_learning.config import flatten
 from robot_learning.config.config_file import parse, read_config
 
 ROOT = Path(__file__).parents[1]

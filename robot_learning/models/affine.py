@@ -25,7 +25,7 @@ class AffineModel(GradientModel):
 
     @property
     def longest_block(self) -> int:
-        return 256 if self.solver == 'sgd' else 1
+        return 512 if self.solver == 'sgd' else 1
 
     def scores(self, x: np.ndarray) -> list[float]:
         # W x + b. Keywords would double the cost of this call: the last argument is `trans`.

@@ -8,43 +8,62 @@ import numpy as np
 
 from robot_learning.monitoring.drift import DriftDetector
 from robot_learning.monitoring.scores import ClassScores, ValueScores
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, clone
+
+Scores = ClassScores | ValueScores
 
 
 class Monitor(Saved):
-    saved = ('class_scores', 'value_scores', 'drift', 'stretch_marks')
+    saved = ('scores', 'learning_scores', 'frozen_scores', 'drift', 'stretch_marks')
 
     def __init__(self, task: str) -> None:
-        self.class_scores = ClassScores() if task == 'classify' else None
-        self.value_scores = ValueScores() if task == 'regress' else None
+        kinds: dict[str, type[Scores]] = {'classify': ClassScores, 'regress': ValueScores}
+        self.scores = kinds[task]() if task in kinds else None
+        # Until the model is first frozen, `scores` are those of learning too.
+        self.learning_scores: Scores | None = None
+        self.frozen_scores: Scores | None = None
         self.drift = DriftDetector(1, rises_only=True, least_deviation=0.25)
         # The summed errors and counts at the end of the last stretch, for each score.
         self.stretch_marks: list[tuple[float, int]] = []
 
-    def add_labels(self, answers: Sequence[str | None], truths: Sequence[str | None]) -> None:
-        assert self.class_scores is not None
-        self.class_scores.add_many(answers, truths)
+    @property
+    def all_scores(self) -> list[Any]:
+        return list(filter(None, (self.scores, self.learning_scores, self.frozen_scores)))
 
-    def add_values(self, values: np.ndarray, truths: Sequence[Sequence[float] | None]) -> None:
-        assert self.value_scores is not None
-        self.value_scores.add_many(values, truths)
+    def freeze(self) -> None:
+        """Begin the scores of a frozen model."""
+        if self.scores is not None:
+            self.learning_scores = self.learning_scores or clone(self.scores)
+            self.frozen_scores = self.scores.emptied()
+
+    def add(self, answers: Any, truths: Sequence[Any], *, learning: bool) -> None:
+        """Score labels, or an array of values."""
+        if not learning and self.frozen_scores is None:
+            self.freeze()
+        apart = self.learning_scores if learning else self.frozen_scores
+        for scores in filter(None, (self.scores, apart)):
+            scores.add_many(answers, truths)
 
     def end_stretch(self) -> None:
         """Show the drift detector the mean log error since the last call."""
-        if self.class_scores is not None:
-            marks, least = [(self.class_scores.loss, self.class_scores.count)], 0.1
-        elif self.value_scores is not None:
-            marks, least = [(t.squared_error, t.count) for t in self.value_scores.targets], 1e-30
+        if isinstance(self.scores, ClassScores):
+            marks, least = [(self.scores.loss, self.scores.count)], 0.1
+        elif isinstance(self.scores, ValueScores):
+            marks, least = [(t.squared_error, t.count) for t in self.scores.targets], 1e-30
         else:
             return
         pairs = zip(marks, self.stretch_marks)
         errors = [(loss - before) / (n - m) for (loss, n), (before, m) in pairs if n - m >= 10]
         if errors:
-            logs = [math.log(error + least) for error in errors]
+            logs = [math.log(max(error, 0.0) + least) for error in errors]
             self.drift.add(np.array([sum(logs) / len(logs)]))
         if errors or len(marks) != len(self.stretch_marks):
             self.stretch_marks = marks
 
-    def summary(self) -> dict[str, Any]:
-        scores = self.class_scores or self.value_scores
-        return {} if scores is None else {**scores.summary(), 'drifts': self.drift.detections}
+    def summary(self, frozen: bool | None = None) -> dict[str, Any]:
+        if self.scores is None:
+            return {}
+        if frozen:
+            return (self.frozen_scores or self.scores.emptied()).summary()
+        scores = self.scores if frozen is None else self.learning_scores or self.scores
+        return {**scores.summary(), 'drifts': self.drift.detections}

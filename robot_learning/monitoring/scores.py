@@ -76,6 +76,9 @@ class ClassScores(Saved):
                 given = self.confusion.setdefault(truth, {})
                 given[answer] = given.get(answer, 0) + count
 
+    def emptied(self) -> 'ClassScores':
+        return ClassScores()
+
     def rename(self, old: str, new: str) -> None:
         """Count one class as another, as if it always had been."""
         names, before, self.confusion = {old: new}, self.confusion, {}
@@ -155,6 +158,11 @@ class ValueScores(Saved):
         self.names: list[str] = []
         self.targets: list[TargetScores] = []
         self.count = 0
+
+    def emptied(self) -> 'ValueScores':
+        empty = ValueScores()
+        empty.add_targets(self.names)
+        return empty
 
     def add_targets(self, names: Sequence[str]) -> None:
         self.names += names

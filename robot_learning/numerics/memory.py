@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.numerics.stacking import table_of
 from robot_learning.saving.state import Saved
 
 LEAST_ROWS = 100
@@ -124,7 +125,8 @@ class SampleMemory(Saved):
         origins: Sequence[Sequence[int]] = (),
     ) -> None:
         """Offer rows with their classes. A `retention` per row below 1 favours recent ones."""
-        chosen: dict[int, tuple[int, int, int]] = {}
+        # For each slot that changes: the row, and its number among the arrivals of its class.
+        chosen: dict[int, tuple[int, int]] = {}
         draws = self.random.random(len(rows)).tolist()
         counts = [1.0] * len(rows) if weights is None else weights.tolist()
         groups = self.groups
@@ -135,26 +137,30 @@ class SampleMemory(Saved):
             group.seen = seen = group.seen * retention + count
             group.arrivals += 1
             held = len(group.slots)
-            # Once the memory is full, nearly every row ends here.
+            # Once the memory is full, most rows end here.
             if held >= share and draw * seen >= held * count and self.size == self.capacity:
                 continue
-            slot = self._slot_for(group, draw, count)
+            slot = self._slot_for(group, draw, count, may_take=held < share)
             if slot is not None:
-                chosen[slot] = index, self.arrivals + index + 1, group.arrivals
-                share = max(share, held)
-        self.arrivals += len(rows)
+                chosen[slot] = index, group.arrivals
+                if held > share:
+                    share = held
+        first, self.arrivals = self.arrivals + 1, self.arrivals + len(rows)
         if not chosen:
             return
         self._grow()
-        slots, picked = list(chosen), np.array(list(chosen.values()))
-        self.rows[slots] = rows[picked[:, 0]]
-        self.births[slots] = picked[:, 1:]
+        slots = np.fromiter(chosen, int, len(chosen))
+        picked, numbers = table_of([*chosen.values()]).astype(int).T
+        self.rows[slots] = rows.take(picked, axis=0)
+        self.births[slots, 0], self.births[slots, 1] = first + picked, numbers
         if targets is not None:
-            self.targets[slots] = targets[picked[:, 0]]
+            self.targets[slots] = targets[picked]
         if self.origins.shape[1]:
-            self.origins[slots] = [origins[index] for index in picked[:, 0]]
+            self.origins[slots] = [origins[index] for index in picked]
 
-    def _slot_for(self, group: Reservoir, draw: float, weight: float) -> int | None:
+    def _slot_for(
+        self, group: Reservoir, draw: float, weight: float, *, may_take: bool
+    ) -> int | None:
         held = len(group.slots)
         # With forgetting, `seen` levels off, and holding more rows would only keep stale ones.
         wants_more = held < LEAST_ROWS or held < group.seen
@@ -162,7 +168,7 @@ class SampleMemory(Saved):
             group.slots.append(self.size)
             self.size += 1
             return self.size - 1
-        if wants_more and len(self.groups) > 1:
+        if wants_more and may_take:
             largest = max([other.slots for other in self.groups.values()], key=len)
             if held + 1 < len(largest):
                 position = int(draw * len(largest))
@@ -174,8 +180,10 @@ class SampleMemory(Saved):
 
     def _grow(self) -> None:
         if self.size > len(self.rows):
-            more = ((0, min(2 * self.size, self.capacity) - len(self.rows)), (0, 0))
-            self._change_slots(lambda array: np.pad(array, more))
+            more = min(2 * self.size, self.capacity) - len(self.rows)
+            self._change_slots(
+                lambda array: np.concatenate((array, np.zeros((more, array.shape[1]), array.dtype)))
+            )
 
     def _change_slots(self, change: Callable[[np.ndarray], np.ndarray]) -> None:
         arrays = self.rows, self.targets, self.births, self.origins

@@ -161,10 +161,11 @@ class Head(Saved):
         return self.model.built_in and self.model.advance()
 
     def add_targets(self, names: Sequence[str], first: int) -> None:
-        assert isinstance(self.model, Regressor) and self.monitor.value_scores is not None
+        assert isinstance(self.model, Regressor)
         self.targets += range(first, first + len(names))
         self.model.add_outputs(names)
-        self.monitor.value_scores.add_targets(names)
+        for scores in self.monitor.all_scores:
+            scores.add_targets(names)
 
     def replace_model(self, model: Model, shift: float) -> None:
         """Take a refitted model, whose surprises are larger by `shift`."""
@@ -189,8 +190,8 @@ class Head(Saved):
             self._learn_again()
         for decision in self.decisions.values():
             decision.forget(old)
-        if self.monitor.class_scores is not None:
-            self.monitor.class_scores.rename(old, new)
+        for scores in self.monitor.all_scores:
+            scores.rename(old, new)
 
     def _learn_again(self) -> None:
         memory, model = self._memory, self.model

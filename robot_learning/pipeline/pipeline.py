@@ -29,7 +29,7 @@ from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving import model_file
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, clone
 from robot_learning.stream.clock import Break, RowClock
 
 # Features are products and powers of values, so they get more room than `limits.LARGEST_VALUE`.
@@ -340,10 +340,34 @@ class Pipeline(Saved):
                 counts[name] += count
         return counts
 
-    def scores(self) -> dict[str, dict[str, Any]]:
-        """Return each model's running scores and their baselines."""
+    @property
+    def period(self) -> float:
+        """The usual seconds between the samples that were learned, or 0 before the second."""
+        return self.trainer.period
+
+    def scores(self, *, frozen: bool | None = None) -> dict[str, dict[str, Any]]:
+        """Return each model's running scores and their baselines.
+
+        With `frozen` they are those since learning was last turned off, or those made with it on.
+        """
         self._catch_up()
-        return {head.name: head.monitor.summary() for head in self.heads}
+        return {head.name: head.monitor.summary(frozen) for head in self.heads}
+
+    def score(
+        self,
+        rows: Table,
+        *,
+        labels: Sequence[Any] | np.ndarray | None = None,
+        targets: Table | None = None,
+        times: Numbers | None = None,
+    ) -> dict[str, dict[str, Any]]:
+        """Return the scores of a frozen copy on these rows. This pipeline stays as it is."""
+        frozen = clone(self)
+        frozen.set({'learning': False})
+        for head in frozen.heads:
+            head.monitor.freeze()
+        frozen.step_many(rows, labels=labels, targets=targets, times=times)
+        return frozen.scores(frozen=True)
 
     def _catch_up(self) -> None:
         self._scorekeeper.catch_up()
@@ -391,8 +415,11 @@ class Pipeline(Saved):
         """Go on under another config of the same structure."""
         if difference := config.difference(self._config):
             raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
+        self._catch_up()
         if self._options.learning and not config.options.learning:
             self.trainer.wrap_up()
+            for head in self.heads:
+                head.monitor.freeze()
         self.trainer.retune(config.entries)
         self.settings = config.values()
         self._adopt(config)
@@ -411,7 +438,10 @@ class Pipeline(Saved):
         return merged
 
     def count_into(self, tally: Tally) -> None:
+        """Begin a new count, of far and wild values too."""
         self._tally = tally
+        self._oddities = Oddities(self.chain.names, self.columns)
+        self.trainer.quarantine.clear_stream()
         self._adopt(self._config)
 
     def input_positions(self, columns: Sequence[str]) -> list[int]:

@@ -56,10 +56,10 @@ class Scorekeeper:
             return
         truths, answers = [*compress(truths, answers)], [*filter(None, answers)]
         if head.model.task == 'classify':
-            head.monitor.add_labels([answer.label for answer in answers], truths)
+            head.monitor.add([answer.label for answer in answers], truths, learning=head.learning)
         elif answers:
             values = table_of([answer.values for answer in answers])
-            head.monitor.add_values(values, truths)
+            head.monitor.add(values, truths, learning=head.learning)
             self._check_answers(head, values, time)
 
     def _check_answers(self, head: Head, values: np.ndarray, time: float) -> None:

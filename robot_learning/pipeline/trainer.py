@@ -11,6 +11,7 @@ from robot_learning.config import Entry
 from robot_learning.numerics.bursts import find_bursts
 from robot_learning.numerics.extent import Extent
 from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.stacking import stacked, table_of
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.lesson import Labels, Lesson, Origin
@@ -19,12 +20,13 @@ from robot_learning.pipeline.revision import Revision, needs_revision
 from robot_learning.pipeline.tally import Tally
 from robot_learning.saving.state import Saved
 
-# A sample waits for the models while its class grows by a sixteenth, so a new class is known at
+# A sample waits for the models while its class grows by an eighth, so a new class is known at
 # once. It waits at most these seconds, or this many samples if those take longer.
-CLASS_GROWTH, WAIT_SECONDS, LEAST_WAIT = 16, 1.0, 8
-# The stages and the memory wait while everything learned grows by an eighth.
-GROWTH = 8
-LONGEST_BLOCK, BLOCK_VALUES = 256, 2**17
+CLASS_GROWTH, WAIT_SECONDS, LEAST_WAIT = 8, 1.0, 8
+# The stages and the memory wait while everything learned grows by a quarter. Slow streams,
+# which cost little anyway, have short blocks.
+GROWTH, SHORT_BLOCK = 4, 128
+LONGEST_BLOCK, BLOCK_VALUES = 512, 2**17
 # The memory is searched for bursts this many samples after anything new, then twice as many.
 FIRST_REVIEW, LAST_REVIEW = 16, 4096
 # Lessons that quarantine has let go are learned this many to a step.
@@ -109,7 +111,7 @@ class Trainer(Saved):
         if length + count // CLASS_GROWTH < self.deadline:
             self.deadline = length + count // CLASS_GROWTH
         # Decisions that work from the memory must soon see a new class there.
-        if urgent or length >= self._full or count in (1, 4, 16):
+        if urgent or length >= self._full or count in (1, 16):
             self.flush()
             self._look_back()
         elif length >= self.deadline:
@@ -126,11 +128,11 @@ class Trainer(Saved):
 
     def _plan(self) -> None:
         """Work out the lengths of the block at which something is next to be done."""
-        longest = min(LONGEST_BLOCK, max(BLOCK_VALUES // self.memory.rows.shape[1], 1))
-        self._full = min(max(self.memory.arrivals // GROWTH, 1), longest)
         # Rows without time count as exactly one second each, which says nothing of real time.
-        if self.period not in (0.0, 1.0):
-            longest = max(int(WAIT_SECONDS / self.period), LEAST_WAIT)
+        timed = self.period not in (0.0, 1.0)
+        longest = max(int(WAIT_SECONDS / self.period), LEAST_WAIT) if timed else LONGEST_BLOCK
+        room = min(BLOCK_VALUES // self.memory.rows.shape[1], LONGEST_BLOCK)
+        self._full = min(self.memory.arrivals // GROWTH, max(longest, SHORT_BLOCK), room)
         self._turns = [
             cursor + min(head.longest_block, longest)
             for head, cursor in zip(self.heads, self.cursors)
@@ -147,7 +149,7 @@ class Trainer(Saved):
         ]
         for cursor in {self.cursors[number] for number in due}:
             rows, labels, targets, _, notes, origins = zip(*block[cursor:])
-            views = self.chain.views(np.array(rows))
+            views = self.chain.views(stacked(rows))
             for number in due:
                 head = self.heads[number]
                 if self.cursors[number] == cursor:
@@ -163,11 +165,11 @@ class Trainer(Saved):
         """Empty the block into the models, the memory and the statistics of the stages."""
         if not self.block:
             return
-        stacked, labels, listed, intervals, _, origins = zip(*self.block)
+        waiting, labels, listed, intervals, _, origins = zip(*self.block)
         self._follow_period(intervals)
         self._teach(everyone=True)
         self.block, self.cursors, self.deadline = [], [0] * len(self.heads), LONGEST_BLOCK
-        rows, targets = np.array(stacked), np.array(listed)
+        rows, targets = stacked(waiting), table_of(listed)
         self._cover(rows, labels, targets)
         # The memory serves every model, so it forgets as slowly as the most patient of them.
         retention = max(head.model.retention() for head in self.heads)
@@ -187,7 +189,7 @@ class Trainer(Saved):
         self.quarantine.inputs.observe(rows)
         self.quarantine.targets.observe(targets)
         if any(head.model.needs_truth for head in self.heads):
-            labelled = np.fromiter(map(any, labels), bool, len(labels))
+            labelled = np.frombuffer(bytes(map(any, labels)), bool)
             rows = rows[labelled | ~np.isnan(targets).all(axis=1)]
         self.taught.observe(rows)
 

@@ -154,7 +154,12 @@ def test_a_setting_for_another_task_is_pointed_out():
 
 
 def test_it_is_made_from_a_config_file_and_scored_frozen(tmp_path):
-    settings = {'inputs': ['x*'], 'label': 'class', 'targets': ['y*'], 'models': ['bayes', 'linear']}
+    settings = {
+        'inputs': ['x*'],
+        'label': 'class',
+        'targets': ['y*'],
+        'models': ['bayes', 'linear'],
+    }
     path = write_config(tmp_path / 'robot.yaml', **settings)
     pipeline, (rows, labels) = Pipeline.from_config(path, ['x0', 'x1'], ['y0', 'y1']), blobs(300)
     pipeline.step_many(rows[:200], labels=labels[:200], targets=rows[:200])

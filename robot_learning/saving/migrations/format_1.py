@@ -72,6 +72,8 @@ def _split_monitor(head: Node) -> None:
     """The monitor kept the state of every decision. Loading drops those that a model lacks."""
     monitor = head['monitor']['state']
     monitor['stretch_marks'] = monitor.pop('spell_marks')
+    class_scores, value_scores = monitor.pop('class_scores'), monitor.pop('value_scores')
+    monitor.update(scores=class_scores or value_scores, learning_scores=None, frozen_scores=None)
     ranking = monitor.pop('novelty')
     kept = ('learned_seconds', 'accepting', 'residual_variances')
     alarm = {name: monitor.pop(name) for name in kept}
