@@ -142,7 +142,7 @@ def whole_process(*arguments: object) -> Callable[[], float]:
 
 def compared(work: str, peer: str, times: Sequence[float], unit: str, target: float) -> Row:
     ratio = times[1] / times[0]
-    verdict = f'{ratio:.1f}x; target {target:g}x {"met" if ratio >= target else "missed"}'
+    verdict = f'{ratio:.1f}x; target {target:.3g}x {"met" if ratio >= target else "missed"}'
     return work, f'{times[0]:.1f} {unit}', f'{peer}: {times[1]:.1f} {unit}', verdict
 
 
@@ -154,8 +154,8 @@ def single_samples() -> Iterator[Row]:
     logistic = ours(rows, labels, 'logistic', rehearsal=0)
     work = '`scale` + `logistic`, 24 features, 4 classes, rehearsal off'
     cases = [
-        (work, logistic, 'River', in_river(rows[:5000], labels, 'logistic'), 5000, 4),
-        ('the same', logistic, 'Vowpal Wabbit', in_vowpal_wabbit(rows[:5000], labels), 5000, 2),
+        (work, logistic, 'River', in_river(rows[:5000], labels, 'logistic'), 5000, 6),
+        ('the same', logistic, 'Vowpal Wabbit', in_vowpal_wabbit(rows[:5000], labels), 5000, 3),
         ('the same', logistic, 'scikit-learn', in_scikit_learn(rows[:200], labels), 200, 50),
         (
             'the same, 128 features',
@@ -163,7 +163,7 @@ def single_samples() -> Iterator[Row]:
             'River',
             in_river(wide[:1000], wide_labels, 'logistic'),
             1000,
-            15,
+            25,
         ),
         (
             '`scale` + `linear`, 24 features',
@@ -179,7 +179,7 @@ def single_samples() -> Iterator[Row]:
             'River',
             in_river(rows[:2000], labels, 'bayes'),
             2000,
-            5,
+            10,
         ),
     ]
     for work, mine, peer, theirs, their_count, target in cases:
@@ -199,7 +199,7 @@ def replays(folder: Path) -> Iterator[Row]:
     mine = whole_process('robot_learning.cli', 'replay', config, table)
     times = medians([mine, whole_process('benchmarks.peers', 'river', table)], 3)
     work = '`replay` of 100,000 CSV rows: `scale`, `logistic`, naive `bayes`'
-    yield compared(work, 'River', times, 's', 3)
+    yield compared(work, 'River', times, 's', 8)
 
     bags = sorted((terrain_bags('runs') / 'teach').iterdir(), key=lambda bag: bag.name[2:])
     only_bayes = ['--set', 'features=[window,scale]', '--set', 'models=[bayes]']
@@ -207,7 +207,7 @@ def replays(folder: Path) -> Iterator[Row]:
     mine = whole_process('robot_learning.cli', 'replay', config, *bags, *only_bayes)
     times = medians([mine, whole_process('benchmarks.peers', 'rosbags', *bags)], 3)
     work = '`replay` of the terrain bags: `window`, `scale`, `bayes`'
-    yield compared(work, 'rosbags, only decoding', times, 's', 1)
+    yield compared(work, 'rosbags, only decoding', times, 's', 1 / 0.7)
 
 
 def growth() -> Iterator[Row]:

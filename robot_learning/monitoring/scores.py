@@ -53,9 +53,6 @@ class ClassScores(Saved):
         self.last = ''
         self.recent = 0.0
 
-    def add(self, answer: str, truth: str) -> None:
-        self.add_many([answer], [truth])
-
     def add_many(self, answers: Sequence[str | None], truths: Sequence[str | None]) -> None:
         """Score answers in order. Those without a truth do not count."""
         if None in truths:
@@ -167,9 +164,6 @@ class ValueScores(Saved):
     def add_targets(self, names: Sequence[str]) -> None:
         self.names += names
         self.targets += [TargetScores() for _ in names]
-
-    def add(self, values: Sequence[float], truths: Sequence[float]) -> None:
-        self.add_many(np.array([values]), [truths])
 
     def add_many(self, values: np.ndarray, truths: Sequence[Sequence[float] | None]) -> None:
         """Score (n, targets) answers in order. NaN on either side, or no truth, does not count."""

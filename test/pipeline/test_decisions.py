@@ -3,8 +3,8 @@ import pytest
 from learning_support import CLASSIFIERS, accuracy, blobs, pipeline_of, teach, values
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.simulated import drive, pipeline_for
-from robot_learning import RobotLearningError
+from benchmarks.simulated import COLUMNS, drive, pipeline_for
+from robot_learning import Pipeline, RobotLearningError
 from robot_learning.monitoring.alarm_scores import AlarmScores
 from robot_learning.monitoring.ranking import Ranking, quantile
 from robot_learning.simulation.robot import SimulatedRobot
@@ -71,7 +71,10 @@ def test_the_onset_of_a_fault_does_not_lift_the_threshold():
 
 def test_each_fault_of_the_simulator_is_caught_within_two_seconds():
     robot = SimulatedRobot(seed=4, tour_seconds=6)
-    pipeline = pipeline_for('alarm', {'gmm.alarm_after': 120})
+    window = {'seconds': 0.5, 'every': 0.1, 'bands': 4}
+    gmm = {'components': 8, 'alarm': True, 'alarm_after': 120}
+    chain = {'features': ['window', 'scale'], 'models': ['gmm'], 'window': window, 'gmm': gmm}
+    pipeline = Pipeline({'inputs': COLUMNS, **chain})
     assert not any(answers['gmm'].alarm for *_, answers in drive(robot, pipeline, 180))
     for fault, cause in (('loose_wheel', ''), ('drag', 'effort[left'), ('stuck_sensor', 'imu/')):
         robot.configure(fault=fault)

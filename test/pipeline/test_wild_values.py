@@ -13,7 +13,7 @@ REGRESSORS = {'linear': {}, 'exact': {'type': 'linear', 'solver': 'rls'}}
 
 def line(count, seed=0):
     random = np.random.default_rng(seed)
-    rows = random.normal(size=(count, 3)) + [0, 5, 0]
+    rows = random.normal(size=(count, 3)) + np.array([0, 5, 0])
     return rows, rows @ [1, 0.5, -1] + 0.1 * random.normal(size=count)
 
 

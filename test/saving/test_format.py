@@ -1,16 +1,14 @@
 """What is saved is declared, and older formats are migrated."""
 
 import json
-import pkgutil
 from copy import deepcopy
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures.fields import declared_fields
 from learning_support import blobs, pipeline_of, teach
 
-import robot_learning
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.saving import model_file
 from robot_learning.saving.migrations import FORMAT_VERSION, MIGRATIONS
@@ -18,14 +16,6 @@ from robot_learning.saving.migrations.trees import objects
 from robot_learning.saving.state import Saved, fields_of
 
 FIXTURES = Path(__file__).parents[1] / 'fixtures'
-
-
-def declared_fields():
-    for module in pkgutil.walk_packages(robot_learning.__path__, 'robot_learning.'):
-        if module.name.split('.')[1] not in ('nodes', 'cli', 'report', 'offline', 'recordings'):
-            import_module(module.name)
-    kinds = [kind for kind in Saved.classes_by_name.values() if kind.built_in]
-    return {kind.saved_name: sorted(fields_of(kind)) for kind in kinds}
 
 
 def contents(path):
@@ -44,7 +34,7 @@ def pipeline():
 
 def test_the_declarations_are_those_of_the_present_format():
     """If this fails for a released format, add a format and a migration; see architecture.md."""
-    recorded = json.loads((FIXTURES / f'format_{FORMAT_VERSION}' / 'fields.txt').read_text())
+    recorded = json.loads((FIXTURES / f'format_{FORMAT_VERSION}' / 'fields.json').read_text())
     assert declared_fields() == recorded
 
 

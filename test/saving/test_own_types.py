@@ -22,6 +22,7 @@ def _own_registry():
 def last_label_type(module='first_home'):
     class LastLabel(Classifier):
         __module__ = module
+        needs = 'any'
         steady = Number(2, 'A setting that shares its name with that of a decision.')
 
         def setup(self):
