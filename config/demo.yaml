@@ -1,5 +1,5 @@
 # The learner for the simulated robot of demo.launch.py.
-/**/learner:
+/**:
   ros__parameters:
     inputs:
       - 'imu/data.angular_velocity'
@@ -10,7 +10,12 @@
     targets: ['battery.current']
     features: [window, scale, pca]
     models: [bayes, logistic, gmm, linear]
-    bayes: {input: scale}
+    bayes:
+      input: scale
+      steady: true
+      # The throttle of the simulated robot.
+      map: ['asphalt=1', 'tile=1', 'gravel=0.5', 'grass=1', 'sand=1']
+      map_fallback: 0.5
     logistic: {input: scale}
     gmm: {components: 5}
     linear: {input: scale, solver: rls}

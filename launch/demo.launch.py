@@ -1,4 +1,4 @@
-"""The learner and a simulated robot, visible on this machine only."""
+"""The learner and a simulated robot that obeys it, visible on this machine only."""
 
 import os
 from pathlib import Path
@@ -33,6 +33,7 @@ def generate_launch_description() -> LaunchDescription:
                 package='robot_learning',
                 executable='simulated_sensor',
                 namespace=LaunchConfiguration('namespace'),
+                remappings=[('throttle', [LaunchConfiguration('name'), '/bayes/mapped'])],
                 ros_arguments=['--log-level', LaunchConfiguration('log_level')],
                 respawn=LaunchConfiguration('respawn'),
                 output='screen',

@@ -6,25 +6,24 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import rclpy
 import yaml
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import JointState
-from std_msgs.msg import String
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.nodes.demo_audience import PATIENCE_SECONDS, SPEEDUP, Audience, share
 from robot_learning.simulation.surfaces import SURFACES
 
-SPEEDUP, TOUR_SECONDS = 10, 5
-START_SECONDS, FIRST_ACT_SECONDS, SECOND_ACT_SECONDS = 60, 6, 7
+TOUR_SECONDS = 5
+FIRST_ACT_SECONDS, SECOND_ACT_SECONDS = 6, 7
+ROUGH, ROUGH_THROTTLE = 'gravel', 0.5
+LAST_ACT_STRETCHES, STRETCH_SECONDS, LAST_ACT_SPEEDUP = 4, 10, 5
 LEARNER = {
     'inputs': [
         'imu/data.angular_velocity',
@@ -35,6 +34,10 @@ LEARNER = {
     'label': 'terrain.data',
     'features': ['window', 'scale'],
     'models': ['bayes', 'logistic'],
+    'bayes': {
+        'map': [f'{name}={ROUGH_THROTTLE if name == ROUGH else 1}' for name in SURFACES],
+        'map_fallback': ROUGH_THROTTLE,
+    },
     'model_file': '',
 }
 
@@ -45,6 +48,7 @@ def _started(name: str, settings: dict[str, Any], folder: Path, namespace: str) 
     config.write_text(yaml.safe_dump({'/**': {'ros__parameters': settings}}))
     program = f'from robot_learning.nodes.{name} import main; raise SystemExit(main())'
     arguments = ['--ros-args', '--params-file', str(config), '-r', f'__ns:={namespace}']
+    arguments += ['-r', 'throttle:=learner/bayes/mapped']
     process = subprocess.Popen([sys.executable, '-c', program, *arguments, '--log-level', 'error'])
     try:
         yield process
@@ -53,77 +57,40 @@ def _started(name: str, settings: dict[str, Any], folder: Path, namespace: str) 
         process.wait()
 
 
-class Audience:
-    """Scores the learner's published answers against the simulator's published labels."""
-
-    def __init__(self, namespace: str, processes: list[Any]) -> None:
-        self.node = rclpy.create_node('demo', namespace=namespace)
-        self.processes = processes
-        self.surface = ''
-        self.known: list[str] = []
-        self.answers: list[tuple[str, bool]] = []
-        self.node.create_subscription(String, 'terrain', self._on_label, 100)
-        self.node.create_subscription(JointState, 'learner/bayes/prediction', self._on_answer, 100)
-        self.settings: Any = self.node.create_client(
-            SetParameters, 'simulated_sensor/set_parameters'
-        )
-
-    def _on_label(self, message: String) -> None:
-        self.surface = message.data
-
-    def _on_answer(self, message: JointState) -> None:
-        if message.name:
-            self.known = list(message.name)
-            _, answer = max(zip(message.position, message.name))
-            self.answers.append((self.surface, answer == self.surface))
-
-    def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not until():
-            if any(process.poll() is not None for process in self.processes):
-                raise RobotLearningError('A node of the demo stopped; its message is above.')
-            rclpy.spin_once(self.node, timeout_sec=0.05)
-
-    def set_simulator(self, **values: Any) -> None:
-        changes = [
-            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
-        ]
-        self.settings.call_async(SetParameters.Request(parameters=changes))
-
-    def watch(self, seconds: int) -> list[tuple[str, bool]]:
-        """Print the accuracy once a second; return that act's answers."""
-        first = len(self.answers)
-        for _ in range(seconds):
-            start = len(self.answers)
-            self.wait(1.0)
-            accuracy = _share([right for _, right in self.answers[start:]])
-            bar = '#' * round(20 * accuracy)
-            print(
-                f'  accuracy {accuracy:4.0%} |{bar:<20}| knows {", ".join(self.known)}', flush=True
-            )
-        return self.answers[first:]
-
-
-def _share(outcomes: list[bool]) -> float:
-    return sum(outcomes) / max(len(outcomes), 1)
-
-
-def _perform(audience: Audience, familiar: list[str], new: str) -> None:
-    audience.wait(START_SECONDS, lambda: audience.answers and audience.settings.service_is_ready())
+def _teach(audience: Audience, familiar: list[str], new: str) -> None:
+    audience.wait(PATIENCE_SECONDS, audience.is_ready)
     if not audience.answers:
-        raise RobotLearningError(f'The learner gave no answer within {START_SECONDS} s.')
-    audience.set_simulator(speedup=float(SPEEDUP))
-    print(f'The robot drives over {", ".join(familiar)}, at {SPEEDUP} times real time.')
+        raise RobotLearningError(f'The learner gave no answer within {PATIENCE_SECONDS} s.')
+    print(f'The robot drives over {", ".join(familiar)}, at up to {SPEEDUP} times real time.')
     print('Each answer is given before its sample is learned.')
     audience.watch(FIRST_ACT_SECONDS)
     print(f'A new surface appears: {new}.')
-    audience.set_simulator(tour=[name for other in familiar for name in (new, other)])
+    audience.set('simulated_sensor', tour=[name for other in familiar for name in (new, other)])
     answers = audience.watch(SECOND_ACT_SECONDS)
     late = answers[len(answers) // 2 :]
-    on_new = _share([right for surface, right in late if surface == new])
-    on_old = _share([right for surface, right in late if surface != new])
+    on_new = share([right for surface, right in late if surface == new])
+    on_old = share([right for surface, right in late if surface != new])
     print(f'It now recognises {new} {on_new:.0%} of the time, and the others {on_old:.0%}.')
     print('Most misses are the moments when a window spans two surfaces.')
+
+
+def _close_the_loop(audience: Audience, smooth: list[str]) -> None:
+    print(f'Learning stops. The answer sets the throttle: {ROUGH_THROTTLE:.0%} on rough {ROUGH}.')
+    audience.set('learner', learning=False)
+    tour = [name for other in smooth for name in (ROUGH, other)]
+    audience.set('simulated_sensor', tour=tour, tour_seconds=float(STRETCH_SECONDS), wander=0.1)
+    audience.top_speedup = LAST_ACT_SPEEDUP
+    # The stretch under way, and the one that the new tour cuts short, do not count.
+    first = len(audience.stretches) + 1
+    for number in range(first, first + LAST_ACT_STRETCHES):
+        audience.await_end_of_stretch(number)
+        surface, speeds = audience.stretches[number]
+        speed = fmean(speeds or [0.0])
+        print(f'  {surface:<8} {speed:.2f} m/s |{"#" * round(16 * speed):<20}|', flush=True)
+    last = audience.stretches[first : first + LAST_ACT_STRETCHES]
+    rough = fmean(speed for surface, speeds in last if surface == ROUGH for speed in speeds)
+    others = fmean(speed for surface, speeds in last if surface != ROUGH for speed in speeds)
+    print(f'It slows down to {rough:.2f} m/s on {ROUGH}, from {others:.2f} m/s elsewhere.')
 
 
 def run_demo() -> None:
@@ -149,4 +116,5 @@ def run_demo() -> None:
         stack.callback(rclpy.try_shutdown)
         audience = Audience(namespace, processes)
         stack.callback(audience.node.destroy_node)
-        _perform(audience, familiar, new)
+        _teach(audience, familiar, new)
+        _close_the_loop(audience, [name for name in (*familiar, new) if name != ROUGH])

@@ -1,7 +1,10 @@
 import os
+import re
+import signal
 import sys
 
 import pytest
+from lifecycle_msgs.srv import GetState
 from ros_support import ROOT
 from sensor_msgs.msg import JointState
 
@@ -29,9 +32,9 @@ def launch(ros, tmp_path, monkeypatch):
     monkeypatch.setenv('PATH', os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv('HOME', str(tmp_path))
 
-    def start(name, **arguments):
+    def start(file, **arguments):
         pairs = [f'{key}:={value}' for key, value in arguments.items()]
-        path = ROOT / 'launch' / f'{name}.launch.py'
+        path = ROOT / 'launch' / f'{file}.launch.py'
         return ros.run(sys.executable, '-c', LAUNCH, path, f'namespace:={ros.namespace}', *pairs)
 
     return start
@@ -50,11 +53,21 @@ def test_learner_takes_config_namespace_and_sim_time(ros, launch, config):
     assert ros.get_parameter('learner', 'use_sim_time') is True
 
 
-def test_a_wrong_config_path_is_named(launch):
+def test_a_missing_config_fails_the_launch(launch):
     process = launch('learner', config='absent.yaml')
-    process.wait()
-    assert 'error: ROS could not start' in process.output
-    assert 'absent.yaml' in process.output
+    assert process.wait() != 0
+    assert "There is no config 'absent.yaml'" in process.output
+    assert 'terrain' in process.output
+
+
+def test_a_shipped_config_by_its_name_for_a_managed_node_that_comes_back(ros, launch, tmp_path):
+    arguments = {'name': 'ground', 'model_file': tmp_path / '1.npz', 'log_level': 'warn'}
+    process = launch('learner', config='demo', lifecycle='true', respawn='true', **arguments)
+    assert ros.get_parameter('ground', 'model_file') == str(tmp_path / '1.npz')
+    assert ros.call(GetState, 'ground/get_state').current_state.label == 'unconfigured'
+    (pid,) = re.findall(r'started with pid \[(\d+)', process.output)
+    os.kill(int(pid), signal.SIGTERM)
+    ros.wait_for(lambda: process.output.count('started with pid') == 2)
 
 
 def test_demo_starts_both_nodes(ros, launch):

@@ -31,9 +31,9 @@ class Health(Ability):
         )
         if engine.pipeline is None:
             return found
-        found['input_drifts'] = engine.pipeline.input_drift.detector.detections
         for model, scores in engine.pipeline.scores().items():
             found |= {f'{model}.{k}': v for k, v in scores.items() if not isinstance(v, dict)}
+        found['input_drifts'] = engine.pipeline.input_drift.detector.detections
         for head in engine.pipeline.heads:
             found |= {f'{head.name}.{name}': value for name, value in _pool_figures(head).items()}
         return found

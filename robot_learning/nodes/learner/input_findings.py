@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
@@ -16,6 +17,7 @@ CONSTANT_SECONDS = RECENT_SECONDS = 3.0
 # Publishers take a moment to be discovered, so their absence is not logged at once.
 DISCOVERY_SECONDS = 3.0
 NOTABLE_LATENESS, LATENESS_SHOWN_SECONDS = 1.0, 10.0
+MOST_COLUMNS_SHOWN = 16
 UDP_PROFILE = Path(__file__).parents[1] / 'udp_only.xml'
 
 
@@ -41,7 +43,11 @@ class InputFindings(Ability):
             findings.append((Severity.ERROR, inputs.error))
         if not inputs.silent_inputs(now):
             findings += self._value_findings()
-        return [Status('inputs', findings, 'receiving')]
+        status = Status('inputs', findings, 'receiving')
+        if (pipeline := self.engine.pipeline) is not None:
+            for name, count in islice(pipeline.wild_values().items(), MOST_COLUMNS_SHOWN):
+                status.values[f'wild values in {name}'] = count
+        return [status]
 
     def _silences(self, now: float, absent: dict[str, str]) -> Iterator[Finding]:
         for name, roles in self._inputs.roles.items():
@@ -79,7 +85,7 @@ class InputFindings(Ability):
         if drifting := pipeline.input_drift.detector.drifting:
             names = [pipeline.chain.names[index] for index in drifting]
             yield Severity.WARN, f'drift in {listed(names)}'
-        for trouble in pipeline.stage_troubles():
+        for trouble in (*pipeline.stage_troubles(), *pipeline.data_troubles(recent=True)):
             yield Severity.WARN, trouble
 
 
