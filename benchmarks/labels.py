@@ -12,8 +12,9 @@ import numpy as np
 
 from benchmarks.data import chosen_parts, print_table, shipped, terrain_bags
 from benchmarks.protocols import FOLDS, mean_recall, play, terrain_folds
-from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
+from robot_learning.decisions.steady import Steady
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
@@ -57,14 +58,21 @@ def spliced(drives: list[Drive], seed: int) -> list[Drive]:
     return route
 
 
-def answers(pipeline: Pipeline, route: list[Drive]) -> list[tuple[float, str, Prediction]]:
-    """Drive a copy of a frozen pipeline over a route, with no break between its parts."""
-    pipeline, name = deepcopy(pipeline), pipeline.heads[0].name
+def samples_of(pipeline: Pipeline, route: list[Drive]) -> list[tuple[str, Sample]]:
+    """Drive over a route with no break. Return each sample with the terrain of its newest row."""
     pipeline.clear_stream()
-    terrains = [terrain for terrain, rows in route for _ in rows]
-    times = np.arange(len(terrains)) / RATE
-    found = pipeline.predict_many(np.vstack([rows for _, rows in route]), times=times)
-    return [(t, truth, each[name]) for t, truth, each in zip(times, terrains, found) if each[name]]
+    rows = [(terrain, tuple(row)) for terrain, own in route for row in own.tolist()]
+    found = [(name, pipeline.answer(at / RATE, row)) for at, (name, row) in enumerate(rows)]
+    return [(terrain, sample) for terrain, sample in found if sample]
+
+
+def steadied(pipeline: Pipeline, samples: list[tuple[str, Sample]], seconds: float) -> Trace:
+    """Apply the steady label to answers that are already there, which spares predicting again."""
+    decision, trace = Steady(steady=True, steady_seconds=seconds), []
+    for terrain, sample in samples:
+        decision.decide(pipeline.heads[0], sample.predictions[0], sample)
+        trace.append((sample.time, terrain, sample.predictions[0].steady_label))
+    return trace
 
 
 def frozen(config: Config, teaching: list[Path]) -> Pipeline:
@@ -76,16 +84,16 @@ def frozen(config: Config, teaching: list[Path]) -> Pipeline:
 def steady_fold(fold: int) -> dict[float, tuple[list[Trace], Trace]]:
     """Return, for each `steady_seconds`, the traces of the whole runs and of the spliced route."""
     config, (teaching, tests) = shipped('terrain_auto'), list(terrain_folds('runs'))[fold]
-    pipeline, drives, traces = frozen(config, teaching), drives_of(config, tests), {}
-    routes = [[drive] for drive in drives] + [spliced(drives, fold)]
-    for seconds in STEADY_SECONDS:
-        pipeline.set({'auto.steady': True, 'auto.steady_seconds': seconds})
-        *runs, mixed = (
-            [(time, truth, answer.steady_label) for time, truth, answer in answers(pipeline, route)]
-            for route in routes
+    pipeline, drives = frozen(config, teaching), drives_of(config, tests)
+    runs = [samples_of(pipeline, [drive]) for drive in drives]
+    route = samples_of(pipeline, spliced(drives, fold))
+    return {
+        seconds: (
+            [steadied(pipeline, run, seconds) for run in runs],
+            steadied(pipeline, route, seconds),
         )
-        traces[seconds] = runs, mixed
-    return traces
+        for seconds in STEADY_SECONDS
+    }
 
 
 def delays(trace: Trace) -> list[float]:
@@ -123,16 +131,18 @@ def unknown_fold(fold: int) -> list[tuple[str, str, np.ndarray]]:
     """Return the terrain left out, the one driven, and what each quantile calls unknown."""
     config, (teaching, tests) = shipped('terrain'), list(terrain_folds('runs'))[fold]
     # `unknown` reads the memory, so it is the same for every classifier.
-    config = Config({**config.given, 'models': ['bayes']})
-    taught, drives, results = frozen(config, teaching), drives_of(config, tests), []
+    config = config.changed({'features': ['window', 'scale'], 'models': ['bayes']})
+    taught, results = frozen(config, teaching), []
+    samples = [one for drive in drives_of(config, tests) for one in samples_of(taught, [drive])]
+    terrains = np.array([terrain for terrain, _ in samples])
     for left_out in tests:
-        pipeline, called = deepcopy(taught), [[] for _ in drives]
+        pipeline, called = deepcopy(taught), []
         pipeline.forget(left_out)
         for share in QUANTILES:
             pipeline.set({'bayes.unknown_quantile': share})
-            for own, drive in zip(called, drives):
-                own.append([answer.label == UNKNOWN for *_, answer in answers(pipeline, [drive])])
-        results += [(left_out, name, np.array(own)) for (name, _), own in zip(drives, called)]
+            head = pipeline.heads[0]
+            called.append([head.predict(sample).label == UNKNOWN for _, sample in samples])
+        results += [(left_out, name, np.array(called)[:, terrains == name]) for name in tests]
     return results
 
 
