@@ -43,10 +43,11 @@ def play(
         if freeze_after_rows is None or not engine.options.learning:
             outcomes.append(Outcome(sample.row, (sample.labels or [sample.targets])[0], answers))
         elif engine.rows >= freeze_after_rows:
+            replay.pipeline.finish()
             engine.configure(engine.config.changed({'learning': False}))
 
     replay.observers.append(observe)
-    replay.run()
+    replay.run(finish=True)
     return replay.pipeline, outcomes
 
 
