@@ -3,6 +3,7 @@ import pytest
 from learning_support import CLASSIFIERS, accuracy, blobs, command, pipeline_of, teach, values
 
 from robot_learning import Pipeline, RobotLearningError
+from robot_learning.saving import model_file
 from robot_learning.upkeep.merging import merge
 
 
@@ -87,3 +88,28 @@ def test_a_merged_gradient_model_converges_where_columns_move_together():
         accuracy(p, 'logistic', rows[~taught], labels[~taught]) for p in (merged, whole)
     )
     assert found > single - 0.01
+
+
+def test_merging_leaves_its_inputs_as_they_were():
+    rows, labels = blobs(200)
+    robots = {name: pipeline_of(['bayes', 'logistic', 'gmm']) for name in 'ab'}
+    teach(robots['a'], rows[:100], labels)
+    teach(robots['b'], 2 * rows[100:], labels[100:])
+    before = [model_file.snapshot(robot) for robot in robots.values()]
+    merged, _ = merge(robots)
+    teach(merged, rows[:20], labels)
+    for (document, arrays), robot in zip(before, robots.values()):
+        after = model_file.snapshot(robot)
+        assert str(after.document) == str(document)
+        assert all(a.tobytes() == b.tobytes() for a, b in zip(arrays, after.arrays))
+
+
+@pytest.mark.parametrize('model', ['auto', 'trees', 'gaussian_process'])
+def test_models_that_refit_slowly_merge_too(model):
+    rows, labels = blobs(300, classes=4, spread=0.5)
+    robots, early = {}, np.isin(labels, ['class0', 'class1'])
+    for name, own in (('a', early), ('b', ~early)):
+        robots[name] = pipeline_of({model: {'budget': 0.1}}, targets=[])
+        robots[name].step_many(rows[own], labels=labels[own])
+    merged, _ = merge(robots)
+    assert accuracy(merged, model, *blobs(100, classes=4, seed=1, spread=0.5)) > 0.95

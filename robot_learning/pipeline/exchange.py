@@ -1,0 +1,162 @@
+"""Samples going into and out of a pipeline with their origins, and being taken back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+
+from robot_learning.config import Config
+from robot_learning.errors import RobotLearningError
+from robot_learning.features.base import LearningStage, TemporalStage
+from robot_learning.numerics import spans
+from robot_learning.numerics.memory import COURSE, NUMBER
+from robot_learning.pipeline import amendments
+from robot_learning.pipeline.ledger import Course
+from robot_learning.pipeline.lesson import Labels, Lesson, Origin
+from robot_learning.pipeline.pipeline import Pipeline
+
+
+class Samples(NamedTuple):
+    """Some of one course."""
+
+    numbers: np.ndarray
+    rows: np.ndarray
+    targets: np.ndarray
+
+
+def why_samples_differ(config: Config) -> str:
+    """Say why one robot's samples would mean nothing to another with this config, if so."""
+    learner = ''
+    for entry in config.features:
+        if issubclass(entry.kind, LearningStage):
+            learner = learner or entry.name
+        elif learner and issubclass(entry.kind, TemporalStage):
+            return (
+                f'{learner} learns ahead of a stage that looks back, so each robot has its own '
+                'version of it. Put it later in `features`'
+            )
+    return ''
+
+
+class Exchange:
+    """Keeps a pipeline's ledger and its trainer in step."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._trainer, self.ledger = pipeline, pipeline.trainer, pipeline.ledger
+        self._trainer.flush()
+        pipeline.memory.keep_origins()
+
+    def join(self, robot: str, origin_of: Callable[[Lesson], Origin]) -> None:
+        """Give an origin to every sample with a truth: to those in the memory, and from now on."""
+        if reason := why_samples_differ(self._pipeline.config):
+            raise RobotLearningError(f'This model cannot be shared: {reason}.')
+        self._trainer.trace_origins(origin_of)
+        memory = self._trainer.memory
+        for labels, group in memory.groups.items():
+            slots = np.array(group.slots, dtype=np.int64)
+            slots = slots[memory.origins[slots, COURSE] == 0]
+            if not any(labels):
+                slots = slots[~np.isnan(memory.targets[slots]).all(axis=1)]
+            if len(slots):
+                self._adopt(robot, labels, slots[memory.births[slots, 0].argsort()])
+
+    def _adopt(self, robot: str, labels: Labels, slots: np.ndarray) -> None:
+        """Name the course after its content, so that every copy of a file comes to the same."""
+        memory = self._trainer.memory
+        content = ascii(labels).encode() + memory.rows[slots].tobytes()
+        digest = blake2b(content + memory.targets[slots].tobytes(), digest_size=7).digest()
+        key = 1 + int.from_bytes(digest, 'little')
+        self.ledger.begin(key, robot, labels, inherited=True)
+        self.ledger.extend(key, 0, len(slots))
+        memory.origins[slots, COURSE], memory.origins[slots, NUMBER] = key, np.arange(len(slots))
+
+    def remembered(self, key: int, start: int, end: int, most: int) -> Samples:
+        """Return the first few samples that the memory holds of a span of a course."""
+        self._trainer.flush()
+        memory = self._trainer.memory
+        slots = amendments.slots_of(memory, key)
+        numbers = memory.origins[slots, NUMBER]
+        inside = np.flatnonzero((start <= numbers) & (numbers < end))
+        slots = slots[inside[numbers[inside].argsort()[:most]]]
+        return Samples(memory.origins[slots, NUMBER], memory.rows[slots], memory.targets[slots])
+
+    def accepts(self, course: Course) -> bool:
+        most = self._pipeline.config.options.max_classes
+        return course.robot not in self.ledger.dropped and all(
+            name is None or name in classes or len(classes) < most
+            for name, classes in zip(course.labels, self._pipeline.classes)
+        )
+
+    def learn(self, key: int, span: spans.Span, samples: Samples) -> int:
+        """Learn what is new of all that a peer has left of a span. Return how many that is."""
+        course = self.ledger.courses.get(key)
+        if course is None or not self.accepts(course):
+            return 0
+        new = [
+            (number, row.copy(), targets.tolist())
+            for number, row, targets in zip(samples.numbers.tolist(), samples.rows, samples.targets)
+            if number < course.end and not self.ledger.has(key, number)
+        ]
+        if course.inherited and new:
+            self._trainer.flush()
+            new = [each for each in new if not self._holds_elsewhere(course, *each[1:])]
+        if new and self._pipeline.intake.admit_classes(course.labels):
+            return 0
+        self.ledger.receive(key, *span)
+        for number, row, targets in new:
+            self._trainer.add((row, course.labels, targets, 0.0, {}, (key, number, True)))
+        return len(new)
+
+    def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
+        """Copies of one file that learned on before sharing hold the same rows in other courses."""
+        memory = self._trainer.memory
+        slots = np.flatnonzero(memory.rows[: memory.size, -1] == row[-1])
+        slots = slots[(memory.rows[slots] == row).all(axis=1)]
+        slots = slots[memory.origins[slots, COURSE] != course.id]
+        return bool(len(slots)) and any(
+            labels == course.labels and np.array_equal(held, targets, equal_nan=True)
+            for labels, held in zip(memory.keys_of(slots), memory.targets[slots])
+        )
+
+    def follow(self, accounts: Iterable[Course]) -> bool:
+        """Take in what others say of courses. Return True if that changes the model."""
+        withdrawn, renamed = [], []
+        for account in accounts:
+            old = self.ledger.courses.get(account.id)
+            self.ledger.enter(account)
+            if old is not None and (had := self.ledger.had.get(old.id)):
+                new = self.ledger.courses[old.id]
+                if spans.within(had, new.end, old.end):
+                    withdrawn.append(new)
+                if new.names != old.names:
+                    renamed.append(new)
+        if withdrawn:
+            amendments.withdraw(self._pipeline, withdrawn)
+        if renamed:
+            amendments.relabel(self._pipeline, renamed)
+        return bool(withdrawn or renamed)
+
+    def keep_out(self, robots: Sequence[str]) -> None:
+        """Unlearn the courses of these robots, and accept those of all others."""
+        ledger = self.ledger
+        ledger.dropped = list(robots)
+        unwanted = [ledger.courses[key] for key in ledger.had]
+        unwanted = [course._replace(end=0) for course in unwanted if course.robot in robots]
+        for course in unwanted:
+            del ledger.had[course.id]
+        if unwanted:
+            amendments.withdraw(self._pipeline, unwanted, stages_too=True)
+
+    @property
+    def owes_refit(self) -> bool:
+        """Whether the models still know samples that have been taken back."""
+        revision = self._trainer.revision
+        return revision is not None and bool(revision.afresh)
+
+    def advance(self) -> bool:
+        """Do a slice of background work, as a sample would. Return True if more remains."""
+        # What an operator has dropped must go from a frozen model too.
+        if self._trainer.busy or self.owes_refit:
+            self._trainer.advance(self.owes_refit or self._pipeline.config.options.learning)
+        return self._trainer.busy

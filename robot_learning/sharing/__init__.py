@@ -1,0 +1,1 @@
+"""Robots that teach one another, over any channel that broadcasts bytes and may lose them."""
