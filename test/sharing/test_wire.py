@@ -17,7 +17,7 @@ SETTINGS = {
     'label': 'terrain',
     'targets': ['slip'],
     'features': ['window', 'scale'],
-    'window': {'seconds': 3, 'statistics': ['mean', 'std']},
+    'window': {'seconds': 3, 'statistics': ['mean', 'max']},
     'models': ['bayes', 'linear'],
 }
 
@@ -46,6 +46,8 @@ def test_released_messages_still_teach_rename_and_withdraw():
     for data in released():
         assert wire.encode(wire.decode(data)) == data
         member.hear(data, 0.0)
+    while member.advance():
+        pass
     assert member.counts()['messages_malformed'] == 0
     assert member.pipeline.class_counts() == {'tile': 18, 'gravier é': 18}
     answers = member.pipeline.predict_many([[5.0, 5.0], [5.5, 4.5], [4.5, 5.5], [5.0, 5.0]])[-1]

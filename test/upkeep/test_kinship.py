@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from learning_support import blobs, command, pipeline_of, values
+from learning_support import blobs, command, pipeline_of
 from sharing.fleet_support import Fleet
 
 from robot_learning import Pipeline, RobotLearningError
@@ -42,8 +42,9 @@ def test_a_common_ancestor_counts_once(step):
     result, whole = merged(first, second), taught(150, 2, first, step=step)
     assert (result.samples_learned, result.class_counts()) == (550, whole.class_counts())
     whole.trainer.flush()
-    rows = blobs(20)[0] / (step or 1)
-    assert values(result, 'bayes', rows) == pytest.approx(values(whole, 'bayes', rows), abs=0.05)
+    for row in blobs(20)[0] / (step or 1):
+        found, expected = (each.predict(row)['bayes'] for each in (result, whole))
+        assert found.confidence == pytest.approx(expected.confidence, abs=0.05)
     assert merged(ancestor, first).samples_learned == 400
 
 
