@@ -143,7 +143,7 @@ def test_episodes_are_found_and_each_class_is_held_out(init, tmp_path):
 
 
 def test_a_set_point_is_no_target(tmp_path):
-    names = ['target_q_0', 'target_torque_0', 'actual_q_0', 'effort_cmd']
+    names = ['target_q_0', 'target_torque_0', 'actual_q_0', 'effort_cmd', 'torque_x']
     assert chosen(write_table(tmp_path / 'a.csv', noise(names)))[0].targets == []
     roles, inputs = chosen(write_table(tmp_path / 'b.csv', noise([*names, 'torque_0'])))
     assert (roles.targets, inputs) == (['torque_0'], names)

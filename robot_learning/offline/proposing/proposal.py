@@ -15,7 +15,7 @@ from robot_learning.offline.proposing.checking import Trial, run_trials
 from robot_learning.offline.proposing.inputs import CLOCK, InputChoice
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
-from robot_learning.offline.proposing.splitting import sample_of, split
+from robot_learning.offline.proposing.splitting import LEAST_ROWS_TO_ARM, sample_of, split
 from robot_learning.offline.rows import Rows
 from robot_learning.recordings import Recording
 from robot_learning.recordings.bags.survey import SCAN_SECTORS
@@ -25,7 +25,6 @@ from robot_learning.text import listed
 
 # What is kept in memory, of recordings of any length.
 MOST_ROWS, MOST_VALUES = 600_000, 6_000_000
-LEAST_ROWS_TO_ARM = 300
 
 # A setting's name, its value, and the reason for it.
 Line = tuple[str, Any, str]

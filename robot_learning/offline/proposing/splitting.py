@@ -14,6 +14,7 @@ from robot_learning.stream.wiring import Wiring
 
 HELD_SHARE = 0.25
 CHUNK_ROWS = 2000
+LEAST_ROWS_TO_ARM = 300
 # Rows that did not follow each other are put this many seconds apart, which clears any window.
 APART = 10_000.0
 
@@ -62,7 +63,12 @@ def split(recordings: Sequence[Rows]) -> Split:
     units = [_units(rows) for rows in recordings]
     masks = [own >= math.ceil((1 - HELD_SHARE) * (own[-1] + 1)) for own in units]
     description = f'the last {HELD_SHARE:.0%} of each recording'
-    if not _tests_the_classes(recordings, masks):
+    faults = np.concatenate([rows.faults for rows in recordings]) > 0
+    normal = int((1 - HELD_SHARE) * faults.argmax())
+    if normal >= LEAST_ROWS_TO_ARM and recordings[0].episodes[0] == NO_EPISODE:
+        masks = np.split(np.arange(len(faults)) >= normal, np.cumsum([*map(len, recordings)]))
+        description = 'all from some time before the first fault'
+    elif not _tests_the_classes(recordings, masks):
         masks = _ends_of_classes(recordings, units)
         description = f'the last {HELD_SHARE:.0%} of each class'
     return Split(
