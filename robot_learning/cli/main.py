@@ -17,6 +17,8 @@ from robot_learning.text import printable
 # Each is a module with `add_arguments` and `run`. Only the chosen one is imported.
 COMMANDS = {
     'demo': 'watch a simulated robot learn its terrain, over real ROS 2',
+    'teach': 'teach a running learner from the keyboard, or for a set time',
+    'status': 'show what a running learner is taught, knows and answers',
     'init': 'print a config for recordings, checked on held-out data',
     'replay': 'run recordings through a config, and score the models',
     'compare': 'score saved models on the same recordings, side by side',

@@ -108,6 +108,9 @@ class Options(PlainOptions):
         low=1000,
         live=True,
     )
+    joy_buttons = Names((), "Gamepad buttons that teach a class while held, as in ['gravel=0'].")
+    joy_topic = Text('joy', 'The sensor_msgs/Joy topic of those buttons.')
+    odometry = Text('', 'A nav_msgs/Odometry topic, along which ~/marker leaves a trail.')
     restart_on_new_address = Flag(
         True,
         'Save and start afresh when the machine gains a network address, which DDS would not use.',
