@@ -1,68 +1,21 @@
-"""Alarms, sparse labels, drift and merging: `python -m benchmarks.safety`."""
+"""Sparse labels, drift and merging: `python -m benchmarks.safety`."""
 
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from benchmarks import protocols, river_peers
-from benchmarks.data import print_table, public, shipped
+from benchmarks import protocols
+from benchmarks.data import print_table, shipped
 from benchmarks.protocols import Outcome, mean_recall, play
 from benchmarks.simulated import drive, pipeline_for
-from robot_learning.answers.sample import Sample
-from robot_learning.config import Config
-from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
-from robot_learning.recordings import open_recording
-from robot_learning.simulation.robot import FAULTS, SimulatedRobot
+from robot_learning.simulation.robot import SimulatedRobot
 from robot_learning.upkeep.merging import merge
 
 Row = tuple[str, str]
-ROBOTS, FAULT_TRIALS = 3, 10
-
-
-def simulated_faults() -> Iterator[Row]:
-    false_alarms, delays = 0, {fault: [] for fault in FAULTS[1:]}
-    for seed in range(10, 10 + ROBOTS):
-        robot, pipeline = SimulatedRobot(seed=seed), pipeline_for('alarm')
-        list(drive(robot, pipeline, 300))
-        alarms = [bool(answers['gmm'].alarm) for *_, answers in drive(robot, pipeline, 3600)]
-        false_alarms += int((np.diff(np.array([False, *alarms], dtype=int)) > 0).sum())
-        for fault in FAULTS[1:] * FAULT_TRIALS:
-            robot.configure(fault=fault)
-            start = robot.time
-            times = [time for time, *_, a in drive(robot, pipeline, 5) if a['gmm'].alarm]
-            delays[fault].append(min(times, default=np.inf) - start)
-            robot.configure(fault='none')
-            list(drive(robot, pipeline, 12.3))
-    yield 'simulator, `alarm.yaml`: false alarms', f'{false_alarms} in {ROBOTS} hours'
-    for fault, own in delays.items():
-        yield f'`{fault}`: longest delay in {len(own)} trials', f'{max(own):.1f} s'
-
-
-def protective_stops() -> Iterator[Row]:
-    settings = {
-        'inputs': ['Current_J*', 'Speed_J*', 'Tool_current'],
-        'alarm_truth': 'Robot_ProtectiveStop',
-        'features': ['lags', 'scale'],
-        'lags': {'rows': [1, 2]},
-        'models': ['gmm', 'ppca'],
-    }
-    recording = open_recording(public('tables/ur3_cobotops.csv'))
-    replay, samples = Replay(Config(settings), [recording]), list[Sample]()
-    replay.observers.append(samples.append)
-    for name, scores in replay.run()['models'].items():
-        yield f'UR3 protective stops, AUROC: `{name}` over three rows', f'{scores["auroc"]:.2f}'
-    known = [sample for sample in samples if sample.fault is not None]
-    scores = river_peers.half_space_trees([sample.row for sample in known])
-    auroc = roc_auc_score([sample.fault for sample in known], scores)
-    yield "the same: River's HalfSpaceTrees", f'{auroc:.2f}'
-    alarming = Config({**settings, 'models': ['gmm'], 'gmm': {'alarm': True, 'alarm_after': 600}})
-    scores = Replay(alarming, [recording]).run()['models']['gmm']
-    caught = f'{scores["faults_caught"]} of {scores["faults"]} caught'
-    yield 'the same: `gmm` alarms', f'{caught}, {scores["false_alarms_per_hour"]:.1f} false an hour'
+ROBOTS = 3
 
 
 def payload_change() -> Iterator[Row]:
@@ -148,8 +101,6 @@ def _listed(part: Any) -> list[Row]:
 
 if __name__ == '__main__':
     parts = [
-        simulated_faults,
-        protective_stops,
         payload_change,
         terrain_variants,
         unlabelled_driving,

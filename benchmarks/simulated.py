@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.data import shipped
 from robot_learning.pipeline import Pipeline
-from robot_learning.simulation.readings import WHEELS
+from robot_learning.simulation.readings import WHEELS, Readings
 from robot_learning.simulation.robot import SimulatedRobot
 
 COLUMNS = [
@@ -25,6 +25,10 @@ def pipeline_for(name: str, changes: dict[str, Any] | None = None) -> Pipeline:
     return Pipeline(shipped(name, {'inputs': COLUMNS, **(changes or {})}))
 
 
+def rows_of(readings: Readings) -> np.ndarray:
+    return np.hstack([readings.imu, readings.wheel_velocity, readings.wheel_effort])
+
+
 def drive(
     robot: SimulatedRobot, pipeline: Pipeline, seconds: float, labelled: float = 1.0
 ) -> Iterator[tuple[float, str, float, dict[str, Any]]]:
@@ -33,7 +37,7 @@ def drive(
     The share `labelled` of every ten seconds carries its label.
     """
     readings = robot.drive(seconds)
-    rows = np.hstack([readings.imu, readings.wheel_velocity, readings.wheel_effort])
+    rows = rows_of(readings)
     regresses = bool(pipeline.target_columns)
     columns = readings.time.tolist(), rows, readings.terrain.tolist(), readings.current.tolist()
     for time, row, surface, current in zip(*columns):

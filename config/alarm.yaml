@@ -7,8 +7,5 @@
       - 'imu/data.linear_acceleration'
       - 'joint_states.velocity'
       - 'joint_states.effort'
-    features: [window, scale]
-    models: [gmm]
-    # A short window shows a fault sooner.
-    window: {seconds: 0.5, every: 0.1, bands: 4}
-    gmm: {components: 8, alarm: true, alarm_after: 300.0}
+    models: [fault_detector]
+    fault_detector: {alarm_after: 300.0}

@@ -2,8 +2,6 @@
 /**:
   ros__parameters:
     inputs: ['serial.position']
-    features: [window, scale]
-    models: [gmm]
-    window: {seconds: 0.5, every: 0.1, bands: 4}
-    gmm: {alarm: true, alarm_after: 60.0}
-    model_file: '~/.ros/robot_learning/{namespace}/serial_alarm.npz'
+    models: [fault_detector]
+    fault_detector: {alarm_after: 60.0}
+    model_file: '~/.ros/robot_learning/{namespace}/serial_fault_detector.npz'

@@ -37,6 +37,7 @@ class FaultDetector(BlockModel):
     faults = Names(
         (), 'The labels that name faults. Empty is every label but `normal` and its like.'
     )
+    half_life = Number(0, 'Always 0: it must not get used to wear.', low=0, high=0, live=True)
     needs = 'fixed'
     gives_surprise = False
     takes_label = True

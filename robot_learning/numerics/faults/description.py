@@ -61,6 +61,7 @@ class Description(Saved):
 
     def reset_caches(self) -> None:
         self._relative = np.outer(self.picks != ROUGHNESS, self.drifting).astype(float)
+        self._shape = (len(self.picks) * self.width,)
         self._drifts = bool(self.drifting.any())
 
     def __call__(self, parts: np.ndarray) -> np.ndarray:
@@ -73,7 +74,7 @@ class Description(Saved):
             values -= self._relative * parts[..., BASELINE, None, :]
         if self.present > self.width:
             values[..., 1, :] = np.log(values[..., 1, :] + self.calm)
-        return values.reshape(*parts.shape[:-2], len(self.picks) * self.width)
+        return values.reshape(parts.shape[:-2] + self._shape)
 
 
 def _smallest_steps(levels: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ LEVEL, PREVIOUS, EARLIER, BASELINE, ROUGHNESS = range(PARTS)
 # A column that varies by less than this share of its size has only been rounded differently.
 CONSTANT = 1e-6
 FRAME_SECONDS = 0.1
-BASELINE_SECONDS = 31
+BASELINE_LEVELS, BASELINE_STRIDE_SECONDS = 15, 2.0
 # After this long a silence, the machine may be anywhere.
 RESTART_SECONDS = 10.0
 
@@ -59,13 +59,13 @@ class Framer:
         self.pacing = pacing
         self._gap = max(4 * pacing.rows * pacing.period, 0.5)
         self._restart = max(RESTART_SECONDS, self._gap)
-        self._frames_a_second = pacing.frames_in(1.0)
+        self._baseline_stride = pacing.frames_in(BASELINE_STRIDE_SECONDS)
+        self._shares = np.full(pacing.rows, 1 / pacing.rows)
         self._time = -math.inf
         self._age = 0
         # The rows of the frame being filled, after the last row of the one before.
         self._rows: list[np.ndarray] = []
         self._levels: deque[np.ndarray] = deque(maxlen=3)
-        self._seconds: deque[np.ndarray] = deque(maxlen=BASELINE_SECONDS)
 
     def add(self, time: float, row: np.ndarray) -> Frame | None:
         """Return the frame that a row completes, if any."""
@@ -75,7 +75,7 @@ class Framer:
             self._levels.clear()
             if silence > self._restart:
                 self._age = 0
-                self._seconds.clear()
+                self._past = np.empty((BASELINE_LEVELS, len(row)))
         self._rows.append(row.copy())
         if len(self._rows) <= self.pacing.rows:
             return None
@@ -84,18 +84,22 @@ class Framer:
         self._levels.appendleft(level)
         if len(self._levels) < 3:
             return None
-        if self._age % self._frames_a_second == 0:
-            self._seconds.append(level)
-            # A median, because a wild value must leave no trace.
-            ordered = np.array(self._seconds)
-            ordered.sort(axis=0)
-            self._baseline = ordered[len(ordered) // 2]
+        if self._age % self._baseline_stride == 0:
+            self._follow_baseline(level)
         self._age += 1
         return Frame(np.array([*self._levels, self._baseline, roughness]), self._age - 1)
+
+    def _follow_baseline(self, level: np.ndarray) -> None:
+        """The baseline is a median, because a wild value must leave no trace."""
+        earlier = self._age // self._baseline_stride
+        self._past[earlier % BASELINE_LEVELS] = level
+        ordered = self._past[: earlier + 1].copy()
+        ordered.sort(axis=0)
+        self._baseline = ordered[len(ordered) // 2]
 
     def _close(self) -> tuple[np.ndarray, np.ndarray]:
         held, self._rows = self._rows, self._rows[-1:]
         if self.pacing.rows == 1:
             return held[1], np.abs(held[1] - held[0])
         rows = np.array(held)
-        return rows[1:].mean(axis=0), np.abs(rows[1:] - rows[:-1]).mean(axis=0)
+        return self._shares.dot(rows[1:]), self._shares.dot(np.abs(rows[1:] - rows[:-1]))

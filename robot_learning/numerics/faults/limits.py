@@ -57,11 +57,13 @@ STEADY_DISTANCE, VARIETY_POWER = 1.7, 0.6
 EXCUSED_MARGIN = 1.5
 
 
-def signals_of(values: np.ndarray, description: Description, regimes: Regimes) -> np.ndarray:
+def signals_of(values: np.ndarray, present: int, regimes: Regimes) -> np.ndarray:
     """Return each column's residual, the frame's own values, the residuals' sizes, the distance."""
-    residuals, distance = regimes.measure(values)
-    levels = values[..., : description.present]
-    return np.concatenate([residuals, levels, np.abs(residuals), distance], axis=-1)
+    if values.ndim == 1:
+        residuals, distance = regimes.measure_one(values)
+        return np.concatenate((residuals, values[:present], np.abs(residuals), (distance,)))
+    residuals, distances = regimes.measure(values)
+    return np.hstack([residuals, values[:, :present], np.abs(residuals), distances])
 
 
 def running_average(series: np.ndarray, rate: float) -> np.ndarray:
@@ -78,7 +80,7 @@ def stretch_peak(series: np.ndarray, pacing: Pacing, quantile: float) -> np.ndar
 class Limits(Saved):
     """`limits` and `clips` have a row for each span, and a column for each signal."""
 
-    saved = ('usual', 'two_sided', 'columns', 'clips', 'limits', 'settling_frames')
+    saved = ('usual', 'two_sided', 'clips', 'limits', 'settling_frames')
 
     def __init__(self, description: Description) -> None:
         width, present = description.width, description.present
@@ -86,8 +88,6 @@ class Limits(Saved):
             [RESIDUAL, OWN_VALUE, SCATTER, DISTANCE], [width, present, width, 1], axis=0
         )
         self.two_sided = self._rules[:, -1] > 0
-        # The input column of each signal but the distance.
-        self.columns = np.arange(2 * width + present) % width
 
     def calibrate(
         self, signals: np.ndarray, ages: np.ndarray, excused: np.ndarray, pacing: Pacing

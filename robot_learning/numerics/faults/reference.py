@@ -105,7 +105,7 @@ class Fitting(Saved):
             regimes = Regimes(values[folds != fold], members[folds != fold], rounding, width)
             for piece in regimes.pieces(np.flatnonzero(folds == fold)):
                 yield
-                held_out[piece] = signals_of(values[piece], description, regimes)
+                held_out[piece] = signals_of(values[piece], description.present, regimes)
         yield from limits.calibrate(held_out, ages, excused, pacing)
 
         taught = None

@@ -1,5 +1,6 @@
 """A Gaussian for each regime of a machine, and how far a frame lies from the nearest."""
 
+import math
 from collections.abc import Generator
 from typing import TypeVar
 
@@ -56,37 +57,54 @@ class Regimes(Saved):
         self.readouts = np.array(
             [each[:width].T / np.linalg.norm(each[:width], axis=1) for each in whitenings]
         )
+        self.reset_caches()
 
-    def _whiten(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the whitened values and squared distance in each regime, and the likeliest one."""
-        whitened = values @ self.whitening - self.shifts
-        whitened = whitened.reshape(*values.shape[:-1], len(self.costs), -1)
-        distances = (whitened * whitened).sum(axis=-1)
-        return whitened, distances, (np.log(distances + FREEDOM) + self.costs).argmin(axis=-1)
+    def reset_caches(self) -> None:
+        self._costs = self.costs.tolist()
+        self._shape = len(self.costs), len(self.whitening)
+        self._ones = np.ones(len(self.whitening))
 
     def pieces(self, values: np.ndarray) -> list[np.ndarray]:
         """Split rows into as many as take a few milliseconds."""
         return np.array_split(values, 1 + len(values) * self.whitening.size // SLICE_PRODUCTS)
 
-    def likeliest(self, values: np.ndarray) -> np.ndarray:
-        return self._whiten(values)[2]
+    def _whiten(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the whitened values, and their squared length, in each regime."""
+        whitened = (values.dot(self.whitening) - self.shifts).reshape(-1, self._shape[1])
+        return whitened, (whitened * whitened).dot(self._ones)
 
-    def measure(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (..., width) residuals and the (..., 1) RMS distance of one row or many.
+    def _likeliest(self, distances: np.ndarray) -> np.ndarray:
+        return (np.log(distances.reshape(-1, self._shape[0]) + FREEDOM) + self.costs).argmin(axis=1)
 
-        A residual counts for less where the other values are unusual too. There the regime's
-        relations are not known to hold, and the distance has to speak.
+    def likeliest(self, rows: np.ndarray) -> np.ndarray:
+        return self._likeliest(self._whiten(rows)[1])
+
+    def measure(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (n, width) residuals and (n, 1) RMS distances in the likeliest regimes."""
+        whitened, distances = self._whiten(rows)
+        chosen = np.arange(len(rows)), self._likeliest(distances)
+        residuals = whitened.reshape(-1, *self._shape).swapaxes(0, 1) @ self.readouts
+        distance = distances.reshape(-1, self._shape[0])[chosen][:, None]
+        residuals = self._tempered(residuals.swapaxes(0, 1)[chosen], distance)
+        return residuals, np.sqrt(distance / self._shape[1])
+
+    def measure_one(self, values: np.ndarray) -> tuple[np.ndarray, float]:
+        """Like `measure` for one row, at a third of the cost."""
+        whitened, lengths = self._whiten(values)
+        distances = lengths.tolist()
+        costs = [math.log(each + FREEDOM) + cost for each, cost in zip(distances, self._costs)]
+        best = costs.index(min(costs))
+        residuals = self._tempered(whitened[best].dot(self.readouts[best]), distances[best])
+        return residuals, math.sqrt(distances[best] / len(values))
+
+    def _tempered(self, residuals: np.ndarray, distance: np.ndarray | float) -> np.ndarray:
+        """A residual counts for less where the other values are unusual too.
+
+        There the regime's relations are not known to hold, and the distance has to speak.
         """
-        whitened, distances, best = self._whiten(values)
-        if values.ndim == 1:
-            residuals, distance = whitened[best] @ self.readouts[best], distances[best : best + 1]
-        else:
-            rows = np.arange(len(values))
-            residuals = (whitened.swapaxes(0, 1) @ self.readouts)[best, rows]
-            distance = distances[rows, best, None]
-        size = values.shape[-1]
-        doubt = (distance + FREEDOM - residuals * residuals) / (FREEDOM + size - 1)
-        return residuals / np.sqrt(np.maximum(doubt, 1.0)), np.sqrt(distance / size)
+        usual = FREEDOM + self._shape[1] - 1
+        others = np.maximum(distance + FREEDOM - residuals * residuals, usual)
+        return residuals * np.sqrt(usual / others)
 
 
 def find_regimes(

@@ -40,8 +40,8 @@ class Watch:
             return
         self._sensitivity = sensitivity
         self._ceiling = OVERSHOOT / sensitivity
-        self._floors = -np.where(self.reference.limits.two_sided, OVERSHOOT, UNDERSHOOT)
-        self._floors /= sensitivity
+        floors = np.where(self.reference.limits.two_sided, -np.inf, -UNDERSHOOT / sensitivity)
+        self._floors = np.tile(floors, (len(SPANS), 1))
 
     def restart(self) -> None:
         self._averages = np.zeros_like(self._gains)
@@ -73,18 +73,23 @@ class Watch:
     def _follow_signals(self, values: np.ndarray, age: int) -> float:
         reference, averages = self.reference, self._averages
         limits = reference.limits
-        signals = signals_of(values, reference.description, reference.regimes) - limits.usual
+        signals = signals_of(values, reference.description.present, reference.regimes)
+        signals -= limits.usual
         averages *= self._keeps
         averages += np.maximum(np.minimum(signals, limits.clips), self._low_clips) * self._gains
+        np.maximum(averages, self._floors, out=averages)
         self._shares = np.abs(averages)
         if age < limits.settling_frames:
             self._shares[self._prompt_spans :] = 0.0
-        np.maximum(averages, self._floors, out=averages)
-        np.minimum(averages, self._ceiling, out=averages)
-        greatest = np.maximum.reduce(self._shares)
-        signal = greatest[:-1].argmax()
-        self.suspect = limits.columns[signal]
-        return float(max(greatest[signal], greatest[-1]))
+        place = int(self._shares.argmax())
+        greatest, signal = self._shares.item(place), place % len(signals)
+        if greatest > self._ceiling:
+            averages.clip(-self._ceiling, self._ceiling, out=averages)
+        if signal == len(signals) - 1:
+            # The distance belongs to no column.
+            signal = int(self._shares[:, :-1].argmax()) % signal
+        self.suspect = signal % reference.description.width
+        return greatest
 
     def _follow_rests(self, roughness: np.ndarray, unusual: float) -> float:
         """Count for how long each column has kept one value."""
@@ -96,7 +101,7 @@ class Watch:
         column = shares.argmax()
         stuck = min(float(shares[column]), self._ceiling)
         if stuck > unusual:
-            self.suspect = column
+            self.suspect = int(column)
         return stuck
 
     def _follow_taught(self, values: np.ndarray) -> float:

@@ -1,0 +1,137 @@
+"""The public recordings that alarms are judged on, and their scores."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.data import public
+
+# People mark a fault's start roughly, and a machine takes a while to recover from it.
+SLACK_SECONDS, RECOVERY_SECONDS = 2.0, 10.0
+
+
+class Run(NamedTuple):
+    times: np.ndarray
+    rows: np.ndarray
+    faults: np.ndarray
+
+    @classmethod
+    def at_rate(cls, rate: float, rows: np.ndarray, faults: np.ndarray | None = None) -> 'Run':
+        marks = np.zeros(len(rows), dtype=bool) if faults is None else faults
+        return cls(np.arange(len(rows)) / rate, rows, marks)
+
+    def only(self, which: slice | np.ndarray) -> 'Run':
+        return Run(self.times[which], self.rows[which], self.faults[which])
+
+
+class Trial(NamedTuple):
+    """One model is taught some runs and watches others. Faults in the taught ones are labelled."""
+
+    taught: Sequence[Run]
+    watched: Sequence[Run]
+    # Whether the one watched run follows straight on from the taught one.
+    continues: bool = False
+
+
+def _numbers(path: Path) -> np.ndarray:
+    return np.loadtxt(path, delimiter=',', skiprows=1)
+
+
+def _run(path: Path) -> Run:
+    table = _numbers(path)
+    return Run(table[:, 0], table[:, 1:-1], table[:, -1] > 0)
+
+
+def _split(run: Run, taught_rows: int) -> Trial:
+    return Trial([run.only(slice(taught_rows))], [run.only(slice(taught_rows, None))], True)
+
+
+def skab() -> Iterator[Trial]:
+    for path in sorted(public('alarms/skab').glob('*.csv')):
+        yield _split(_run(path), 400)
+
+
+def alfa_taught() -> Iterator[Trial]:
+    flights = [_run(path) for path in sorted(public('alarms/alfa').glob('*.csv'))]
+    yield Trial(flights[::2], flights[1::2])
+    yield Trial(flights[1::2], flights[::2])
+
+
+def alfa() -> Iterator[Trial]:
+    for taught, watched, _ in alfa_taught():
+        yield Trial([flight.only(~flight.faults) for flight in taught], watched)
+
+
+def ur3() -> Iterator[Trial]:
+    run = _run(public('alarms/ur3.csv'))
+    taught, watched, _ = _split(run, int((run.times < 600).sum()))
+    yield Trial([taught[0].only(~taught[0].faults)], watched, True)
+
+
+def ur3_taught() -> Iterator[Trial]:
+    run = _run(public('alarms/ur3.csv'))
+    yield _split(run, int(0.6 * len(run.times)))
+
+
+def husky() -> Iterator[Trial]:
+    """The IMU at 100 Hz, with the latest wheel currents and speeds."""
+    drives = []
+    for path in sorted(public('borealtc').glob('*/imu_*.csv')):
+        imu, wheels = _numbers(path), _numbers(path.with_name(path.name.replace('imu', 'pro')))
+        latest = np.searchsorted(wheels[:, 0], imu[:, 0], side='right') - 1
+        drives.append(Run.at_rate(100, np.hstack([imu[:, 1:], wheels[latest, 1:]])))
+    yield Trial(drives[::2], drives[1::2])
+    yield Trial(drives[1::2], drives[::2])
+
+
+def hrss() -> Iterator[Trial]:
+    """A high-rack storage system at about 20 Hz, under each of its two programs."""
+    for program in ('standard', 'optimized'):
+        tables = (
+            _numbers(public(f'alarms/hrss/HRSS_{kind}_{program}.csv'))
+            for kind in ('normal', 'anomalous')
+        )
+        sound, faulty = (Run.at_rate(20, table[:, 2:], table[:, 1] > 0) for table in tables)
+        yield Trial([sound.only(slice(8000))], [sound.only(slice(8000, None)), faulty])
+
+
+def tennessee_eastman() -> Iterator[Trial]:
+    """A simulated chemical plant. Each row counts as a second, and faults begin at row 160."""
+    folder = public('alarms/tennessee_eastman')
+    tests = (np.loadtxt(folder / f'd{fault:02}_te.dat') for fault in range(22))
+    watched = [
+        Run.at_rate(1, rows, (np.arange(len(rows)) >= 160) & (fault > 0))
+        for fault, rows in enumerate(tests)
+    ]
+    yield Trial([Run.at_rate(1, np.loadtxt(folder / 'd00.dat').T)], watched)
+
+
+def rises(marks: np.ndarray) -> np.ndarray:
+    return np.diff(marks.astype(int), prepend=0) > 0
+
+
+def scores(watched: Iterable[tuple[Run, np.ndarray]]) -> list[str]:
+    """Return the faults caught, false alarms an hour, normal time in alarm, and F1 by the row."""
+    faults = caught = false = hits = marked = 0
+    normal_seconds = alarmed_seconds = 0.0
+    for (times, _, faulty), alarms in watched:
+        starts, normal = rises(alarms), np.ones(len(times), dtype=bool)
+        for begin, end in zip(times[rises(faulty)], times[rises(faulty[::-1])[::-1]]):
+            since = times >= begin - SLACK_SECONDS
+            faults += 1
+            caught += starts[since & (times <= end + SLACK_SECONDS)].any()
+            normal &= ~(since & (times <= end + RECOVERY_SECONDS))
+        period = np.median(np.diff(times))
+        false += starts[normal].sum()
+        normal_seconds += period * normal.sum()
+        alarmed_seconds += period * alarms[normal].sum()
+        hits += (faulty & alarms).sum()
+        marked += faulty.sum() + alarms.sum()
+    return [
+        f'{caught} of {faults}' if faults else '',
+        f'{3600 * false / normal_seconds:.1f}',
+        f'{alarmed_seconds / normal_seconds:.1%}',
+        f'{2 * hits / marked:.2f}' if faults else '',
+    ]
