@@ -14,7 +14,7 @@ from sklearn.ensemble import IsolationForest
 from benchmarks import alarm_sets
 from benchmarks.alarm_sets import Run, Trial, rises
 from benchmarks.data import DATA, chosen_parts, print_table
-from benchmarks.simulated import drive, pipeline_for, rows_of
+from benchmarks.simulated import COLUMNS, drive, rows_of
 from robot_learning.pipeline import Pipeline
 from robot_learning.simulation.robot import BRAKE_DRAG, FAULTS, SimulatedRobot
 
@@ -114,8 +114,13 @@ def _alarms(robot: SimulatedRobot, pipeline: Pipeline, seconds: float) -> np.nda
     return np.array([answers['fault_detector'].alarm for *_, answers in steps])
 
 
-def _delay(alarms: np.ndarray, rate: float) -> float:
-    return min(np.flatnonzero(rises(alarms)[1:]) + 1, default=np.inf) / rate
+def _delay(robot: SimulatedRobot, pipeline: Pipeline, fault: str) -> float:
+    """Time the alarm for a fault of five seconds. One that is already on catches nothing."""
+    was_on = _alarms(robot, pipeline, 0.1)[-1]
+    robot.configure(fault=fault)
+    alarmed = np.flatnonzero(_alarms(robot, pipeline, 5))
+    robot.configure(fault='none')
+    return np.inf if was_on or not len(alarmed) else (alarmed[0] + 1) / robot.rate
 
 
 def _wear_delay(robot: SimulatedRobot, pipeline: Pipeline) -> float:
@@ -134,16 +139,15 @@ def simulator() -> Iterator[list[str]]:
     false_alarms, wear = 0, []
     delays: dict[str, list[float]] = {fault: [] for fault in FAULTS[1:]}
     for seed in range(10, 10 + ROBOTS):
-        robot, pipeline = SimulatedRobot(seed=seed), pipeline_for('alarm')
+        robot = SimulatedRobot(seed=seed)
+        pipeline = Pipeline({'inputs': COLUMNS, 'models': ['fault_detector']})
         false_alarms += rises(_alarms(robot, pipeline, 300 + QUIET_SECONDS)).sum()
         for fault in FAULTS[1:] * FAULT_TRIALS:
-            robot.configure(fault=fault)
-            delays[fault].append(_delay(_alarms(robot, pipeline, 5), robot.rate))
-            robot.configure(fault='none')
+            delays[fault].append(_delay(robot, pipeline, fault))
             false_alarms += rises(_alarms(robot, pipeline, 12.3))[1:].sum()
         wear.append(_wear_delay(robot, pipeline))
     hours = ROBOTS * QUIET_SECONDS / 3600
-    yield ['simulator, `alarm.yaml`: false alarms', f'{false_alarms} in {hours:g} h']
+    yield ['simulator: false alarms', f'{false_alarms} in {hours:g} h']
     for fault, own in delays.items():
         yield [f'`{fault}`: longest delay in {len(own)} trials', f'{max(own):.1f} s']
     yield ['a drag that grows over 20 minutes: longest delay', f'{max(wear):.0f} s']
@@ -183,7 +187,8 @@ def cost() -> Iterator[list[str]]:
 
 
 if __name__ == '__main__':
-    warnings.filterwarnings('ignore', module='robot_learning')
+    # The taught runs are joined by gaps on purpose.
+    warnings.simplefilter('ignore', UserWarning)
     others = {'simulator': simulator, 'cost': cost}
     parts = chosen_parts([*SETS, *others])
     if sets := [part for part in parts if part in SETS]:

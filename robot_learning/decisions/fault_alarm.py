@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
@@ -23,6 +25,12 @@ from robot_learning.settings import Flag, Number
 from robot_learning.text import listed
 
 WARNING_HEALTH = 0.8
+
+
+def _row(host: Host, sample: Sample) -> np.ndarray:
+    row = sample.views[host.tap]
+    assert row is not None
+    return row
 
 
 class FaultAlarm(AlarmDecision):
@@ -88,8 +96,8 @@ class FaultAlarm(AlarmDecision):
         elif model.opening is None:
             if self._framer is None:
                 self._framer = Framer(model.pacing)
-            if frame := self._framer.add(sample.time, sample.row):
-                state.follow(model, frame, self.sensitivity)
+            if frame := self._framer.add(sample.time, _row(host, sample)):
+                state.follow(model, frame, self.sensitivity, host.columns)
                 sample.notes[host.name] = frame.parts, frame.age, state.on
         if self.alarm:
             prediction.alarm = state.on
@@ -113,7 +121,7 @@ class FaultAlarm(AlarmDecision):
             self._label, self._last_label = None, self._label
         if host.learning and not model.fixed:
             if model.opening is not None:
-                model.open(sample.time, sample.row, truth)
+                model.open(sample.time, _row(host, sample), truth)
             if not model.is_fault(truth):
                 model.count_normal_row(sample.interval)
 

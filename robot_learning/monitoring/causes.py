@@ -35,7 +35,10 @@ def blame_inputs(
     With a model's `surprise`, the weight is how much it rises when just that column is put into
     the normal sample, which works through any stage. Without, it is the squared distance.
     """
-    normal = memory.rows[: memory.size : 1 + memory.size // COMPARED_ROWS]
+    own = np.flatnonzero(~memory.from_peers(slice(memory.size)))
+    if not len(own):
+        return {}
+    normal = memory.rows[own[:: 1 + len(own) // COMPARED_ROWS]]
     spread = normal.std(axis=0) + 1e-9 * np.abs(normal[0]) + 1e-30
     distances = np.nan_to_num(np.abs(normal - row) / spread)
     # Distances are cut off, so that the faulty columns do not choose the neighbour.

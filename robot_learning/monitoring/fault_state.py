@@ -1,9 +1,10 @@
 """Turn a fault detector's health into a steady alarm, with its causes."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from robot_learning.models.fault_detector import FaultDetector
-from robot_learning.monitoring.causes import leading_shares
+from robot_learning.monitoring.causes import by_input, leading_shares
 from robot_learning.numerics.faults.frames import Frame
 from robot_learning.numerics.faults.watch import Watch
 
@@ -34,16 +35,21 @@ class FaultState:
         self.causes: dict[str, float] = {}
         self._worst = 0.0
 
-    def follow(self, model: FaultDetector, frame: Frame, sensitivity: float) -> None:
+    def follow(
+        self, model: FaultDetector, frame: Frame, sensitivity: float, columns: Sequence[str]
+    ) -> None:
+        """Judge a frame. What the model reads is named by the input `columns` it comes from."""
         if not model.armed or model.reference is None:
             self.rest()
             return
         watch = self._watch
         if watch is None or watch.reference is not model.reference:
             watch = self._watch = Watch(model.reference, model.pacing)
+            self._groups = by_input(model.inputs, columns)
+            self._sources = {n: name for name, members in self._groups.items() for n in members}
         watch.tune(sensitivity)
         self.health = watch.add(frame)
-        self.suspect = model.inputs[watch.suspect]
+        self.suspect = self._sources[watch.suspect]
 
         seconds = model.pacing.seconds
         self._since_over = 0.0 if watch.tripped else self._since_over + seconds
@@ -54,18 +60,20 @@ class FaultState:
         self._lead.append(frame)
         self._since_alarm = 0.0 if self.on else self._since_alarm + seconds
         if self.on:
-            self._explain(model, watch)
+            self._explain(watch)
             if len(self._last_alarm) < ALARM_FRAMES:
                 self._last_alarm.append(frame)
 
-    def _explain(self, model: FaultDetector, watch: Watch) -> None:
+    def _explain(self, watch: Watch) -> None:
         self.fault = watch.fault or self.fault
         # Causes are renewed only for a clear rise, so that they stand still while a fault lasts.
         if self.health > 1.2 * self._worst:
             self._worst = self.health
             shares = watch.column_shares()
             weights = (shares / (shares.max() or 1.0)) ** 4
-            self.causes = leading_shares(dict(zip(model.inputs, weights.tolist())))
+            self.causes = leading_shares(
+                {name: float(weights[members].max()) for name, members in self._groups.items()}
+            )
 
     def take_last_alarm(self) -> list[Frame]:
         """Hand over the frames of the present alarm, or of one that has just ended."""

@@ -8,7 +8,7 @@ from robot_learning.saving.state import Saved
 
 # Frames are made shorter where teaching would otherwise give fewer than this.
 WANTED_FRAMES = 200
-ROWS_TO_TIME = 32
+ROWS_TO_TIME, SECONDS_TO_TIME = 32, 1.0
 
 
 class Opening(Saved):
@@ -35,9 +35,14 @@ class Opening(Saved):
         self.timed_rows[count, 0], self.timed_rows[count, 1:] = time, row
         self.labels.append(label)
         if count + 1 == self.wanted:
-            size = Pacing.at(self._period()).rows
-            self.wanted = WANTED_FRAMES * size if size > 1 else 0
+            self.wanted = self._rows_wanted()
         return count + 1 >= self.wanted or self.rows.size >= MEMORY_VALUES
+
+    def _rows_wanted(self) -> int:
+        if np.ptp(self.times) < SECONDS_TO_TIME:
+            return 2 * self.wanted
+        size = Pacing.at(self._period()).rows
+        return WANTED_FRAMES * size if size > 1 else 0
 
     def pacing(self) -> Pacing:
         rows, period = Pacing.at(self._period())

@@ -1,0 +1,123 @@
+"""What an operator can teach a fault detector."""
+
+import copy
+
+import pytest
+from machine_support import NOISE, Machine
+
+
+@pytest.fixture(scope='module')
+def armed():
+    return Machine.taught()
+
+
+@pytest.fixture
+def machine(armed):
+    return copy.deepcopy(armed)
+
+
+@pytest.fixture(scope='module')
+def with_faults(armed):
+    machine = copy.deepcopy(armed)
+    for label, offsets in (('leak', {'pressure': -2}), ('rattle', {'shake': 1})):
+        machine.run(120, label=label, **offsets)
+        machine.run(40)
+    return machine
+
+
+@pytest.mark.parametrize('learning', [True, False])
+def test_accept_adds_the_present_state_and_keeps_the_rest(machine, learning):
+    machine.pipeline.set({'learning': learning})
+    assert machine.alarms(30, regime=3)[-1]
+    machine.pipeline.accept()
+    assert not machine.head.alarm.armed and 'accepted state' in machine.findings()
+    assert not machine.alarms(300, regime=3).any()
+    assert machine.head.alarm.armed
+    assert not machine.alarms(150)[10:].any()
+    assert machine.alarms(30, regime=0, current=3)[-1]
+    assert not machine.alarms(60, regime=3)[-1]
+    assert machine.alarms(30, regime=3, current=3)[-1]
+
+
+@pytest.mark.parametrize('label', ['normal', 'false_alarm', 'OK', 0])
+def test_a_normal_label_during_an_alarm_ends_it_for_good(machine, label):
+    assert machine.alarms(30, shake=1)[-1]
+    assert not machine.alarms(150, label=label, shake=1)[-1]
+    assert not machine.alarms(120).any()
+    assert not machine.alarms(120, shake=1).any()
+    assert machine.alarms(30, current=3)[-1]
+
+
+def test_an_alarm_can_be_marked_as_false_just_after_it_has_ended(machine):
+    assert machine.alarms(4, shake=3).any()
+    assert not machine.alarms(30)[-1]
+    machine.run(4, label='false_alarm')
+    machine.run(20)
+    assert not machine.alarms(4, shake=3).any()
+    machine.pipeline.forget('false_alarm')
+    machine.run(30)
+    assert machine.alarms(4, shake=3).any()
+
+
+def test_a_late_mark_does_not_excuse_an_alarm_of_long_ago(machine):
+    machine.run(4, shake=3)
+    machine.run(120)
+    machine.run(4, label='false_alarm')
+    machine.run(20)
+    assert machine.alarms(4, shake=3).any()
+
+
+def test_labels_teach_nothing_while_learning_is_off(machine):
+    machine.pipeline.set({'learning': False})
+    assert machine.alarms(90, label='normal', shake=1)[-1]
+
+
+def test_taught_faults_are_named_and_others_are_not(with_faults):
+    machine = copy.deepcopy(with_faults)
+    assert machine.head.summary()['taught_faults'] == ['leak', 'rattle']
+    for name, offsets in (('leak', {'pressure': -2}), ('rattle', {'shake': 1}), ('', {'flow': 3})):
+        assert not machine.alarms(120)[30:].any()
+        answer = machine.run(20, regime=0, **offsets)[-1]
+        assert (answer.alarm, answer.fault) == (True, name)
+
+
+def test_a_taught_fault_can_be_renamed_and_forgotten(with_faults):
+    machine = copy.deepcopy(with_faults)
+    machine.pipeline.rename('rattle', 'loose')
+    machine.pipeline.forget('leak')
+    machine.run(20)
+    assert machine.head.summary()['taught_faults'] == ['loose']
+    assert machine.run(10, shake=1)[-1].fault == 'loose'
+    assert 'alarm, loose, from shake' in machine.findings()
+
+
+def test_a_brief_weak_fault_is_caught_only_once_it_has_been_taught(machine):
+    def caught(label=None):
+        machine.run(37)
+        return machine.alarms(3, label=label, shake=4 * NOISE).any()
+
+    assert sum(caught() for _ in range(10)) <= 2
+    for _ in range(12):
+        caught('knock')
+    machine.pipeline.set({'learning': False})
+    assert sum(caught() for _ in range(10)) >= 8
+    assert machine.alarms(600)[10:].mean() < 0.01
+
+
+def test_a_fault_that_is_marked_while_it_learns_is_not_taken_for_normal():
+    machine = Machine()
+    machine.run(300)
+    machine.run(200, label='leak', pressure=-2)
+    machine.run(300)
+    machine.arm()
+    answer = machine.run(10, pressure=-2)[-1]
+    assert (answer.alarm, answer.fault) == (True, 'leak')
+
+
+def test_labels_that_are_meant_for_a_classifier_are_pointed_out_or_can_be_left_out():
+    everything = Machine(**{'fault_detector.alarm_after': 100})
+    chosen = Machine(**{'fault_detector.alarm_after': 100, 'fault_detector.faults': ['leak']})
+    for machine in (everything, chosen):
+        machine.run(250, label='gravel')
+    assert 'The labels gravel count as faults' in everything.findings()
+    assert chosen.head.alarm.armed
