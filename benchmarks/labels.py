@@ -141,7 +141,9 @@ def unknown_fold(fold: int) -> list[tuple[str, str, np.ndarray]]:
         for share in QUANTILES:
             pipeline.set({'bayes.unknown_quantile': share})
             head = pipeline.heads[0]
-            called.append([head.predict(sample).label == UNKNOWN for _, sample in samples])
+            called.append(
+                [head.predict(sample, sample.views).label == UNKNOWN for _, sample in samples]
+            )
         results += [(left_out, name, np.array(called)[:, terrains == name]) for name in tests]
     return results
 

@@ -36,6 +36,10 @@ class LabelTrack:
     def latest(self) -> str:
         return self.stretches[-1].name if self.stretches else ''
 
+    def holding(self, time: float) -> str:
+        """Return the latest label, unless it has timed out by then."""
+        return self.latest if self.stretches and time <= self.stretches[-1].end else ''
+
     def put(self, time: float, name: str, *, timeout: float) -> None:
         end = time + timeout if timeout else math.inf
         if self.latest == name and self.stretches and self.stretches[-1].end >= time:

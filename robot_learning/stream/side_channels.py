@@ -18,6 +18,9 @@ MOST_SENDERS = 256
 # The rows are never this late, so a target that is stamped further ahead has a fast clock.
 LONGEST_ROW_DELAY = 1.0
 
+# Stamps, receive times and values.
+Arrivals = deque[tuple[float | None, float, Any]]
+
 
 class SideChannels:
     def __init__(
@@ -30,14 +33,15 @@ class SideChannels:
         self.gate_opened = math.inf
         self.fault: bool | None = None
         self.arrived = False
-        self._queues: list[tuple[deque[tuple[float | None, float, Any]], Push]] = []
+        self._queues: list[tuple[Arrivals, Push]] = []
+        self._label_queues: dict[str, Arrivals] = {}
         self._senders: dict[Hashable, SenderClock] = {}
         # The labels that the latest jump in time ended, in case it was only a stray stamp.
         self._interrupted: dict[str, str] = {}
 
     def _queued(self, apply: Push, length: int) -> Push:
         """Each channel has a queue of its own, so that a fast one cannot push out a label."""
-        queue: deque[tuple[float | None, float, Any]] = deque(maxlen=length)
+        queue: Arrivals = deque(maxlen=length)
         self._queues.append((queue, apply))
 
         def push(stamp: float | None, received: float, value: Any) -> None:
@@ -56,7 +60,16 @@ class SideChannels:
         return self._queued(self._note_fault, 1)
 
     def connect_label(self, selector: str) -> Push:
-        return self._queued(partial(self._label, self.labels[selector]), 64)
+        push = self._queued(partial(self._label, self.labels[selector]), 64)
+        self._label_queues[selector] = self._queues[-1][0]
+        return push
+
+    def present_label(self, selector: str) -> str:
+        """Return the label that the next row would get, or ''."""
+        if waiting := self._label_queues.get(selector):
+            name = waiting[-1][2]
+            return name.strip() if len(name) <= limits.LABEL_CHARACTERS else ''
+        return self.labels[selector].holding(self.clock.time - self.options.label_delay)
 
     def connect_target(self, track: TargetTrack) -> Push:
         self.targets[track.selector] = track
@@ -84,7 +97,7 @@ class SideChannels:
     def _hold(self, held: Held, stamp: float | None, received: float, values: Any) -> None:
         max_age = self.options.max_age
         time = self.clock.arrival(received, max_age)
-        if stamp is not None and not self._came_with_row(stamp, received):
+        if stamp is not None and not (self.clock.fault and self._came_with_row(stamp, received)):
             sender = self._sender(held, values)
             first, repeated = sender.newest == -math.inf, sender.newest == stamp
             if sender.overtaken(stamp, received):
@@ -186,7 +199,7 @@ class SideChannels:
     def clear(self, *, keep_labels: bool = False) -> None:
         """Forget what has taken effect. What has come since the last row is of the new stream."""
         for selector, track in self.labels.items():
-            name = track.latest
+            name = track.holding(self.clock.previous - self.options.label_delay)
             if self.clock.returned and not track.stretches:
                 name = self._interrupted.get(selector, '')
             track.stretches.clear()

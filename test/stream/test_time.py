@@ -178,3 +178,9 @@ def test_a_target_in_the_leading_message_stays_with_its_row_whatever_the_stamp()
     lead = stream(stamp=WRONG_STAMPS['whole seconds'])
     run = Run([(r, 'target', s, v[:1]) for r, _, s, v in lead] + lead)
     assert [sample.targets[0] for sample in run.samples] == [s.row[0] for s in run.samples]
+
+
+def test_a_change_of_clock_revives_no_label_that_has_timed_out():
+    run = Run(stream(stamp=lambda t: EPOCH + t - (8 if t >= 10 else 0)), label_timeout=1)
+    assert run.taught == pytest.approx(50, abs=1)
+    assert run.engine.sides.present_label('label') == ''
