@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.base import LearningStage, TemporalStage
 from robot_learning.numerics import spans
 from robot_learning.numerics.memory import COURSE, NUMBER
 from robot_learning.pipeline import amendments
+from robot_learning.pipeline.comparable import why_samples_differ
 from robot_learning.pipeline.ledger import Course
 from robot_learning.pipeline.lesson import Labels, Lesson, Origin
 from robot_learning.pipeline.pipeline import Pipeline
+from robot_learning.pipeline.revision import Revision, needs_revision
 
 
 class Samples(NamedTuple):
@@ -25,20 +25,6 @@ class Samples(NamedTuple):
     targets: np.ndarray
 
 
-def why_samples_differ(config: Config) -> str:
-    """Say why one robot's samples would mean nothing to another with this config, if so."""
-    learner = ''
-    for entry in config.features:
-        if issubclass(entry.kind, LearningStage):
-            learner = learner or entry.name
-        elif learner and issubclass(entry.kind, TemporalStage):
-            return (
-                f'{learner} learns ahead of a stage that looks back, so each robot has its own '
-                'version of it. Put it later in `features`'
-            )
-    return ''
-
-
 class Exchange:
     """Keeps a pipeline's ledger and its trainer in step."""
 
@@ -46,6 +32,8 @@ class Exchange:
         self._pipeline, self._trainer, self.ledger = pipeline, pipeline.trainer, pipeline.ledger
         self._trainer.flush()
         pipeline.memory.keep_origins()
+        # The memory's arrivals when the stages were last checked.
+        self._looked_at = 0
 
     def join(self, robot: str, origin_of: Callable[[Lesson], Origin]) -> None:
         """Give an origin to every sample with a truth: to those in the memory, and from now on."""
@@ -135,6 +123,8 @@ class Exchange:
             amendments.withdraw(self._pipeline, withdrawn)
         if renamed:
             amendments.relabel(self._pipeline, renamed)
+        if withdrawn or renamed:
+            self._looked_at = 0
         return bool(withdrawn or renamed)
 
     def keep_out(self, robots: Sequence[str]) -> None:
@@ -156,7 +146,14 @@ class Exchange:
 
     def advance(self) -> bool:
         """Do a slice of background work, as a sample would. Return True if more remains."""
+        trainer, learning = self._trainer, self._pipeline.config.options.learning
+        # The trainer looks for stale stages when a block fills, and sharing cuts blocks short.
+        if learning and trainer.revision is None and trainer.memory.arrivals != self._looked_at:
+            self._looked_at = trainer.memory.arrivals
+            if trainer.memory.size and needs_revision(trainer.chain):
+                trainer.revision = Revision(trainer.chain, trainer.chain.generation)
+                trainer.busy = True
         # What an operator has dropped must go from a frozen model too.
-        if self._trainer.busy or self.owes_refit:
-            self._trainer.advance(self.owes_refit or self._pipeline.config.options.learning)
-        return self._trainer.busy
+        if trainer.busy or self.owes_refit:
+            trainer.advance(learning or self.owes_refit)
+        return trainer.busy

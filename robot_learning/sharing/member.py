@@ -177,9 +177,12 @@ class Member:
         self._counts['bytes_sent'] += len(data)
         return data
 
+    def _blank(self) -> Message:
+        return Message(self.robot, self.run, self._structure.checksums, self._structure.millihertz)
+
     def _beacon(self) -> Message:
         structure, gossip, peers = self._structure, self._gossip, self.peers.alike()
-        message = Message(self.robot, self.run, structure.checksums)
+        message = self._blank()
         ready = {run: p for run, p in peers.items() if structure.has_targets_of(p.checksums)}
         if len(ready) < len(peers):
             message.targets = structure.targets
@@ -195,7 +198,8 @@ class Member:
 
     def _samples(self, course: Course) -> Message:
         structure = self._structure
-        message = Message(self.robot, self.run, structure.checksums, [course], (0, course.size))
+        message = self._blank()
+        message.courses, message.span = [course], (0, course.size)
         most = max(wire.room_in(message) // structure.sample_bytes, 1)
         message.span, samples = self._outbox.take(course.id, most)
         message.values = structure.pack(samples)

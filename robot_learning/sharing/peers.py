@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from robot_learning.sharing.structure import TARGET_COLUMNS
 from robot_learning.sharing.wire import Message
 
 MOST_PEERS = 1000
@@ -23,10 +24,12 @@ class Peers:
 
     def note(self, message: Message, difference: str, now: float) -> Peer:
         peer = self.by_run.pop(message.run, None)
-        # Only some messages name their target columns, so that difference is remembered.
         if peer is None or peer.checksums != message.structure:
             peer = Peer(message.robot, message.structure, now, difference)
-        peer.heard_at, peer.difference = now, difference or peer.difference
+        peer.heard_at = now
+        # Only some messages name their target columns, so that difference is remembered.
+        if peer.difference != TARGET_COLUMNS:
+            peer.difference = difference
         if message.span is None:
             peer.digest = message.digest
         self.by_run[message.run] = peer

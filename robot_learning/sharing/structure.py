@@ -10,11 +10,13 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.config import Entry
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.comparable import rates_differ, taught_rate
 from robot_learning.pipeline.exchange import Samples
 from robot_learning.pipeline.pipeline import LARGEST_FEATURE
 from robot_learning.sharing.wire import VALUE, Malformed, Message, as_json
 
 PARTS = ('input columns', 'stages', 'labels or targets')
+TARGET_COLUMNS = 'target columns'
 
 
 class Structure:
@@ -23,7 +25,7 @@ class Structure:
     def __init__(self, pipeline: Pipeline) -> None:
         config = pipeline.config
         self.width, self._labels = len(pipeline.chain.names), len(config.labels)
-        self._selectors = config.targets
+        self._chain, self._selectors = pipeline.chain, config.targets
         # Robots meet their targets in any order, so messages have them sorted.
         self.targets = sorted(
             (selector, sorted(columns)) for selector, columns in pipeline.selected_targets.items()
@@ -41,6 +43,10 @@ class Structure:
         )
         self.checksums = tuple(crc32(as_json(part)) for part in parts)
 
+    @property
+    def millihertz(self) -> int:
+        return round(1000 * taught_rate(self._chain))
+
     def difference(self, message: Message) -> str:
         """Name the part in which the sender differs, if any."""
         for part, ours, theirs in zip(PARTS, self.checksums, message.structure):
@@ -48,8 +54,8 @@ class Structure:
                 return part
         known = dict(self.targets)
         if any(known.get(selector, names) != names for selector, names in message.targets):
-            return 'target columns'
-        return ''
+            return TARGET_COLUMNS
+        return 'sensor rates' if rates_differ(self.millihertz, message.millihertz) else ''
 
     def has_targets_of(self, checksums: Sequence[int]) -> bool:
         """Whether a robot of this structure has met the same targets so far."""

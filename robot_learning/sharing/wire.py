@@ -27,6 +27,7 @@ SHAPES: dict[str, Any] = {
     'robot': str,
     'run': int,
     'structure': (int, int, int, int),
+    'millihertz': int,
     'courses': [(int, str, bool, int, [str], int, int, int)],
     'span': (int, int),
     'digest': int,
@@ -54,6 +55,8 @@ class Message:
     robot: str
     run: int
     structure: tuple[int, ...]
+    # The rate of the rows, where the samples depend on it. 0 is unknown.
+    millihertz: int = 0
     courses: list[Course] = field(default_factory=list)
     # `values` holds all that the sender still has of the samples with these numbers.
     span: tuple[int, int] | None = None

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from robot_learning.errors import RobotLearningError
 from robot_learning.numerics import spans
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.exchange import Exchange, why_samples_differ
+from robot_learning.pipeline.comparable import rates_differ, taught_rate, why_samples_differ
+from robot_learning.pipeline.exchange import Exchange
 from robot_learning.pipeline.pooling import Part, pool
 from robot_learning.saving.state import clone
 from robot_learning.text import listed
@@ -52,6 +53,9 @@ def _check(first: Pipeline, other: Pipeline, refusal: str) -> None:
             odd = listed(sorted(set(ours) ^ set(theirs))) or 'their order'
             reason = f'the {what} differ in {odd}'
     reason = reason or why_samples_differ(first.config)
+    rates = taught_rate(other.chain), taught_rate(first.chain)
+    if rates_differ(*rates):
+        reason = reason or f'they were taught at {rates[0]:.4g} Hz and {rates[1]:.4g} Hz'
     if not (first.samples_learned and other.samples_learned):
         reason = reason or 'one of them has learned nothing'
     if reason:

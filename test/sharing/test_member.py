@@ -6,6 +6,7 @@ from sharing.fleet_support import CENTRES, Fleet
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.saving.state import clone
 from robot_learning.sharing.member import Member
+from robot_learning.upkeep.merging import merge
 
 
 def test_what_one_is_taught_all_know_within_ten_seconds_at_five_per_cent_loss():
@@ -143,6 +144,20 @@ def test_a_peer_with_another_structure_is_named_and_ignored(changes, part):
     del fleet.members['odd']
     fleet.run(12)
     assert not fleet.members['a'].peers.unlike()
+
+
+def test_a_peer_whose_windows_hold_another_rate_is_ignored_and_not_merged():
+    fleet = Fleet('ab', settings={'features': ['window'], 'window.seconds': 1})
+    for robot, rate in (('a', 100), ('b', 50)):
+        times = np.arange(5 * rate) / rate
+        fleet[robot].step_many(
+            fleet.rows('tile', len(times)), labels=[robot] * len(times), times=times
+        )
+    fleet.run(4)
+    assert fleet.members['a'].peers.unlike() == {'sensor rates': ['b']}
+    assert fleet['a'].classes == [['a']]
+    with pytest.raises(RobotLearningError, match='50 Hz and 100 Hz'):
+        merge({robot: fleet[robot] for robot in 'ab'})
 
 
 def test_a_stage_that_learns_ahead_of_a_window_is_refused():

@@ -19,6 +19,7 @@ SETTINGS = {
     'features': ['window', 'scale'],
     'window': {'seconds': 3, 'statistics': ['mean', 'max']},
     'models': ['bayes', 'linear'],
+    'linear': {'solver': 'rls'},
 }
 
 
@@ -50,7 +51,7 @@ def test_released_messages_still_teach_rename_and_withdraw():
         pass
     assert member.counts()['messages_malformed'] == 0
     assert member.pipeline.class_counts() == {'tile': 18, 'gravier é': 18}
-    answers = member.pipeline.predict_many([[5.0, 5.0], [5.5, 4.5], [4.5, 5.5], [5.0, 5.0]])[-1]
+    answers = member.pipeline.predict_many([[5.0, 5.0], [5.5, 4.5], [4.5, 5.5]])[-1]
     assert answers['bayes'].label == 'gravier é'
     assert answers['linear'].values == pytest.approx([1.0], abs=0.3)
 

@@ -101,3 +101,21 @@ def test_a_released_file_and_its_copy_count_once(name, tmp_path, capsys):
     assert (status, 'counting common samples once' in out, 'exactly' in out) == (0, True, False)
     both = Pipeline.load(tmp_path / 'both.npz')
     assert both.samples_learned == Pipeline.load(original).samples_learned
+
+
+def test_fault_detectors_add_up_unless_they_have_rows_in_common():
+    def detector(seed, start=None):
+        pipeline = clone(start) if start else pipeline_of(['fault_detector'], targets=[], label='')
+        rows = np.random.default_rng(seed).normal(size=(600, 2))
+        pipeline.step_many(rows, times=6 * seed + np.arange(600) / 100)
+        return pipeline
+
+    first, second = detector(0), detector(1)
+    result, methods = merge({'a': first, 'b': second})
+    assert methods == {'fault_detector': 'exactly'}
+    rows = [each.heads[0].model.normal_rows for each in (first, second, result)]
+    assert rows[2] == rows[0] + rows[1] > 0
+    heir = detector(2, first)
+    result, methods = merge({'a': heir, 'b': detector(3, first)})
+    assert methods['fault_detector'].startswith('by keeping that of the first')
+    assert result.heads[0].model.normal_rows == heir.heads[0].model.normal_rows

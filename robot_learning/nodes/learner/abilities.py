@@ -2,6 +2,7 @@
 
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.alarms import Alarms
+from robot_learning.nodes.learner.fleet import Fleet
 from robot_learning.nodes.learner.health import Health
 from robot_learning.nodes.learner.input_findings import InputFindings
 from robot_learning.nodes.learner.outputs import Outputs
@@ -14,5 +15,6 @@ ABILITIES: list[type[Ability]] = [
     Services,
     InputFindings,
     Health,
+    Fleet,
     Reports,
 ]

@@ -17,7 +17,7 @@ from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import Outlet
 from robot_learning.nodes.learner.raw_queue import NeverExecuted, Quality
 from robot_learning.nodes.learner.status import Status
-from robot_learning.pipeline.exchange import why_samples_differ
+from robot_learning.pipeline.comparable import why_samples_differ
 from robot_learning.sharing.member import Member
 from robot_learning.text import listed, printable
 
