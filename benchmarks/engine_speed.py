@@ -1,5 +1,6 @@
 """The cost of the engine beside River, Vowpal Wabbit, scikit-learn and rosbags."""
 
+import gc
 import resource
 import statistics
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -229,8 +231,39 @@ def growth() -> Iterator[Row]:
         yield work, f'{before:.0f} to {after:.0f} µs', '', f'grows {after / before:.1f}x'
 
 
-def measure() -> Iterator[Row]:
-    yield from single_samples()
+def stalls() -> Iterator[Row]:
+    for model, width, count, target in (('gmm', 240, 3000, 25), ('bayes', 2000, 200, 200)):
+        longest = min(max(step_times(model, *blobs(count, width, 4))) for _ in range(2)) * 1000
+        verdict = f'target {target} ms {"met" if longest <= target else "missed"}'
+        yield (
+            f'the longest step of `{model}` at {width:,} columns',
+            f'{longest:.0f} ms',
+            '',
+            verdict,
+        )
+    for model in ('bayes', 'logistic'):
+        seconds = sum(step_times(model, *blobs(2400, 24, 600)))
+        yield f'`{model}`, 2,400 rows of 600 classes', f'{seconds:.1f} s', '', ''
+
+
+def step_times(model: str, rows: np.ndarray, labels: Sequence[str]) -> list[float]:
+    inputs = [f'f{index}' for index in range(rows.shape[1])]
+    settings = {'inputs': inputs, 'label': 'y', 'features': ['scale'], 'max_classes': 1024}
+    pipeline, times = Pipeline({**settings, 'models': [model]}), []
+    # As the node does while it starts.
+    import_module('scipy.optimize')
+    gc.freeze()
+    for row, label in zip(rows, labels):
+        start = time.process_time()
+        pipeline.step(row, label=label)
+        times.append(time.process_time() - start)
+    gc.unfreeze()
+    return times
+
+
+def whole_replays() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield from replays(Path(folder))
-    yield from growth()
+
+
+PARTS = {'steps': single_samples, 'replays': whole_replays, 'stalls': stalls, 'growth': growth}

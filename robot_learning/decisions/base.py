@@ -28,6 +28,8 @@ class Host(Protocol):
 
     name: str
     model: Model
+    # The position of what it reads among a sample's views.
+    tap: int
     # The position of its label among the pipeline's, which key the groups of the memory.
     label: int | None
 

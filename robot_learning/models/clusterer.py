@@ -14,6 +14,8 @@ from robot_learning.numerics.memory import Block
 from robot_learning.numerics.mixture import Mixture
 from robot_learning.settings import Flag, Integer
 
+WIDE_PARAMETERS = 5000
+
 
 class Clusterer(BlockModel):
     components = Integer(4, 'The number of clusters.', low=1, high=64)
@@ -37,6 +39,10 @@ class Clusterer(BlockModel):
         # Changes of scale shift every log density alike. This takes the shift back out.
         self.log_volume = 0.0
 
+    def reset_caches(self) -> None:
+        # Whether this step has done its share of work, by factorising wide covariances.
+        self._rests = False
+
     def predict(self, x: np.ndarray) -> Prediction | None:
         densities, ids = self.mixture.densities, self.mixture.ids
         if densities is None or self.seen < 2:
@@ -55,13 +61,17 @@ class Clusterer(BlockModel):
             if self.block.due(self.mixture.weight):
                 self.mixture.absorb(self.block.take()[0], None, self.retention())
                 self.mixture.refresh()
+                self._rests = self.mixture.family.parameters > WIDE_PARAMETERS
 
     @property
     def longest_block(self) -> int:
         return len(self.block.rows)
 
     def advance(self) -> bool:
-        self.mixture.advance()
+        if self._rests:
+            self._rests = False
+        else:
+            self.mixture.advance()
         return self.mixture.search_due
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:

@@ -19,7 +19,7 @@ REHEARSAL_HELP = 'Remembered samples of each class to learn again at each step. 
 SOLVER_HELP = 'How the weights are fitted.'
 RELEARN_BATCH = 8
 # A new sample is weighed against at most this many remembered ones, however many classes there are.
-MOST_REHEARSED = 128
+MOST_REHEARSED = 48
 # In a block, each remembered row stands in for several, so this many for each new row are enough.
 DRAWS_PER_ROW = 2
 

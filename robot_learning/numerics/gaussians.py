@@ -25,12 +25,19 @@ def whitener(covariance: np.ndarray) -> np.ndarray:
     """Return U such that U (x - mean) is white: (d, d) for a matrix, (d,) for variances."""
     if covariance.ndim == 1:
         return covariance**-0.5
-    return invert_factor(cholesky(covariance))
+    return lapack.dtrtri(cholesky(covariance), lower=True, overwrite_c=True)[0]
 
 
-def invert_factor(factor: np.ndarray) -> np.ndarray:
-    """Return the inverse of a Cholesky factor, which is used up."""
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+def extend_whitener(white: np.ndarray, start: int, rows: np.ndarray) -> None:
+    """Fill in the whitener's rows from `start`, given the same rows of the covariance.
+
+    Those reach as far as the diagonal, so their shape is (n, start + n).
+    """
+    end, known = start + len(rows), white[:start, :start]
+    # L21 = C21 U11', U22 whitens C22 - L21 L21', and U21 = -U22 L21 U11
+    factor = rows[:, :start] @ known.T
+    white[start:end, start:end] = corner = whitener(rows[:, start:] - factor @ factor.T)
+    white[start:end, :start] = (-corner @ factor) @ known
 
 
 def add_to_diagonal(covariance: np.ndarray, amounts: np.ndarray | float) -> np.ndarray:
@@ -88,6 +95,11 @@ class Gaussians(Saved):
             self.whiteners = np.concatenate((self.whiteners, whitener[None]))
         else:
             self.means[index], self.whiteners[index] = mean, whitener
+        self.reset_caches()
+
+    def reorder(self, order: list[int]) -> None:
+        self.means, self.whiteners = self.means[order], self.whiteners[order]
+        self.log_peaks = self.log_peaks[order]
         self.reset_caches()
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:

@@ -6,10 +6,14 @@ from math import exp
 import numpy as np
 
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+MOST_PLAIN_SCORES = 48
 
 
 def softmax(scores: list[float]) -> list[float]:
-    """Turn one short row of log weights into shares. Here plain Python beats NumPy."""
+    """Turn one row of log weights into shares. For a short one, plain Python beats NumPy."""
+    if len(scores) > MOST_PLAIN_SCORES:
+        shares = np.exp(np.array(scores) - max(scores))
+        return (shares / shares.sum()).tolist()
     top, weights = max(scores), []
     for score in scores:
         weights.append(exp(score - top))

@@ -11,6 +11,7 @@ from robot_learning.saving.state import Saved, clone
 
 MEMORY_ROWS = 1500
 ROWS_PER_COMPONENT = 4
+MATCHED_ROWS = 200
 LONGEST_SEARCH_INTERVAL = 4096
 
 
@@ -124,20 +125,26 @@ class Mixture(Saved):
         from scipy.optimize import linear_sum_assignment
 
         assert self.densities is not None
-        rows = search.rows[:: max(len(search.rows) // 256, 1)]
-        before, _ = self.family.expect(self.densities, rows)
-        after, _ = self.family.expect(self.family.densities(search.best), rows)
-        pairs = linear_sum_assignment(after.T @ before, maximize=True)
-        inherited = {int(new): self.ids[old] for new, old in zip(*pairs)}
-        unused = (id_ for id_ in range(self.components) if id_ not in inherited.values())
-        ids = [inherited[n] if n in inherited else next(unused) for n in range(len(search.best))]
         stands_for = self.weight / len(search.rows)
         for part in search.best:
             part.weight *= stands_for
             part.squared_weight *= stands_for**2
             part.scatter *= stands_for
-        self.ids, self.parts = ids, search.best
-        self.refresh()
+        densities = self.family.densities(search.best)
+        rows = search.rows[:: 1 + len(search.rows) // MATCHED_ROWS]
+        before, _ = self.family.expect(self.densities, rows)
+        after, _ = self.family.expect(densities, rows)
+        pairs = linear_sum_assignment(after.T @ before, maximize=True)
+        inherited = {int(new): self.ids[old] for new, old in zip(*pairs)}
+        unused = (id_ for id_ in range(self.components) if id_ not in inherited.values())
+        ids = [inherited[n] if n in inherited else next(unused) for n in range(len(search.best))]
+        order = sorted(range(len(ids)), key=ids.__getitem__)
+        densities.reorder(order)
+        self.ids, self.parts, self.densities = (
+            sorted(ids),
+            [search.best[n] for n in order],
+            densities,
+        )
 
     def restart(self) -> None:
         """Drop everything but the ids, which `absorb` can hand out again."""
@@ -153,5 +160,7 @@ class Mixture(Saved):
             thing.reexpress(gain, offset)
         if self.search is not None:
             self.search, self.next_search = None, 0
-        if self.densities is not None:
+        if self.densities is not None and self.family.full:
+            self.densities.reexpress(gain, offset)
+        elif self.densities is not None:
             self.refresh()

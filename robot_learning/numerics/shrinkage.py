@@ -10,8 +10,7 @@ from robot_learning.numerics.gaussians import (
     Gaussians,
     SharedGaussians,
     add_to_diagonal,
-    cholesky,
-    invert_factor,
+    extend_whitener,
     variance_floor,
     whitener,
 )
@@ -23,7 +22,7 @@ from robot_learning.saving.state import Saved
 SAMPLES_PER_COLUMN = 3.0
 DIAGONAL_PULL = 0.03
 MOST_AUTO_SHRINKAGE = 0.85
-SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1e9
+SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1.2e9
 
 
 class Independence(Saved):
@@ -56,7 +55,7 @@ class Independence(Saved):
 class ShrunkFit(Saved):
     """Factorises each class's shrunk covariance, spreading wide ones over several calls."""
 
-    saved = ('amount', 'floor', 'pooled', 'whiteners', 'factor')
+    saved = ('amount', 'floor', 'pooled', 'whiteners', 'done', 'rows_done')
 
     def __init__(self, parts: Sequence[Moments], priors: np.ndarray, independent: float) -> None:
         within, overall = pooled_variance(parts)
@@ -76,12 +75,13 @@ class ShrunkFit(Saved):
         # A trace of the overall spread covers classes that have one sample each.
         lift = pull * within + overall / (1 + weights.sum()) ** 2 + self.floor
         self.pooled = add_to_diagonal(pooled.reshape(parts[0].scatter.shape), lift)
-        self.whiteners: list[np.ndarray] = []
-        # The Cholesky factor of the next class, where that alone is a slice of work.
-        self.factor: np.ndarray | None = None
+        self.whiteners = np.zeros((0, *self.pooled.shape))
+        # How many classes have their whitener, and how many rows the next one has.
+        self.done = self.rows_done = 0
 
     @property
     def wide(self) -> bool:
+        """Whether one class is too much for one slice."""
         return self.pooled.size * len(self.pooled) > WIDE_OPERATIONS
 
     def covariance_of(self, part: Moments, shrinkage: float | str) -> np.ndarray:
@@ -97,23 +97,31 @@ class ShrunkFit(Saved):
         self, parts: Sequence[Moments], priors: np.ndarray, shrinkage: float | str
     ) -> Gaussians | SharedGaussians | None:
         """Return the densities once all are factorised."""
-        means, done = np.array([part.mean for part in parts]), len(self.whiteners)
         if shrinkage == 1:
-            return SharedGaussians(means, self.pooled, priors)
-        if self.wide and done < len(parts):
-            self._half_a_whitener(parts[done], shrinkage)
-            return None
-        count = max(int(SLICE_OPERATIONS / self.pooled.size / len(self.pooled)), 1)
-        for part in parts[done : done + count]:
-            self.whiteners.append(whitener(self.covariance_of(part, shrinkage)))
-        if len(self.whiteners) < len(parts):
-            return None
-        whiteners, self.whiteners = self.whiteners, []
-        return Gaussians(means, whiteners, priors)
-
-    def _half_a_whitener(self, part: Moments, shrinkage: float | str) -> None:
-        if self.factor is None:
-            self.factor = cholesky(self.covariance_of(part, shrinkage))
+            return SharedGaussians(np.array([part.mean for part in parts]), self.pooled, priors)
+        if not len(self.whiteners):
+            self.whiteners = np.zeros((len(parts), *self.pooled.shape))
+        if self.wide:
+            self._extend(parts[self.done], shrinkage)
         else:
-            self.whiteners.append(np.ascontiguousarray(invert_factor(self.factor)))
-            self.factor = None
+            count = max(int(SLICE_OPERATIONS / self.pooled.size / len(self.pooled)), 1)
+            for part in parts[self.done : self.done + count]:
+                self.whiteners[self.done] = whitener(self.covariance_of(part, shrinkage))
+                self.done += 1
+        if self.done < len(parts):
+            return None
+        whiteners, self.whiteners = self.whiteners, self.whiteners[:0].copy()
+        return Gaussians(np.array([part.mean for part in parts]), whiteners, priors)
+
+    def _extend(self, part: Moments, shrinkage: float | str) -> None:
+        """Add a slice of rows to one whitener. The first n rows cost n cubed."""
+        start, width = self.rows_done, len(self.pooled)
+        end = min(int((start**3 + WIDE_OPERATIONS) ** (1 / 3)), width)
+        if not start:
+            # The class may learn on meanwhile, so its covariance waits where the whitener will be.
+            self.whiteners[self.done] = self.covariance_of(part, shrinkage)
+        white = self.whiteners[self.done]
+        rows = white[start:end, :end].copy()
+        white[start:end] = 0.0
+        extend_whitener(white, start, rows)
+        self.done, self.rows_done = (self.done + 1, 0) if end == width else (self.done, end)

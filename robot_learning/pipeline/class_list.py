@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from robot_learning import limits
 from robot_learning.pipeline.head import Head
@@ -30,6 +31,7 @@ def lookalike(name: str, classes: Sequence[str]) -> str | None:
     return next((known for known in classes if _alike(plain, _plain(known))), None)
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Leave out case, accents, and the kind of gap between words."""
     letters = unicodedata.normalize('NFKD', name).casefold()

@@ -378,7 +378,8 @@ class Pipeline(Saved):
 
     def wild_values(self) -> dict[str, int]:
         """Count by column the values that were not learned, because they were glitches."""
-        return self._oddities.by_name(self.trainer.quarantine.refusals, self.target_columns)
+        refusals = self.trainer.quarantine.refusals(self.samples_learned)
+        return self._oddities.by_name(refusals, self.target_columns)
 
     def stage_troubles(self) -> list[str]:
         """Say which stages are not working as they should, and why."""

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.numerics.bursts import CALM_SAMPLES
 from robot_learning.numerics.extent import Extent
 from robot_learning.pipeline.lesson import Lesson
 from robot_learning.saving.state import Saved
@@ -39,10 +40,16 @@ class Quarantine(Saved):
     def clear_stream(self) -> None:
         self._refusals: Counter[int] = Counter()
 
-    @property
-    def refusals(self) -> Counter[int]:
-        """Wild values that have not been learned in this run, by column; targets follow inputs."""
-        return +self._refusals
+    def refusals(self, learned: int) -> Counter[int]:
+        """Return how many wild values this run has left out, by column; targets follow inputs.
+
+        A burst that is still going on may yet prove to be real.
+        """
+        open_burst: Counter[int] = Counter()
+        if learned - self.last_wild < CALM_SAMPLES:
+            for lesson in self.held:
+                open_burst.update(self._wild_columns(lesson))
+        return self._refusals - open_burst
 
     def distances(self, lesson: Lesson) -> np.ndarray:
         row, _, targets, *_ = lesson

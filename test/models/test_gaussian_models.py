@@ -10,6 +10,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
 
 from robot_learning.models import MODELS
+from robot_learning.numerics import shrinkage
 from robot_learning.numerics.gaussians import Gaussians, whitener
 from robot_learning.numerics.moments import Moments
 
@@ -161,3 +162,11 @@ def test_ppca_fills_in_a_dropped_sensor_while_the_other_models_fall_silent():
         answers = pipeline.step([*row[:2], np.nan, *row[3:]])
         assert answers['ppca'].values == pytest.approx(row, abs=0.3 * rows[:, 2].std())
         assert answers['gmm'] is None
+
+
+def test_a_wide_fit_in_slices_equals_one_in_a_piece(monkeypatch):
+    rows, labels = blobs(200, 30)
+    whole = fitted(MODELS['bayes'](names(30)), rows, labels)
+    monkeypatch.setattr(shrinkage, 'WIDE_OPERATIONS', 4000)
+    sliced = fitted(MODELS['bayes'](names(30)), rows, labels)
+    assert sliced.densities.whiteners == pytest.approx(whole.densities.whiteners)
