@@ -8,7 +8,7 @@ from itertools import chain
 from benchmarks import engine_speed, node_speed
 from benchmarks.data import chosen_parts, print_table
 
-PARTS = {'engine': engine_speed.measure, 'node': node_speed.measure}
+PARTS = {**engine_speed.PARTS, 'node': node_speed.measure}
 
 if __name__ == '__main__':
     rows = chain.from_iterable(PARTS[name]() for name in chosen_parts(PARTS))

@@ -70,3 +70,5 @@ def test_a_learner_needs_no_bag_or_plot_library():
     loaded = set(run.stdout.decode().split())
     assert 'numpy' in loaded
     assert not loaded & {'rosbags', 'matplotlib', 'tqdm', 'rclpy'}
+    # Each of these takes longer to import than all of the package.
+    assert not loaded & {'scipy.optimize', 'scipy.signal', 'scipy.spatial', 'scipy.stats'}

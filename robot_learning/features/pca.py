@@ -25,6 +25,11 @@ class Pca(ProjectionStage[LeadingAxes]):
 
     saved = ('variances', 'fitted_share')
 
+    @property
+    def warmup(self) -> int:
+        # Axes that the first rows do not span are harmless, and the models behind can begin.
+        return 3
+
     def setup(self) -> None:
         self.name_outputs('pca', self.count)
         self.variances = np.zeros(self.count)
