@@ -1,28 +1,26 @@
 """The one engine behind the node and replay. It reads no clock, so both give the same numbers."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from robot_learning import limits
 from robot_learning.answers.sample import Sample
-from robot_learning.component import matches
 from robot_learning.config import Config
 from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
-from robot_learning.features.sectors import Sectors
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.tally import Tally
 from robot_learning.stream.clock import Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
-from robot_learning.stream.pairing import SLACK, TargetTrack
+from robot_learning.stream.pairing import TargetTrack
+from robot_learning.stream.selecting import wiring_for
 from robot_learning.stream.side_channels import SideChannels
+from robot_learning.stream.waiting import Waiting
 from robot_learning.stream.wiring import Partial, Push, Role, Wiring
 
 MOST_WARNINGS = 1000
-ROWS_BETWEEN_CHECKS, SECONDS_BETWEEN_CHECKS = 128, 5.0
+ROWS_BETWEEN_CHECKS, CHECK_SECONDS = 128, 5.0
 GOLDEN_RATIO = 0.618034
 
 
@@ -59,7 +57,6 @@ class Engine:
         self._turn = 0.0
         self.rows = 0
         self.health = InputHealth(())
-        self.waiting: deque[Sample] = deque()
         self._warned: set[str] = set()
         for warning in config.warnings:
             self.warn(warning)
@@ -70,6 +67,7 @@ class Engine:
         self.clock = RowClock(self._warn_of_time)
         self.joiner = Joiner(self.options.inputs)
         self.sides = SideChannels(self.options, self.config.labels, self.clock, self.warn)
+        self._waiting = Waiting(self.sides, self.config.targets, self._teach)
         self.episodes: Episodes | None = None
         if self.options.episode:
             self.episodes = Episodes(
@@ -80,31 +78,14 @@ class Engine:
         self._flowing: Pipeline | None = None
         self._clear()
 
-    def wiring(self) -> Wiring:
-        options, pipeline, naming = self.options, self.pipeline, self.config.naming
-        known = [] if pipeline is None else pipeline.columns + pipeline.target_columns
-        return Wiring(
-            inputs=list(map(naming.selector, options.inputs)),
-            labels=self.config.labels,
-            targets=list(map(naming.selector, self.config.targets)),
-            gate=options.learn_when,
-            truth=options.alarm_truth,
-            episode=options.episode,
-            time_column=options.time_column,
-            time_unit=options.time_unit,
-            row_rate=options.row_rate,
-            align_quaternions=options.align_quaternions,
-            known_columns=list(map(naming.as_read, known)),
-            sector_count=self._sector_count,
-        )
+    @property
+    def waiting(self) -> Sequence[Sample]:
+        return self._waiting.samples
 
-    def _sector_count(self, column: str) -> int:
-        column = self.config.naming.column(column)
-        for entry in self.config.features:
-            globs = entry.settings['columns'] or '*'
-            if entry.kind is Sectors and any(matches(column, glob) for glob in globs):
-                return entry.settings['count']
-        return 0
+    def wiring(self) -> Wiring:
+        pipeline = self.pipeline
+        known = [] if pipeline is None else pipeline.columns + pipeline.target_columns
+        return wiring_for(self.config, known)
 
     def warn(self, text: str) -> None:
         if text not in self._warned and len(self._warned) < MOST_WARNINGS:
@@ -125,10 +106,8 @@ class Engine:
     def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
         if role in (Role.INPUT, Role.TARGET):
             naming = self.config.naming
-            selectors, columns = (
-                list(map(naming.name, selectors)),
-                naming.columns(columns, selectors),
-            )
+            columns = naming.columns(columns, selectors)
+            selectors = list(map(naming.name, selectors))
         if role is Role.INPUT:
             held = self.joiner.connect(selectors, columns)
             leads = self.options.inputs[0] in selectors
@@ -137,12 +116,11 @@ class Engine:
             track = TargetTrack(selectors[0], columns)
             if self.pipeline is not None:
                 track.places = self.pipeline.connect_targets(track.selector, columns)
+                self._waiting.target_count = len(self.pipeline.target_columns)
             return self.sides.connect_target(track)
         if role is Role.LABEL:
-            push, number = (
-                self.sides.connect_label(selectors[0]),
-                self.config.labels.index(selectors[0]),
-            )
+            push = self.sides.connect_label(selectors[0])
+            number = self.config.labels.index(selectors[0])
             return self.episodes.outcomes(number, push) if self.episodes else push
         if role is Role.EPISODE and self.episodes:
             return self.episodes.mark
@@ -175,6 +153,7 @@ class Engine:
             self.joiner.arrange(order)
         for track, own in zip(tracks, places):
             track.places = own
+        self._waiting.target_count = len(pipeline.target_columns)
         pipeline.count_into(self.tally)
         if self.health.columns != pipeline.columns:
             self.health = InputHealth(pipeline.columns)
@@ -194,7 +173,7 @@ class Engine:
         if self.episodes:
             self.episodes.drop()
         if keep_inputs:
-            self.waiting.clear()
+            self._waiting.samples.clear()
             self.sides.end_labels()
         else:
             self.sides.drop_arrivals()
@@ -203,7 +182,7 @@ class Engine:
     def end_label(self, name: str) -> None:
         """Stop teaching a class, so that it is not learned again as soon as it is forgotten."""
         self.sides.end_labels(name)
-        self.waiting = deque(sample for sample in self.waiting if name not in sample.labels)
+        self._waiting.drop_class(name)
 
     def configure(self, config: Config) -> None:
         """Take new values of live settings."""
@@ -212,7 +191,7 @@ class Engine:
         self.config, self.options, self.sides.options = config, config.options, config.options
 
     def _clear(self, *, keep_held: bool = False) -> None:
-        self.waiting.clear()
+        self._waiting.samples.clear()
         self.sides.clear(keep_labels=keep_held)
         for group in self.joiner.groups:
             if keep_held:
@@ -238,8 +217,8 @@ class Engine:
                 self.skip('another input has not spoken yet')
                 return
             pipeline = self._flowing = self.prepare()
-        if self.waiting:
-            self._conclude_waiting(pipeline, time)
+        if self._waiting.samples:
+            self._waiting.conclude_due(time)
         gate_opened = None
         if options.learn_when:
             sides.watch_gate(time)
@@ -248,66 +227,21 @@ class Engine:
         self.rows += 1
         if self.rows % STRIDE == 1:
             self.health.look(row)
-        if (
-            self.rows % ROWS_BETWEEN_CHECKS == 0
-            and abs(time - self._checked_at) > SECONDS_BETWEEN_CHECKS
-        ):
+        if self.rows % ROWS_BETWEEN_CHECKS == 0 and abs(time - self._checked_at) > CHECK_SECONDS:
             self._pass_on_troubles()
         if self.episodes:
             self.episodes.add(pipeline, time, row, gate_opened)
-            return
-        sample = pipeline.answer(time, row, gate_opened)
-        if sample is None:
-            return
-        sample.fault = sides.fault
-        if not options.label_delay:
-            self._label(sample, sample.start)
-        self.listener.answered(sample)
-        self.waiting.append(sample)
-        self._conclude_waiting(pipeline, time)
-
-    def _label(self, sample: Sample, start: float) -> None:
-        sample.labels = sample.last_labels = self.sides.labels_over(start, sample.time)
-        if None in sample.labels and -math.inf < start < sample.time:
-            sample.last_labels = self.sides.labels_over(sample.time, sample.time)
+        elif sample := pipeline.answer(time, row, gate_opened):
+            self._waiting.note_present(sample)
+            self.listener.answered(sample)
+            self._waiting.add(sample)
 
     def _interrupt(self, interruption: Break) -> None:
         if interruption is not Break.GAP:
-            self._conclude_all()
+            self._waiting.conclude_all()
             self._clear(keep_held=interruption is Break.NEW_CLOCK)
         elif self.pipeline is not None and not self.episodes:
             self.pipeline.clear_windows()
-
-    def _conclude_waiting(self, pipeline: Pipeline, now: float) -> None:
-        options, waiting, tracks = self.options, self.waiting, self.sides.targets
-        while waiting:
-            time = waiting[0].time
-            wanted = time + options.horizon
-            due = now + SLACK >= time + options.label_delay
-            if due and self.config.targets and now <= wanted + options.target_wait:
-                due = len(tracks) == len(self.config.targets) and all(
-                    track.decided(wanted, options.target_tolerance) for track in tracks.values()
-                )
-            if due:
-                self._conclude(pipeline, waiting.popleft())
-            elif len(waiting) > limits.WAITING_SAMPLES:
-                self.warn(
-                    f'Over the limit of {limits.WAITING_SAMPLES:,} waiting samples. '
-                    'Shorten horizon, target_wait or label_delay.'
-                )
-                self._conclude(pipeline, waiting.popleft())
-            else:
-                return
-
-    def _conclude(self, pipeline: Pipeline, sample: Sample) -> None:
-        if self.options.label_delay:
-            # At the end of a stream, the label that was due may never have come.
-            known = self.clock.time + SLACK >= sample.time + self.options.label_delay
-            self._label(sample, sample.start if known else -math.inf)
-        if self.config.targets:
-            wanted = sample.time + self.options.horizon
-            sample.targets = self.sides.targets_at(wanted, len(pipeline.target_columns))
-        self._teach(sample)
 
     def _teach(self, sample: Sample) -> None:
         assert self.pipeline is not None
@@ -327,7 +261,7 @@ class Engine:
         if self.episodes:
             self.episodes.finish()
         self.sides.apply_last_arrivals()
-        self._conclude_all()
+        self._waiting.conclude_all()
         self._pass_on_troubles()
 
     def _pass_on_troubles(self) -> None:
@@ -335,7 +269,3 @@ class Engine:
         if self.pipeline is not None:
             for trouble in self.pipeline.stage_troubles() + self.pipeline.data_troubles():
                 self.warn(trouble)
-
-    def _conclude_all(self) -> None:
-        while self.pipeline is not None and self.waiting:
-            self._conclude(self.pipeline, self.waiting.popleft())
