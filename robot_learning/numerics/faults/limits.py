@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.numerics.faults.description import Description
@@ -47,9 +46,9 @@ SPANS = (
 )
 RESIDUAL = Rule(2.5, 10.0, 2.0, 0.7, True)
 OWN_VALUE = Rule(2.0, 8.0, 1.5, 0.5, True)
-SCATTER = Rule(2.5, 12.0, 1.5, 0.6, False)
+SCATTER = Rule(3.0, 13.0, 1.5, 0.6, False)
 DISTANCE = Rule(2.0, 8.0, 3.0, 0.05, False)
-SETTLING_SECONDS = 24.0
+SETTLING_SECONDS = 32.0
 PEAK_SECONDS = 16.0
 # Where held-out distances peak above this, the machine keeps finding new regimes. The limits of
 # single columns would not hold in the next one, and are widened by this power of the excess.
@@ -67,7 +66,17 @@ def signals_of(values: np.ndarray, present: int, regimes: Regimes) -> np.ndarray
 
 
 def running_average(series: np.ndarray, rate: float) -> np.ndarray:
-    return lfilter([rate], [1.0, rate - 1.0], series, axis=0)
+    """Return `average += rate * (row - average)` after each row, starting from zero.
+
+    >>> running_average(np.ones(3), 0.5).tolist()
+    [0.5, 0.75, 0.875]
+    """
+    # Each pass doubles the number of rows that have been summed.
+    averages, reach, kept = rate * series, 1, 1 - rate
+    while reach < len(series) and kept > 1e-9:
+        averages[reach:] += kept * averages[:-reach]
+        reach, kept = 2 * reach, kept * kept
+    return averages
 
 
 def stretch_peak(series: np.ndarray, pacing: Pacing, quantile: float) -> np.ndarray:

@@ -111,7 +111,8 @@ class Fitting(Saved):
         taught = None
         if self.faults:
             faults = {name: description(own) for name, own in self.faults.items()}
-            normal = NormalValues(values, folds, excused, description(self.bordering))
+            settling = ages < limits.settling_frames
+            normal = NormalValues(values, folds, excused, settling, description(self.bordering))
             taught = yield from learn_faults(normal, faults, pacing, random)
         yield
         regimes = Regimes(values, members, rounding, width)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from robot_learning.numerics.faults.frames import CONSTANT, LEVEL, PARTS, ROUGHNESS, Frame
 from robot_learning.saving.state import Saved
@@ -67,7 +66,7 @@ class FrameStore(Saved):
         low, middle, high = np.quantile(levels, [0.1, 0.5, 0.9], axis=1)
         spread = np.ptp(middle, axis=0) + np.median(high - low, axis=0) + 1e-30
         looks = np.hstack([low / spread, high / spread])
-        distances = cdist(looks, looks)
+        distances = np.linalg.norm(looks[:, None] - looks, axis=2)
         np.fill_diagonal(distances, np.inf)
         kept = np.ones(len(looks), dtype=bool)
         for _ in range(max(len(looks) // 8, 1)):

@@ -20,11 +20,12 @@ FAULT_WEIGHT, HEAVIEST_FRAME = 0.25, 20.0
 
 
 class NormalValues(NamedTuple):
-    """The values of the normal frames, their folds, and which are excused."""
+    """The values of the normal frames, their folds, and which are excused or settling."""
 
     values: np.ndarray
     folds: np.ndarray
     excused: np.ndarray
+    settling: np.ndarray
     # Those next to faults show where a fault ends, but an alarm on them would not be false.
     bordering: np.ndarray
 
@@ -32,16 +33,18 @@ class NormalValues(NamedTuple):
 class TaughtFaults(Saved):
     """One set of trees tells any taught fault from normal, and others tell the faults apart."""
 
-    saved = ('names', 'detector', 'threshold', 'namers')
+    saved = ('names', 'detector', 'threshold', 'settling_threshold', 'namers')
 
     def __init__(
         self,
         names: list[str],
         detector: SymmetricTrees,
-        threshold: float,
+        thresholds: tuple[float, float],
         namers: list[SymmetricTrees],
     ) -> None:
-        self.names, self.detector, self.threshold, self.namers = names, detector, threshold, namers
+        self.names, self.detector, self.namers = names, detector, namers
+        # In log odds. The second is higher where a machine that has just started looks faulty.
+        self.threshold, self.settling_threshold = thresholds
 
     def name(self, values: np.ndarray, votes: np.ndarray) -> str:
         """Add a frame's opinion to the `votes` of an alarm, and return the leading fault."""
@@ -61,7 +64,7 @@ def learn_faults(
 
     The threshold comes from each fold of the normal frames, as judged by trees that never saw it.
     """
-    values, folds, excused, bordering = normal
+    values, folds, excused, settling, bordering = normal
     shown = [_at_most(MOST_ROWS // len(faults), own, random) for own in faults.values()]
     counts = np.array([len(own) for own in shown])
     faulty, kinds = np.vstack(shown), np.arange(len(shown)).repeat(counts)
@@ -81,12 +84,13 @@ def learn_faults(
     smoothed = running_average(held_out, pacing.rate(SMOOTHING_SECONDS))
     peak = float(stretch_peak(smoothed, pacing, PEAK_QUANTILE))
     threshold = max(peak, EXCUSED_MARGIN * smoothed[excused].max(initial=0.0))
+    thresholds = threshold, max(threshold, EXCUSED_MARGIN * smoothed[settling].max(initial=0.0))
 
     namers = []
     weights = np.minimum(counts.max() / counts, HEAVIEST_FRAME)[kinds]
     for kind in range(len(shown)) if len(shown) > 1 else ():
         namers.append((yield from boost(faulty, kinds == kind, weights, NAMING_TREES, random)))
-    return TaughtFaults(list(faults), SymmetricTrees.mean_of(detectors), threshold, namers)
+    return TaughtFaults(list(faults), SymmetricTrees.mean_of(detectors), thresholds, namers)
 
 
 def _at_most(count: int, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,6 @@ A row passes through all of them in five array operations, so they can judge eve
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from robot_learning.numerics.faults.regimes import Sliced
 from robot_learning.saving.state import Saved
@@ -63,7 +62,7 @@ def boost(
     log_odds, columns, cuts, leaves = np.full(len(rows), PRIOR), [], [], []
     for _ in range(trees):
         yield
-        chance = expit(log_odds)
+        chance = 0.5 + 0.5 * np.tanh(log_odds / 2)
         slopes, curvatures = weights * (positive - chance), weights * chance * (1 - chance)
         offered = random.permutation(len(bins))[: max(COLUMNS_A_TREE, len(bins) // 8)]
         leaf = np.zeros(len(rows), dtype=int)

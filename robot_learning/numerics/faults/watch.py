@@ -60,9 +60,10 @@ class Watch:
         if frame.age == 0:
             self.restart()
         values = self.reference.description(frame.parts)
-        unusual = self._follow_signals(values, frame.age)
+        settled = frame.age >= self.reference.limits.settling_frames
+        unusual = self._follow_signals(values, settled)
         stuck = self._follow_rests(frame.parts[ROUGHNESS], unusual)
-        taught = self._follow_taught(values)
+        taught = self._follow_taught(values, settled)
         health = self._sensitivity * max(unusual, stuck, taught)
         if health > 1 or self.tripped:
             shares = self._sensitivity * np.append(self._shares, (stuck, taught))
@@ -70,7 +71,7 @@ class Watch:
             self.tripped = bool(self._over.any())
         return health
 
-    def _follow_signals(self, values: np.ndarray, age: int) -> float:
+    def _follow_signals(self, values: np.ndarray, settled: bool) -> float:
         reference, averages = self.reference, self._averages
         limits = reference.limits
         signals = signals_of(values, reference.description.present, reference.regimes)
@@ -79,7 +80,7 @@ class Watch:
         averages += np.maximum(np.minimum(signals, limits.clips), self._low_clips) * self._gains
         np.maximum(averages, self._floors, out=averages)
         self._shares = np.abs(averages)
-        if age < limits.settling_frames:
+        if not settled:
             self._shares[self._prompt_spans :] = 0.0
         place = int(self._shares.argmax())
         greatest, signal = self._shares.item(place), place % len(signals)
@@ -104,13 +105,14 @@ class Watch:
             self.suspect = int(column)
         return stuck
 
-    def _follow_taught(self, values: np.ndarray) -> float:
+    def _follow_taught(self, values: np.ndarray, settled: bool) -> float:
         taught = self.reference.taught
         if taught is None:
             return 0.0
         latest = float(taught.detector.log_odds(values))
         self._log_odds += self._taught_rate * (latest - self._log_odds)
-        health = math.exp((self._log_odds - taught.threshold) / LOG_ODDS_SCALE)
+        threshold = taught.threshold if settled else taught.settling_threshold
+        health = math.exp((self._log_odds - threshold) / LOG_ODDS_SCALE)
         if self._log_odds > 0 or health * self._sensitivity > 1:
             self.fault = taught.name(values, self._votes)
         elif self.fault:
