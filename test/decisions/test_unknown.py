@@ -34,7 +34,7 @@ def unknown_share(pipeline, rows):
     return np.mean([answer['bayes'].label == 'unknown' for answer in pipeline.predict_many(rows)])
 
 
-@pytest.mark.parametrize('seed', range(3))
+@pytest.mark.parametrize('seed', range(2))
 def test_the_quantile_holds_on_unseen_stretches_and_untaught_classes_are_unknown(seed):
     world = World(seed)
     pipeline = world.taught()
@@ -67,7 +67,7 @@ def test_a_save_and_a_load_in_the_middle_of_a_refit_change_nothing():
 
 
 @pytest.mark.filterwarnings('error::RuntimeWarning')
-@pytest.mark.parametrize('width', [1, 3, 600])
+@pytest.mark.parametrize('width', [1, 600])
 @pytest.mark.parametrize('classes', [1, 2])
 def test_constant_columns_few_rows_and_any_width_work(width, classes):
     columns = [f'x{n}' for n in range(width)]

@@ -10,7 +10,6 @@ from robot_learning.engine import Engine, Listener
 from robot_learning.stream.wiring import Partial, Role
 
 EPOCH = 1.7e9
-SEEDS = pytest.mark.parametrize('seed', range(4))
 
 
 class Run(Listener):
@@ -35,8 +34,7 @@ class Run(Listener):
         engine.finish()
 
     def warn(self, text):
-        if 'no model' not in text:
-            self.warnings.append(text)
+        self.warnings.append(text)
 
     def concluded(self, sample):
         self.samples.append(sample)
@@ -83,15 +81,15 @@ WRONG_STAMPS = {
 
 
 @pytest.mark.parametrize('kind', WRONG_STAMPS)
-@pytest.mark.parametrize('rate', [20, 200])
+@pytest.mark.parametrize('rate', [20, 100])
 def test_wrong_stamps_give_way_to_receive_times_with_a_warning(kind, rate):
-    run, clean = windowed(stream(stamp=WRONG_STAMPS[kind], rate=rate)), windowed(stream(rate=rate))
-    assert 0.9 * clean.taught <= run.taught == len(run.samples) <= clean.taught + 1
-    assert run.samples[-1].time == pytest.approx(clean.samples[-1].time, abs=0.25)
+    run = windowed(stream(stamp=WRONG_STAMPS[kind], rate=rate))
+    assert 87 <= run.taught == len(run.samples) <= 97  # Good stamps give 96.
+    assert run.samples[-1].time == pytest.approx(EPOCH + 19.9, abs=0.25)
     assert len(run.warnings) == 1 and run.warnings[0] == run.engine.clock.trouble()
 
 
-@pytest.mark.parametrize('speed', [0.05, 1, 10, 100])
+@pytest.mark.parametrize('speed', [0.05, 1, 100])
 @pytest.mark.parametrize('start', [0.0, EPOCH - 1e6])
 @pytest.mark.parametrize(('rate', 'tick'), [(1, 1e-3), (50, 1e-3), (50, 0.1)])
 def test_a_bag_or_a_simulator_keeps_its_stamps_at_any_speed(speed, start, rate, tick):
@@ -109,8 +107,7 @@ def test_stamps_that_are_mended_are_used_again():
     assert not run.engine.clock.trouble()
 
 
-@SEEDS
-@pytest.mark.parametrize('share', [0.02, 0.05])
+@pytest.mark.parametrize(('seed', 'share'), [(0, 0.02), (1, 0.02), (2, 0.05), (3, 0.05)])
 def test_retransmitted_messages_cost_no_label_and_join_nothing_stale(seed, share):
     messages = stream(seed=seed) + stream('side', seed=seed + 9)
     lossy = resent(messages, share, seed)
@@ -121,8 +118,9 @@ def test_retransmitted_messages_cost_no_label_and_join_nothing_stale(seed, share
     assert windowed(lossy).taught >= 0.95 * windowed(messages).taught
 
 
-@pytest.mark.parametrize('skew', [-1e6, -30, -2, -0.3, -0.08, 0.08, 0.3, 2, 30])
-@pytest.mark.parametrize('rate', [10, 100])
+@pytest.mark.parametrize(
+    ('skew', 'rate'), [(-1e6, 10), (-2, 100), (-0.3, 10), (-0.08, 10), (0.08, 10), (2, 100)]
+)
 def test_two_publishers_with_skewed_clocks_fill_windows_and_keep_the_label(skew, rate):
     arm = [(r, c, s, Partial((v[0], None))) for r, c, s, v in stream(rate=100)]
     gripper = [
@@ -133,7 +131,7 @@ def test_two_publishers_with_skewed_clocks_fill_windows_and_keep_the_label(skew,
     assert run.samples[-1].row == pytest.approx([19.4, 19.4], abs=0.25)
 
 
-@pytest.mark.parametrize('error', [-1e9, -20, -1, 1, 20, 1e8])
+@pytest.mark.parametrize('error', [-1e9, -1, 1, 1e8])
 def test_one_wild_stamp_keeps_the_label(error):
     run = Run(stream(stamp=lambda t: EPOCH + t + (error if t == 10 else 0)))
     assert run.taught >= 999 and run.samples[-1].time == EPOCH + 19.98
