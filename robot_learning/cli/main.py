@@ -5,9 +5,10 @@ import io
 import os
 import signal
 import sys
+import threading
 from argparse import ArgumentParser
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from robot_learning.blas_threads import use_one_thread
@@ -68,12 +69,21 @@ def _run(words: list[str]) -> None:
     # Modules live as long as the process, so the collector need not walk them again and again.
     gc.freeze()
     command.add_arguments(commands.choices[name])
-    # Ending by an exception lets the command remove its drafts and stop its workers.
+    with _exiting_on_sigterm():
+        command.run(commands.choices[name].parse_intermixed_args(words[1:]))
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Ending by an exception lets a command remove its drafts and stop its workers."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        command.run(commands.choices[name].parse_intermixed_args(words[1:]))
+        yield
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
 
 
 def _flush() -> None:

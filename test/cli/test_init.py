@@ -130,6 +130,11 @@ def test_a_mistyped_selector_gives_no_config(flag, tmp_path, capsys):
     assert (status, out, "Did you mean 'power'" in errors) == (1, '', True)
 
 
+def test_a_number_is_refused_as_a_label(tmp_path, capsys):
+    source = write_table(tmp_path / 't.csv', drive(['ice', 'sand']))
+    assert 'with --target' in command(capsys, 'init', source, '--label', 'power')[2]
+
+
 def test_episodes_are_found_and_each_class_is_held_out(init, tmp_path):
     episodes = np.repeat(range(16), 6)
     force = noise('x', 96)['x'] * np.where(episodes < 8, 0.1, 3.0)

@@ -53,6 +53,7 @@ class Proposal:
         if not self._inputs:
             raise RobotLearningError(_why_nothing(self._surveys[0]))
         self._rows = self._read(recordings)
+        self._classes = len(set().union(*(rows.labels for rows in self._rows)) - {''})
         self._require_truths()
         self._weed()
         self.split = split(self._rows)
@@ -99,8 +100,13 @@ class Proposal:
 
     def _require_truths(self) -> None:
         roles, remedy = self.roles, '`robot-learning inspect` shows what the recordings hold.'
-        if roles.label and not any(any(rows.labels) for rows in self._rows):
+        if roles.label and not self._classes:
             raise RobotLearningError(f'No row has a label from {roles.label!r}. {remedy}')
+        if self._classes > min(max(sum(map(len, self._rows)) / 5, 64), 1024):
+            raise RobotLearningError(
+                f'{roles.label!r} has {self._classes:,} different values, too many to be classes. '
+                'Give a number with --target, or another label with --label.'
+            )
         if roles.targets and not any(np.isfinite(rows.targets).any() for rows in self._rows):
             raise RobotLearningError(f'No row has a value for {listed(roles.targets)}. {remedy}')
 
@@ -164,6 +170,8 @@ class Proposal:
             ('alarm_truth', roles.alarm_truth, 'Marks real faults, to score the alarms by.'),
             ('options.episode', roles.episode, 'Each run of one value gets one answer.'),
         ]
+        if self._classes > Options().max_classes:
+            lines.append(('max_classes', self._classes, 'As many as the recordings have.'))
         return [line for line in lines if line[1]]
 
     def _time_lines(self) -> list[Line]:

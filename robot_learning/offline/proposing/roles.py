@@ -78,7 +78,8 @@ def _labels(columns: Sequence[Column], offers: Sequence[Offer]) -> list[Column]:
         bookkeeping = any(
             names.says(kind, column.name) for kind in (names.INDEX, names.CLOCK, names.SET_POINT)
         )
-        if fits and 0 < len(column.values) <= MOST_CLASSES and (sure or not bookkeeping):
+        few = len(column.values) <= MOST_CLASSES or (sure and column.is_text)
+        if fits and few and column.values and (sure or not bookkeeping):
             ranked.append(((not sure, not status, not column.is_text, len(ranked)), column))
     return [column for _, column in sorted(ranked)]
 
