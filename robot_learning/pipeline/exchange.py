@@ -30,7 +30,6 @@ class Exchange:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._trainer, self.ledger = pipeline, pipeline.trainer, pipeline.ledger
-        self._trainer.flush()
         pipeline.memory.keep_origins()
         # The memory's arrivals when the stages were last checked.
         self._looked_at = 0
@@ -39,6 +38,8 @@ class Exchange:
         """Give an origin to every sample with a truth: to those in the memory, and from now on."""
         if reason := why_samples_differ(self._pipeline.config):
             raise RobotLearningError(f'This model cannot be shared: {reason}.')
+        if self._pipeline.config.options.learning:
+            self._trainer.flush()
         self._trainer.trace_origins(origin_of)
         memory = self._trainer.memory
         for labels, group in memory.groups.items():
@@ -60,14 +61,20 @@ class Exchange:
         memory.origins[slots, COURSE], memory.origins[slots, NUMBER] = key, np.arange(len(slots))
 
     def remembered(self, key: int, start: int, end: int, most: int) -> Samples:
-        """Return the first few samples that the memory holds of a span of a course."""
-        self._trainer.flush()
+        """Return the first few samples of a span of a course, from the memory and the block."""
         memory = self._trainer.memory
         slots = amendments.slots_of(memory, key)
         numbers = memory.origins[slots, NUMBER]
         inside = np.flatnonzero((start <= numbers) & (numbers < end))
         slots = slots[inside[numbers[inside].argsort()[:most]]]
-        return Samples(memory.origins[slots, NUMBER], memory.rows[slots], memory.targets[slots])
+        found = list(zip(memory.origins[slots, NUMBER], memory.rows[slots], memory.targets[slots]))
+        for row, _, targets, _, _, (course, number, _) in self._trainer.block:
+            if course == key and start <= number < end:
+                found.append((number, row, targets))
+        found = sorted(found, key=lambda sample: sample[0])[:most]
+        if not found:
+            return Samples(numbers[:0], memory.rows[:0], memory.targets[:0])
+        return Samples(*map(np.array, zip(*found)))
 
     def accepts(self, course: Course) -> bool:
         most = self._pipeline.config.options.max_classes
@@ -93,7 +100,12 @@ class Exchange:
             return 0
         self.ledger.receive(key, *span)
         for number, row, targets in new:
-            self._trainer.add((row, course.labels, targets, 0.0, {}, (key, number, True)))
+            lesson: Lesson = row, course.labels, targets, 0.0, {}, (key, number, True)
+            # Its teacher let it pass, but may have known too little yet to tell a glitch.
+            if self._trainer.quarantine.is_wild(lesson):
+                self._trainer.add_surprising([lesson])
+            else:
+                self._trainer.add(lesson)
         return len(new)
 
     def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
@@ -138,8 +150,14 @@ class Exchange:
         if unwanted:
             amendments.withdraw(self._pipeline, unwanted, stages_too=True)
 
+    def catch_up(self) -> None:
+        """Learn all that waits, and finish unlearning. This takes time."""
+        self._trainer.flush()
+        while self._owes_refit:
+            self.advance()
+
     @property
-    def owes_refit(self) -> bool:
+    def _owes_refit(self) -> bool:
         """Whether the models still know samples that have been taken back."""
         revision = self._trainer.revision
         return revision is not None and bool(revision.afresh)
@@ -154,6 +172,6 @@ class Exchange:
                 trainer.revision = Revision(trainer.chain, trainer.chain.generation)
                 trainer.busy = True
         # What an operator has dropped must go from a frozen model too.
-        if trainer.busy or self.owes_refit:
-            trainer.advance(learning or self.owes_refit)
+        if trainer.busy or self._owes_refit:
+            trainer.advance(learning or self._owes_refit)
         return trainer.busy

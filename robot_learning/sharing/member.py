@@ -184,7 +184,7 @@ class Member:
         structure, gossip, peers = self._structure, self._gossip, self.peers.alike()
         message = self._blank()
         ready = {run: p for run, p in peers.items() if structure.has_targets_of(p.checksums)}
-        if len(ready) < len(peers):
+        if not all(structure.has_targets_of(p.checksums) for p in self.peers.by_run.values()):
             message.targets = structure.targets
         digest = gossip.digest()
         if self._learning:

@@ -69,8 +69,7 @@ def _agree_on_courses(pipelines: list[Pipeline]) -> None:
         exchange = Exchange(pipeline)
         exchange.follow(courses)
         exchange.keep_out(pipelines[0].ledger.dropped)
-        while exchange.owes_refit:
-            exchange.advance()
+        exchange.catch_up()
 
 
 def _parts(pipelines: Mapping[str, Pipeline]) -> dict[str, Part]:

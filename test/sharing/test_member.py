@@ -41,7 +41,9 @@ def test_a_newcomer_catches_up_from_a_peer_when_the_teacher_is_gone():
     del fleet.members['a']
     late = fleet.start('late')
     fleet.run(10)
-    assert late.pipeline.class_counts() == {'tile': 50, 'sand': 50}
+    # The peer has 50 of each in its memory, and the latest are still on their way there.
+    counts = late.pipeline.class_counts()
+    assert counts.keys() == {'tile', 'sand'} and all(50 <= n < 200 for n in counts.values())
     assert late.counts()['samples_lacking'] == 0
 
 
@@ -144,6 +146,43 @@ def test_a_peer_with_another_structure_is_named_and_ignored(changes, part):
     del fleet.members['odd']
     fleet.run(12)
     assert not fleet.members['a'].peers.unlike()
+
+
+def test_peers_whose_targets_have_other_columns_name_each_other():
+    fleet = Fleet('')
+    for robot in 'ab':
+        pipeline = Pipeline({'inputs': ['x'], 'targets': ['arm'], 'models': ['linear']}, ['x'])
+        pipeline.connect_targets('arm', [f'joint_{robot}'])
+        fleet.start(robot, pipeline)
+    fleet.run(4)
+    unlike = [member.peers.unlike() for member in fleet.members.values()]
+    assert unlike == [{'target columns': ['b']}, {'target columns': ['a']}]
+
+
+def test_glitches_that_a_new_robot_took_for_normal_do_not_spoil_its_peers():
+    fleet = Fleet('a')
+    fleet.teach('a', 'tile', 520)
+    fleet.teach('a', 'sand', 520)
+    fleet.start('new')
+    fleet['new'].step_many([[1e6, -1e6]] * 3, labels=['tile'] * 3)
+    fleet.run(3)
+    assert fleet['a'].class_counts()['tile'] == 523
+    fleet.teach('new', 'tile', 300)
+    fleet.run(5)
+    assert np.abs(fleet['a'].memory.rows[: fleet['a'].memory.size]).max() < 100
+    assert fleet['a'].predict([1, 1])['bayes'].confidence > 0.99
+
+
+def test_joining_changes_no_answer_of_a_frozen_model():
+    fleet = Fleet('a')
+    frozen, rows = fleet.blank(), fleet.rows('tile', 5) + 4
+    fleet.teach(frozen, 'tile', 300)
+    fleet.teach(frozen, 'sand', 300)
+    frozen.set({'learning': False})
+    fleet.start('frozen', frozen)
+    fleet.run(4)
+    assert fleet.answer('a', 'sand') == 'sand'
+    assert np.array_equal(values(fleet['frozen'], 'bayes', rows), values(frozen, 'bayes', rows))
 
 
 def test_a_peer_whose_windows_hold_another_rate_is_ignored_and_not_merged():
