@@ -1,9 +1,8 @@
 """`robot-learning demo`."""
 
 from argparse import ArgumentParser, Namespace
-from importlib.util import find_spec
 
-from robot_learning.errors import RobotLearningError
+from robot_learning.cli.live import require_ros
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,11 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if find_spec('rclpy') is None:
-        raise RobotLearningError(
-            'The demo needs ROS 2. Source your distribution, or run `pip install ".[ros]"` in the '
-            'checkout.'
-        )
+    require_ros()
     from robot_learning.nodes.demo import run_demo
 
     run_demo()

@@ -5,7 +5,23 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
+from rclpy.validate_topic_name import validate_topic_name
+
+from robot_learning.errors import RobotLearningError
+
+
+def checked_topic(node: Node, name: str) -> str:
+    try:
+        validate_topic_name(name)
+        node.resolve_topic_name(name)
+    except (NameValidationException, RuntimeError) as error:
+        raise RobotLearningError(
+            f'{name!r} is not a valid topic name. Use letters, digits and underscores '
+            'between slashes, and start no part with a digit.'
+        ) from error
+    return name
 
 
 @contextmanager

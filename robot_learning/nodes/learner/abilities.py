@@ -3,11 +3,15 @@
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.alarms import Alarms
 from robot_learning.nodes.learner.fleet import Fleet
+from robot_learning.nodes.learner.gamepad import Gamepad
 from robot_learning.nodes.learner.health import Health
 from robot_learning.nodes.learner.input_findings import InputFindings
+from robot_learning.nodes.learner.marker import Markers
 from robot_learning.nodes.learner.outputs import Outputs
+from robot_learning.nodes.learner.overview import Overview
 from robot_learning.nodes.learner.reports import Reports
 from robot_learning.nodes.learner.services import Services
+from robot_learning.nodes.learner.teaching import Teaching
 
 ABILITIES: list[type[Ability]] = [
     Outputs,
@@ -16,5 +20,9 @@ ABILITIES: list[type[Ability]] = [
     InputFindings,
     Health,
     Fleet,
+    Teaching,
+    Gamepad,
+    Markers,
     Reports,
+    Overview,
 ]

@@ -55,6 +55,9 @@ class Ability:
     def undone(self) -> None:
         """The replacement was an undo: the model is as it was earlier."""
 
+    def class_retired(self, name: str) -> None:
+        """An operator has forgotten or renamed a class."""
+
     def metrics(self) -> dict[str, float]:
         """Return figures for ~/metrics."""
         return {}

@@ -1,6 +1,7 @@
 """What the learner says about its learning and its models."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from robot_learning.decisions.base import Finding, Severity
 from robot_learning.nodes.learner.ability import Ability
@@ -8,6 +9,11 @@ from robot_learning.nodes.learner.status import Status
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.tally import GATE_CLOSED
+
+
+def plain_scores(scores: dict[str, Any], prefix: str = '') -> dict[str, float]:
+    """Return those that are one number each."""
+    return {prefix + name: value for name, value in scores.items() if not isinstance(value, dict)}
 
 
 def _not_learned(reason: str) -> str:
@@ -29,12 +35,16 @@ class Health(Ability):
             messages_dropped=inputs.dropped,
             messages_waiting=inputs.backlog.size,
         )
-        if engine.pipeline is None:
+        if (pipeline := engine.pipeline) is None:
             return found
-        for model, scores in engine.pipeline.scores().items():
-            found |= {f'{model}.{k}': v for k, v in scores.items() if not isinstance(v, dict)}
-        found['input_drifts'] = engine.pipeline.input_drift.detector.detections
-        for head in engine.pipeline.heads:
+        frozen, learning = pipeline.scores(frozen=True), pipeline.scores(frozen=False)
+        for model, scores in pipeline.scores().items():
+            found |= plain_scores(scores, f'{model}.')
+            if frozen[model].get('scored'):
+                found |= plain_scores(frozen[model], f'{model}.frozen.')
+                found |= plain_scores(learning[model], f'{model}.learning.')
+        found['input_drifts'] = pipeline.input_drift.detector.detections
+        for head in pipeline.heads:
             found |= {f'{head.name}.{name}': value for name, value in _pool_figures(head).items()}
         return found
 

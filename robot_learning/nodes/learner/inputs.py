@@ -18,6 +18,8 @@ from robot_learning.stream.wiring import Role
 # After this long at work, parameters, services and signals get their turn.
 WORK_SECONDS = 0.05
 MOST_TAKES = 16
+# Stands for the topic of a label that an operator gives. No real topic has such a name.
+OPERATOR = '<operator>'
 STREAM_ROLES = {Role.INPUT, Role.TARGET}
 # The leading input is never held, so it may be slower than `max_age`, by this many of its periods.
 SILENT_PERIODS = 3
@@ -45,6 +47,12 @@ class LearnerInputs:
         self._handlers: dict[str, Handler] = {}
         self._raw = b''
         self._while_idle: dict[str, Message] = {}
+        # The label topic, while an operator's label takes its place.
+        self._overruled = ''
+        if labels := engine.config.labels:
+            self._push_label = engine.connect(Role.LABEL, labels[:1], [])
+            self._label_topic = next(g.topic for g in self.router.groups if g.role is Role.LABEL)
+            self._handlers[OPERATOR] = self._on_operator_label
 
     def _expand(self, topic: str) -> str:
         # The subscription applies the remapping, so it must not be applied here too.
@@ -90,6 +98,17 @@ class LearnerInputs:
                 return True
         return self.inbox.behind
 
+    def give_label(self, name: str) -> None:
+        """Label the rows that come from now on. Until '' is given, the label topic is not heard."""
+        now = time.monotonic()
+        self.backlog.add(self.inbox.take(), now)
+        self.backlog.add([(time.time(), OPERATOR, name.encode())], now)
+
+    def _on_operator_label(self, name: bytes, received: float) -> None:
+        only_labels = self.roles[self._label_topic] == {Role.LABEL}
+        self._overruled = self._label_topic if name and only_labels else ''
+        self._push_label(None, received, name.decode())
+
     def idle(self) -> bool:
         """Let the rows go, and keep each other topic's latest. Return True if more waits."""
         for message in (*self.backlog, *self.inbox.take(patient=False)):
@@ -111,6 +130,8 @@ class LearnerInputs:
 
     def _handle(self, message: Message) -> None:
         received, topic, self._raw = message
+        if topic == self._overruled:
+            return
         try:
             handler = self._handlers.get(topic)
             if handler is None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from rclpy.node import Node
 
+from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.engine import Listener
@@ -40,6 +41,9 @@ class Learner(Listener):
         self.header: Header = 0, 0, ''
         self._answered_at = self._next_tick = self._interval = 0.0
         self._rows = 0
+        self._answers: Sequence[Prediction | None] = ()
+        # What came of an operator's latest request.
+        self.last_outcome = ''
         with ExitStack() as resources:
             resources.enter_context(owning_new_entities(node))
             self.storage = Storage(node, config, parameters.changed, self)
@@ -54,7 +58,7 @@ class Learner(Listener):
             self._resources = resources.pop_all()
 
     def start(self) -> None:
-        self.active, self._answered_at = True, time.monotonic()
+        self.active, self._answered_at, self._answers = True, time.monotonic(), ()
         for ability in self.abilities:
             ability.started()
         self.inputs.resume()
@@ -129,6 +133,12 @@ class Learner(Listener):
     def is_silent(self, now: float) -> bool:
         return now - self._answered_at > self.patience
 
+    def answers(self, now: float) -> Sequence[Prediction | None]:
+        """Return each model's latest prediction, while that holds."""
+        if not self._answers or self.is_silent(now):
+            return [None] * len(self.engine.config.models)
+        return self._answers
+
     def ability(self, kind: type[Kind]) -> Kind:
         """Return another ability. During `setup`, only those listed earlier exist."""
         return next(each for each in self.abilities if isinstance(each, kind))
@@ -144,12 +154,13 @@ class Learner(Listener):
         """Do what an operator asks, after the messages that came before, and log the outcome."""
         self.work(patient=False)
         try:
-            outcome = action()
+            self.last_outcome = action()
         except RobotLearningError as error:
-            self.node.get_logger().error(str(error))
-            return False, str(error)
-        self.node.get_logger().info(outcome)
-        return True, outcome
+            self.last_outcome = str(error)
+            self.node.get_logger().error(self.last_outcome)
+            return False, self.last_outcome
+        self.node.get_logger().info(self.last_outcome)
+        return True, self.last_outcome
 
     # For the engine
 
@@ -158,6 +169,7 @@ class Learner(Listener):
 
     def answered(self, sample: Sample) -> None:
         self.header = (*self.inputs.stamp_of(sample.time), self.inputs.router.frame)
+        self._answers = sample.predictions
         self._answered_at, self._interval = time.monotonic(), sample.interval or self._interval
         for ability in self.abilities:
             ability.answered(sample)

@@ -63,9 +63,15 @@ class Services(Ability):
 
     def forget(self, name: str) -> str:
         self.learner.pipeline.forget(name)
+        self.retire(name)
+        return f'Forgot the class {name!r}.'
+
+    def retire(self, name: str) -> None:
+        """The model has lost a class, which a label that still holds would bring back."""
         self.engine.end_label(name)
         self._storage.note_edit()
-        return f'Forgot the class {name!r}.'
+        for ability in self.learner.abilities:
+            ability.class_retired(name)
 
     def _on_forget(self, name: String) -> None:
         self.learner.attempt(partial(self.forget, name.data))

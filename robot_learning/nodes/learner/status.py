@@ -22,12 +22,20 @@ class Status:
     well: str = ''
     values: dict[str, object] = field(default_factory=dict)
 
-    def message(self, node_name: str) -> DiagnosticStatus:
+    @property
+    def severity(self) -> Severity:
+        return max((severity for severity, _ in self.findings), default=Severity.OK)
+
+    @property
+    def text(self) -> str:
         findings = sorted(self.findings, key=lambda finding: finding[0], reverse=True)
+        return '; '.join(text for _, text in findings) or self.well
+
+    def message(self, node_name: str) -> DiagnosticStatus:
         return DiagnosticStatus(
-            level=LEVELS[findings[0][0] if findings else Severity.OK],
+            level=LEVELS[self.severity],
             name=f'{node_name}: {self.part}',
-            message='; '.join(text for _, text in findings) or self.well,
+            message=self.text,
             hardware_id=node_name,
             values=[KeyValue(key=key, value=str(value)) for key, value in self.values.items()],
         )

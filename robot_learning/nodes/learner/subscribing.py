@@ -6,11 +6,10 @@ from collections import deque
 from importlib import import_module
 from typing import Any
 
-from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
-from rclpy.validate_topic_name import validate_topic_name
 
-from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.errors import suggest
+from robot_learning.nodes.entities import checked_topic
 from robot_learning.nodes.learner.raw_queue import Quality, RawQueue, Taken
 from robot_learning.nodes.learner.sequence_gaps import SequenceGaps
 from robot_learning.stream.arrivals import Arrivals
@@ -33,14 +32,7 @@ class Topic:
     """
 
     def __init__(self, node: Node, name: str, queue_size: int, is_stream: bool) -> None:
-        try:
-            validate_topic_name(name)
-            self._resolved = node.resolve_topic_name(name)
-        except (NameValidationException, RuntimeError) as error:
-            raise RobotLearningError(
-                f'{name!r} is not a valid topic name. Use letters, digits and underscores '
-                'between slashes, and start no part with a digit.'
-            ) from error
+        self._resolved = node.resolve_topic_name(checked_topic(node, name))
         self._node = node
         self._name = name
         self._queue_size = queue_size

@@ -1,0 +1,125 @@
+"""The label being taught: shown to all, and lent to an operator's console or gamepad."""
+
+import math
+import time
+from functools import partial
+
+from rclpy.qos import qos_profile_sensor_data
+from std_msgs.msg import String
+
+from robot_learning.answers.sample import Sample
+from robot_learning.decisions.base import Severity
+from robot_learning.errors import RobotLearningError
+from robot_learning.monitoring.stale_label import StaleLabelWatch
+from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
+from robot_learning.nodes.learner.services import Services
+from robot_learning.nodes.learner.status import Status
+
+# An operator's label ends unless it is repeated within this time, so it dies with its sender.
+LEASE_SECONDS = 1.5
+
+
+class Teaching(Ability):
+    """All of this is about the config's first label selector."""
+
+    def setup(self) -> None:
+        self._selector = next(iter(self.engine.config.labels), '')
+        self._topic = PlainValue(self.node, '~/teaching', str, LATCHED)
+        self._shown: str | None = None
+        self._shown_at = self._ticked_at = 0.0
+        self._leased, self._lease_end, self._withheld = '', math.inf, False
+        self._watch = StaleLabelWatch()
+        # Best-effort, since waiting for a lost repetition would let the lease run out.
+        self.node.create_subscription(String, '~/teach', self._on_teach, qos_profile_sensor_data)
+        self.node.create_subscription(String, '~/rename', self._on_rename, 10)
+
+    @property
+    def label(self) -> str:
+        """The label that holds. With learning off it only scores the answers."""
+        return self.engine.sides.present_label(self._selector) if self._selector else ''
+
+    @property
+    def taught(self) -> str:
+        return self.label if self.learner.active and self.engine.options.learning else ''
+
+    @property
+    def seconds(self) -> float:
+        """For how long that has been taught without a break."""
+        return time.monotonic() - self._shown_at if self._shown else 0.0
+
+    def lease(self, name: str) -> None:
+        """Give a label in place of the label topic's, for a short while. '' ends it."""
+        name = name.strip()
+        if not self._selector or not self.learner.active:
+            return
+        self._lease_end = time.monotonic() + LEASE_SECONDS if name else math.inf
+        if name == self._leased and self._withheld:
+            return
+        self._leased, self._withheld = name, False
+        self.learner.inputs.give_label(name)
+
+    def _on_teach(self, name: String) -> None:
+        self.lease(name.data)
+
+    def _on_rename(self, request: String) -> None:
+        self.learner.attempt(partial(self._rename, request.data))
+
+    def _rename(self, request: str) -> str:
+        pipeline = self.learner.pipeline
+        known = {name for classes in pipeline.classes for name in classes}
+        # A name may hold a `=` itself.
+        signs = [place for place, character in enumerate(request) if character == '=']
+        if not signs:
+            raise RobotLearningError(f'Write ~/rename as OLD=NEW, not {request!r}.')
+        sign = next((place for place in signs if request[:place].strip() in known), signs[0])
+        old, new = request[:sign].strip(), request[sign + 1 :].strip()
+        pipeline.rename(old, new)
+        self.learner.ability(Services).retire(old)
+        return f'Merged {old!r} into {new!r}.' if new in known else f'Renamed {old!r} to {new!r}.'
+
+    def model_replaced(self) -> None:
+        # No label holds after an undo, and a mere repetition must not bring it back.
+        self._withheld = bool(self._leased)
+
+    def class_retired(self, name: str) -> None:
+        self._withheld |= name == self._leased
+
+    def concluded(self, sample: Sample) -> None:
+        if not self._selector or not self.engine.options.learning:
+            return
+        for head, prediction in zip(self.learner.pipeline.heads, sample.predictions):
+            if head.label == 0 and prediction is not None and prediction.label:
+                if self._watch.add(sample.time, sample.labels[0], prediction.label):
+                    self.log.warning(self._watch.warning)
+                return
+
+    def tick(self, now: float) -> None:
+        # By the tick before, so that a repetition that waited while the node was busy counts.
+        if self._ticked_at > self._lease_end:
+            self.log.warning(f'The label {self._leased!r} has ended: its sender fell silent.')
+            self.lease('')
+        self._ticked_at = now
+        self._show(self.taught)
+
+    def stopped(self) -> None:
+        if self._leased:
+            self.lease('')
+        self._show('')
+
+    def _show(self, taught: str) -> None:
+        if taught != self._shown:
+            self._shown, self._shown_at = taught, time.monotonic()
+            self._topic.publish(taught)
+
+    def statuses(self) -> list[Status]:
+        if not self._selector:
+            return []
+        status = Status('teaching', well='no label holds', values={'label': self.taught})
+        if self.taught:
+            status.findings = [(Severity.OK, f'teaching {self.taught!r} for {self.seconds:.0f} s')]
+            if self._watch.warning and self._watch.label == self.taught:
+                status.findings.append((Severity.WARN, self._watch.warning))
+        elif self.label:
+            status.well = f'scoring against {self.label!r}; learning is off'
+        return [status]

@@ -1,0 +1,95 @@
+"""The label being taught, the gamepad, renaming, and the marker."""
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import Odometry
+from nodes.learner_rig import CLASSIFIER, Sensor
+from ros_support import LATCHED
+from sensor_msgs.msg import Joy
+from std_msgs.msg import String
+from visualization_msgs.msg import Marker
+
+
+def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner):
+    process = learner.start(CLASSIFIER)
+    sensor, rename = Sensor(learner), ros.publisher(String, 'learner/rename')
+    sensor.label('sand')
+    assert learner.status('teaching', "teaching 'sand'").level == DiagnosticStatus.OK
+    taught = learner.listen(String, 'teaching', LATCHED)
+    assert ros.wait_for(lambda: taught)[0].data == 'sand'
+    sensor.drive('sand', 1000)
+    sensor.teach('tile')
+    sensor.drive('tile', 1000)
+    sensor.drive('sand', 400)
+    assert learner.status('teaching', "looked like 'sand'").level == DiagnosticStatus.WARN
+
+    assert learner.call('undo').success
+    ros.wait_for(lambda: taught[-1].data == '')
+    sensor.teach('tile')
+    sensor.label('x=ice')
+    sensor.drive('ice')
+    for request, outcome in [
+        ('tile', 'Write ~/rename as OLD=NEW'),
+        ('tlie=floor', "Did you mean 'tile'"),
+        ('tile = floor', "Renamed 'tile' to 'floor'"),
+        ('x=ice=sand', "Merged 'x=ice' into 'sand'"),
+    ]:
+        rename.publish(String(data=request))
+        ros.wait_for(lambda outcome=outcome: outcome in process.output)
+    sensor.drive('ice')
+    assert learner.saved().class_counts() == {'sand': 1050, 'floor': 50}
+
+    before = learner.metrics()
+    assert learner.set({'learning': False}).successful
+    sensor.label('floor')
+    sensor.drive('sand', 20)
+    after = learner.metrics()
+    assert (after['bayes.frozen.scored'], after['bayes.frozen.accuracy']) == (20, 0)
+    assert after['bayes.learning.accuracy'] == before['bayes.accuracy']
+    assert taught[-1].data == ''
+
+
+def test_a_held_button_teaches_and_the_marker_shows_it_along_the_way(ros, learner):
+    taught = learner.listen(String, 'teaching', LATCHED)
+    options = {'joy_buttons': ['tile=0', 'sand=2'], 'odometry': 'odom'}
+    learner.start(CLASSIFIER | {'options': options})
+    sensor, joy = Sensor(learner), ros.publisher(Joy, 'joy')
+    odometry, markers = ros.publisher(Odometry, 'odom'), learner.listen(Marker, 'marker')
+
+    def hold(buttons, until, meanwhile=lambda: None):
+        ros.wait_for(lambda: joy.publish(Joy(buttons=buttons)) or meanwhile() or until())
+
+    def is_taught(name):
+        return lambda: taught and taught[-1].data == name
+
+    def shown(part):
+        return [marker for marker in markers if marker.ns.endswith(part)]
+
+    def drive(surface):
+        place = Odometry()
+        place.header.frame_id, place.pose.pose.position.x = 'odom', float(len(learner.features))
+        sensor.drive(surface, 2)
+        odometry.publish(place)
+
+    for buttons, name in [([1, 0, 0], 'tile'), ([0, 1, 1], 'sand')]:
+        hold(buttons, is_taught(name))
+
+        def seen(name=name):
+            labels, trail = shown('label'), shown('trail')
+            named = labels and labels[-1].text == f'{name}\nteaching {name}'
+            return named and trail and trail[-1].colors[-1] == labels[-1].color
+
+        hold(buttons, seen, lambda name=name: drive(name))
+    assert len({(c.r, c.g, c.b) for piece in shown('trail') for c in piece.colors}) >= 2
+    assert (shown('trail')[-1].header.frame_id, shown('label')[-1].header.frame_id) == (
+        'odom',
+        'probe',
+    )
+
+    hold([1, 0, 1], is_taught(''))
+    hold([1, 0, 0], is_taught('tile'))
+    # The gamepad's battery dies with the button down.
+    ros.wait_for(is_taught(''))
+    counts = learner.saved().class_counts()
+    sensor.drive('ice')
+    assert learner.saved().class_counts() == counts
+    assert list(counts) == ['tile', 'sand']
