@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -23,6 +23,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
 
+from benchmarks.data import print_table
 from robot_learning.blas_threads import VARIABLES
 from robot_learning.nodes.learner.raw_queue import NeverExecuted
 from robot_learning.simulation.robot import SimulatedRobot
@@ -38,9 +39,8 @@ def verdict(target: str, met: bool) -> str:
     return f'{target}: {"met" if met else "missed"}'
 
 
-def print_rows(rows: list[Row]) -> None:
-    for row in [('work', 'measured', 'peer', 'target'), ('---',) * 4, *rows]:
-        print(f'| {" | ".join(row)} |')
+def print_rows(rows: Iterable[Row]) -> None:
+    print_table(['work', 'measured', 'peer', 'target'], rows)
 
 
 def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
@@ -83,6 +83,13 @@ class Tap:
             taken = list(iter(lambda: handle.take_message(JointState, False), None))
         return [(m, info['received_timestamp'] / 1e9) for m, info in taken if m.name]
 
+    def delays(self) -> list[float]:
+        """Return the milliseconds from each new message's stamp to its arrival."""
+        return [
+            1000 * (received - message.header.stamp.sec - message.header.stamp.nanosec / 1e9)
+            for message, received in self.take()
+        ]
+
 
 class Rig:
     """Publishes a labelled drive. Each row is stamped with the moment of its publishing."""
@@ -93,19 +100,25 @@ class Rig:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self.imu = self.node.create_publisher(Imu, 'imu/data', 5000)
-        self._terrain = self.node.create_publisher(String, 'terrain', 10)
+        self.joints = self.node.create_publisher(JointState, 'joint_states', 5000)
+        self.terrain = self.node.create_publisher(String, 'terrain', 10)
         self._metrics = Tap(self.node, 'learner/metrics')
         self.sent = 0
-        self._labels, self._rows = _drive()
+        labels, rows = _drive()
+        # For each row, the messages to publish. Those that are bytes get their stamp.
+        self.script: list[list[tuple[Any, Any]]] = [[(self.imu, row)] for row in rows]
+        for number in range(0, len(rows), 500):
+            self.script[number].insert(0, (self.terrain, String(data=labels[number])))
 
     @contextmanager
-    def running(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    def running(self, *arguments: str, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
         """Run a Python program as a node of this namespace, from the start of the drive."""
         namespace = f'__ns:={self.node.get_namespace()}'
+        variables['PYTHONPATH'] = _python_path()
         process = subprocess.Popen(
             [sys.executable, *arguments, '--ros-args', '-r', namespace, '--log-level', 'error'],
             cwd=ROOT,
-            env={**os.environ, **dict.fromkeys(VARIABLES, '1'), 'PYTHONPATH': _python_path()},
+            env=os.environ | dict.fromkeys(VARIABLES, '1') | variables,
         )
         self.sent = 0
         try:
@@ -114,23 +127,25 @@ class Rig:
             process.send_signal(signal.SIGINT)
             process.wait(PATIENCE)
 
-    def learner(self, settings: dict[str, Any]) -> Any:
+    def learner(self, settings: dict[str, Any], **variables: str) -> Any:
         config = self.folder / 'learner.yaml'
         given = {'inputs': IMU, 'label': 'terrain.data', 'model_file': str(self.model_file)}
         config.write_text(yaml.safe_dump({'/**': {'ros__parameters': given | settings}}))
-        return self.running('scripts/learner', '--ros-args', '--params-file', str(config))
+        return self.running(
+            'scripts/learner', '--ros-args', '--params-file', str(config), **variables
+        )
 
     def publish(self, rate: float, seconds: float) -> None:
         start = time.monotonic()
         for number in range(round(rate * seconds)):
             if (early := start + number / rate - time.monotonic()) > 0:
                 time.sleep(early)
-            index = self.sent % len(self._rows)
-            if index % 500 == 0:
-                self._terrain.publish(String(data=self._labels[index]))
-            row = self._rows[index]
-            struct.pack_into('<iI', row, 4, *divmod(time.time_ns(), 10**9))
-            self.imu.publish(bytes(row))
+            stamp = divmod(time.time_ns(), 10**9)
+            for publisher, message in self.script[self.sent % len(self.script)]:
+                if isinstance(message, bytearray):
+                    struct.pack_into('<iI', message, 4, *stamp)
+                    message = bytes(message)
+                publisher.publish(message)
             self.sent += 1
 
     def reports(self) -> list[dict[str, float]]:
@@ -158,10 +173,10 @@ def _python_path() -> str:
 @cache
 def _drive() -> tuple[list[str], list[bytearray]]:
     readings = SimulatedRobot(rate=1000, tour_seconds=4).drive(40)
-    return readings.terrain.tolist(), [_serialised(values) for values in readings.imu.tolist()]
+    return readings.terrain.tolist(), [imu_bytes(values) for values in readings.imu.tolist()]
 
 
-def _serialised(values: list[float]) -> bytearray:
+def imu_bytes(values: list[float]) -> bytearray:
     imu = Imu()
     imu.header.frame_id = 'imu_link'
     gyro, force = imu.angular_velocity, imu.linear_acceleration
