@@ -51,7 +51,7 @@ class LearnerInputs:
         self._overruled = ''
         if labels := engine.config.labels:
             self._push_label = engine.connect(Role.LABEL, labels[:1], [])
-            self._label_topic = next(g.topic for g in self.router.groups if g.role is Role.LABEL)
+            self._label_group = next(g for g in self.router.groups if g.role is Role.LABEL)
             self._handlers[OPERATOR] = self._on_operator_label
 
     def _expand(self, topic: str) -> str:
@@ -105,9 +105,11 @@ class LearnerInputs:
         self.backlog.add([(time.time(), OPERATOR, name.encode())], now)
 
     def _on_operator_label(self, name: bytes, received: float) -> None:
-        only_labels = self.roles[self._label_topic] == {Role.LABEL}
-        self._overruled = self._label_topic if name and only_labels else ''
-        self._push_label(None, received, name.decode())
+        topic = self._label_group.topic
+        self._overruled = topic if name and self.roles[topic] == {Role.LABEL} else ''
+        # Once the topic has spoken, both share its queue, and so keep their order.
+        push = self._label_group.push or self._push_label
+        push(None, received, name.decode())
 
     def idle(self) -> bool:
         """Let the rows go, and keep each other topic's latest. Return True if more waits."""
