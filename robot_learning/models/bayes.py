@@ -129,19 +129,16 @@ class Bayes(BlockModel, Classifier):
         if basis is None or None in taught or not isinstance(densities, Gaussians):
             return False
         parts = self._parts()
-        if 8 * self.patched > sum([part.weight for part in parts]):
+        weights = np.array([part.weight for part in parts])
+        if 8 * self.patched > weights.sum():
             return False
         self.classes = list(self.mixtures)
         for index in sorted({self.classes.index(name) for name in taught}):
             covariance = basis.covariance_of(parts[index], self.shrinkage)
             densities.put(index, parts[index].mean, whitener(covariance))
         self.owners = list(range(len(parts)))
-        densities.weigh(self._priors(parts, self.owners))
+        densities.weigh(np.ones(len(parts)) if self.priors == 'equal' else weights)
         return True
-
-    def _priors(self, parts: list[Moments], owners: list[int]) -> np.ndarray:
-        weights = np.array([part.weight for part in parts])
-        return weights / np.bincount(owners, weights)[owners] if self.priors == 'equal' else weights
 
     def _flush(self) -> None:
         rows, labels = self.block.take()
@@ -208,7 +205,9 @@ class Bayes(BlockModel, Classifier):
             self.densities, self.classes, self.basis, self.outdated = None, [], None, False
             return True
         owners = [n for n, mixture in enumerate(self.mixtures.values()) for _ in mixture.parts]
-        priors, self.outdated = self._priors(parts, owners), True
+        priors, self.outdated = np.array([part.weight for part in parts]), True
+        if self.priors == 'equal':
+            priors /= np.bincount(owners, priors)[owners]
         if self.fit is None:
             self.fit, self.patched = ShrunkFit(parts, priors, self.independence.share), 0
             if self.fit.wide:

@@ -75,27 +75,21 @@ class Gaussians(Saved):
     ) -> None:
         self.means = means
         self.whiteners = np.ascontiguousarray(whiteners)
-        self.weigh(weights)
         self.reset_caches()
+        self.weigh(weights)
 
     def weigh(self, weights: np.ndarray) -> None:
-        full = self.whiteners.ndim == 3
-        diagonals = np.einsum('kii->ki', self.whiteners) if full else self.whiteners
-        # log w - 1/2 log det(2 pi C), where det C = 1 / (prod diag U)^2
-        self.log_peaks = (
-            np.log(np.maximum(weights / weights.sum(), 1e-300))
-            + np.log(diagonals).sum(axis=1)
-            - 0.5 * self.means.shape[1] * np.log(2 * np.pi)
-        )
+        self.log_peaks = np.log(np.maximum(weights / weights.sum(), 1e-300)) + self._log_heights
 
     def put(self, index: int, mean: np.ndarray, whitener: np.ndarray) -> None:
         """Replace one Gaussian, or append one. Call `weigh` afterwards."""
         if index == len(self.means):
             self.means = np.concatenate((self.means, mean[None]))
             self.whiteners = np.concatenate((self.whiteners, whitener[None]))
+            self.reset_caches()
         else:
             self.means[index], self.whiteners[index] = mean, whitener
-        self.reset_caches()
+            self._derive(slice(index, index + 1))
 
     def reorder(self, order: list[int]) -> None:
         self.means, self.whiteners = self.means[order], self.whiteners[order]
@@ -112,10 +106,18 @@ class Gaussians(Saved):
         width = self.means.shape[1]
         self._halves = np.full(width, 0.5)
         self._stacked = self.whiteners.reshape(-1, width)
-        if self.whiteners.ndim == 2:
-            self._white_means = self.whiteners * self.means
+        self._white_means, self._log_heights = np.empty_like(self.means), np.empty(len(self.means))
+        self._derive(slice(None))
+
+    def _derive(self, some: slice) -> None:
+        whiteners, means = self.whiteners[some], self.means[some]
+        if whiteners.ndim == 2:
+            diagonals, self._white_means[some] = whiteners, whiteners * means
         else:
-            self._white_means = (self.whiteners @ self.means[:, :, None])[:, :, 0]
+            diagonals = np.einsum('kii->ki', whiteners)
+            self._white_means[some] = (whiteners @ means[:, :, None])[:, :, 0]
+        # -1/2 log det(2 pi C), where det C = 1 / (prod diag U)^2
+        self._log_heights[some] = np.log(diagonals / np.sqrt(2 * np.pi)).sum(axis=1)
 
     def log_joint(self, x: np.ndarray) -> np.ndarray:
         """Return log(weight * density): (k,) for one row, (n, k) for rows."""

@@ -132,7 +132,9 @@ class Trainer(Saved):
         timed = self.period not in (0.0, 1.0)
         longest = max(int(WAIT_SECONDS / self.period), LEAST_WAIT) if timed else LONGEST_BLOCK
         room = min(BLOCK_VALUES // self.memory.rows.shape[1], LONGEST_BLOCK)
-        self._full = min(self.memory.arrivals // GROWTH, max(longest, SHORT_BLOCK), room)
+        # After a surprise the stages have much to catch up with, so blocks start short again.
+        settled = self.samples - len(self.block) - self.review_from
+        self._full = min(settled // GROWTH, max(longest, SHORT_BLOCK), room)
         self._turns = [
             cursor + min(head.longest_block, longest)
             for head, cursor in zip(self.heads, self.cursors)
