@@ -25,6 +25,7 @@ from robot_learning.settings import Flag, Number
 from robot_learning.text import listed
 
 WARNING_HEALTH = 0.8
+RATE_RATIO = 1.5
 
 
 def _row(host: Host, sample: Sample) -> np.ndarray:
@@ -61,8 +62,8 @@ class FaultAlarm(AlarmDecision):
         # The label of the frame being filled, and that of the one before.
         self._label: str | None = None
         self._last_label: str | None = None
-        # Whether the present label, a normal one, has met an alarm.
-        self._excusing = False
+        # Whether the present alarm has been marked as a fault. No label can excuse its end.
+        self._real_alarm = False
 
     def active(self, model: Model) -> bool:
         return True
@@ -79,7 +80,7 @@ class FaultAlarm(AlarmDecision):
 
     @property
     def armed(self) -> bool:
-        return self._model.armed
+        return self._model.armed and not (self._framer and self._framer.starved)
 
     @property
     def on(self) -> bool:
@@ -128,7 +129,7 @@ class FaultAlarm(AlarmDecision):
     def _teach(self, frame: Frame, label: str | None, alarmed: bool, learning: bool) -> None:
         model, changed = self._model, label != self._last_label
         word = '' if label is None else label.lower()
-        self._excusing = word in NORMAL_LABELS and (alarmed or (self._excusing and not changed))
+        self._real_alarm = alarmed and (self._real_alarm or model.is_fault(label))
         if model.is_fault(label):
             self._state.take_last_alarm()
         elif changed and word == FALSE_ALARM:
@@ -136,7 +137,7 @@ class FaultAlarm(AlarmDecision):
 
         if model.frames_to_accept and not model.is_fault(label):
             model.teach_accepted(frame)
-        elif self._excusing:
+        elif alarmed and word in NORMAL_LABELS and not self._real_alarm:
             model.excuse([frame])
         elif learning:
             model.teach(frame, label)
@@ -152,15 +153,34 @@ class FaultAlarm(AlarmDecision):
             kind = f'alarm, {state.fault},' if state.fault else 'alarm,'
             text = f'{kind} from {listed(list(state.causes))}. Call ~/accept if this is normal'
             yield Severity.ERROR, text
-        elif not model.armed:
+        elif not self.armed:
             yield Severity.WARN, f'the alarm is not armed: {self._wait(host.learning)}'
         elif state.health > WARNING_HEALTH:
             yield Severity.WARN, f'health {state.health:.2f} of the limit, from {state.suspect}'
+        if (
+            self._framer
+            and not 1 / RATE_RATIO < self._framer.period / model.pacing.period < RATE_RATIO
+        ):
+            yield (
+                Severity.WARN,
+                f'rows come at another rate, so its limits do not hold. {self._taught_rate}',
+            )
+        if model.fixed and (self._last_label or '').lower() in NORMAL_LABELS:
+            yield (
+                Severity.WARN,
+                f'any fault is learned as normal until the label {self._last_label} ends',
+            )
         if len(model.lessons.faults) == MOST_FAULTS:
             yield Severity.WARN, f'it knows {MOST_FAULTS} faults, and will learn no other'
 
+    @property
+    def _taught_rate(self) -> str:
+        return f'It was taught at {1 / self._model.pacing.period:.3g} Hz'
+
     def _wait(self, learning: bool) -> str:
         model = self._model
+        if model.armed:
+            return f'rows come too seldom, or with too many gaps. {self._taught_rate}'
         if model.accepting:
             return 'it is learning the accepted state'
         if model.fixed:

@@ -67,6 +67,13 @@ def test_a_late_mark_does_not_excuse_an_alarm_of_long_ago(machine):
     assert machine.alarms(4, shake=3).any()
 
 
+def test_a_column_of_ones_and_zeros_does_not_excuse_the_end_of_a_fault(machine):
+    machine.run(20, label=1, current=3)
+    assert machine.alarms(40, label=0)[0]
+    assert machine.head.model.lessons.excused.size == 0
+    assert 'learned as normal until the label 0 ends' in machine.findings()
+
+
 def test_labels_teach_nothing_while_learning_is_off(machine):
     machine.pipeline.set({'learning': False})
     assert machine.alarms(90, label='normal', shake=1)[-1]

@@ -137,6 +137,17 @@ def test_rows_behind_a_closed_gate_raise_no_alarm(machine):
         assert not sample.predictions[0].alarm
 
 
+@pytest.mark.parametrize(
+    ('rate', 'armed_still', 'words'), [(20, True, 'another rate'), (0.2, False, 'too seldom')]
+)
+def test_it_says_when_rows_come_at_another_rate(machine, rate, armed_still, words):
+    machine.pipeline.clear_stream()
+    machine.rate = rate
+    machine.run(100, regime=0)
+    assert machine.head.alarm.armed == armed_still
+    assert words in machine.findings() and 'taught at 2 Hz' in machine.findings()
+
+
 def test_a_stage_that_learns_does_not_move_the_reference(armed):
     machine, plain = Machine.taught(features=['scale']), copy.deepcopy(armed)
     assert machine.run(300, current=1) == plain.run(300, current=1)

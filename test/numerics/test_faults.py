@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import expit
 
 from robot_learning.numerics.faults.frames import PARTS, Frame, Framer, Pacing
+from robot_learning.numerics.faults.limits import running_average
 from robot_learning.numerics.faults.opening import Opening
 from robot_learning.numerics.faults.regimes import Regimes
 from robot_learning.numerics.faults.store import FrameStore, glitched, usual_range
@@ -45,6 +47,20 @@ def test_rows_that_are_stamped_in_batches_give_their_true_rate(batch):
     while not opening.add(len(opening.labels) // batch * batch / 500, np.zeros(1), None):
         pass
     assert opening.pacing() == pytest.approx((50, 0.002), rel=0.05)
+
+
+def test_short_recordings_give_their_true_rate():
+    opening = Opening(1)
+    while not opening.add(len(opening.labels) % 70 / 100, np.zeros(1), None):
+        pass
+    assert opening.pacing() == pytest.approx((10, 0.01))
+
+
+def test_a_running_average_is_that_of_a_linear_filter():
+    series = np.random.default_rng(0).normal(size=(3000, 2))
+    for rate in (1.0, 0.2, 0.001):
+        expected = lfilter([rate], [1, rate - 1], series, axis=0)
+        assert running_average(series, rate) == pytest.approx(expected, abs=1e-7)
 
 
 def test_a_residual_is_the_error_of_a_regression_on_the_others():

@@ -14,6 +14,7 @@ LEVEL, PREVIOUS, EARLIER, BASELINE, ROUGHNESS = range(PARTS)
 CONSTANT = 1e-6
 FRAME_SECONDS = 0.1
 BASELINE_LEVELS, BASELINE_STRIDE_SECONDS = 15, 2.0
+LEAST_GAP_SECONDS = 0.5
 # After this long a silence, the machine may be anywhere.
 RESTART_SECONDS = 10.0
 
@@ -57,21 +58,30 @@ class Framer:
 
     def __init__(self, pacing: Pacing) -> None:
         self.pacing = pacing
-        self._gap = max(4 * pacing.rows * pacing.period, 0.5)
+        self._gap = max(4 * pacing.rows * pacing.period, LEAST_GAP_SECONDS)
         self._restart = max(RESTART_SECONDS, self._gap)
         self._baseline_stride = pacing.frames_in(BASELINE_STRIDE_SECONDS)
         self._shares = np.full(pacing.rows, 1 / pacing.rows)
         self._time = -math.inf
         self._age = 0
+        # The recent seconds from row to row, gaps aside.
+        self.period, self._frame_start = pacing.period, 0.0
+        self._rows_since_frame = 0
         # The rows of the frame being filled, after the last row of the one before.
         self._rows: list[np.ndarray] = []
         self._levels: deque[np.ndarray] = deque(maxlen=3)
 
+    @property
+    def starved(self) -> bool:
+        """Whether rows keep coming, but with too many gaps between them to make a frame."""
+        return self._rows_since_frame > 3 * self.pacing.rows + 10
+
     def add(self, time: float, row: np.ndarray) -> Frame | None:
         """Return the frame that a row completes, if any."""
         silence, self._time = abs(time - self._time), time
+        self._rows_since_frame += 1
         if silence > self._gap:
-            self._rows = [row.copy()]
+            self._rows, self._frame_start = [row.copy()], time
             self._levels.clear()
             if silence > self._restart:
                 self._age = 0
@@ -80,13 +90,15 @@ class Framer:
         if len(self._rows) <= self.pacing.rows:
             return None
 
+        self.period += 0.02 * ((time - self._frame_start) / self.pacing.rows - self.period)
+        self._frame_start = time
         level, roughness = self._close()
         self._levels.appendleft(level)
         if len(self._levels) < 3:
             return None
         if self._age % self._baseline_stride == 0:
             self._follow_baseline(level)
-        self._age += 1
+        self._age, self._rows_since_frame = self._age + 1, 0
         return Frame(np.array([*self._levels, self._baseline, roughness]), self._age - 1)
 
     def _follow_baseline(self, level: np.ndarray) -> None:

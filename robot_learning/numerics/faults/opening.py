@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_learning.limits import MEMORY_VALUES
-from robot_learning.numerics.faults.frames import Pacing
+from robot_learning.numerics.faults.frames import LEAST_GAP_SECONDS, Pacing
 from robot_learning.saving.state import Saved
 
 # Frames are made shorter where teaching would otherwise give fewer than this.
@@ -39,7 +39,7 @@ class Opening(Saved):
         return count + 1 >= self.wanted or self.rows.size >= MEMORY_VALUES
 
     def _rows_wanted(self) -> int:
-        if np.ptp(self.times) < SECONDS_TO_TIME:
+        if self._intervals().sum() < SECONDS_TO_TIME:
             return 2 * self.wanted
         size = Pacing.at(self._period()).rows
         return WANTED_FRAMES * size if size > 1 else 0
@@ -49,8 +49,13 @@ class Opening(Saved):
         # The rounding leaves the size whole where the opening was just long enough.
         return Pacing(max(min(rows, round(len(self.labels) / WANTED_FRAMES)), 1), period)
 
+    def _intervals(self) -> np.ndarray:
+        """Return the seconds from row to row, without those at gaps and between recordings."""
+        intervals = np.diff(self.times)
+        usual = np.median(intervals[intervals > 0]) if (intervals > 0).any() else 0.0
+        return intervals[(intervals >= 0) & (intervals <= max(5 * usual, LEAST_GAP_SECONDS))]
+
     def _period(self) -> float:
-        """Return the usual interval. Rows that are stamped in batches share their batch's time."""
-        lag = max(len(self.labels) // 8, 1)
-        period = np.median(self.times[lag:] - self.times[:-lag]) / lag
-        return float(period) if period > 0 else 1.0
+        """Take a mean, because rows may be stamped in batches."""
+        intervals = self._intervals()
+        return float(intervals.mean()) if intervals.any() else 1.0

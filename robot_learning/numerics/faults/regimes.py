@@ -94,7 +94,9 @@ class Regimes(Saved):
         distances = lengths.tolist()
         costs = [math.log(each + FREEDOM) + cost for each, cost in zip(distances, self._costs)]
         best = costs.index(min(costs))
-        residuals = self._tempered(whitened[best].dot(self.readouts[best]), distances[best])
+        residuals = whitened[best].dot(self.readouts[best])
+        if distances[best] >= len(values) - 1:
+            residuals = self._tempered(residuals, distances[best])
         return residuals, math.sqrt(distances[best] / len(values))
 
     def _tempered(self, residuals: np.ndarray, distance: np.ndarray | float) -> np.ndarray:
