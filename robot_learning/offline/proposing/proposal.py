@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from robot_learning.config.naming import Naming, selector_of
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.proposing import names, recipes, suspects
+from robot_learning.offline.proposing import names, recipes
 from robot_learning.offline.proposing.checking import Trial, run_trials
 from robot_learning.offline.proposing.inputs import CLOCK, InputChoice
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.offline.proposing.splitting import LEAST_ROWS_TO_ARM, sample_of, split
+from robot_learning.offline.proposing.suspects import suspects_in
 from robot_learning.offline.rows import Rows
 from robot_learning.recordings import Recording
 from robot_learning.recordings.bags.survey import SCAN_SECTORS
@@ -112,26 +112,22 @@ class Proposal:
 
     def _weed(self) -> None:
         """Leave out what only the rows expose. Inputs that the user chose are only warned of."""
-        flaws = dict.fromkeys(suspects.clocks(self._rows), CLOCK)
-        doubts = dict.fromkeys(flaws, 'counts up like a clock')
-        if self.roles.label:
-            pooled = Rows.joined([replace(r, targets=r.faults) for r in self._rows])
-            for name, is_code in suspects.giveaways(pooled).items():
-                doubts.setdefault(name, 'gives the label away: it tells the classes apart alone')
-                if is_code:
-                    flaws.setdefault(name, 'the label in another form')
-        for name, target in suspects.copies_of_targets(max(self._rows, key=len)).items():
-            doubts.setdefault(name, f'gives the target {target} away: it is that in other units')
-        if not self.roles.inputs and len(flaws) < len(self._rows[0].columns):
+        found, columns = suspects_in(self._rows), self._rows[0].columns
+        flaws = {each.column: each.flaw for each in found if each.flaw}
+        if not self.roles.inputs and len(flaws) < len(columns):
             self.choice.drop_columns(lambda offer, column: flaws.get(column.name, ''))
         gone = {name for listing in self.choice.left_out.values() for name in listing}
-        kept = [name for name in self._rows[0].columns if name not in gone]
-        self._rows = [rows.select(kept) for rows in self._rows]
-        for name, doubt in doubts.items():
-            if name in kept:
-                self._warn(f'{name} {doubt}. Leave it out, unless the robot really measures it.')
-            elif flaws[name] != CLOCK:
-                self._warn(f'{name} {doubt}. It is left out.')
+        self._rows = [rows.select([c for c in columns if c not in gone]) for rows in self._rows]
+        doubted: dict[str, list[str]] = {}
+        for column, doubt, flaw in found:
+            # A lone sensor that tells the classes apart is only doing its job.
+            if column not in gone and len(self._inputs) > 1:
+                remedy = 'Leave it out, unless the robot really measures it.'
+                doubted.setdefault(f'{doubt}. {remedy}', []).append(column)
+            elif column in gone and flaw != CLOCK:
+                doubted.setdefault(f'{doubt}. It is left out.', []).append(column)
+        for text, own in doubted.items():
+            self._warn(f'{own[0]} {text}' if len(own) == 1 else f'Each of {listed(own)} {text}')
 
     def _check(self) -> list[Trial]:
         roles, rate = self.roles, _rate(max(self._rows, key=len))
@@ -209,7 +205,7 @@ class Proposal:
         reason = 'With no label or target, it learns what is normal and raises an alarm.'
         lines: list[Line] = [('models', ['fault_detector'], reason)]
         if seconds := _normal_seconds(self.split.taught):
-            reason = 'Seconds of learning before it arms. `replay --save` arms it at the end.'
+            reason = 'Seconds of learning before it arms. It should have met all that is normal.'
             lines.append(('fault_detector', {'alarm_after': seconds}, reason))
         return lines
 
@@ -237,6 +233,6 @@ def _why_nothing(survey: Survey) -> str:
         return f'{survey.path} has no messages. Check that the topics were being published.'
     problems = [s.problem for s in used if s.problem and not names.PLUMBING_TYPE.match(s.type)]
     held = listed([f'{stream.name} ({stream.type})' for stream in used if stream.type])
-    remedy = problems[0] if problems else '`robot-learning inspect` shows what it holds.'
+    remedy = problems[0] if problems else 'Find inputs with `inspect`, and give them with --input.'
     parts = [f'{survey.path} has no sensor values that change.', held and f'It holds {held}.']
     return ' '.join([*filter(None, parts), remedy])

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from robot_learning.offline.proposing import names
+from robot_learning.offline.proposing.inputs import CLOCK
 from robot_learning.offline.rows import Rows
 
 LEAST_ROWS = 40
@@ -13,7 +16,27 @@ LEAST_IN_CLASS = 10
 MOST_ROWS = 20_000
 
 
-def clocks(recordings: Sequence[Rows]) -> list[str]:
+class Suspect(NamedTuple):
+    column: str
+    doubt: str
+    # Why it is to be left out, where that is sure.
+    flaw: str = ''
+
+
+def suspects_in(recordings: Sequence[Rows]) -> list[Suspect]:
+    found = [Suspect(name, 'counts up like a clock', CLOCK) for name in _clocks(recordings)]
+    # Only some recordings may have the targets.
+    pooled = Rows.joined([replace(rows, targets=rows.targets[:, :0]) for rows in recordings])
+    for name, is_code in _giveaways(pooled).items():
+        doubt = 'gives the label away: alone, it tells the classes apart'
+        found.append(Suspect(name, doubt, 'the label in another form' if is_code else ''))
+    for name, target in _copies_of_targets(max(recordings, key=len)).items():
+        found.append(Suspect(name, f'gives the target away: it is {target} in other units'))
+    first_of_each = {each.column: each for each in reversed(found)}
+    return [each for each in found if first_of_each[each.column] is each]
+
+
+def _clocks(recordings: Sequence[Rows]) -> list[str]:
     """Return the columns that count up, even if they start over now and then."""
     rows = max(recordings, key=len).take(slice(MOST_ROWS))
     if len(rows) < LEAST_ROWS:
@@ -46,7 +69,7 @@ def _shuffled(rows: Rows) -> Rows:
     return rows.take(np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS])
 
 
-def giveaways(rows: Rows) -> dict[str, bool]:
+def _giveaways(rows: Rows) -> dict[str, bool]:
     """Return the columns that alone tell the label, and whether each is a mere code for it."""
     rows = _shuffled(rows.take(rows.labels != ''))
     sizes = Counter(rows.labels)
@@ -66,7 +89,7 @@ def giveaways(rows: Rows) -> dict[str, bool]:
     return found
 
 
-def copies_of_targets(rows: Rows) -> dict[str, str]:
+def _copies_of_targets(rows: Rows) -> dict[str, str]:
     """Return the columns that are a target in other units, each with that target."""
     rows = _shuffled(rows).take(slice(2000))
     return {
