@@ -1,0 +1,29 @@
+"""A fault detector in a running node."""
+
+from nodes.learner_rig import CLASSIFIER, Sensor
+from std_msgs.msg import Bool, Float64, String
+
+
+def test_a_freeze_arms_it_and_a_fault_taught_live_is_named(ros, learner):
+    ok, alarms = (learner.listen(Bool, f'fault_detector/{name}') for name in ('ok', 'alarm'))
+    health = learner.listen(Float64, 'fault_detector/health')
+    faults = learner.listen(String, 'fault_detector/fault')
+    process = learner.start({**CLASSIFIER, 'models': ['fault_detector'], 'max_age': 60.0})
+    sensor = Sensor(learner)
+    sensor.label('')
+    sensor.await_learner()
+    sensor.drive('tile', 400)
+    assert not ros.wait_for(lambda: ok)[-1].data
+    assert learner.set({'learning': False}).successful
+    sensor.drive('tile', 100)
+    ros.wait_for(lambda: ok[-1].data)
+
+    assert learner.set({'learning': True}).successful
+    sensor.label('slip')
+    sensor.drive('ice', 100)
+    ros.wait_for(lambda: alarms[-1].data and health[-1].data > 1 and not ok[-1].data)
+    assert 'alarm, from sensor.position[b]' in process.output
+
+    sensor.label('')
+    sensor.drive('ice', 400)
+    ros.wait_for(lambda: faults[-1].data == 'slip')
