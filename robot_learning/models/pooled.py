@@ -121,7 +121,7 @@ class Pooled(Classifier, Regressor):
             self.panel.remember(self._own(x), group, targets, max(weight, 1e-9))
 
     def settle(self) -> bool:
-        return self.panel.settle()
+        return self.panel.settle(self.period)
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         if self.origin is not None:

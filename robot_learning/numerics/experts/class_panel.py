@@ -7,11 +7,11 @@ import numpy as np
 from robot_learning.numerics.experts.committee import ClassCommittee
 from robot_learning.numerics.experts.lesson import Lesson, Standard, evenly, inclusion
 from robot_learning.numerics.experts.panel import Panel
-from robot_learning.numerics.experts.solved import Discriminant
+from robot_learning.numerics.experts.solved import Ridge
 
 STAND_IN_ROWS = 500
 # The stand-in has the whole say on a class of which this share is unseen.
-WHOLLY_UNSEEN = 0.85
+WHOLLY_UNSEEN = 0.9
 # Neighbouring samples err together, so only these of a stretch with one label are evidence.
 EVIDENCE_POSITIONS = (0, 8, 24)
 
@@ -20,7 +20,7 @@ class ClassPanel(Panel[ClassCommittee]):
     """Classes are numbered in the order that they were met."""
 
     saved = ('last_class', 'run_length')
-    stand_in_share = 0.5
+    stand_in_share = 0.6
 
     def __init__(self, width: int, experts: list[Any], budget: float, seed: int) -> None:
         super().__init__(width, experts, budget, seed)
@@ -40,7 +40,7 @@ class ClassPanel(Panel[ClassCommittee]):
         truths = np.eye(classes, dtype=np.float32)[groups]
         lesson = Lesson(standard.apply(rows), truths, weights, classifies=True, budget=self.budget)
         if stand_in or classes == 1:
-            return [ClassCommittee(standard, lesson, [Discriminant.name])]
+            return [ClassCommittee(standard, lesson, [Ridge.name])]
         lesson.hold_out()
         return [ClassCommittee(standard, lesson, list(self.experts))]
 

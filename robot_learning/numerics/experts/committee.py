@@ -9,16 +9,20 @@ from robot_learning.numerics.experts.lesson import Expert, Lesson, Standard
 from robot_learning.numerics.experts.nearby import Nearby, typical_error
 from robot_learning.numerics.experts.pools import ClassPool, NumberPool
 from robot_learning.numerics.experts.quadratic import Quadratic
-from robot_learning.numerics.experts.solved import Discriminant, Ridge, SparseProcess
+from robot_learning.numerics.experts.solved import Ridge, SparseProcess
 from robot_learning.saving.state import Saved
 
-# The trees come first, since they find out which columns matter to the others.
-FOR_CLASSES = (Boosting, Forest, Discriminant, SparseProcess, Quadratic)
-FOR_NUMBERS = (Boosting, Forest, Ridge, SparseProcess, Nearby)
+EXPERTS = {kind.name: kind for kind in (Boosting, Forest, Ridge, SparseProcess, Quadratic, Nearby)}
+LEAST_PART = 0.03
+NEWS_POWER = 2
 
 
 class Committee(Saved):
-    """Call `step` until `ready`. The lesson is dropped then, and the held-out scores remain."""
+    """Call `step` until `ready`. The lesson is dropped then, and the held-out scores remain.
+
+    `waiting` names the experts. Trees go first, as they find which columns matter to the others.
+    A list of columns in place of a name stands for a `Nearby` that reads only those.
+    """
 
     saved = ('standard', 'lesson', 'waiting', 'experts', 'shares', 'checks', 'scores')
 
@@ -45,7 +49,9 @@ class Committee(Saved):
                 self._weigh_columns(lesson)
             return cost
         if self.waiting:
-            self.experts.append(self.appoint(lesson, self.waiting.pop(0)))
+            name = self.waiting.pop(0)
+            expert = Nearby(lesson, name) if isinstance(name, list) else EXPERTS[name](lesson)
+            self.experts.append(expert)
             return 0.1
         cost = 0.2 + len(self.experts) * self.experts[0].held_out.size * 6e-5
         if self.pool_experts(lesson):
@@ -53,9 +59,6 @@ class Committee(Saved):
             for expert in self.experts:
                 expert.held_out = np.zeros(0)
         return cost
-
-    def appoint(self, lesson: Lesson, name: Any) -> Expert:
-        raise NotImplementedError
 
     def pool_experts(self, lesson: Lesson) -> bool:
         """Improve the experts' weights; return True when they are final."""
@@ -67,7 +70,8 @@ class Committee(Saved):
         # With few rows for each column the gains are chance, and would flatter the checks.
         rows, width = lesson.rows.shape
         belief = 0.85 * rows / (rows + 3 * width)
-        lesson.relevance = 1 - belief + belief * relevance / relevance.mean()
+        relevance = np.square(1 - belief + belief * relevance / relevance.mean())
+        lesson.relevance = relevance / relevance.mean()
 
 
 class ClassCommittee(Committee):
@@ -80,9 +84,6 @@ class ClassCommittee(Committee):
         # For each of its own classes, the number that the class has now, or -1 if forgotten.
         self.classes = np.arange(lesson.targets.shape[1])
         self.pool = ClassPool(len(names))
-
-    def appoint(self, lesson: Lesson, name: Any) -> Expert:
-        return next(kind for kind in FOR_CLASSES if kind.name == name)(lesson)
 
     def pool_experts(self, lesson: Lesson) -> bool:
         if lesson.fold_count:
@@ -102,7 +103,10 @@ class ClassCommittee(Committee):
     def answer(self, row: np.ndarray, classes: int) -> np.ndarray:
         """Return a probability for each of the present classes: 0 for one that it never met."""
         row = self.standard.apply(row)
-        answers = self.pool.probabilities(np.array([e.answer(row) for e in self.experts]))
+        scores = np.zeros((len(self.experts), len(self.classes)))
+        for number in np.flatnonzero(self.pool.weights):
+            scores[number] = self.experts[number].answer(row)
+        answers = self.pool.probabilities(scores)
         answers = np.bincount(self.classes + 1, answers + 1e-12, classes + 1)[1:]
         return answers / (answers.sum() or 1.0)
 
@@ -119,10 +123,7 @@ class ClassCommittee(Committee):
 
 
 class NumberCommittee(Committee):
-    """Its `scores` are each target's mean squared error, over its variance.
-
-    Among the names of its experts, a list of columns stands for a `Nearby` that reads only those.
-    """
+    """Its `scores` are each target's mean squared error, over its variance."""
 
     saved = ('targets', 'target_standard', 'pool', 'births', 'trusts')
 
@@ -145,11 +146,6 @@ class NumberCommittee(Committee):
     def nearby(self) -> list[Nearby]:
         return [expert for expert in self.experts if isinstance(expert, Nearby)]
 
-    def appoint(self, lesson: Lesson, name: Any) -> Expert:
-        if isinstance(name, list):
-            return Nearby(lesson, name)
-        return next(kind for kind in FOR_NUMBERS if kind.name == name)(lesson)
-
     def _keep_best_field(self, lesson: Lesson) -> None:
         """Each costs time in every answer."""
         fields = sorted(self.nearby[1:], key=lambda field: typical_error(lesson, field.held_out))
@@ -167,10 +163,25 @@ class NumberCommittee(Committee):
         truths, shares = lesson.targets[lesson.checked], lesson.checked_weights
         if not self.pool.improve(means, variances, truths, shares):
             return False
-        self.shares = (shares @ self.pool.weights(variances)).mean(axis=1)
+        parts = shares @ self.pool.weights(variances)
+        self.shares = parts.mean(axis=1)
+        heeded = self._heeded(lesson, parts)
+        self.experts = [expert for expert, kept in zip(self.experts, heeded) if kept]
+        self.shares = self.shares[heeded] / self.shares[heeded].sum()
+        self.pool.keep(heeded)
+        means, variances = means[heeded], variances[heeded]
+        self.pool.calibrate(means, variances, truths, shares)
         self.checks = len(shares)
         self.scores = shares @ np.square(self.pool.blend(means, variances)[0] - truths)
         return True
+
+    def _heeded(self, lesson: Lesson, parts: np.ndarray) -> np.ndarray:
+        """Mark the experts that are worth their time, by their part in each target."""
+        heeded = parts.max(axis=1) >= LEAST_PART
+        if lesson.hurried:
+            heeded &= parts.mean(axis=1) >= np.sort(parts.mean(axis=1))[-2:][0]
+        needed = [*self.nearby[:1], *(each for each in self.experts if isinstance(each, Ridge))]
+        return heeded | [expert in needed for expert in self.experts]
 
     @staticmethod
     def _variances(of_nearby: list[np.ndarray], means: np.ndarray) -> np.ndarray:
@@ -193,8 +204,9 @@ class NumberCommittee(Committee):
         known = np.isfinite(targets).all(axis=1)
         rows = self.standard.apply(rows[known])
         weights = np.interp(births[known], self.births, self.trusts, right=1.0)
+        in_lesson = np.count_nonzero(births[known] <= self.births[-1])
         for expert in self.nearby:
-            expert.recall(rows, targets[known], weights)
+            expert.recall(rows, targets[known], weights, in_lesson)
 
     def append(self, row: np.ndarray, targets: np.ndarray) -> None:
         targets = self._standard_targets(targets)
@@ -209,9 +221,13 @@ class NumberCommittee(Committee):
         row = self.standard.apply(row)
         posteriors = [expert.posterior(row) for expert in self.nearby]
         others = self.experts[: len(self.experts) - len(posteriors)]
-        means = np.array([*(e.answer(row) for e in others), *(mean for mean, _ in posteriors)])
+        means = np.array([*(e.answer(row) for e in others), *(each.means for each in posteriors)])
         means = means[:, None]
-        variances = self._variances([variance for _, variance in posteriors], means)
+        variances = self._variances([each.variances for each in posteriors], means)
+        if posteriors:
+            # Where rows have come since the lesson, the expert that uses them all knows best.
+            variances *= posteriors[0].news ** NEWS_POWER
+            variances[len(others)] = posteriors[0].variances
         values, deviations = self.pool.blend(means, variances)
         unit = self.target_standard.deviation
         return self.target_standard.mean + unit * values[0], unit * deviations[0]

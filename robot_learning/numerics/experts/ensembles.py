@@ -5,7 +5,7 @@ import numpy as np
 from robot_learning.numerics.experts.growth import Grove, Growth
 from robot_learning.numerics.experts.lesson import FOLDS, Expert, Lesson, inclusion, tempered
 
-FOREST_TREES, FOREST_DEPTH, FOREST_ROWS = 40, 18, 2000
+FOREST_TREES, FOREST_DEPTH, FOREST_ROWS = 32, 16, 2000
 # Bounds the size of the leaves where there are many classes or targets.
 FOREST_VALUES = 20_000
 BOOSTING_ROUNDS, BOOSTING_DEPTH, BOOSTING_ROWS = 100, 5, 700
@@ -28,7 +28,7 @@ class Ensemble(Expert):
     def step(self, lesson: Lesson, random: np.random.Generator) -> float:
         if self.growth is None:
             self.growth = self.plant(lesson, random)
-            return 0.3 + lesson.targets.size * 2e-5
+            return 0.6 + lesson.targets.size * 6e-5
         if len(self.growth.open) and self.growth.grove.depth < self.depth:
             cost = self.growth.cost
             self.growth.deepen(lesson.rows, random)
@@ -38,7 +38,7 @@ class Ensemble(Expert):
         self.harvest(lesson, growth, leaves)
         if self.done:
             self.batches = [Grove.joined(self.batches)]
-        return 0.2 + leaves.size * (growth.grove.depth + 2 * lesson.targets.shape[1]) * 1.2e-5
+        return 0.5 + leaves.size * (growth.grove.depth + 2 * lesson.targets.shape[1]) * 1.8e-5
 
     def plant(self, lesson: Lesson, random: np.random.Generator) -> Growth:
         raise NotImplementedError
@@ -60,19 +60,18 @@ class Forest(Ensemble):
     """Deep trees on random rows and columns, averaged."""
 
     name = 'forest'
-    saved = ('classifies', 'planted', 'wanted')
+    saved = ('planted', 'wanted')
     depth = FOREST_DEPTH
 
     def __init__(self, lesson: Lesson) -> None:
         super().__init__(lesson)
-        self.classifies = lesson.classifies
         self.planted = 0
         # Small trees are cheap, and need more company.
-        trees = FOREST_TREES * lesson.budget**0.5 * min(max(1500 / len(lesson.rows), 1), 5)
+        trees = FOREST_TREES * lesson.effort * min(max(1500 / len(lesson.rows), 1), 6)
         self.wanted = FOLDS * max(int(trees / FOLDS), 2)
 
     def _rows_for_a_tree(self, lesson: Lesson) -> float:
-        most = min(FOREST_ROWS * lesson.budget**0.5, FOREST_VALUES / lesson.targets.shape[1])
+        most = min(FOREST_ROWS * lesson.effort, FOREST_VALUES / lesson.targets.shape[1])
         return min(max(most, 500), len(lesson.rows))
 
     def _training_weights(self, lesson: Lesson, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -130,12 +129,11 @@ class Boosting(Ensemble):
     """
 
     name = 'boosted_trees'
-    saved = ('classifies', 'totals', 'best_rounds', 'best_loss')
+    saved = ('totals', 'best_rounds', 'best_loss')
     depth = BOOSTING_DEPTH
 
     def __init__(self, lesson: Lesson) -> None:
         super().__init__(lesson)
-        self.classifies = lesson.classifies
         # Each chain's answers so far, with shape (targets, chains, rows).
         self.totals = np.zeros((lesson.targets.shape[1], FOLDS, len(lesson.rows)), np.float32)
         self.best_rounds, self.best_loss = 0, 1e30
@@ -154,7 +152,7 @@ class Boosting(Ensemble):
         masses = curvatures.mean(axis=0)
         # Splits are sought among a sample that favours the rows which are still wrong.
         needs = np.sqrt(np.einsum('tcn,tcn->cn', slopes, slopes)) + 0.1 * masses
-        rows = BOOSTING_ROWS * lesson.budget**0.5
+        rows = BOOSTING_ROWS * lesson.effort
         chances = np.minimum(needs * (rows / (needs.sum(axis=1, keepdims=True) + 1e-12)), 0.9)
         picked = random.random(chances.shape) < chances
         width = lesson.rows.shape[1]
@@ -185,9 +183,7 @@ class Boosting(Ensemble):
             self.best_rounds, self.best_loss = len(self.batches), loss
             self.held_out = self._scores(unseen)
         rounds = len(self.batches)
-        if rounds >= min(
-            BOOSTING_ROUNDS * lesson.budget**0.5, self.best_rounds + BOOSTING_PATIENCE
-        ):
+        if rounds >= min(BOOSTING_ROUNDS * lesson.effort, self.best_rounds + BOOSTING_PATIENCE):
             self.done, self.totals = True, np.zeros(0)
             del self.batches[self.best_rounds :]
 

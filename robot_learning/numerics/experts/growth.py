@@ -21,9 +21,9 @@ class Grove(Saved):
 
     def __init__(self, trees: int) -> None:
         self.roots = np.arange(trees)
-        self.columns = np.zeros(trees, dtype=np.int32)
+        self.columns = np.zeros(trees, dtype=np.int64)
         self.cuts = np.full(trees, NO_CUT, dtype=np.float32)
-        self.children = np.arange(trees, dtype=np.int32)
+        self.children = np.arange(trees)
         self.values = np.zeros((trees, 0), dtype=np.float32)
         self.depth = 0
 
@@ -41,7 +41,7 @@ class Grove(Saved):
 
     def split(self, nodes: np.ndarray, columns: np.ndarray, cuts: np.ndarray) -> np.ndarray:
         """Give leaves two children each, and return those."""
-        new = len(self.cuts) + np.arange(2 * len(nodes), dtype=np.int32)
+        new = len(self.cuts) + np.arange(2 * len(nodes))
         self.columns[nodes], self.cuts[nodes], self.children[nodes] = columns, cuts, new[::2]
         self.columns = np.concatenate((self.columns, np.zeros_like(new)))
         self.cuts = np.concatenate((self.cuts, np.full(len(new), NO_CUT, dtype=np.float32)))
@@ -117,7 +117,7 @@ class Growth(Saved):
     @property
     def cost(self) -> float:
         """The milliseconds that the next level takes."""
-        return 0.35 + len(self.entries) * (self.tries + 25) * 1.2e-5
+        return 0.7 + len(self.entries) * (self.tries + 25) * 1.7e-5
 
     def deepen(self, rows: np.ndarray, random: np.random.Generator) -> None:
         if not len(self.open):

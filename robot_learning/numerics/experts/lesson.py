@@ -7,6 +7,8 @@ import numpy as np
 from robot_learning.saving.state import Saved
 
 FOLDS = 4
+# More standard scores than this are kept to three digits, for the sake of the model file.
+MOST_PRECISE_VALUES = 800_000
 LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
 # Past this many deviations a value grows with its logarithm, so that one column cannot rule.
 LINEAR_DEVIATIONS = 5.0
@@ -64,7 +66,10 @@ class Lesson(Saved):
     `checked` lists the rows that experts answer without having seen their fold.
     """
 
-    saved = ('rows', 'targets', 'weights', 'classifies', 'folds', 'checked', 'relevance', 'budget')
+    saved = (
+        *('brief_rows', 'targets', 'weights', 'classifies'),
+        *('folds', 'checked', 'relevance', 'effort', 'hurried'),
+    )
 
     def __init__(
         self,
@@ -74,14 +79,29 @@ class Lesson(Saved):
         *,
         classifies: bool,
         budget: float,
+        hurried: bool = False,
     ) -> None:
-        self.rows, self.targets = rows, targets.astype(np.float32)
+        self.brief_rows, self.targets = rows, targets.astype(np.float32)
+        if rows.size > MOST_PRECISE_VALUES:
+            self.brief_rows = rows.astype(np.float16)
         self.weights = weights / weights.mean()
-        self.classifies, self.budget = classifies, budget
+        self.classifies = classifies
+        # Scales each dimension of an expert's work, so that their product follows the budget.
+        self.effort = budget**0.5
+        # Whether samples come so fast that each answer has to be cheap.
+        self.hurried = hurried
         self.folds = np.zeros(len(rows), dtype=np.int64)
         self.checked = np.zeros(0, dtype=np.int64)
         # How much each column counts in a distance. The mean is 1.
         self.relevance = np.ones(rows.shape[1])
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        self._rows = self.brief_rows.astype(np.float32, copy=False)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._rows
 
     @property
     def fold_count(self) -> int:
@@ -156,14 +176,14 @@ class Expert(Saved):
     """
 
     name: ClassVar[str]
-    saved = ('done', 'held_out')
+    saved: tuple[str, ...] = ('classifies', 'done', 'held_out')
 
     def __init__(self, lesson: Lesson) -> None:
-        self.done = False
+        self.classifies, self.done = lesson.classifies, False
         self.held_out = np.zeros((len(lesson.checked), lesson.targets.shape[1]))
 
     def step(self, lesson: Lesson, random: np.random.Generator) -> float:
-        """Do a little work; return about how many milliseconds such work takes on a desktop."""
+        """Do a little work; return about how many milliseconds such work takes on a modest core."""
         raise NotImplementedError
 
     def answer(self, row: np.ndarray) -> np.ndarray:

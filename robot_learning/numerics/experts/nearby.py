@@ -1,15 +1,25 @@
 """An exact Gaussian process on the few remembered rows that are nearest to the question."""
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dtrtrs
 
 from robot_learning.numerics.experts.lesson import Expert, Lesson
 from robot_learning.numerics.experts.solved import matern
+from robot_learning.numerics.gaussians import cholesky
 
 WIDTH = 3.0
-NOISES = (0.002, 0.03, 0.5)
-NEIGHBOURS, FIELD_NEIGHBOURS = 56, 24
-CHECKS_A_STEP = 10
+NOISES, UNCHECKED_NOISE = (0.002, 0.03, 0.5), 0.005
+NEIGHBOURS, FEW_NEIGHBOURS = 64, 24
+CHECKS_A_STEP = 8
+
+
+class Posterior(NamedTuple):
+    means: np.ndarray
+    variances: np.ndarray
+    # How many times larger the variances would be without the rows that came after the lesson.
+    news: float
 
 
 def typical_error(lesson: Lesson, answers: np.ndarray) -> float:
@@ -57,10 +67,10 @@ class Nearby(Expert):
     def __init__(self, lesson: Lesson, field: list[int] | None = None) -> None:
         super().__init__(lesson)
         self.columns = np.array(field or range(lesson.rows.shape[1]))
-        relevance = lesson.relevance[self.columns]
+        relevance = np.sqrt(lesson.relevance[self.columns])
         self.scales = np.sqrt(relevance / relevance.sum()).astype(np.float32)
-        self.neighbours = FIELD_NEIGHBOURS if field else NEIGHBOURS
-        self.noise = NOISES[1]
+        self.neighbours = FEW_NEIGHBOURS if field or lesson.hurried else NEIGHBOURS
+        self.noise = UNCHECKED_NOISE
         # For each checked row and noise, the means and variances.
         self.tried = np.zeros((0, len(NOISES), 2, lesson.targets.shape[1]))
         self.held_out_variances = np.ones_like(self.held_out)
@@ -68,14 +78,17 @@ class Nearby(Expert):
 
     def reset_caches(self) -> None:
         self._recollection: Recollection | None = None
-        self._left_out = -1
+        self._left_out, self._rows_in_lesson = -1, 0
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
         return rows.take(self.columns, axis=-1) * self.scales
 
-    def recall(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+    def recall(
+        self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, in_lesson: int = 0
+    ) -> None:
         """Answer from these rows. They are not saved: give them again after a load."""
         self._recollection = Recollection(self._scaled(rows), targets.astype(float), weights.copy())
+        self._rows_in_lesson = in_lesson
 
     def append(self, row: np.ndarray, targets: np.ndarray) -> None:
         assert self._recollection is not None
@@ -93,9 +106,11 @@ class Nearby(Expert):
             self.recall(lesson.rows[seen], lesson.targets[seen], weights)
             self._left_out = fold
         rows = rows[np.logical_and.accumulate(lesson.folds[rows] == fold)]
-        answers = [self._posteriors(lesson.rows[row], NOISES) for row in rows]
+        answers = [
+            [each[:2] for each in self._posteriors(row, NOISES)] for row in lesson.rows[rows]
+        ]
         self.tried = np.concatenate((self.tried, answers))
-        return len(rows) * (0.1 + self.neighbours * 0.004 + lesson.rows.size * 4e-7)
+        return len(rows) * (0.2 + self.neighbours * 0.008 + lesson.rows.size * 4e-7)
 
     def _finish(self, lesson: Lesson) -> None:
         if len(self.tried):
@@ -107,10 +122,8 @@ class Nearby(Expert):
         self.tried, self.done = np.zeros(0), True
         self.reset_caches()
 
-    def _posteriors(
-        self, row: np.ndarray, noises: tuple[float, ...]
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return the means and variances for each noise. The kernel is Matérn plus linear."""
+    def _posteriors(self, row: np.ndarray, noises: tuple[float, ...]) -> list[Posterior]:
+        """Return one for each noise. The kernel is Matérn plus linear."""
         known = self._recollection
         assert known is not None
         row = self._scaled(row)
@@ -121,18 +134,21 @@ class Nearby(Expert):
         kernel = matern(lengths[:, None] + lengths - (2 / WIDTH**2) * products) + products
         right = np.column_stack((matern(lengths), known.targets.take(near, axis=0)))
         doubts = np.diag(1 / known.weights[near])
+        # Neighbours are in order of time, so the factor's first rows are that of the older ones.
+        older = np.searchsorted(near, self._rows_in_lesson)
         results = []
         for noise in noises:
-            solved = dposv(kernel + noise * doubts, right, lower=1, overwrite_a=1)[1]
-            explained = right[:, 0] @ solved
+            white = dtrtrs(cholesky(kernel + noise * doubts), right, lower=1)[0]
+            sums = white.T @ white
             # The signal's variance is estimated from the neighbours, with one row's worth of prior.
-            signal = ((right * solved).sum(axis=0)[1:] + 1) / (len(near) + 1)
-            results.append((explained[1:], signal * (noise + max(1 - explained[0], 0.0))))
+            signal = (sums.diagonal()[1:] + 1) / (len(near) + 1)
+            left = noise + max(1 - sums[0, 0], 0.0)
+            lately = white[older:, 0]
+            results.append(Posterior(sums[0, 1:], signal * left, 1 + lately @ lately / left))
         return results
 
-    def posterior(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean and variance of each target."""
+    def posterior(self, row: np.ndarray) -> Posterior:
         return self._posteriors(row, (self.noise,))[0]
 
     def answer(self, row: np.ndarray) -> np.ndarray:
-        return self.posterior(row)[0]
+        return self.posterior(row).means

@@ -11,6 +11,7 @@ from robot_learning.numerics.experts.panel import Panel
 
 # Targets share a committee if that leaves each of them this share of its rows.
 TOGETHER_SHARE = 0.6
+HURRIED_PERIOD = 0.006
 
 
 def companies(known: np.ndarray) -> list[list[int]]:
@@ -34,7 +35,7 @@ def companies(known: np.ndarray) -> list[list[int]]:
 class NumberPanel(Panel[NumberCommittee]):
     """Has a committee for each company of targets."""
 
-    stand_in_share = 0.7
+    stand_in_share = 0.6
 
     def reset_caches(self) -> None:
         self._recall([*self.committees, *self.stand_ins])
@@ -63,6 +64,7 @@ class NumberPanel(Panel[NumberCommittee]):
                 weights,
                 classifies=False,
                 budget=self.budget / len(groups),
+                hurried=self.period < HURRIED_PERIOD * len(groups) / self.budget,
             )
             if not stand_in:
                 lesson.hold_out()

@@ -2,10 +2,10 @@
 
 from robot_learning.saving.state import Saved
 
-# All in milliseconds of a desktop core.
-LONGEST_SLICE = 3.0
-AVERAGE_FOR_A_SAMPLE = 0.7
-FREE_AT_FIRST = 150.0
+# All in milliseconds of a modest core.
+LONGEST_SLICE = 6.0
+AVERAGE_FOR_A_SAMPLE = 1.4
+FREE_AT_FIRST = 400.0
 # The most of a core that a refit takes, however fast samples come.
 CORE_SHARE = 0.08
 
@@ -21,9 +21,12 @@ class Pace(Saved):
 
     def tick(self, period: float, budget: float) -> None:
         """A sample has passed."""
-        share = min(1000 * period * CORE_SHARE, LONGEST_SLICE) * min(budget, 1.0)
-        self.allowance = min(self.allowance, 0.0) + max(share, 0.01)
+        share = min(max(1000 * period * CORE_SHARE, 0.02), LONGEST_SLICE) * min(budget, 1.0)
+        self.allowance = min(self.allowance + share, LONGEST_SLICE)
         self.debt = max(self.debt - AVERAGE_FOR_A_SAMPLE * budget, -FREE_AT_FIRST)
+
+    def allow_a_slice(self) -> None:
+        self.allowance = LONGEST_SLICE
 
     def spend(self, milliseconds: float) -> None:
         self.allowance -= milliseconds

@@ -15,7 +15,7 @@ MOST_ROWS, LEAST_ROWS, MOST_VALUES = 8000, 200, 1_600_000
 REFIT_SHARE = 0.25
 # ...or when this many samples have passed without a truth.
 PAUSE_SAMPLES = 25
-REVIEW_GROWTH = 1.1
+REVIEW_GROWTH = 1.2
 Kind = TypeVar('Kind', bound=Committee)
 
 
@@ -28,7 +28,7 @@ class Panel(Saved, Generic[Kind]):
     saved: tuple[str, ...] = (
         *('experts', 'budget', 'random', 'memory', 'pace', 'watch'),
         *('committees', 'successors', 'stand_ins', 'unseen', 'taught', 'reviewed'),
-        *('fitted_to', 'fitting_to', 'refits', 'idle', 'urgent'),
+        *('fitted_to', 'fitting_to', 'refits', 'idle', 'urgent', 'period'),
     )
     # With more than this share of a group unseen, stand-ins are needed.
     stand_in_share: float
@@ -50,6 +50,7 @@ class Panel(Saved, Generic[Kind]):
         self.fitted_to = self.fitting_to = 0
         self.refits = self.idle = 0
         self.urgent = False
+        self.period = 1.0
         self.reset_caches()
 
     def convene(self, *, stand_in: bool) -> list[Kind]:
@@ -103,11 +104,12 @@ class Panel(Saved, Generic[Kind]):
         if not self.successors and self.fitted_to < self.memory.arrivals:
             self.urgent = True
 
-    def settle(self) -> bool:
+    def settle(self, period: float) -> bool:
         """Do a slice towards a first fit, after rows were only remembered. Return True if done."""
         if not self.committees and self.memory.size:
             self.urgent = not self.successors
-            self.advance(period=1.0)
+            self.pace.allow_a_slice()
+            self.advance(period)
             return False
         if len(self.unseen) < len(self.taught) or not self.up_to_date:
             self.review()
@@ -121,12 +123,13 @@ class Panel(Saved, Generic[Kind]):
 
     def advance(self, period: float) -> bool:
         """Let a sample's worth of time pass. Return True while there is more to do."""
+        self.period = period
         self.pace.tick(period, self.budget)
         self.idle += 1
         if not self.successors and self._refit_is_due():
             self.successors = self.convene(stand_in=False)
             self.fitting_to, self.urgent = self.memory.arrivals, False
-            self.pace.spend(0.5 + self.memory.rows.size * 6e-6)
+            self.pace.spend(0.5 + self.memory.rows.size * 1.5e-5)
         while self.successors and self.pace.may_work:
             unready = next((each for each in self.successors if not each.ready), None)
             if unready is None:

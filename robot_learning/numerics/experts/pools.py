@@ -95,12 +95,12 @@ class NumberPool(Saved):
         gradient += (FAVOUR_PULL + 2 * float(shares @ shares)) * self.favours[:, 0]
         rate = 0.2 * (1 - self.adam.steps / NUMBER_ROUNDS)
         self.favours -= rate * self.adam.direction(gradient.ravel()).reshape(self.favours.shape)
-        if self.adam.steps < NUMBER_ROUNDS:
-            return False
-        self._calibrate(means, variances, truths, shares)
-        return True
+        return self.adam.steps == NUMBER_ROUNDS
 
-    def _calibrate(
+    def keep(self, experts: np.ndarray) -> None:
+        self.favours, self.variance_gains = self.favours[experts], self.variance_gains[experts]
+
+    def calibrate(
         self, means: np.ndarray, variances: np.ndarray, truths: np.ndarray, shares: np.ndarray
     ) -> None:
         """Scale the deviations so that two of them cover what they would of a normal error."""
