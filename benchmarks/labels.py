@@ -134,6 +134,8 @@ def unknown_fold(fold: int) -> list[tuple[str, str, np.ndarray]]:
     config = config.changed({'features': ['window', 'scale'], 'models': ['bayes']})
     taught, results = frozen(config, teaching), []
     samples = [one for drive in drives_of(config, tests) for one in samples_of(taught, [drive])]
+    # Neighbouring windows overlap by 88%, so a third of them tell as much.
+    samples = samples[::3]
     terrains = np.array([terrain for terrain, _ in samples])
     for left_out in tests:
         pipeline, called = deepcopy(taught), []

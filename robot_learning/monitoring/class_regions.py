@@ -11,6 +11,8 @@ STRETCHES = 4
 MOST_ROWS = 3000
 # Wider rows are whitened column by column, since a covariance would take too long.
 FULL_COLUMNS = 512
+# Of the three measures in `ClassRegions`. Taught samples lie between classes too.
+WEIGHTS = np.array([1.0, 1.0, 0.5])
 
 
 def slots_by_class(memory: SampleMemory, label: int) -> dict[str, np.ndarray]:
@@ -31,9 +33,9 @@ def slots_by_class(memory: SampleMemory, label: int) -> dict[str, np.ndarray]:
 class ClassRegions(Saved):
     """Gaussians with one covariance, fitted to each class's rows.
 
-    It measures two distances to the nearest class. One is over all directions, and finds what is
-    strange. The other is along those that tell the classes apart, and finds what lies between or
-    beyond them, which the noise of hundreds of other directions would hide.
+    It measures how strange a row is to the nearest class in three ways. The distance over all
+    directions finds what is odd. The one along the directions that tell the classes apart is not
+    hidden by the noise of hundreds of others. The third is high where the next class is about as near.
     """
 
     saved = ('origin', 'gain', 'whitener', 'centres', 'axes')
@@ -67,14 +69,15 @@ class ClassRegions(Saved):
         return scaled if self.whitener is None else scaled.dot(self.whitener)
 
     def distances(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Map (n, d) rows to their nearest classes, and to (n, 2) distances."""
+        """Map (n, d) rows to their nearest classes, and to the (n, 3) measures."""
         white, centres = self._whiten(rows), self.centres
-        nearest = (np.square(centres).sum(axis=1) - 2 * white.dot(centres.T)).argmin(axis=1)
+        squares = np.square(centres).sum(axis=1) - 2 * white.dot(centres.T)
+        nearest, two_least = squares.argmin(axis=1), np.sort(squares, axis=1)[:, :2]
         away = white - centres[nearest]
-        overall = np.square(away).sum(axis=1)
-        apart = np.square(away.dot(self.axes)).sum(axis=1) if len(centres) > 1 else overall
+        sums = [np.square(x).sum(axis=1) for x in (away, away.dot(self.axes))]
+        margin = np.sqrt(two_least[:, -1] - two_least[:, 0])
         # The cube root of a chi-squared variable is nearly normal (Wilson and Hilferty, 1931).
-        return nearest, np.cbrt(np.column_stack((overall, apart)))
+        return nearest, np.column_stack((*np.cbrt(sums), -margin))
 
 
 def held_out_distances(
@@ -105,7 +108,9 @@ class Strangeness(Saved):
         self.ranked: list[float] = np.sort(self._scores(nearest, distances)).tolist()
 
     def _scores(self, nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        return ((distances - self.usual[nearest]) / self.spread[nearest]).sum(axis=1)
+        # Being very ordinary in one way does not make up for being strange in another.
+        sizes = (distances - self.usual[nearest]) / self.spread[nearest]
+        return np.maximum(sizes, -1).dot(WEIGHTS)
 
     def of(self, row: np.ndarray) -> float:
         return float(self._scores(*self.regions.distances(row[None]))[0])
