@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from river import anomaly, forest, linear_model, naive_bayes, preprocessing
+from river import forest, linear_model, naive_bayes, preprocessing
 
 from benchmarks import protocols
 from benchmarks.data import public, shipped
@@ -98,12 +98,3 @@ def panda() -> Scores:
     split = protocols.panda_taught_rows()
     truths, answers = [one.truth for one in samples[split:]], _regressed(samples, split)
     return {name: protocols.rmse(truths, own[split:]) for name, own in answers.items()}
-
-
-def half_space_trees(rows: Sequence[np.ndarray]) -> list[float]:
-    detector = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
-    scores = []
-    for row in map(_as_dict, rows):
-        scores.append(detector.score_one(row))
-        detector.learn_one(row)
-    return scores

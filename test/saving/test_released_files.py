@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures.fields import declared_fields
 from fixtures.own_types import OWN_TYPES, NearestMean
-from fixtures.playing import through_api, through_engine
+from fixtures.playing import make_rows, through_api, through_engine
 
 from robot_learning import Pipeline, register
+from robot_learning.decisions import DECISIONS
 from robot_learning.features import STAGES
 from robot_learning.models import MODELS
+from robot_learning.saving.migrations import FORMAT_VERSION
+from robot_learning.saving.state import Saved
 
 FOLDER = Path(__file__).parents[1] / 'fixtures'
 FILES = sorted(FOLDER.glob('format_*/*.npz'))
-CLASSES = ['tile', 'grass', 'sand', 'new']
-
-every_file = pytest.mark.parametrize('path', FILES, ids=lambda p: f'{p.parent.name}-{p.stem}')
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +41,11 @@ def document_of(path):
         return archive['document'].tobytes().decode()
 
 
+def classes_in(folder):
+    documents = ''.join(map(document_of, (FOLDER / folder).glob('*.npz')))
+    return set(re.findall(r'"class": "([\w.]+)", "state"', documents))
+
+
 def record_of(path):
     """Return the settings, some rows, and what the release answered through the API and engine."""
     record = json.loads(path.with_suffix('.json').read_text())
@@ -58,6 +64,16 @@ def record_of(path):
     }
 
 
+def cases(api_for='format_*/*'):
+    """Each file goes through the engine, and through the API unless it answers episodes."""
+    return [
+        pytest.param(path, way, id=f'{path.parent.name}-{path.stem}-{way}')
+        for path in FILES
+        for way in ('api', 'engine')
+        if way in record_of(path) and (way == 'engine' or path.match(api_for))
+    ]
+
+
 def assert_as_recorded(found, recorded):
     """A later release may tell more, but nothing else."""
     assert len(found) >= len(recorded)
@@ -71,58 +87,56 @@ def assert_as_recorded(found, recorded):
                 assert now == pytest.approx(told, abs=1e-6), model
 
 
-def lesson(count, period):
-    """Return rows like those that the files were taught, with one more class."""
-    random = np.random.default_rng(1)
-    numbers = np.repeat(random.integers(4, size=count // 10), 10)
-    rows = np.abs(random.normal(size=(count, 4))) + 2 * np.eye(4)[numbers]
-    return [
-        [*x, 1000 + n * period, CLASSES[number], x[0] - x[1] + 0.1 * x[2] * x[3]]
-        for n, (x, number) in enumerate(zip(rows.tolist(), numbers))
-    ]
-
-
 def test_the_files_hold_every_class_of_format_1():
-    documents = ''.join(map(document_of, FOLDER.glob('format_1/*.npz')))
-    held = set(re.findall(r'"class": "([\w.]+)", "state"', documents))
     built_in = (FOLDER / 'format_1' / 'classes.txt').read_text().split()
     own = [f'fixtures.own_types.{kind.__name__}' for kind in OWN_TYPES.values()]
     assert len(built_in) == 71
-    assert held == {*built_in, *own}
+    assert classes_in('format_1') == {*built_in, *own}
 
 
-@every_file
-def test_the_api_answers_as_it_did(path):
-    record = record_of(path)
-    found = through_api(Pipeline.load(path), record['rows'], learning=False)
-    assert_as_recorded(found, record['api'])
+def test_the_newest_files_hold_every_class_that_can_be_saved():
+    """If this fails, add to `fixtures/recipes.py` and run `make_fixture.py`."""
+    kinds = {Saved.classes_by_name[name] for name in declared_fields()}
+    bases = {base for kind in kinds for base in kind.__mro__[1:]}
+    registered = {*STAGES.values(), *MODELS.values(), *DECISIONS.values()}
+    wanted = {kind.saved_name for kind in kinds - (bases - registered)}
+    assert sorted(wanted - classes_in(f'format_{FORMAT_VERSION}')) == []
 
 
-@every_file
-def test_a_frozen_engine_answers_as_it_did(path):
-    record = record_of(path)
-    found = through_engine(Pipeline.load(path), record['settings'], record['rows'], learning=False)
-    assert_as_recorded(found, record['engine'])
-
-
-@every_file
-@pytest.mark.parametrize('way', ['api', 'engine'])
-def test_learning_goes_on_and_is_saved(path, way, tmp_path):
-    record, pipeline = record_of(path), Pipeline.load(path)
-    period = record['rows'][1][4] - record['rows'][0][4]
-    rows = lesson(160, period)
-    taught, asked = rows[:150], rows[150:]
+def play(way, pipeline, settings, rows, *, learning):
     if way == 'engine':
-        through_engine(pipeline, record['settings'], taught, learning=True)
-    else:
+        return through_engine(pipeline, settings, rows, learning=learning)
+    if learning:
         # `replay --frozen --save` wrote its flag into format 1.
         pipeline.set({'learning': True})
-        through_api(pipeline, taught, learning=True)
+    return through_api(pipeline, rows, learning=learning)
+
+
+@pytest.mark.parametrize(('path', 'way'), cases())
+def test_it_answers_as_it_did(path, way):
+    record = record_of(path)
+    found = play(way, Pipeline.load(path), record['settings'], record['rows'], learning=False)
+    assert_as_recorded(found, record[way])
+
+
+@pytest.mark.run_once
+@pytest.mark.parametrize(('path', 'way'), cases(api_for='format_1/*'))
+def test_learning_goes_on_and_is_saved(path, way, tmp_path):
+    record, pipeline = record_of(path), Pipeline.load(path)
+    settings, period = record['settings'], record['rows'][1][4] - record['rows'][0][4]
+    # A fault detector tells nothing until it has seen enough to arm.
+    count = 400 if path.stem == 'unarmed' else 160
+    rows = make_rows(count, classes=4, seed=1, start=1000.0, period=period)
+    play(way, pipeline, settings, rows[:-10], learning=True)
+    pipeline.finish()
     pipeline.save(tmp_path / 'model.npz')
 
-    before = through_api(Pipeline.load(path), asked, learning=False)[-1]
-    after = through_api(Pipeline.load(tmp_path / 'model.npz'), asked, learning=False)[-1]
-    for model, told in after.items():
-        assert told is not None and told != before[model], model
+    before, after = (
+        play(way, Pipeline.load(file), settings, rows[-10:], learning=False)
+        for file in (path, tmp_path / 'model.npz')
+    )
+    for model, told in after[-1].items():
+        assert told is not None, model
+        assert [each[model] for each in after] != [each[model] for each in before], model
         if told['#label'] is not None:
             assert 'new' in map(str.lower, told), model
