@@ -125,8 +125,8 @@ def test_learning_goes_on_and_is_saved(path, way, tmp_path):
     record, pipeline = record_of(path), Pipeline.load(path)
     settings, period = record['settings'], record['rows'][1][4] - record['rows'][0][4]
     # A fault detector tells nothing until it has seen enough to arm.
-    count = 400 if path.stem == 'unarmed' else 160
-    rows = make_rows(count, classes=4, seed=1, start=1000.0, period=period)
+    count, run = (800, 200) if path.stem == 'unarmed' else (160, 10)
+    rows = make_rows(count, classes=4, seed=1, run=run, start=1000.0, period=period)
     play(way, pipeline, settings, rows[:-10], learning=True)
     pipeline.finish()
     pipeline.save(tmp_path / 'model.npz')
