@@ -13,11 +13,12 @@ from robot_learning.settings import Flag, Number
 # A link's angle to gravity is a sum over the joints that turn about parallel axes. Each entry
 # gives the joints' signs, from the base on. An axis may point either way, hence the differences.
 # All possible sums would fit the taught poses as well, and others far worse.
-LINKS_OF_TWO = {'sum': (1, 1), 'difference': (1, -1)}
-LINKS_OF_THREE = {'sum': (0, 1, 1), 'difference': (0, 1, -1), 'total': (1, 1, 1)}
-LINKS_UP_TO_SIX = {'sum': (0, 1, 1), 'difference': (0, 1, -1), 'total': (0, 1, 1, 1)}
+Links = dict[str, tuple[int, ...]]
+LINKS_OF_TWO: Links = {'sum': (1, 1), 'difference': (1, -1)}
+LINKS_OF_THREE: Links = {'sum': (0, 1, 1), 'difference': (0, 1, -1), 'total': (1, 1, 1)}
+LINKS_UP_TO_SIX: Links = {'sum': (0, 1, 1), 'difference': (0, 1, -1), 'total': (0, 1, 1, 1)}
 # With seven joints, the third rolls the upper arm and the elbow is the fourth.
-LINKS_OF_SEVEN = {
+LINKS_OF_SEVEN: Links = {
     'sum': (0, 1, 1),
     'difference': (0, 1, -1),
     'elbow_sum': (0, 1, 0, 1),
@@ -27,7 +28,7 @@ LINKS_OF_SEVEN = {
 FURTHEST_TURN = 4 * math.pi
 
 
-def _links(joints: int) -> dict[str, tuple[int, ...]]:
+def _links(joints: int) -> Links:
     if joints < 4:
         return {2: LINKS_OF_TWO, 3: LINKS_OF_THREE}.get(joints, {})
     return LINKS_UP_TO_SIX if joints < 7 else LINKS_OF_SEVEN

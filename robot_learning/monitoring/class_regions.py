@@ -35,7 +35,8 @@ class ClassRegions(Saved):
 
     It measures how strange a row is to the nearest class in three ways. The distance over all
     directions finds what is odd. The one along the directions that tell the classes apart is not
-    hidden by the noise of hundreds of others. The third is high where the next class is about as near.
+    hidden by the noise of hundreds of others. The third is high where the next class is about as
+    near.
     """
 
     saved = ('origin', 'gain', 'whitener', 'centres', 'axes')
