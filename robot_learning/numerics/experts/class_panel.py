@@ -1,5 +1,6 @@
 """The panel that learns classes."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,16 @@ import numpy as np
 from robot_learning.numerics.experts.committee import ClassCommittee
 from robot_learning.numerics.experts.lesson import Lesson, Standard, evenly, inclusion
 from robot_learning.numerics.experts.panel import Panel
+from robot_learning.numerics.experts.realigning import realigned
 from robot_learning.numerics.experts.solved import Ridge
 
 STAND_IN_ROWS = 500
 # The stand-in has the whole say on a class of which this share is unseen.
 WHOLLY_UNSEEN = 0.9
 # Neighbouring samples err together, so only these of a stretch with one label are evidence.
-EVIDENCE_POSITIONS = (0, 8, 24)
+EVIDENCE_POSITIONS = (0, 4, 12, 32)
+# This many samples without a label end a stretch.
+RUN_BREAK = 5
 
 
 class ClassPanel(Panel[ClassCommittee]):
@@ -29,6 +33,7 @@ class ClassPanel(Panel[ClassCommittee]):
     def convene(self, *, stand_in: bool) -> list[ClassCommittee]:
         memory, classes = self.memory, len(self.taught)
         rows, groups, trusts = memory.rows, memory.groups, memory.trusts()
+        births = memory.births
         # How long a class was taught says something of how common it is, but not all.
         priors = np.sqrt(np.bincount(groups, memory.counts, classes))
         weights = trusts * (priors / (np.bincount(groups, trusts, classes) + 1e-12))[groups]
@@ -36,6 +41,11 @@ class ClassPanel(Panel[ClassCommittee]):
             chances = inclusion(np.sqrt(weights / priors[groups]), max(STAND_IN_ROWS, 4 * classes))
             few = evenly(chances)
             rows, groups, weights = rows[few], groups[few], (weights / chances)[few]
+            births = births[few]
+        for era, end in pairwise([*memory.eras, memory.arrivals]):
+            count = np.searchsorted(births, end)
+            moved = realigned(rows[:count], groups[:count], births[:count] < era)
+            rows = np.concatenate((moved, rows[count:]))
         standard = Standard(rows, weights)
         truths = np.eye(classes, dtype=np.float32)[groups]
         lesson = Lesson(standard.apply(rows), truths, weights, classifies=True, budget=self.budget)
@@ -60,15 +70,15 @@ class ClassPanel(Panel[ClassCommittee]):
         return say * quick + max(1 - say @ quick, 0.0) * rest / rest.sum()
 
     def learn(self, row: np.ndarray, number: int) -> None:
-        self.run_length = self.run_length + 1 if number == self.last_class else 0
+        same_run = number == self.last_class and self.idle < RUN_BREAK
+        self.run_length = self.run_length + 1 if same_run else 0
         self.last_class = number
-        known = number < len(self.unseen) and self.unseen[number] < self.stand_in_share
+        known = number < len(self.unseen) and self.unseen[number] <= self.stand_in_share
         if known and self.run_length in EVIDENCE_POSITIONS:
-            committee = self.committees[0]
-            recall = committee.recalls(len(self.taught))[number]
+            committee, classes = self.committees[0], len(self.taught)
+            recall = float(committee.recalls(classes)[number])
             if np.isfinite(recall):
-                missed = committee.answer(row, len(self.taught)).argmax() != number
-                self.notice(bool(missed), 1 - float(recall))
+                self.notice(bool(committee.answer(row, classes).argmax() != number), 1 - recall)
         self.remember(row, number, [], 1.0)
         self.review_if_due(number)
 

@@ -122,10 +122,15 @@ class ClassCommittee(Committee):
         self.classes[self.classes > number] -= 1
 
 
+def with_era(rows: np.ndarray, births: np.ndarray, era: int | None) -> np.ndarray:
+    """After a drift, add a column that marks the rows since, so experts can learn what changed."""
+    return rows if era is None else np.column_stack((rows, births >= era))
+
+
 class NumberCommittee(Committee):
     """Its `scores` are each target's mean squared error, over its variance."""
 
-    saved = ('targets', 'target_standard', 'pool', 'births', 'trusts')
+    saved = ('targets', 'target_standard', 'pool', 'births', 'trusts', 'era')
 
     def __init__(
         self,
@@ -135,10 +140,12 @@ class NumberCommittee(Committee):
         targets: list[int],
         target_standard: Standard,
         births: np.ndarray,
+        era: int | None,
     ) -> None:
         super().__init__(standard, lesson, names)
         self.targets, self.target_standard = targets, target_standard
         self.pool: NumberPool | None = None
+        self.era = era
         # When each of the lesson's rows arrived, and how far it was trusted.
         self.births, self.trusts = births, lesson.weights / lesson.weights.max()
 
@@ -193,6 +200,9 @@ class NumberCommittee(Committee):
             variances[: -len(of_nearby)] = of_nearby[0]
         return variances
 
+    def _standard_row(self, row: np.ndarray) -> np.ndarray:
+        return self.standard.apply(row if self.era is None else np.append(row, np.float32(1)))
+
     def _standard_targets(self, targets: np.ndarray) -> np.ndarray:
         return self.target_standard.unbounded(targets[..., self.targets])
 
@@ -202,7 +212,7 @@ class NumberCommittee(Committee):
             return
         targets = self._standard_targets(targets)
         known = np.isfinite(targets).all(axis=1)
-        rows = self.standard.apply(rows[known])
+        rows = self.standard.apply(with_era(rows, births, self.era)[known])
         weights = np.interp(births[known], self.births, self.trusts, right=1.0)
         in_lesson = np.count_nonzero(births[known] <= self.births[-1])
         for expert in self.nearby:
@@ -211,14 +221,14 @@ class NumberCommittee(Committee):
     def append(self, row: np.ndarray, targets: np.ndarray) -> None:
         targets = self._standard_targets(targets)
         if np.isfinite(targets).all():
-            row = self.standard.apply(row)
+            row = self._standard_row(row)
             for expert in self.nearby:
                 expert.append(row, targets)
 
     def answer(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the values and deviations of its targets."""
         assert self.pool is not None
-        row = self.standard.apply(row)
+        row = self._standard_row(row)
         posteriors = [expert.posterior(row) for expert in self.nearby]
         others = self.experts[: len(self.experts) - len(posteriors)]
         means = np.array([*(e.answer(row) for e in others), *(each.means for each in posteriors)])

@@ -5,7 +5,7 @@ import math
 from robot_learning.saving.state import Saved
 
 # Log odds. Five to seven misses in a row reach it.
-ENOUGH_EVIDENCE = 10.0
+ENOUGH_EVIDENCE = 9.0
 # The share of otherwise right answers that a drift is taken to spoil.
 SPOILT_SHARE = 0.4
 LEAST_MISS_RATE = 0.05
@@ -15,8 +15,8 @@ class DriftWatch(Saved):
     """A cumulative sum of the log odds that misses have become more frequent.
 
     >>> watch = DriftWatch()
-    >>> [watch.notice(True, birth, expected=0.02) for birth in range(100, 106)]
-    [None, None, None, None, None, 100]
+    >>> [watch.notice(True, birth, expected=0.02) for birth in range(100, 105)]
+    [None, None, None, None, 100]
     """
 
     saved = ('evidence', 'since', 'miss_rate')

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.numerics.experts.committee import NumberCommittee
+from robot_learning.numerics.experts.committee import NumberCommittee, with_era
 from robot_learning.numerics.experts.lesson import Lesson, Standard
 from robot_learning.numerics.experts.nearby import Nearby
 from robot_learning.numerics.experts.panel import Panel
@@ -49,11 +49,12 @@ class NumberPanel(Panel[NumberCommittee]):
     def convene(self, *, stand_in: bool) -> list[NumberCommittee]:
         memory = self.memory
         known, trusts = np.isfinite(memory.truths), memory.trusts()
+        era = memory.eras[-1] if memory.eras else None
         groups, committees = companies(known), []
         for targets in groups:
             mine = known[:, targets].all(axis=1)
             rows, truths, weights = (
-                memory.rows[mine],
+                with_era(memory.rows, memory.births, era)[mine],
                 memory.truths[mine][:, targets],
                 trusts[mine],
             )
@@ -71,7 +72,7 @@ class NumberPanel(Panel[NumberCommittee]):
             experts = list(self.experts) if lesson.fold_count else [Nearby.name]
             committees.append(
                 NumberCommittee(
-                    standard, lesson, experts, targets, target_standard, memory.births[mine]
+                    standard, lesson, experts, targets, target_standard, memory.births[mine], era
                 )
             )
         return committees

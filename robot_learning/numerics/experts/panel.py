@@ -28,7 +28,7 @@ class Panel(Saved, Generic[Kind]):
     saved: tuple[str, ...] = (
         *('experts', 'budget', 'random', 'memory', 'pace', 'watch'),
         *('committees', 'successors', 'stand_ins', 'unseen', 'taught', 'reviewed'),
-        *('fitted_to', 'fitting_to', 'refits', 'idle', 'urgent', 'period'),
+        *('fitted_to', 'fitting_to', 'refits', 'idle', 'unlabelled', 'urgent', 'period'),
     )
     # With more than this share of a group unseen, stand-ins are needed.
     stand_in_share: float
@@ -48,7 +48,9 @@ class Panel(Saved, Generic[Kind]):
         self.reviewed: list[int] = []
         # The arrivals that the committees and their successors know.
         self.fitted_to = self.fitting_to = 0
-        self.refits = self.idle = 0
+        self.refits = 0
+        # Samples since the last truth, and samples without one since the first row that no refit has.
+        self.idle = self.unlabelled = 0
         self.urgent = False
         self.period = 1.0
         self.reset_caches()
@@ -63,6 +65,8 @@ class Panel(Saved, Generic[Kind]):
             self.taught.append(0)
             self.reviewed.append(0)
         self.taught[group] += 1
+        if self.fitting_to == self.memory.arrivals:
+            self.unlabelled = 0
         self.idle = 0
         return self.memory.add(row, group, targets, self.random, count)
 
@@ -76,9 +80,13 @@ class Panel(Saved, Generic[Kind]):
         """Measure how much the committees have not seen, and refit the stand-ins if need be."""
         memory, groups = self.memory, self.memory.groups
         trusts = memory.trusts()
-        new = np.where(memory.births >= self.fitted_to, trusts, 0.0)
+        era = memory.eras[-1] if memory.eras else 0
+        trusts[memory.births < era] *= 1e-3
+        seen = np.where(memory.births < self.fitted_to, trusts, 0.0)
         totals = np.bincount(groups, trusts, len(self.taught))
-        self.unseen = np.bincount(groups, new, len(self.taught)) / (totals + 1e-12)
+        self.unseen = 1 - np.bincount(groups, seen, len(self.taught)) / (totals + 1e-30)
+        if self.fitted_to <= era:
+            self.unseen[:] = 1.0
         self.stand_ins = []
         if self.unseen.max(initial=0.0) > self.stand_in_share:
             self.stand_ins = self.convene(stand_in=True)
@@ -87,15 +95,12 @@ class Panel(Saved, Generic[Kind]):
                 stand_in.step(self.random)
 
     def notice(self, missed: bool, expected: float) -> None:
-        """Weigh the committees' answer for the row that comes next as evidence of a drift."""
-        memory = self.memory
-        if memory.eras and memory.eras[-1] >= self.fitted_to:
-            return
-        since = self.watch.notice(missed, memory.arrivals, expected)
+        """Weigh the answer for the row that comes next as evidence of a drift."""
+        since = self.watch.notice(missed, self.memory.arrivals, expected)
         if since is not None:
-            memory.begin_era(since)
+            self.memory.begin_era(since)
             self.taught, self.reviewed = [0] * len(self.taught), [0] * len(self.taught)
-            self.successors, self.urgent = [], True
+            self.successors = []
 
     def wrap_up(self) -> None:
         """Refit to everything, without waiting."""
@@ -125,6 +130,8 @@ class Panel(Saved, Generic[Kind]):
         """Let a sample's worth of time pass. Return True while there is more to do."""
         self.period = period
         self.pace.tick(period, self.budget)
+        if self.idle:
+            self.unlabelled += 1
         self.idle += 1
         if not self.successors and self._refit_is_due():
             self.successors = self.convene(stand_in=False)
@@ -147,7 +154,11 @@ class Panel(Saved, Generic[Kind]):
         if self.up_to_date:
             return False
         overdue = self.memory.arrivals - self.fitted_to >= self.memory.capacity
-        wanted = overdue or self.idle > PAUSE_SAMPLES or self.unseen.max(initial=0.0) >= REFIT_SHARE
+        wanted = (
+            overdue
+            or self.unlabelled > PAUSE_SAMPLES
+            or self.unseen.max(initial=0.0) >= REFIT_SHARE
+        )
         return self.urgent or (wanted and self.pace.may_begin)
 
     def _hand_over(self) -> None:
