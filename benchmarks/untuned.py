@@ -66,10 +66,10 @@ def terrain_splits(split: str) -> Iterator[Split]:
 
 
 def pipeline_for(split: Split) -> Pipeline:
+    settings = {'inputs': split.columns, 'models': ['auto']}
     if split.truths.ndim == 1:
-        return Pipeline(split.columns, label='truth', models=['auto'])
-    targets = [f'target{number}' for number in range(split.truths.shape[1])]
-    return Pipeline(split.columns, targets=targets, models=['auto'])
+        return Pipeline({**settings, 'label': 'truth'})
+    return Pipeline({**settings, 'targets': [f'target{n}' for n in range(split.truths.shape[1])]})
 
 
 def frozen_answers(split: Split) -> list[Prediction]:
