@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from robot_learning.cli import common
 from robot_learning.cli.summary import score_lines
 from robot_learning.config.config_text import INDENT, as_yaml, comment
+from robot_learning.offline.labels import short_names
 from robot_learning.offline.proposing.proposal import Proposal
 from robot_learning.offline.proposing.roles import Roles
 from robot_learning.text import listed
@@ -67,7 +68,7 @@ def _verdict(proposal: Proposal) -> Iterator[str]:
 
 
 def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[str]) -> list[str]:
-    names = listed([path.name for path in arguments.recordings])
+    names = listed(short_names(arguments.recordings))
     labels = f' --labels {shlex.quote(str(arguments.labels))}' if arguments.labels else ''
     texts = [
         f'A config for {names}. Save it to a file, then run:',

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from robot_learning.offline.labels import short_names
 from robot_learning.pipeline.head import Head
 from robot_learning.report import honesty, markup, score_tables, timelines
 from robot_learning.report.drawing import house_style
@@ -14,7 +15,7 @@ from robot_learning.report.trace import Trace
 from robot_learning.text import listed
 
 MOST_INPUTS = 12
-MOST_RECORDINGS = 30
+MOST_RECORDINGS = 12
 TASKS = {'classify': 'learns classes', 'regress': 'learns numbers', 'describe': 'needs no truth'}
 
 
@@ -46,7 +47,7 @@ def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
 def _overview(trace: Trace, summary: dict[str, Any]) -> Iterator[str]:
     replay = trace.replay
     options = replay.engine.config.options
-    names = listed([recording.path.name for recording in replay.recordings], MOST_RECORDINGS)
+    names = listed(short_names([each.path for each in replay.recordings]), MOST_RECORDINGS)
     yield f'<p>{markup.text(names)}</p>'
     chain = ' → '.join([f'{len(replay.pipeline.columns):,} columns', *options.features])
     learned = f'{summary["samples_learned"]:,} learned' if replay.learning else 'frozen'
