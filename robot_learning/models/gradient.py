@@ -21,7 +21,8 @@ RELEARN_BATCH = 8
 # A new sample is weighed against at most this many remembered ones, however many classes there are.
 MOST_REHEARSED = 48
 # In a block, each remembered row stands in for several, so this many for each new row are enough.
-DRAWS_PER_ROW = 2
+# A short block can afford more.
+DRAWS_PER_ROW, CHEAP_DRAWS = 2, 112
 
 
 class GradientModel(BlockModel):
@@ -155,7 +156,7 @@ class GradientModel(BlockModel):
         """Descend on new samples, mixed with remembered ones."""
         count, memory = len(rows), self.samples
         for_each = min(self.rehearsal * len(memory.groups), MOST_REHEARSED)
-        slots, keys = memory.draw(min(for_each * count, for_each + DRAWS_PER_ROW * (count - 1)))
+        slots, keys = memory.draw(min(for_each * count, max(DRAWS_PER_ROW * count, CHEAP_DRAWS)))
         if self.classifies:
             encoded = self.encode([*truths, *keys])
         else:
