@@ -155,7 +155,7 @@ class Head(Saved):
         """A model that forgets must not lag by much of its half-life."""
         model = self.model
         half_life = model.half_life / model.period or math.inf
-        return max(int(min(model.longest_block, half_life / 16)), 1)
+        return max(round(min(model.longest_block, half_life / 16)), 1)
 
     def advance(self) -> bool:
         return self.model.built_in and self.model.advance()

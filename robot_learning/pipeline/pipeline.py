@@ -172,7 +172,7 @@ class Pipeline(Saved):
     def predict(self, row: Numbers, *, time: float | None = None) -> Answers:
         """Like `step`, but nothing is scored or learned. The row still enters any windows."""
         row = arguments.as_row(row, len(self.columns))
-        return self._only_answer(self.answer(self._keep_time(time), row))
+        return self._only_answer(self.answer(self._keep_time(time), row, to_learn=False))
 
     def _only_answer(self, sample: Sample | None) -> Answers:
         if sample is None:
@@ -223,11 +223,13 @@ class Pipeline(Saved):
         steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
         return [self.predict(x, time=time) for x, _, _, time in steps]
 
-    def answer(self, time: float, row: Any, gate_opened: float | None = None) -> Sample | None:
+    def answer(
+        self, time: float, row: Any, gate_opened: float | None = None, *, to_learn: bool = True
+    ) -> Sample | None:
         """The first half of a step: a row in, and a sample with its predictions out.
 
         None means that the row completes no sample. With a gate, `gate_opened` is the time since
-        which it has been open.
+        which it has been open. A row that is not `to_learn` changes nothing that is saved.
         """
         tally, trainer = self._tally, self.trainer
         chain = trainer.chain
@@ -239,7 +241,7 @@ class Pipeline(Saved):
         self._last_row = row
         tally.rows += 1
 
-        x = chain.push(time, row, self._options.learning)
+        x = chain.push(time, row, to_learn and self._options.learning)
         if x is None:
             return None
         tally.samples += 1

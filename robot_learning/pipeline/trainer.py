@@ -130,7 +130,7 @@ class Trainer(Saved):
         """Work out the lengths of the block at which something is next to be done."""
         # Rows without time count as exactly one second each, which says nothing of real time.
         timed = self.period not in (0.0, 1.0)
-        longest = max(int(WAIT_SECONDS / self.period), LEAST_WAIT) if timed else LONGEST_BLOCK
+        longest = max(round(WAIT_SECONDS / self.period), LEAST_WAIT) if timed else LONGEST_BLOCK
         room = min(BLOCK_VALUES // self.memory.rows.shape[1], LONGEST_BLOCK)
         # After a surprise the stages have much to catch up with, so blocks start short again.
         settled = self.samples - len(self.block) - self.review_from
