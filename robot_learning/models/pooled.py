@@ -74,6 +74,7 @@ class Pooled(Classifier, Regressor):
     def add_outputs(self, names: Sequence[str]) -> None:
         super().add_outputs(names)
         if isinstance(self.panel, ClassPanel):
+            # Made without a `task`, it learns numbers from the moment that it has targets.
             self.panel = self._new_panel()
         self.panel.memory.widen_targets(len(self.outputs))
         self.panel.reset_caches()

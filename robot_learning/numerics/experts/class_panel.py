@@ -12,6 +12,8 @@ from robot_learning.numerics.experts.realigning import realigned
 from robot_learning.numerics.experts.solved import Ridge
 
 STAND_IN_ROWS = 500
+# Bounds a refit's rows times classes, and so the length of its slices.
+MOST_SCORES = 200_000
 # The stand-in has the whole say on a class of which this share is unseen.
 WHOLLY_UNSEEN = 0.9
 # Neighbouring samples err together, so only these of a stretch with one label are evidence.
@@ -37,8 +39,9 @@ class ClassPanel(Panel[ClassCommittee]):
         # How long a class was taught says something of how common it is, but not all.
         priors = np.sqrt(np.bincount(groups, memory.counts, classes))
         weights = trusts * (priors / (np.bincount(groups, trusts, classes) + 1e-12))[groups]
-        if stand_in:
-            chances = inclusion(np.sqrt(weights / priors[groups]), max(STAND_IN_ROWS, 4 * classes))
+        most = max(STAND_IN_ROWS, 4 * classes) if stand_in else MOST_SCORES / classes
+        if len(rows) > most:
+            chances = inclusion(np.sqrt(weights / priors[groups]), most)
             few = evenly(chances)
             rows, groups, weights = rows[few], groups[few], (weights / chances)[few]
             births = births[few]

@@ -15,7 +15,7 @@ BOOSTING_RATE, BOOSTING_PATIENCE = 0.2, 12
 class Ensemble(Expert):
     """Grows batches of trees, whose leaves add up to the answer."""
 
-    saved = ('batches', 'growth', 'gains')
+    saved: tuple[str, ...] = ('batches', 'growth', 'gains')
     depth: int
 
     def __init__(self, lesson: Lesson) -> None:

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.numerics.experts.committee import NumberCommittee, with_era
 from robot_learning.numerics.experts.lesson import Lesson, Standard
 from robot_learning.numerics.experts.nearby import Nearby
+from robot_learning.numerics.experts.number_committee import NumberCommittee, with_era
 from robot_learning.numerics.experts.panel import Panel
 
 # Targets share a committee if that leaves each of them this share of its rows.
 TOGETHER_SHARE = 0.6
+# At shorter intervals between samples, in seconds, only the best experts are asked.
 HURRIED_PERIOD = 0.006
 
 
@@ -101,21 +102,30 @@ class NumberPanel(Panel[NumberCommittee]):
             misses = misses[np.isfinite(misses)]
             if len(misses):
                 self.notice(bool(np.square(misses).mean() > 4), 0.0)
-        if self.remember(row, 0, truths, 1.0):
+        thinned = self.remember(row, 0, truths, 1.0)
+        answering, self._asked = self.stand_ins or self.committees, None
+        if self._speaks_first(targets, answering) or (thinned and self._has_lost_a_target()):
+            self.committees, self.successors, self.fitted_to = [], [], 0
+            self.taught, self.reviewed = [1], [0]
+        elif thinned:
             self.reset_caches()
         else:
             for committee in (*self.committees, *self.stand_ins):
                 committee.append(row, targets)
-        self._asked = None
-        answered = [t for committee in self.stand_ins or self.committees for t in committee.targets]
-        if (
-            len(answered) < len(targets)
-            and np.isfinite(np.delete(targets, np.array(answered, dtype=int))).any()
-        ):
-            # A target has spoken for the first time, so everything is new again.
-            self.fitted_to, self.taught, self.reviewed = 0, [1], [0]
-            self.successors, self.urgent = [], True
         self.review_if_due(0)
+
+    @staticmethod
+    def _speaks_first(targets: np.ndarray, committees: list[NumberCommittee]) -> bool:
+        answered = [target for committee in committees for target in committee.targets]
+        return len(answered) < len(targets) and bool(
+            np.isfinite(np.delete(targets, np.array(answered, dtype=int))).any()
+        )
+
+    def _has_lost_a_target(self) -> bool:
+        """Whether the last rows of a target that hardly ever speaks have been dropped."""
+        known = np.isfinite(self.memory.truths)
+        committees = (*self.committees, *self.stand_ins, *self.successors)
+        return not all(known[:, each.targets].all(axis=1).any() for each in committees)
 
     def held_out(self, names: list[str]) -> dict[str, Any]:
         errors, each = [], {}

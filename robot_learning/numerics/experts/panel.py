@@ -49,7 +49,7 @@ class Panel(Saved, Generic[Kind]):
         # The arrivals that the committees and their successors know.
         self.fitted_to = self.fitting_to = 0
         self.refits = 0
-        # Samples since the last truth, and samples without one since the first row that no refit has.
+        # Samples since the last truth, and all without one while rows have waited for a refit.
         self.idle = self.unlabelled = 0
         self.urgent = False
         self.period = 1.0
@@ -80,6 +80,7 @@ class Panel(Saved, Generic[Kind]):
         """Measure how much the committees have not seen, and refit the stand-ins if need be."""
         memory, groups = self.memory, self.memory.groups
         trusts = memory.trusts()
+        # Of the present state of the sensors, rows from before a drift say next to nothing.
         era = memory.eras[-1] if memory.eras else 0
         trusts[memory.births < era] *= 1e-3
         seen = np.where(memory.births < self.fitted_to, trusts, 0.0)
