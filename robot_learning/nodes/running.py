@@ -18,8 +18,8 @@ from robot_learning.errors import RobotLearningError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # One look at the executor costs as much as taking dozens of messages, so services and timers are
-# served at this interval, not at every step.
-SERVING_PERIOD = 0.05
+# served at this interval, not at every step, and at the longer one while nobody calls.
+SERVING_PERIOD, IDLE_SERVING_PERIOD, IDLE_AFTER_SECONDS = 0.05, 0.1, 2.0
 CALLBACKS_PER_SERVING = 16
 ARGUMENTS_REMEDY = 'Give settings as: --ros-args --params-file FILE.yaml -p NAME:=VALUE'
 
@@ -100,7 +100,7 @@ def _argument_error(error: Exception) -> RobotLearningError:
 def _step_until(node: SteppedNode, stopped: Callable[[], bool]) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    next_step = next_serving = time.monotonic()
+    next_step = next_serving = served_at = time.monotonic()
     while not stopped() and node.restart_with is None:
         now = time.monotonic()
         if now >= next_step:
@@ -108,8 +108,10 @@ def _step_until(node: SteppedNode, stopped: Callable[[], bool]) -> None:
             next_step = now + node.period
         # After the step, whose messages have already waited.
         if now >= next_serving:
-            _serve(executor)
-            next_serving = now + SERVING_PERIOD
+            if _serve(executor):
+                served_at = now
+            idle = now - served_at > IDLE_AFTER_SECONDS
+            next_serving = now + (IDLE_SERVING_PERIOD if idle else SERVING_PERIOD)
         # With short steps, serving shares a step's wake-up.
         wake = next_step if node.period <= SERVING_PERIOD else min(next_step, next_serving)
         time.sleep(max(0.0, wake - time.monotonic()))
@@ -117,13 +119,14 @@ def _step_until(node: SteppedNode, stopped: Callable[[], bool]) -> None:
     node.step()
 
 
-def _serve(executor: Executor) -> None:
-    """Run the callbacks that are ready. `spin_once` would not tell when none are left."""
-    for _ in range(CALLBACKS_PER_SERVING):
+def _serve(executor: Executor) -> int:
+    """Run the callbacks that are ready, and count them. `spin_once` would not tell when to stop."""
+    for count in range(CALLBACKS_PER_SERVING):
         try:
             task, _, _ = executor.wait_for_ready_callbacks(timeout_sec=0)
         except TimeoutException:
-            return
+            return count
         task()
         if error := task.exception():
             raise error
+    return CALLBACKS_PER_SERVING

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, Int32, String
@@ -20,7 +21,11 @@ class Outlet:
     """A publisher that outlives a refusal, which DDS can give while a subscriber lags."""
 
     def __init__(self, node: Node, message_class: Any, topic: str, qos: Any) -> None:
-        self._publisher = node.create_publisher(message_class, topic, qos)
+        # Each default handler of events would add to the cost of every look at the executor.
+        no_events = PublisherEventCallbacks(use_default_callbacks=False)
+        self._publisher = node.create_publisher(
+            message_class, topic, qos, event_callbacks=no_events
+        )
         self._log = node.get_logger()
         self.wanted = self._publisher.get_subscription_count
 
