@@ -148,6 +148,15 @@ class Rig:
                 publisher.publish(message)
             self.sent += 1
 
+    def drive_until_answered(self, answers: Tap) -> float:
+        """Return the time at which the first answer since the last look arrived."""
+
+        def answered() -> list[tuple[JointState, float]]:
+            self.publish(1000, 0.05)
+            return answers.take()
+
+        return self.wait_for(answered)[0][1]
+
     def reports(self) -> list[dict[str, float]]:
         """Return the learner's metrics since the last look."""
         return [dict(zip(message.name, message.position)) for message, _ in self._metrics.take()]

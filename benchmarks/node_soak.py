@@ -45,20 +45,11 @@ COSTLY = {
 BURST = 400
 
 
-def _drive_until_answered(rig: Rig, answers: Tap) -> None:
-    def answered() -> bool:
-        rig.publish(1000, 0.05)
-        return bool(answers.take())
-
-    answers.take()
-    rig.wait_for(answered)
-
-
 def _live_and_die(path: Path, chance: random.Random) -> None:
     """The sensor starts afresh too, as after a power cut."""
     with open_rig() as rig, rig.learner(SAVING | {'model_file': str(path)}) as process:
         save: Any = rig.node.create_client(Trigger, 'learner/save')
-        _drive_until_answered(rig, Tap(rig.node, 'learner/features'))
+        rig.drive_until_answered(Tap(rig.node, 'learner/features'))
         rig.wait_for(path.exists)
         for _ in range(chance.randrange(1, 15)):
             save.call_async(Trigger.Request())
@@ -81,7 +72,7 @@ def kills(folder: Path, count: int) -> list[Row]:
 
 def _capacity(rig: Rig, answers: Tap) -> float:
     """Return the rows a second that the learner predicts and learns when it has plenty waiting."""
-    _drive_until_answered(rig, answers)
+    rig.drive_until_answered(answers)
     rates: list[float] = []
 
     def burst() -> bool:

@@ -56,6 +56,8 @@ def _cpu_rows(rig: Rig) -> list[Row]:
         with _contender(rig, name) as process:
             _await_only_subscriber(rig)
             rig.publish(RATE, WARM_SECONDS)
+            if name != 'empty':
+                first[name].append(rig.drive_until_answered(taps[0]) - started)
             before, own = cpu_seconds(process), time.process_time()
             rig.publish(RATE, CPU_SECONDS)
             publishing[name].append((time.process_time() - own) / CPU_SECONDS)
@@ -63,8 +65,6 @@ def _cpu_rows(rig: Rig) -> list[Row]:
             if process.poll() is not None:
                 raise RuntimeError(f'The {name} node stopped during its measurement.')
             memory[name].append(megabytes(process, 'VmHWM'))
-            if name != 'empty':
-                first[name].append(taps[0].take()[0][1] - started)
         rig.wait_for(lambda: not rig.imu.get_subscription_count())
     ours, udp, empty, river = (median(loads[name]) for name in CONTENDERS)
     start, rivers_start = median(first['learner']), median(first['river'])
