@@ -5,18 +5,20 @@ Shared samples carry their origin. The others are known by their values, as in o
 
 import math
 from collections import Counter
-from collections.abc import Hashable
 
 import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.lesson import Labels
 
 # Two robots at rest can give the same rows, but not once this many values have changed.
 CHANGES_THAT_PROVE_KIN = 16
 # In standard deviations of what coarse sensors would give by chance.
 BEYOND_CHANCE = 4.0
+# A sample's labels, and the bytes of its values.
+Fingerprint = tuple[Labels, bytes]
 
 
 class History:
@@ -79,7 +81,7 @@ def _arrivals(memory: SampleMemory) -> np.ndarray:
     return memory.births[: memory.size, 0]
 
 
-def _more_alike_than_chance(ours: Counter[Hashable], theirs: Counter[Hashable]) -> bool:
+def _more_alike_than_chance(ours: Counter[Fingerprint], theirs: Counter[Fingerprint]) -> bool:
     """Between strangers, a sample that occurs twice is as often twice in one as once in each."""
     twice = [sample for sample, count in (ours + theirs).items() if count == 2]
     across = sum(ours[sample] == 1 for sample in twice)
