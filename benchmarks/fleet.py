@@ -16,7 +16,7 @@ from robot_learning.stream.wiring import Role
 LOSS, SAMPLE_SECONDS = 0.05, 0.2
 MEETING_SECONDS, IDLE_SECONDS, PATIENCE = 3.0, 10.0, 300.0
 # Robots, how many of them are being taught, and for how many seconds.
-FLEETS = (5, 5, 20), (20, 5, 20), (50, 5, 20), (200, 5, 20), (200, 200, 1)
+FLEETS = (5, 5, 10), (20, 5, 10), (50, 5, 10), (200, 5, 10), (200, 200, 0.6)
 ENGINE_COLUMNS = (
     'robots',
     'taught at once',
@@ -45,7 +45,7 @@ class Robot:
 
     def __init__(self, number: int, terrain: str, rows: np.ndarray) -> None:
         self.terrain, self._rows = terrain, np.roll(rows, -7 * number, axis=0)
-        settings = {'inputs': ['window'], 'label': 'terrain', 'models': ['bayes', 'logistic']}
+        settings = {'inputs': ['window'], 'label': 'terrain', 'models': ['logistic']}
         self.engine = engine = Engine(Config({**settings, 'features': ['scale']}), Listener())
         columns = [f'window[{index}]' for index in range(rows.shape[1])]
         self._push = engine.connect(Role.INPUT, ['window'], columns)
@@ -116,7 +116,7 @@ def simulate(size: int, teachers: int, seconds: float, samples: dict[str, np.nda
 
 
 def engines() -> None:
-    def in_new_process(fleet: tuple[int, int, int]) -> list[str]:
+    def in_new_process(fleet: tuple[int, int, float]) -> list[str]:
         with ProcessPoolExecutor(1) as pool:
             return pool.submit(simulate, *fleet, samples).result()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
 from rosbags.rosbag2 import Reader
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
@@ -75,7 +76,7 @@ class Feeder:
 
 def main() -> None:
     namespace, speed, *bags = sys.argv[1:]
-    rclpy.init(args=[])
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     feeder = Feeder(namespace)
     feeder.play(bags, float(speed))
     while True:

@@ -20,8 +20,9 @@ from robot_learning.pipeline import Pipeline
 from robot_learning.saving.state import clone
 
 LOSS_PERCENT, SPEED, TARGET_POINTS = 5, 10, 1.5
-KILLED_AFTER_SAMPLES, PATIENCE = 1000, 1200.0
+KILLED_AFTER_SAMPLES, BEACONS_SECONDS, PATIENCE = 1000, 5.0, 1200.0
 ADDRESSES = [f'192.0.2.{number}' for number in range(1, 6)]
+PEERS = len(ADDRESSES) - 1
 # The hosts are private networks, so any domain will do.
 ENVIRONMENT = {
     'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST',
@@ -103,7 +104,7 @@ class Robot:
     def has_all(self) -> bool:
         metrics = self.metrics()
         waiting = metrics.get('fleet_samples_lacking', 1) or metrics['messages_waiting']
-        return bool(metrics.get('played')) and not waiting
+        return bool(metrics.get('played')) and not waiting and metrics['fleet_peers'] == PEERS
 
     def stop(self) -> Pipeline:
         self._learner.send_signal(signal.SIGINT)
@@ -133,7 +134,10 @@ def five_robots() -> None:
         victim.kill_and_restart()
         wait_for(lambda: all(robot.metrics().get('played') for robot in robots))
         taught_at = time.monotonic()
-        wait_for(lambda: all(robot.has_all for robot in robots))
+        # A robot lacks nothing until it has heard of it, so look again after some beacons.
+        for pause in (0, BEACONS_SECONDS):
+            time.sleep(pause)
+            wait_for(lambda: all(robot.has_all for robot in robots))
         print(f'None lacked a sample {time.monotonic() - taught_at:.0f} s after teaching ended.\n')
         models = {robot.terrain: robot.stop() for robot in robots}
     whole = protocols.play(shipped('terrain'), bags)[0]

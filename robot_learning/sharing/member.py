@@ -161,9 +161,6 @@ class Member:
         pace.advance(now, self.pipeline.config.options.share_rate, 1 + len(self.peers.by_run))
         if not pace.may_send:
             return None
-        if not self.peers.by_run:
-            # Whoever comes later asks for what it lacks.
-            self._outbox.clear()
         if pace.beacon_is_due or edits != self._edits:
             self.peers.expire(now - pace.longest_silence)
             message, self._edits = self._beacon(), edits
@@ -191,9 +188,8 @@ class Member:
             message.digest = digest
             asked = {run: p for run, p in ready.items() if p.robot not in self.dropped}
             message.wants = fitting(gossip.to_ask(asked), wire.room_in(message) // 2)
-        if peers:
-            agreed = all(peer.digest in (None, digest) for peer in peers.values())
-            message.courses = fitting(gossip.to_tell(in_agreement=agreed), wire.room_in(message))
+        agreed = all(peer.digest in (None, digest) for peer in peers.values())
+        message.courses = fitting(gossip.to_tell(in_agreement=agreed), wire.room_in(message))
         return message
 
     def _samples(self, course: Course) -> Message:

@@ -25,6 +25,7 @@ class Outbox:
         self._room = min(RECENT_SAMPLES, RECENT_VALUES // width)
         self._fresh: dict[int, list[int]] = {}
         self._due: dict[int, list[int]] = {}
+        self._sent_until: dict[int, int] = {}
         self._gathered_at = -math.inf
 
     def taught(self, key: int, number: int, row: np.ndarray, targets: Sequence[float]) -> None:
@@ -44,10 +45,6 @@ class Outbox:
         """Another robot has sent these."""
         spans.exclude(self._due.get(key, []), start, end)
 
-    def clear(self) -> None:
-        self._fresh.clear()
-        self._due.clear()
-
     def next_course(self, now: float) -> Course | None:
         """Return the course whose turn it is, dropping what has been withdrawn meanwhile."""
         if now >= self._gathered_at + GATHER_SECONDS:
@@ -61,13 +58,15 @@ class Outbox:
                 if self._due[key]:
                     return course
             del self._due[key]
+            self._sent_until.pop(key, None)
         return None
 
     def take(self, key: int, most: int) -> tuple[spans.Span, Samples]:
         """Return the next span of a course, and the samples that are left of it."""
         # It goes to the back of the queue.
         self._due[key] = due = self._due.pop(key)
-        start, end = due[:2]
+        # A peer that lags asks again for what is on its way, so go on before going back.
+        start, end = (spans.within(due, self._sent_until.get(key, 0), due[-1]) or due)[:2]
         if (key, start) in self._recent:
             end = min(end, start + most)
             rows, targets = zip(*(self._recent[key, number] for number in range(start, end)))
@@ -77,4 +76,5 @@ class Outbox:
             if len(samples.numbers) == most:
                 end = int(samples.numbers[-1]) + 1
         spans.exclude(due, start, end)
+        self._sent_until[key] = end
         return (start, end), samples

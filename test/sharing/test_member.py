@@ -47,6 +47,15 @@ def test_a_newcomer_catches_up_from_a_peer_when_the_teacher_is_gone():
     assert late.counts()['samples_lacking'] == 0
 
 
+def test_a_link_that_lags_does_not_make_a_peer_send_the_same_samples_over_and_over():
+    fleet = Fleet('a', settings={'options.share_rate': 3000}, delay=8.0)
+    fleet.teach('a', 'tile', 2000)
+    fleet.run(25)
+    fleet.start('late')
+    fleet.run(45)
+    assert fleet['late'].class_counts() == {'tile': 2000}
+
+
 def test_a_robot_that_was_killed_gets_back_what_it_had_not_saved():
     fleet = Fleet('ab')
     fleet.teach('a', 'tile')

@@ -22,8 +22,8 @@ from robot_learning.sharing.member import Member
 from robot_learning.text import listed, printable
 
 # Best effort never blocks a publisher, and the core asks again for what is lost.
-QOS = Quality(reliable=False).profile(depth=1000)
-# The fleet's work stops after this share of `batch_period`, so that the next look is not late.
+QOS = Quality(reliable=False).profile(depth=256)
+# The fleet gets the processor for this share of `batch_period`, so the next look is not late.
 SHARE_OF_STEP = 0.4
 RECENT_SECONDS = 5.0
 MOST_NAMED = 20
@@ -32,7 +32,7 @@ MOST_NAMED = 20
 class Fleet(Ability):
     def setup(self) -> None:
         self._member: Member | None = None
-        self._changes = 0
+        self._changes, self._idle_at = 0, time.monotonic()
         self._topic = topic = self.engine.options.share
         if not topic:
             return
@@ -72,15 +72,16 @@ class Fleet(Ability):
         if not self._topic or self.engine.pipeline is None:
             return
         member, now = self._join(), time.monotonic()
-        deadline = now + SHARE_OF_STEP * self.engine.options.batch_period
+        deadline = time.thread_time() + SHARE_OF_STEP * self.engine.options.batch_period
+        if idle:
+            self._idle_at = now
         busy = True
-        while busy and now < deadline:
+        while busy and time.thread_time() < deadline:
             busy = self._send(member, now)
             # While the robot's own messages wait, the fleet's can.
-            if not idle:
-                break
-            busy |= self._receive(member, now)
-            busy |= member.advance()
+            if idle:
+                busy |= self._receive(member, now)
+                busy |= member.advance()
             now = time.monotonic()
         self._note_changes(member)
 
@@ -114,12 +115,16 @@ class Fleet(Ability):
         state = f'sharing with {listed(peers)}' if peers else 'no peer to share with'
         if member.dropped:
             state += f'; dropped {listed(member.dropped, MOST_NAMED)}'
-        return [Status('fleet', list(_findings(member)), printable(state), dict(member.counts()))]
+        return [
+            Status('fleet', list(self._findings(member)), printable(state), dict(member.counts()))
+        ]
 
-
-def _findings(member: Member) -> Iterator[Finding]:
-    for part, names in member.peers.unlike().items():
-        ignored = printable(listed(names, MOST_NAMED))
-        yield Severity.WARN, f'ignoring {ignored}, with another structure: the {part} differ'
-    if time.monotonic() - member.refused_at < RECENT_SECONDS:
-        yield Severity.WARN, f'dropped a malformed message: {member.refusal}'
+    def _findings(self, member: Member) -> Iterator[Finding]:
+        now = time.monotonic()
+        for part, names in member.peers.unlike().items():
+            ignored = printable(listed(names, MOST_NAMED))
+            yield Severity.WARN, f'ignoring {ignored}, with another structure: the {part} differ'
+        if now - member.refused_at < RECENT_SECONDS:
+            yield Severity.WARN, f'dropped a malformed message: {member.refusal}'
+        if now - self._idle_at > RECENT_SECONDS:
+            yield Severity.WARN, 'too busy with its own messages to hear the fleet'
