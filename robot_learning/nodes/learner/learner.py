@@ -16,6 +16,7 @@ from robot_learning.nodes.entities import owning_new_entities
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.inputs import LearnerInputs
 from robot_learning.nodes.learner.outlets import Header
+from robot_learning.nodes.learner.pacing import LONGEST_SLEEP, Pacing
 from robot_learning.nodes.learner.storage import Storage
 from robot_learning.nodes.parameters import Parameters
 from robot_learning.pipeline import Pipeline
@@ -41,6 +42,7 @@ class Learner(Listener):
         self.header: Header = 0, 0, ''
         self._answered_at = self._next_tick = self._interval = 0.0
         self._rows = 0
+        self._pacing = Pacing(config.options.queue_size)
         self._answers: Sequence[Prediction | None] = ()
         # What came of an operator's latest request.
         self.last_outcome = ''
@@ -63,8 +65,8 @@ class Learner(Listener):
             ability.started()
         self.inputs.resume()
 
-    def step(self) -> bool:
-        """Do a bounded amount of work. Return True if more waits."""
+    def step(self) -> float:
+        """Do a bounded amount of work. Return the seconds from its start to the next step."""
         started = time.monotonic()
         more = self.work()
         if self.active:
@@ -76,7 +78,17 @@ class Learner(Listener):
         if now >= self._next_tick:
             self._next_tick = now + TICK_SECONDS
             self._tick(now)
-        return more
+        if more:
+            return 0.0
+        if not self.active:
+            return LONGEST_SLEEP
+        options = self.engine.options
+        # A fleet's work is done in small slices between steps, so it needs many of them.
+        return (
+            options.batch_period
+            if options.share
+            else self._pacing.sleep(started, options.batch_period)
+        )
 
     def work(self, *, patient: bool = True) -> bool:
         """Take new settings, and handle the messages that wait. See `Inbox.take` for `patient`."""
@@ -171,6 +183,7 @@ class Learner(Listener):
         self.header = (*self.inputs.stamp_of(sample.time), self.inputs.router.frame)
         self._answers = sample.predictions
         self._answered_at, self._interval = time.monotonic(), sample.interval or self._interval
+        self._pacing.note_sample(self._answered_at, self.engine.rows)
         for ability in self.abilities:
             ability.answered(sample)
 

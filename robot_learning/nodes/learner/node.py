@@ -63,12 +63,7 @@ class LearnerHost(SteppedNode):
             gc.unfreeze()
 
     def step(self) -> None:
-        self.period = SERVING_PERIOD
-        if (learner := self.learner) is not None:
-            if learner.step():
-                self.period = 0.0
-            elif learner.active:
-                self.period = learner.engine.options.batch_period
+        self.period = SERVING_PERIOD if self.learner is None else self.learner.step()
         if (now := time.monotonic()) >= self._next_address_check:
             self._next_address_check = now + ADDRESS_CHECK_SECONDS
             self._follow_addresses()
