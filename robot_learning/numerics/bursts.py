@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.numerics.extent import Extent
+from robot_learning.numerics.extent import DUST, Extent
 from robot_learning.numerics.memory import SampleMemory
 
 LEAST_ROWS, COMPARED_ROWS = 12, 256
@@ -60,7 +60,7 @@ def _distances_from_bulk(values: np.ndarray) -> np.ndarray:
     columns = np.arange(values.shape[1])
     low, middle, high = (ranked[last * quarter // 4, columns] for quarter in (1, 2, 3))
     # A column that mostly stands still has no spread to go by, so it goes by its size.
-    spread = np.where(high > low, high - low, np.fmax(np.abs(middle), 1.0))
+    spread = np.where(high > low + DUST, high - low, np.fmax(np.abs(middle), 1.0))
     return np.fmax(np.abs(values - middle) / spread, 0.0)
 
 

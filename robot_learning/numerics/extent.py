@@ -9,6 +9,8 @@ from scipy.linalg.blas import daxpy, ddot, idamax
 from robot_learning.saving.state import Saved
 
 TRUSTED_ROWS = 8
+# A range below this is a simulator's rounding about zero.
+DUST = 1e-10
 
 
 class Extent(Saved):
@@ -42,7 +44,7 @@ class Extent(Saved):
     def reset_caches(self) -> None:
         span, size = self.high - self.low, np.abs(self.low)
         # A column that has never moved, such as a bumper, is given room by its own size.
-        span = np.where(span > 1e-13 * size + 1e-60, span, np.fmax(size, 1.0))
+        span = np.where(span > 1e-13 * size + DUST, span, np.fmax(size, 1.0))
         unseen = np.isnan(self.low)
         self._middle = np.where(unseen, 0.0, 0.5 * (self.low + self.high))
         self._gain = np.where(unseen, 0.0, float(self.trusted) / span)

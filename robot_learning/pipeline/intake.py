@@ -29,8 +29,11 @@ class Intake:
         # What a user should know about the labels of this run.
         self.remarks: list[str] = []
 
-    def attach(self, config: Config, tally: Tally) -> None:
-        self._config, self._tally, self._wants_targets = config, tally, bool(config.targets)
+    def configure(self, config: Config) -> None:
+        self._config, self._wants_targets = config, bool(config.targets)
+
+    def count_into(self, tally: Tally) -> None:
+        self._tally = tally
 
     def clear(self) -> None:
         """The samples that are held back, or the classes, no longer apply."""

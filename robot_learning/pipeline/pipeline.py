@@ -7,9 +7,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dasum
 
-from robot_learning import limits
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config, load_plugins
@@ -24,16 +22,15 @@ from robot_learning.pipeline.episodes import answer_episode
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.intake import Intake
 from robot_learning.pipeline.ledger import Ledger
-from robot_learning.pipeline.oddities import FAR, Oddities, describe_far, describe_wild, tamed
-from robot_learning.pipeline.scorekeeper import Scorekeeper
-from robot_learning.pipeline.tally import GATE_CLOSED, Tally
+from robot_learning.pipeline.oddities import describe_far, describe_wild
+from robot_learning.pipeline.step import Step
+from robot_learning.pipeline.tally import Tally
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving import model_file
 from robot_learning.saving.state import Saved, clone
-from robot_learning.stream.clock import Break, RowClock
 
-# Features are products and powers of values, so they get more room than `limits.LARGEST_VALUE`.
-LARGEST_FEATURE = 1e80
+# Before this many samples, what seems wild is often only the robot getting under way.
+LEAST_FOR_WILD = 200
 Answers = dict[str, Prediction | None]
 Numbers = Sequence[float] | np.ndarray
 Table = Sequence[Numbers] | np.ndarray
@@ -111,10 +108,8 @@ class Pipeline(Saved):
 
     def reset_caches(self) -> None:
         self._title = 'The model'
-        self._tally = Tally()
-        self._intake = Intake(self.trainer, self.classes)
-        self._scorekeeper = Scorekeeper(self.trainer, self.input_drift)
-        self._oddities = Oddities(self.chain.names, self.columns)
+        self._step = Step(self.trainer, self.input_drift, self.columns, self.classes)
+        self.trainer.attach(self.columns)
         self._adopt(Config(self.settings))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -126,21 +121,13 @@ class Pipeline(Saved):
 
     def clear_stream(self) -> None:
         """Forget all that belongs to the stream so far, but not to the model."""
-        self._clock = RowClock(warnings.warn)
-        self._start_over()
-
-    def _start_over(self) -> None:
-        self.clear_windows()
-        self._last_row: Any = math.nan
-        self._intake.clear()
-        for head in self.heads:
-            head.clear_decisions()
+        self._step.restart_clock()
+        self._step.start_over()
 
     def clear_windows(self) -> None:
-        self.chain.clear()
-        self._last_time = math.inf
+        self._step.clear_windows()
 
-    # The step
+    # Rows from a program
 
     def step(
         self,
@@ -159,25 +146,25 @@ class Pipeline(Saved):
             label = arguments.as_label(label)
         if targets is not None:
             targets = arguments.as_targets(targets, self.target_columns)
-        return self._teach(self.answer(self._keep_time(time), row), label, targets)
+        return self._teach(self._step.answer(self._step.keep_time(time), row), label, targets)
 
     def _teach(self, sample: Sample | None, label: str | None, targets: Any) -> Answers:
         if sample is None:
             return dict.fromkeys(self._names)
         sample.labels = (label,) * len(self.classes)
         sample.targets = targets or [math.nan] * len(self.target_columns)
-        self.conclude(sample)
+        self._step.conclude(sample)
         return dict(zip(self._names, sample.predictions))
 
     def predict(self, row: Numbers, *, time: float | None = None) -> Answers:
         """Like `step`, but nothing is scored or learned. The row still enters any windows."""
         row = arguments.as_row(row, len(self.columns))
-        return self._only_answer(self.answer(self._keep_time(time), row, to_learn=False))
+        return self._only_answer(self._step.answer(self._step.keep_time(time), row, to_learn=False))
 
     def _only_answer(self, sample: Sample | None) -> Answers:
         if sample is None:
             return dict.fromkeys(self._names)
-        self._oddities.note(sample, self.trainer.taught)
+        self._step.oddities.note(sample, self.trainer.taught)
         return dict(zip(self._names, sample.predictions))
 
     def step_episode(
@@ -202,8 +189,8 @@ class Pipeline(Saved):
         steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
         if times is not None:
             # Each episode may have a time of its own.
-            self._clock = RowClock(warnings.warn)
-        seconds = [self._keep_time(time) for _, _, _, time in steps]
+            self._step.restart_clock()
+        seconds = [self._step.keep_time(time) for _, _, _, time in steps]
         return answer_episode(self.chain, self.answer, seconds, [x for x, _, _, _ in steps])
 
     def step_many(
@@ -223,90 +210,12 @@ class Pipeline(Saved):
         steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
         return [self.predict(x, time=time) for x, _, _, time in steps]
 
-    def answer(
-        self, time: float, row: Any, gate_opened: float | None = None, *, to_learn: bool = True
-    ) -> Sample | None:
-        """The first half of a step: a row in, and a sample with its predictions out.
-
-        None means that the row completes no sample. With a gate, `gate_opened` is the time since
-        which it has been open. A row that is not `to_learn` changes nothing that is saved.
-        """
-        tally, trainer = self._tally, self.trainer
-        chain = trainer.chain
-
-        size = math.hypot(*row) if type(row) is tuple else dasum(row)
-        if not size < limits.LARGEST_VALUE and (row := self._repair(row)) is None:
-            tally.skipped['missing values'] += 1
-            return None
-        self._last_row = row
-        tally.rows += 1
-
-        x = chain.push(time, row, to_learn and self._options.learning)
-        if x is None:
-            return None
-        tally.samples += 1
-        complete = (not chain.front and size < limits.LARGEST_VALUE) or dasum(x) < LARGEST_FEATURE
-        if not complete:
-            x = np.where(np.abs(x) < LARGEST_FEATURE, x, np.nan)
-
-        far, tame_views = complete and not trainer.taught.within(x, FAR), None
-        if far and (tame := tamed(x, trainer.taught)) is not None:
-            tame_views = chain.views(tame)
-
-        interval = time - self._last_time if time > self._last_time else 0.0
-        self._last_time, start = time, chain.start_of(time)
-        gate_open = gate_opened is None or gate_opened <= start
-        sample = Sample(time, start, interval, x, chain.views(x), [], {}, complete, gate_open, far)
-        for head in trainer.heads:
-            sample.predictions.append(head.predict(sample, tame_views))
-        return sample
+    def answer(self, time: float, row: Any, gate_opened: float | None = None) -> Sample | None:
+        """The first half of `step`, for a shell that keeps the time and pairs the truths."""
+        return self._step.answer(time, row, gate_opened)
 
     def conclude(self, sample: Sample, *, shed: bool = False) -> None:
-        """The second half: score and learn a sample whose labels and targets are filled in.
-
-        Both are done by the block, so for most samples this only puts them in line.
-        """
-        trainer, learning = self.trainer, self._options.learning
-        sample.truths = truths = []
-        for head, prediction in zip(trainer.heads, sample.predictions):
-            truths.append(head.review(prediction, sample))
-        self._scorekeeper.add(sample)
-        if sample.far and not (learning and trainer.is_taught_by(sample)):
-            self._oddities.note(sample, trainer.taught)
-
-        if not learning:
-            pass
-        elif not sample.complete:
-            self._tally.not_learned['missing values'] += 1
-        elif not sample.gate_open:
-            self._tally.not_learned[GATE_CLOSED] += 1
-        elif shed:
-            self._tally.not_learned['overload'] += 1
-        else:
-            self._intake.offer(sample)
-        if trainer.busy:
-            trainer.advance(learning)
-
-    def _keep_time(self, time: float | None) -> float:
-        """Do for a program's rows what the engine does for messages."""
-        clock = self._clock
-        if time is None:
-            clock.time = 0.0 if clock.time == -math.inf else clock.time + 1
-            return clock.time
-        time = arguments.as_seconds(time)
-        interruption = clock.advance(None, time, self._options.max_gap)
-        if interruption is Break.GAP:
-            self.clear_windows()
-        elif interruption is not None:
-            self._start_over()
-        return clock.time
-
-    def _repair(self, row: Any) -> np.ndarray | None:
-        x = np.array(row, dtype=float)
-        fill = {'none': np.nan, 'zero': 0.0, 'last': self._last_row}[self._options.fill]
-        x = np.where(np.abs(x) < limits.LARGEST_VALUE, x, fill)
-        usable = any(head.model.accepts_missing for head in self.heads) or self.chain.repairs(x)
-        return x if usable else None
+        self._step.conclude(sample, shed=shed)
 
     # Queries
 
@@ -324,7 +233,7 @@ class Pipeline(Saved):
 
     @property
     def intake(self) -> Intake:
-        return self._intake
+        return self._step.intake
 
     @property
     def memory(self) -> SampleMemory:
@@ -372,16 +281,16 @@ class Pipeline(Saved):
         return frozen.scores(frozen=True)
 
     def _catch_up(self) -> None:
-        self._scorekeeper.catch_up()
+        self._step.scorekeeper.catch_up()
 
     def far_inputs(self, *, recent: bool = False) -> dict[str, int]:
         """Count by column the untaught samples that lay far from all that was taught."""
-        return self._oddities.far_inputs(self._last_time if recent else None)
+        return self._step.oddities.far_inputs(self._step.last_time if recent else None)
 
     def wild_values(self) -> dict[str, int]:
         """Count by column the values that were not learned, because they were glitches."""
         refusals = self.trainer.quarantine.refusals(self.samples_learned)
-        return self._oddities.by_name(refusals, self.target_columns)
+        return self._step.oddities.by_name(refusals, self.target_columns)
 
     def stage_troubles(self) -> list[str]:
         """Say which stages are not working as they should, and why."""
@@ -393,10 +302,10 @@ class Pipeline(Saved):
         """Say what has been odd about the inputs, labels and answers of this run, or lately."""
         self._catch_up()
         troubles = describe_far(self.far_inputs(recent=recent))
-        troubles += self._scorekeeper.far_answers(self._last_time if recent else None)
-        if not recent:
+        troubles += self._step.scorekeeper.far_answers(self._step.last_time if recent else None)
+        if not recent and self.samples_learned >= LEAST_FOR_WILD:
             troubles += describe_wild(self.wild_values())
-        return troubles + self._intake.remarks
+        return troubles + self._step.intake.remarks
 
     def __repr__(self) -> str:
         options = self._options
@@ -429,8 +338,7 @@ class Pipeline(Saved):
 
     def _adopt(self, config: Config) -> None:
         self._config, self._options, self._names = config, config.options, config.options.models
-        self._intake.attach(config, self._tally)
-        self.trainer.attach(self._tally, self.columns)
+        self._step.configure(config)
         for head, entry in zip(self.heads, config.models):
             head.configure(entry, learning=config.options.learning)
 
@@ -441,11 +349,7 @@ class Pipeline(Saved):
         return merged
 
     def count_into(self, tally: Tally) -> None:
-        """Begin a new count, of far and wild values too."""
-        self._tally = tally
-        self._oddities = Oddities(self.chain.names, self.columns)
-        self.trainer.quarantine.clear_stream()
-        self._adopt(self._config)
+        self._step.count_into(tally)
 
     def input_positions(self, columns: Sequence[str]) -> list[int]:
         """Return where each of a source's columns is among the inputs."""
@@ -458,7 +362,7 @@ class Pipeline(Saved):
             self.target_columns += columns
             learners = [entry.name for entry in self._config.models if selector in entry.targets]
             self._catch_up()
-            self._intake.clear()
+            self._step.intake.clear()
             self.trainer.add_targets(columns, learners)
         first = 0
         for earlier, known in self.selected_targets.items():
@@ -490,7 +394,7 @@ class Pipeline(Saved):
         else:
             self._catch_up()
             self.trainer.rename(name, successor)
-        self._intake.drop_class(name, successor)
+        self._step.intake.drop_class(name, successor)
 
     def _known_class(self, label: Any) -> str:
         name = arguments.as_label(label) or ''

@@ -1,6 +1,7 @@
 """Keep wild values out of the statistics, until they prove to be real."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,11 @@ FURTHEST_RECURRENCE = 8 * WILD
 MOST_HELD = 2000
 
 
+def _values(lessons: list[Lesson]) -> np.ndarray:
+    """Return a row for each, of its inputs and then its targets."""
+    return np.array([np.concatenate((row, targets)) for row, _, targets, *_ in lessons])
+
+
 class Quarantine(Saved):
     """Holds wild samples, and lets them all go if they last, recur or are what a class is like."""
 
@@ -39,24 +45,30 @@ class Quarantine(Saved):
 
     def clear_stream(self) -> None:
         self._refusals: Counter[int] = Counter()
+        self._refused = Extent(0)
 
     def refusals(self, learned: int) -> Counter[int]:
         """Return how many wild values this run has left out, by column; targets follow inputs.
 
-        A burst that is still going on may yet prove to be real.
+        A burst that is still going on may yet prove to be real, and one that the range has since
+        grown to cover was no glitch.
         """
-        open_burst: Counter[int] = Counter()
-        if learned - self.last_wild < CALM_SAMPLES:
-            for lesson in self.held:
-                open_burst.update(self._wild_columns(lesson))
-        return self._refusals - open_burst
+        refusals = self._refusals.copy()
+        if self.held and learned - self.last_wild < CALM_SAMPLES:
+            refusals.subtract(np.nonzero(self._distances(_values(self.held)) >= WILD)[1].tolist())
+        if not refusals:
+            return refusals
+        self._refused.widen(len(self.inputs.low) + len(self.targets.low))
+        wild = self._distances(np.array([self._refused.low, self._refused.high])) >= WILD
+        return +Counter({column: n for column, n in refusals.items() if wild[:, column].any()})
 
-    def distances(self, lesson: Lesson) -> np.ndarray:
-        row, _, targets, *_ = lesson
-        return np.concatenate((self.inputs.distances(row), self.targets.distances(targets)))
+    def _distances(self, values: np.ndarray) -> np.ndarray:
+        width = len(self.inputs.low)
+        inputs, targets = values[:, :width], values[:, width:]
+        return np.hstack((self.inputs.distances(inputs), self.targets.distances(targets)))
 
     def is_wild(self, lesson: Lesson) -> bool:
-        return bool(self.distances(lesson).max() >= WILD)
+        return bool(self._distances(_values([lesson])).max() >= WILD)
 
     def hold(
         self, lesson: Lesson, *, learned: int, of_its_class: int, patience: int
@@ -74,29 +86,25 @@ class Quarantine(Saved):
         self.pressure += 1
         self.held.append(lesson)
         del self.held[: -max(min(MOST_HELD, limits.MEMORY_VALUES // len(lesson[0])), 1)]
-        self._refusals.update(self._wild_columns(lesson))
+        self.count(_values([lesson]))
         if self._marks_its_class(lesson, of_its_class) or self._recurs():
-            return self._release(lesson)
+            return self._release([lesson])
         if self.pressure > patience:
-            # The middle one, since a lasting change can have glitches of its own.
-            by_distance = sorted(self.held, key=lambda held: self.distances(held).max())
-            return self._release(by_distance[len(by_distance) // 2])
+            return self._release(self.held)
         return []
 
-    def _wild_columns(self, lesson: Lesson) -> list[int]:
-        return np.flatnonzero(self.distances(lesson) >= WILD).tolist()
-
     def _note_burst(self, lesson: Lesson, calm: int) -> None:
-        distances = self.distances(lesson)
+        values = _values([lesson])
+        distances = self._distances(values)
         if calm > RECURRENCE_SAMPLES:
             self.recurring = []
         if distances.max() < FURTHEST_RECURRENCE:
-            value = np.concatenate((lesson[0], lesson[2]))[distances.argmax()]
+            value = values.flat[distances.argmax()]
             self.recurring = [*self.recurring, float(value)][-RECURRENCES:]
 
     def _recurs(self) -> bool:
         varied = len(set(self.recurring)) == RECURRENCES
-        return varied and self.distances(self.held[-1]).max() < FURTHEST_RECURRENCE
+        return varied and self._distances(_values(self.held[-1:])).max() < FURTHEST_RECURRENCE
 
     def _marks_its_class(self, lesson: Lesson, of_its_class: int) -> bool:
         """A collision is wild beside other classes. A glitch is wild beside its own class too."""
@@ -106,21 +114,33 @@ class Quarantine(Saved):
         self.wild_by_labels[labels] = count = self.wild_by_labels.get(labels, 0) + 1
         return 2 * count > of_its_class
 
-    def _release(self, real: Lesson) -> list[Lesson]:
-        """Make room for one lesson, and give up all those that then fit."""
-        columns = [self._wild_columns(lesson) for lesson in self.held]
-        self.inputs.observe(real[0][None])
-        self.targets.observe(np.array([real[2]]))
-        released = []
-        for lesson, own in zip(self.held, columns):
-            if not self.is_wild(lesson):
-                released.append(lesson)
-                self._refusals.subtract(own)
+    def _release(self, real: list[Lesson]) -> list[Lesson]:
+        """Make room for lessons that are real, and give up all those that then fit."""
+        held, labels = self.held, real[-1][1]
+        values = _values(held)
+        self.count(values, -1)
+        # A lasting change can have glitches of its own, so it is not taken to its extremes.
+        trimmed = len(real) // 8
+        self._cover(np.sort(values[-len(real) :], axis=0)[trimmed : len(real) - trimmed])
+        # A ramp is followed to its end, since each part of it makes room for the next.
+        fitting = np.zeros(len(held), dtype=bool)
+        while ((now := self._distances(values).max(axis=1) < WILD) > fitting).any():
+            fitting = now
+            self._cover(values[fitting])
+        self.count(values, 1)
+        self.wild_by_labels.pop(labels, None)
         self.held, self.pressure, self.recurring = [], 0.0, []
-        self.wild_by_labels.pop(real[1], None)
-        return released
+        return list(compress(held, fitting))
 
-    def count_as_wild(self, rows: np.ndarray, targets: np.ndarray) -> None:
-        """Name the columns of samples that have been taken back."""
-        distances = np.hstack((self.inputs.distances(rows), self.targets.distances(targets)))
-        self._refusals.update(np.nonzero(distances >= WILD)[1].tolist())
+    def _cover(self, values: np.ndarray) -> None:
+        width = len(self.inputs.low)
+        self.inputs.observe(values[:, :width])
+        self.targets.observe(values[:, width:])
+
+    def count(self, values: np.ndarray, sign: int = 1) -> None:
+        """Count the wild ones among rows of inputs and targets as left out."""
+        wild = self._distances(values) >= WILD
+        self._refused.widen(values.shape[1])
+        self._refused.observe(np.where(wild, values, np.nan))
+        for column in np.flatnonzero(wild.any(axis=0)).tolist():
+            self._refusals[column] += sign * int(wild[:, column].sum())

@@ -87,8 +87,11 @@ class Trainer(Saved):
         """How many samples have been learned with each combination of labels."""
         return self._counts
 
-    def attach(self, tally: Tally, columns: Sequence[str]) -> None:
+    def count_into(self, tally: Tally) -> None:
         self._tally = tally
+        self.quarantine.clear_stream()
+
+    def attach(self, columns: Sequence[str]) -> None:
         for head in self.heads:
             head.attach(self.chain, self.memory, columns)
 
@@ -210,7 +213,7 @@ class Trainer(Saved):
             if slots := find_bursts(self.memory, WILD):
                 rows, targets = self.memory.rows[slots], self.memory.targets[slots]
                 self.unlearn(slots)
-                self.quarantine.count_as_wild(rows, targets)
+                self.quarantine.count(np.hstack((rows, targets)))
                 self._tally.count_spikes(len(slots))
                 self._tally.learned -= min(len(slots), self._tally.learned)
         if self.revision is None and needs_revision(self.chain):

@@ -45,11 +45,12 @@ def test_saving_and_loading_at_random_moments_changes_no_number(seed, tmp_path):
     whole, halting = (pipeline_of(models, 3, features=features, **small) for _ in range(2))
     stops = {*np.random.default_rng(seed).integers(170, size=2).tolist(), 0}
     for n, row in enumerate(rows):
-        if n in stops or (halting.trainer.revision and 100 < n < 150 and n % 9 == 0):
+        loaded = n in stops or (halting.trainer.revision and 100 < n < 150 and n % 9 == 0)
+        if loaded:
             halting.save(tmp_path / 'model.npz')
             halting = Pipeline.load(tmp_path / 'model.npz')
         truth = {'label': labels[n], 'targets': [row[0]], 'time': n}
-        if n in stops or halting._clock.time < 0:
+        if loaded:
             whole.clear_stream()
         assert halting.step(row, **truth) == whole.step(row, **truth)
 
