@@ -44,14 +44,14 @@ def drives_of(config: Config, bags: dict[str, Path]) -> list[Drive]:
 
 
 def spliced(drives: list[Drive], seed: int) -> list[Drive]:
-    """Cut runs into pieces, and take the terrains in turns of a random order until one runs out."""
+    """Cut runs into pieces, and take the terrains in turns of a random order while three last."""
     random, size, pieces = np.random.default_rng(seed), RATE * SPLICE_SECONDS, {}
     for terrain, rows in drives:
         starts = range(0, len(rows) - size + 1, size)
         pieces.setdefault(terrain, []).extend(rows[start : start + size] for start in starts)
     route: list[Drive] = []
-    while all(pieces.values()):
-        turn = list(map(str, random.permutation(list(pieces))))
+    while len(left := [name for name, own in pieces.items() if own]) > 2:
+        turn = random.permutation(left).tolist()
         if route and route[-1][0] == turn[0]:
             turn.reverse()
         route += [(name, pieces[name].pop(random.integers(len(pieces[name])))) for name in turn]
