@@ -81,7 +81,8 @@ class Probe:
         """Return how far the answers move when each input is swapped for another sample's."""
         groups = self._groups()
         random = np.random.default_rng(0)
-        count = min(SHUFFLED_PREDICTIONS // len(groups), 400)
+        affordable = SHUFFLED_PREDICTIONS // 4 if head.model.refits_slowly else SHUFFLED_PREDICTIONS
+        count = min(affordable // len(groups), 400)
         rows = self.rows[random.permutation(len(self.rows))[:count]]
         donors = self.rows[random.integers(len(self.rows), size=len(rows))]
         before, moved = self.predictions(head, rows), {}
