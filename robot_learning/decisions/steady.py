@@ -13,17 +13,21 @@ from robot_learning.models.base import Model
 from robot_learning.settings import Flag, Number
 
 STEADY_LABEL = Output('steady_label', str, 'steady_label', absent='')
-# In `steady_seconds`, the answers weigh as much as this many independent ones,
+# Times here count in units of `steady_seconds`. In one, the answers weigh as much as this many.
 ANSWERS = 1.25
-# and the class is drawn afresh this often.
-CHANGES = 0.1
+# The longer a label has held, the longer it is likely to go on: the class is drawn afresh at the
+# rate 1 / (YOUNGEST + the time held). That stops at OLDEST, which bounds the delay.
+YOUNGEST, OLDEST = 2.0, 60.0
+# After a gap this long, how long the label had held says nothing.
+LONG_GAP = 5.0
 # No answer rules a class out, since many classifiers are sure of their mistakes.
-LEAST_PROBABILITY = 0.01
+LEAST_PROBABILITY = 0.001
 # Another class takes over once it is this many times as likely, so that a tie does not flicker.
-LEAD = 1.5
+LEAD = 1.1
 
-# A sample's time, the seconds since the one before, the steady label, and each class's belief.
-State = tuple[float, float, str, dict[str, float]]
+# A sample's time, the seconds since the one before, the steady label, how long that has held, and
+# each class's belief.
+State = tuple[float, float, str, float, dict[str, float]]
 
 
 class Steady(ClassDecision):
@@ -32,7 +36,7 @@ class Steady(ClassDecision):
     steady = Flag(False, 'Add `steady_label`, which changes only on lasting evidence.', live=True)
     steady_seconds = Number(
         1,
-        'About how long a sure answer must last to change `steady_label`. More is calmer.',
+        'About how long `steady_label` lags behind a change. More is calmer.',
         low=0,
         live=True,
     )
@@ -53,31 +57,33 @@ class Steady(ClassDecision):
         return self.steady
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        seconds, label, belief = self._before(sample.time)
+        seconds, label, held, belief = self._before(sample.time)
         evidence = dict(zip(prediction.names, prediction.values))
         if prediction.label == UNKNOWN and UNKNOWN not in evidence:
             evidence = {name: 0.1 * p for name, p in evidence.items()} | {UNKNOWN: 0.9}
         elif UNKNOWN in belief:
             evidence.setdefault(UNKNOWN, 0.0)
-        belief = filtered(belief, evidence, seconds / (self.steady_seconds or 1e-300))
+        elapsed = seconds / self.steady_seconds if self.steady_seconds else math.inf
+        held = min(held + elapsed, OLDEST) if elapsed < LONG_GAP else 0.0
+        belief = _filtered(belief, evidence, elapsed, held)
         best = max(belief, key=belief.__getitem__)
         if not self.steady_seconds:
             label = prediction.label or best
         elif belief[best] > LEAD * belief.get(label, 0.0):
-            label = best
+            label, held = best, 0.0
         prediction.steady_label = label
-        self._state = sample.time, min(seconds, 1e30), label, belief
+        self._state = sample.time, min(seconds, 1e30), label, held, belief
 
-    def _before(self, time: float) -> tuple[float, str, dict[str, float]]:
-        """Return the seconds since the state before, and its label and belief."""
+    def _before(self, time: float) -> tuple[float, str, float, dict[str, float]]:
+        """Return the seconds since the state before, and the rest of that state."""
         if state := self._state or self.concluded:
-            then, interval, label, belief = state
+            then, interval, label, held, belief = state
             if time >= then:
-                return time - then, label, belief
+                return time - then, label, held, belief
             # Rows without a time count as a second each, and start from 0 again after a load.
             if (time, interval) == (0, 1):
-                return interval, label, belief
-        return math.inf, '', {}
+                return interval, label, held, belief
+        return math.inf, '', 0.0, {}
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         self.concluded = self._state
@@ -86,12 +92,12 @@ class Steady(ClassDecision):
         self.concluded = self._state = None
 
 
-def filtered(
-    belief: Mapping[str, float], evidence: Mapping[str, float], elapsed: float
+def _filtered(
+    belief: Mapping[str, float], evidence: Mapping[str, float], elapsed: float, held: float
 ) -> dict[str, float]:
-    """Return the belief after some probabilities that held for `elapsed` times `steady_seconds`."""
+    """Return the belief after some probabilities that stand for the time `elapsed`."""
     # b ∝ (stay b + (1 - stay) / classes) p^weight
-    stay = math.exp(-CHANGES * elapsed)
+    stay = math.exp(-elapsed / (YOUNGEST + held))
     afresh, weight = (1 - stay) / len(evidence), min(ANSWERS * elapsed, 1.0)
     scores = {
         name: (stay * belief.get(name, 0.0) + afresh) * (p + LEAST_PROBABILITY) ** weight

@@ -33,7 +33,7 @@ def test_the_map_is_live_and_survives_a_save(tmp_path):
 def test_it_follows_the_steady_label():
     pipeline = taught(map=['gravel=0.3', 'tile=1'], steady=True)
     found = mapped(pipeline, [0.1] * 20 + [5.1] * 20, [1000 + n / 10 for n in range(40)])
-    assert found[:25] == [0.3] * 25 and found[-1] == 1
+    assert found[:23] == [0.3] * 23 and found[-1] == 1
 
 
 @pytest.mark.parametrize(

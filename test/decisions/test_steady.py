@@ -28,17 +28,17 @@ def delay(pipeline, rate):
 
 
 @pytest.mark.parametrize('rate', [5, 20, 200])
-def test_a_sure_change_takes_about_steady_seconds_at_any_rate(rate):
-    assert delay(taught(), rate) == pytest.approx(1, abs=0.3)
+def test_a_sure_change_takes_half_of_steady_seconds_at_any_rate(rate):
+    assert delay(taught(), rate) == pytest.approx(0.55, abs=0.15)
 
 
 def test_the_one_live_setting_trades_calm_against_delay():
     delays = []
-    for seconds in (0, 0.5, 3):
+    for seconds in (0, 1, 4):
         pipeline = taught()
         pipeline.set({'bayes.steady_seconds': seconds})
         delays.append(delay(pipeline, 20))
-    assert delays == pytest.approx([0.05, 0.5, 3], rel=0.3)
+    assert delays == pytest.approx([0.05, 0.5, 2], rel=0.3)
 
 
 @pytest.mark.parametrize('seed', range(3))
