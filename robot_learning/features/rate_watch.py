@@ -6,8 +6,8 @@ from robot_learning.features.base import TemporalStage
 
 # A rate is another one if it is off by the first factor for a while, or by the second at once.
 LASTING_FACTOR, PLAIN_FACTOR = 1.1, 1.3
-# The taught rate is the median of this many spans, the first few of them taken on trust.
-KEPT_RATES, TRUSTED_RATES = 9, 3
+# The taught rate is the median of the first spans, so that a ragged start does not set it.
+KEPT_RATES = 9
 
 Rates = tuple[float, ...]
 
@@ -45,8 +45,7 @@ class RateWatch:
 
     def added_to(self, taught: Rates) -> Rates:
         """Return `taught` with the latest rate, if it still needs one from a span of its own."""
-        wanted = len(taught) < (TRUSTED_RATES if self.other_rate else KEPT_RATES)
-        if not (wanted and self._rate and self._start >= self._recorded_until):
+        if len(taught) == KEPT_RATES or not self._rate or self._start < self._recorded_until:
             return taught
         self._recorded_until = self._end
         return tuple(sorted((*taught, self._rate)))

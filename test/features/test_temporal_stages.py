@@ -73,7 +73,7 @@ def test_long_histories_are_refused(monkeypatch):
 
 def test_lags_in_rows_name_both_rates_when_rows_come_at_another():
     stage = Lags(['x'], rows=[2])
-    for times, trouble in [(np.arange(500) / 100, ''), (5 + np.arange(200) / 50, '50 Hz')]:
+    for times, trouble in [(np.arange(1000) / 100, ''), (10 + np.arange(200) / 50, '50 Hz')]:
         for time in times:
             stage.push(time, np.zeros(1))
             stage.taught()

@@ -159,3 +159,11 @@ def test_too_few_rows_for_the_statistics_are_pointed_out(rate, statistics, neede
     outputs(window, np.arange(50) / rate, np.zeros((50, 1)))
     assert bool(window.trouble()) == bool(needed)
     assert not needed or f'{rate}, where its statistics need {needed}' in window.trouble()
+
+
+def test_a_slow_start_does_not_set_the_taught_rate():
+    window = Window(['x'])
+    for time in [*np.arange(0, 4, 0.05), *np.arange(4, 15, 0.01)]:
+        if window.push(time, (0.0,)) is not None:
+            window.taught()
+    assert not window.trouble()
