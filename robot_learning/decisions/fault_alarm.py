@@ -14,6 +14,7 @@ from robot_learning.decisions.novelty import NOVELTY
 from robot_learning.models.base import Model
 from robot_learning.models.fault_detector import (
     FALSE_ALARM,
+    LEAST_FRAMES,
     LEAST_ROWS,
     NORMAL_LABELS,
     FaultDetector,
@@ -122,7 +123,7 @@ class FaultAlarm(AlarmDecision):
             self._label, self._last_label = None, self._label
         if host.learning and not model.fixed:
             if model.opening is not None:
-                model.open(sample.time, _row(host, sample), truth)
+                model.teach_early_row(sample.time, _row(host, sample), truth)
             if not model.is_fault(truth):
                 model.count_normal_row(sample.interval)
 
@@ -194,6 +195,8 @@ class FaultAlarm(AlarmDecision):
             text = 'learning is off'
         if model.normal_rows < LEAST_ROWS:
             text += f'. It has {model.normal_rows} of the {LEAST_ROWS} normal rows that it needs'
+        elif model.opening is None and model.lessons.normal.size < LEAST_FRAMES:
+            text += '. Too few of its normal rows came in unbroken stretches'
         if faults := list(model.lessons.faults):
             text += f'. The labels {listed(faults)} count as faults; `faults` chooses which do'
         return text

@@ -1,6 +1,7 @@
 """A model of what is normal, which stays fixed while the machine is watched."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ class FaultDetector(BlockModel):
         return Prediction((), [])
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
-        """Blocks have lost their times. The decision teaches by `open` and `teach` instead."""
+        """Blocks have lost their times. The decision teaches row by row instead."""
 
     def is_fault(self, label: str | None) -> bool:
         if label is None:
@@ -102,7 +103,7 @@ class FaultDetector(BlockModel):
         if self.normal_seconds >= self.alarm_after:
             self.fix()
 
-    def open(self, time: float, row: np.ndarray, label: str | None) -> None:
+    def teach_early_row(self, time: float, row: np.ndarray, label: str | None) -> None:
         """Learn one of the first rows, before the length of a frame is known."""
         assert self.opening is not None
         if self.opening.add(time, row, label):
@@ -227,14 +228,11 @@ class FaultDetector(BlockModel):
         while self.go_on_fitting():
             pass
 
-    def columns_where(self, marks: np.ndarray) -> Sequence[str]:
-        return [name for name, marked in zip(self.inputs, marks) if marked]
-
     def summary(self) -> dict[str, Any]:
         facts: dict[str, Any] = {'armed': self.armed, 'normal_seconds': self.normal_seconds}
         if reference := self.reference:
             facts['regimes'] = len(reference.regimes.costs)
             facts['taught_faults'] = reference.taught.names if reference.taught else []
-            facts['drifting_columns'] = self.columns_where(reference.description.drifting)
+            facts['drifting_columns'] = list(compress(self.inputs, reference.description.drifting))
             facts['glitched_frames'] = reference.glitches
         return facts

@@ -16,6 +16,8 @@ REMEMBERED_SECONDS, ALARM_FRAMES, LEAD_FRAMES = 30.0, 256, 16
 
 
 class FaultState:
+    """The latest health, and the alarm. It belongs to the stream, and is never saved."""
+
     def __init__(self) -> None:
         self._watch: Watch | None = None
         self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)

@@ -25,6 +25,8 @@ LIVELY_SHARE, STUCK_MARGIN, STUCK_SECONDS, STUCK_ROWS = 0.95, 4, 0.5, 12
 
 
 class Reference(Saved):
+    """All that a stream is judged against. It never changes; a new fit replaces it."""
+
     saved = ('description', 'regimes', 'limits', 'stuck_frames', 'taught', 'glitches')
 
     def __init__(

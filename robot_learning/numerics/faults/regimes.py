@@ -27,6 +27,8 @@ SLICE_PRODUCTS = 30_000_000
 
 
 class Regimes(Saved):
+    """Their whitening matrices stand side by side, so one product serves them all."""
+
     saved = ('whitening', 'shifts', 'costs', 'readouts')
 
     def __init__(
