@@ -164,6 +164,12 @@ def _step_through(pipeline: Pipeline, run: Run) -> None:
         pipeline.step(row, time=seconds)
 
 
+def _watching(pipeline: Pipeline, run: Run, learning: bool) -> float:
+    pipeline.set({'learning': learning})
+    copies = (copy.deepcopy(pipeline) for _ in range(3))
+    return min(_microseconds_a_row(partial(_step_through, p, run), len(run.rows)) for p in copies)
+
+
 def cost() -> Iterator[list[str]]:
     """Time whole steps at 20 columns. Teaching includes the fit that ends it."""
     random, count = np.random.default_rng(0), 6000
@@ -174,16 +180,13 @@ def cost() -> Iterator[list[str]]:
         pipeline = Pipeline({'inputs': [f'column{index}' for index in range(20)], **settings})
         halves = run.only(slice(count)), run.only(slice(count, None))
         teaching = _microseconds_a_row(partial(_step_through, pipeline, halves[0]), count)
-        copies = (copy.deepcopy(pipeline) for _ in range(3))
-        watching = min(
-            _microseconds_a_row(partial(_step_through, each, halves[1]), count) for each in copies
-        )
-        work = f'a row of 20 columns at {rate} Hz: teaching, watching'
-        yield [work, f'{teaching:.0f}, {watching:.0f} µs']
+        armed, frozen = (_watching(pipeline, halves[1], learning) for learning in (True, False))
+        work = f'a row of 20 columns at {rate} Hz: teaching, armed, armed with learning off'
+        yield [work, f'{teaching:.0f}, {armed:.0f}, {frozen:.0f} µs']
     trees, some = _half_space_trees(), [dict(enumerate(row)) for row in rows[:1000].tolist()]
     learning = _microseconds_a_row(lambda: [trees.learn_one(row) for row in some], len(some))
     scoring = _microseconds_a_row(lambda: [trees.score_one(row) for row in some], len(some))
-    yield ['the same: River HalfSpaceTrees', f'{learning:.0f}, {scoring:.0f} µs']
+    yield ['River HalfSpaceTrees: learning, scoring', f'{learning:.0f}, {scoring:.0f} µs']
 
 
 if __name__ == '__main__':
