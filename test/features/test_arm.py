@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from features.stage_driver import push_all, unexplained
 
+from benchmarks import protocols
+from benchmarks.data import shipped
 from robot_learning.features.arm import Arm
 from robot_learning.features.joints import arms_of, find_joints
 
@@ -98,3 +100,9 @@ def test_speeds_alone_get_friction_and_acceleration():
 def test_columns_without_a_usual_name_count_as_angles_and_it_says_so():
     assert 'all count as joint angles' in Arm(['a1', 'a2']).trouble()
     assert not Arm(['a1', 'a2', 'load'], columns=['a*']).trouble()
+
+
+def test_it_beats_sines_and_accelerations_on_the_panda(shared_data):
+    linear = {'models': ['linear'], 'linear.solver': 'rls'}
+    plain, arm = shipped('arm_dynamics'), shipped('arm_auto', linear)
+    assert protocols.panda(arm)['linear'] < 0.8 * protocols.panda(plain)['linear']
