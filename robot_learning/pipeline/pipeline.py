@@ -82,7 +82,6 @@ class Pipeline(Saved):
         self.input_drift = InputDrift(len(chain.names))
         self.ledger = Ledger()
         self.reset_caches()
-        self.clear_stream()
         if columns is None:
             for name in config.targets:
                 self.connect_targets(name, [name])

@@ -34,6 +34,8 @@ class Step:
         self.intake = Intake(trainer, classes)
         self.scorekeeper = Scorekeeper(trainer, drift)
         self.count_into(Tally())
+        self.restart_clock()
+        self.start_over()
 
     def answer(
         self, time: float, row: Any, gate_opened: float | None = None, *, to_learn: bool = True
