@@ -16,10 +16,12 @@ from robot_learning.offline.rows import Rows
 from robot_learning.stream.wiring import OwnRow, Push, Role, Sink, Wiring
 
 # The samples that a trial teaches, by task. It scores half as many.
-MOST_SAMPLES = {'classify': 4500, 'regress': 2500, 'describe': 40_000}
+MOST_SAMPLES = {'classify': 3000, 'regress': 2000, 'describe': 40_000}
+# Rows that are wider than this count for more.
+USUAL_WIDTH = 100
 BUDGET = 0.5
 # No further recipe is tried once the check has taken this long.
-CPU_SECONDS = 25.0
+CPU_SECONDS = 20.0
 # A later recipe has to remove this share of the error, and be visibly better.
 MARGIN, LEAST_GAIN = 0.1, 0.005
 
@@ -79,11 +81,11 @@ def _trial(settings: Mapping[str, Any], recipe: Recipe, split: Split, rate: floa
         return Trial(recipe, {}, 'There is too little data to hold any out.')
     features = [*settings.get('features', ()), *recipe.stages]
     config = Config({**settings, **recipe.stages, 'features': features})
-    if 'auto' in config.options.models:
-        config = config.changed({'auto.budget': BUDGET})
-    most = MOST_SAMPLES[
-        'classify' if config.labels else 'regress' if config.targets else 'describe'
-    ]
+    config = config.changed(
+        {f'{m.name}.budget': BUDGET for m in config.models if m.type_name == 'auto'}
+    )
+    width = max(len(split.taught[0].columns), USUAL_WIDTH)
+    most = max(MOST_SAMPLES[config.models[0].task] * USUAL_WIDTH // width, 300)
     block = 1 if recipe.reach == 1 else 8 * recipe.reach
     if window := recipe.stages.get('window'):
         # Windows that overlap less are the cheapest saving.
