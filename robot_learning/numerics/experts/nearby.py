@@ -62,7 +62,7 @@ class Nearby(Expert):
     """
 
     name = 'nearby'
-    saved = ('columns', 'scales', 'neighbours', 'noise', 'tried', 'held_out_variances')
+    saved = ('columns', 'scales', 'neighbours', 'noises', 'noise', 'tried', 'held_out_variances')
 
     def __init__(self, lesson: Lesson, field: list[int] | None = None) -> None:
         super().__init__(lesson)
@@ -70,9 +70,11 @@ class Nearby(Expert):
         relevance = np.sqrt(lesson.relevance[self.columns])
         self.scales = np.sqrt(relevance / relevance.sum()).astype(np.float32)
         self.neighbours = FEW_NEIGHBOURS if field or lesson.hurried else NEIGHBOURS
+        # One field is of use only where it recalls the targets closely.
+        self.noises = NOISES[:1] if field else NOISES
         self.noise = UNCHECKED_NOISE
         # For each checked row and noise, the means and variances.
-        self.tried = np.zeros((0, len(NOISES), 2, lesson.targets.shape[1]))
+        self.tried = np.zeros((0, len(self.noises), 2, lesson.targets.shape[1]))
         self.held_out_variances = np.ones_like(self.held_out)
         self.reset_caches()
 
@@ -107,7 +109,7 @@ class Nearby(Expert):
             self._left_out = fold
         rows = rows[np.logical_and.accumulate(lesson.folds[rows] == fold)]
         answers = [
-            [each[:2] for each in self._posteriors(row, NOISES)] for row in lesson.rows[rows]
+            [each[:2] for each in self._posteriors(row, self.noises)] for row in lesson.rows[rows]
         ]
         self.tried = np.concatenate((self.tried, answers))
         return len(rows) * (0.2 + self.neighbours * 0.008 + lesson.rows.size * 4e-7)
@@ -117,7 +119,7 @@ class Nearby(Expert):
             choice = int(
                 np.argmin([typical_error(lesson, m) for m in self.tried[:, :, 0].swapaxes(0, 1)])
             )
-            self.noise = NOISES[choice]
+            self.noise = self.noises[choice]
             self.held_out, self.held_out_variances = self.tried[:, choice].transpose(1, 0, 2).copy()
         self.tried, self.done = np.zeros(0), True
         self.reset_caches()
