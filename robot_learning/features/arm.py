@@ -55,7 +55,7 @@ class Arm(TemporalStage):
         low=0,
         high=limits.WINDOW_SECONDS,
     )
-    creep = Number(0.02, 'The speed in rad/s by which dry friction has mostly built up.', above=0)
+    creep = Number(0.03, 'The speed in rad/s at which dry friction has built up.', above=0)
     degrees = Flag(False, 'The angles are in degrees, though their names do not say so.')
     # Column numbers count on past the inputs: first the derived velocities, then accelerations.
     saved = (
@@ -137,5 +137,6 @@ class Arm(TemporalStage):
         if state is None:
             return None
         angles = self._angles = self.to_angles.dot(state[self.positions])
-        friction = np.tanh(state[self.velocities] / self.creeps)
+        # A curve that only nears 1 would leave a tiny spread, which a scaler blows up.
+        friction = (state[self.velocities] / self.creeps).clip(-1, 1)
         return np.concatenate((np.sin(angles), np.cos(angles), friction, state[self.kept]))

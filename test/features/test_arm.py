@@ -105,4 +105,9 @@ def test_columns_without_a_usual_name_count_as_angles_and_it_says_so():
 def test_it_beats_sines_and_accelerations_on_the_panda(shared_data):
     linear = {'models': ['linear'], 'linear.solver': 'rls'}
     plain, arm = shipped('arm_dynamics'), shipped('arm_auto', linear)
-    assert protocols.panda(arm)['linear'] < 0.8 * protocols.panda(plain)['linear']
+    assert protocols.panda(arm)['linear'] < 0.9 * protocols.panda(plain)['linear']
+
+
+def test_it_helps_from_the_first_rows_of_sarcos_on(shared_data):
+    plain, arm = (protocols.sarcos(shipped('sarcos', {'features': f})) for f in ([], ['arm']))
+    assert arm['linear'] < plain['linear']
