@@ -4,7 +4,6 @@ import colorsys
 import math
 from typing import Any
 
-from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message
@@ -23,7 +22,7 @@ from robot_learning.text import listed, printable
 TEXT_HEIGHT, TEXT_ABOVE, DOT_SIZE, DOT_SPACING = 0.2, 0.6, 0.1, 0.05
 # The trail goes out in pieces that fit a packet, and the oldest piece makes way for the newest.
 DOTS_PER_PIECE, PIECES = 25, 400
-TEXT_LIFETIME = Duration(sec=2)
+TEXT_SECONDS = 2
 GREY, RED = ColorRGBA(r=0.6, g=0.6, b=0.6, a=1.0), ColorRGBA(r=1.0, a=1.0)
 
 
@@ -59,7 +58,7 @@ class Markers(Ability):
         text = self._marker('label', Marker.TEXT_VIEW_FACING, self.learner.header[2] or 'base_link')
         text.text, text.color = '\n'.join(map(printable, lines)), colour
         text.pose.position.z, text.scale.z = TEXT_ABOVE, TEXT_HEIGHT
-        text.frame_locked, text.lifetime = True, TEXT_LIFETIME
+        text.frame_locked, text.lifetime.sec = True, TEXT_SECONDS
         self._topic.publish(text)
 
     def _answer(self, now: float) -> tuple[list[str], ColorRGBA]:
