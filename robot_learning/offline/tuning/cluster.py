@@ -128,8 +128,9 @@ class Cluster:
             raise
         # A trial catches its own errors, so this one is the cluster's.
         except Exception as error:
+            cause = str(error).partition('\n')[0] or repr(error)
             raise RobotLearningError(
-                f'The cluster cannot run a trial: {str(error).splitlines()[0]} {SAME_CODE}'
+                f'The cluster cannot run a trial: {cause} {SAME_CODE}'
             ) from error
 
 
