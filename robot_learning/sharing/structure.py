@@ -12,7 +12,7 @@ from robot_learning.config import Entry
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.comparable import rates_differ, taught_rate
 from robot_learning.pipeline.exchange import Samples
-from robot_learning.pipeline.pipeline import LARGEST_FEATURE
+from robot_learning.pipeline.step import LARGEST_FEATURE
 from robot_learning.sharing.wire import VALUE, Malformed, Message, as_json
 
 PARTS = ('input columns', 'stages', 'labels or targets')
