@@ -105,7 +105,7 @@ def peer_answers(splits: list[Split], stride: int = 1) -> Iterator[list[Any]]:
         answers = []
         for split in splits:
             peer.fit(split.taught_rows[::stride], split.taught_truths[::stride])
-            answers += list(peer.predict(split.rows))
+            answers += list(peer.predict(split.rows).reshape(split.truths.shape))
         yield answers
 
 
