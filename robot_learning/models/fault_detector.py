@@ -62,7 +62,7 @@ class FaultDetector(BlockModel):
         remedy = 'Select fewer inputs, or thin them with a stage such as `sectors`.'
         limits.require_within(len(self.inputs), MOST_COLUMNS, 'Columns of fault_detector', remedy)
         self.opening: Opening | None = Opening(len(self.inputs))
-        self.frame_pacing = (1, 1.0)
+        self.frame_pacing: tuple[Any, ...] = (1, 1.0)
         self.lessons = Lessons(len(self.inputs))
         self.normal_rows, self.normal_seconds = 0, 0.0
         # Whether it has stopped taking unmarked rows for normal.

@@ -109,7 +109,7 @@ class SampleMemory(Saved):
 
     def from_peers(self, slots: np.ndarray | slice) -> np.ndarray:
         """Return whether another robot sent the sample in each of the slots."""
-        return self.origins[slots, FROM_PEER:].any(axis=1)
+        return self.origins[slots, FROM_PEER:].sum(axis=1) > 0
 
     def widen_targets(self, count: int) -> None:
         missing = ((0, 0), (0, count - self.targets.shape[1]))

@@ -33,6 +33,8 @@ class Step:
         self._trainer, self._columns = trainer, columns
         self.intake = Intake(trainer, classes)
         self.scorekeeper = Scorekeeper(trainer, drift)
+        self._last_row: Any = math.nan
+        self.last_time = math.inf
         self.count_into(Tally())
         self.restart_clock()
         self.start_over()
@@ -140,7 +142,7 @@ class Step:
 
     def start_over(self) -> None:
         self.clear_windows()
-        self._last_row: Any = math.nan
+        self._last_row = math.nan
         self.intake.clear()
         for head in self._trainer.heads:
             head.clear_decisions()

@@ -113,6 +113,7 @@ class LearnerNode(LearnerHost):
 def _warm_up() -> None:
     """While the first window fills, do what would otherwise hold up a later prediction."""
     import_module('scipy.optimize')
+    import_module('scipy.sparse')
     # A full collection takes as long as it has the imports to visit.
     gc.freeze()
 

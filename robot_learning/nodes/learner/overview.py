@@ -77,7 +77,7 @@ class Overview(Ability):
 
 def _classes(pipeline: Pipeline) -> dict[str, Facts]:
     held_out = (head.summary().get('held_out') for head in pipeline.heads if head.label == 0)
-    recalls = next((each['each'] for each in held_out if each), {})
+    recalls: dict[str, float] = next((each['each'] for each in held_out if each), {})
     return {
         name: {'samples': count, 'seconds': count * pipeline.period, 'held_out': recalls.get(name)}
         for name, count in pipeline.class_counts().items()

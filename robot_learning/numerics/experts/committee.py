@@ -56,8 +56,8 @@ class Committee(Saved):
             return cost
         if self.waiting:
             name = self.waiting.pop(0)
-            expert = Nearby(lesson, name) if isinstance(name, list) else EXPERTS[name](lesson)
-            self.experts.append(expert)
+            begun = Nearby(lesson, name) if isinstance(name, list) else EXPERTS[name](lesson)
+            self.experts.append(begun)
             return 0.1
         cost = 0.2 + len(self.experts) * self.experts[0].held_out.size * 6e-5
         if self.pool_experts(lesson):

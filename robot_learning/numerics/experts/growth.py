@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csc_matrix
 
 from robot_learning.saving.state import Saved
 
@@ -170,6 +169,9 @@ class Growth(Saved):
         above = (values > cuts.repeat(self.sizes, axis=0)).astype(np.float32)
         places = (nodes[:, None] * width + np.arange(width)).astype(np.int32).ravel()
         steps = np.arange(size + 1, dtype=np.int32) * width
+        # Imported here, so that nodes without trees start without it.
+        from scipy.sparse import csc_matrix
+
         summing = csc_matrix((self.amounts.ravel(), places, steps), (count * width, size))
         upper = (summing @ above).reshape(count, width, self.tries)
         worth = self._worth(upper) + self._worth(totals[:, :, None] - upper)

@@ -180,7 +180,7 @@ class Expert(Saved):
 
     def __init__(self, lesson: Lesson) -> None:
         self.classifies, self.done = lesson.classifies, False
-        self.held_out = np.zeros((len(lesson.checked), lesson.targets.shape[1]))
+        self.held_out: np.ndarray = np.zeros((len(lesson.checked), lesson.targets.shape[1]))
 
     def step(self, lesson: Lesson, random: np.random.Generator) -> float:
         """Do a little work; return about how many milliseconds such work takes on a modest core."""

@@ -74,7 +74,7 @@ class Nearby(Expert):
         self.noises = NOISES[:1] if field else NOISES
         self.noise = UNCHECKED_NOISE
         # For each checked row and noise, the means and variances.
-        self.tried = np.zeros((0, len(self.noises), 2, lesson.targets.shape[1]))
+        self.tried: np.ndarray = np.zeros((0, len(self.noises), 2, lesson.targets.shape[1]))
         self.held_out_variances = np.ones_like(self.held_out)
         self.reset_caches()
 

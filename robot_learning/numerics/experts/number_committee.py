@@ -106,7 +106,7 @@ class NumberCommittee(Committee):
         known = np.isfinite(targets).all(axis=1)
         rows = self.standard.apply(with_era(rows, births, self.era)[known])
         weights = np.interp(births[known], self.births, self.trusts, right=1.0)
-        in_lesson = np.count_nonzero(births[known] <= self.births[-1])
+        in_lesson = int(np.count_nonzero(births[known] <= self.births[-1]))
         for expert in self.nearby:
             expert.recall(rows, targets[known], weights, in_lesson)
 

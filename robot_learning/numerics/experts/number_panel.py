@@ -128,7 +128,8 @@ class NumberPanel(Panel[NumberCommittee]):
         return not all(known[:, each.targets].all(axis=1).any() for each in committees)
 
     def held_out(self, names: list[str]) -> dict[str, Any]:
-        errors, each = [], {}
+        errors: list[float] = []
+        each: dict[str, float] = {}
         for committee in (each for each in self.committees if each.checks):
             errors += committee.scores.tolist()
             sizes = np.sqrt(committee.scores) * committee.target_standard.deviation

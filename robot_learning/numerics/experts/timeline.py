@@ -31,9 +31,9 @@ class Timeline(Saved):
         self.capacity, self.size, self.arrivals = capacity, 0, 0
         # The arrivals with which the sensors were found to have drifted.
         self.eras: list[int] = []
-        self.all_rows = np.zeros((0, width), dtype=np.float32)
-        self.targets = np.zeros((0, 0))
-        self.all_notes = np.zeros((0, 4))
+        self.all_rows: np.ndarray = np.zeros((0, width), dtype=np.float32)
+        self.targets: np.ndarray = np.zeros((0, 0))
+        self.all_notes: np.ndarray = np.zeros((0, 4))
 
     @property
     def rows(self) -> np.ndarray:

@@ -66,7 +66,8 @@ class Fitting(Saved):
             for name, store in lessons.faults.items()
             if store.size >= LEAST_FAULT_FRAMES
         }
-        self.pacing, self.seed, self.slices = tuple(pacing), seed, 0
+        self.pacing = pacing.rows, pacing.period
+        self.seed, self.slices = seed, 0
         self.reset_caches()
 
     def reset_caches(self) -> None:

@@ -67,7 +67,7 @@ def boost(
         offered = random.permutation(len(bins))[: max(COLUMNS_A_TREE, len(bins) // 8)]
         leaf = np.zeros(len(rows), dtype=int)
         for branch in BRANCHES:
-            best, cut = _best_question(bins[offered], leaf, branch, slopes, curvatures)
+            best, cut = _best_question(bins[offered], leaf, int(branch), slopes, curvatures)
             leaf += branch * (bins[offered[best]] > cut)
             columns.append(offered[best])
             cuts.append(edges[cut, offered[best]])
