@@ -74,7 +74,7 @@ def cases(api_for='format_*/*'):
     ]
 
 
-def assert_as_recorded(found, recorded):
+def assert_as_recorded(found, recorded, tolerance):
     """A later release may tell more, but nothing else."""
     assert len(found) >= len(recorded)
     for answers, wanted in zip(found[-len(recorded) :], recorded):
@@ -84,7 +84,7 @@ def assert_as_recorded(found, recorded):
             else:
                 told = {name: value for name, value in told.items() if value is not None}
                 now = {name: answers[model][name] for name in told}
-                assert now == pytest.approx(told, abs=1e-6), model
+                assert now == pytest.approx(told, abs=tolerance), model
 
 
 def test_the_files_hold_every_class_of_format_1():
@@ -116,7 +116,8 @@ def play(way, pipeline, settings, rows, *, learning):
 def test_it_answers_as_it_did(path, way):
     record = record_of(path)
     found = play(way, Pipeline.load(path), record['settings'], record['rows'], learning=False)
-    assert_as_recorded(found, record[way])
+    # A Gaussian process's deviation differs by 2e-6 between processors.
+    assert_as_recorded(found, record[way], 1e-6 if path.match('format_1/*') else 1e-5)
 
 
 @pytest.mark.run_once
