@@ -52,7 +52,8 @@ class AffineModel(GradientModel):
         For the squared loss this is exactly what single steps would do.
         """
         slopes, _ = self.loss(rows.dot(self._columns) + self._biases, truths)
-        overlaps = rows.dot(rows.T)
+        # NumPy would take the symmetric product, which is the slower at this size.
+        overlaps = rows.dot(rows.T.copy())
         overlaps += 1
         overlaps *= steps * self.bends(slopes)
         moves = dtrsm(1.0, overlaps.T, slopes * steps, trans_a=True, diag=True)
