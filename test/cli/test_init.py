@@ -15,6 +15,8 @@ from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.recordings import open_recording
 
+pytestmark = pytest.mark.run_once
+
 
 class Init:
     """Runs `init`, and `replay` with the config that it gave."""
@@ -50,7 +52,6 @@ def noise(names, count=100, seed=0):
     return dict(zip(names, np.random.default_rng(seed).normal(size=(len(names), count))))
 
 
-@pytest.mark.run_once
 def test_two_commands_lead_from_untimed_tables_and_labels_to_a_judged_model(init, tmp_path):
     # The surfaces differ only in pitch, which no single row shows.
     steps = np.repeat([0.3, 2.0] * 4, 200)
@@ -116,7 +117,6 @@ def test_clocks_and_codes_are_left_out_and_a_giveaway_is_warned_of(init, tmp_pat
     assert sorted(warned) == ['code', 'shake']
 
 
-@pytest.mark.run_once
 def test_flags_override_the_guess_and_inputs_can_be_named(init, tmp_path):
     source = write_table(tmp_path / 't.csv', drive(['ice', 'sand'] * 3, each=8))
     settings = init(source, '--target', 'power', '--input', 'ax:=shake')

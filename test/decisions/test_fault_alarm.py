@@ -5,6 +5,8 @@ import copy
 import pytest
 from machine_support import NOISE, Machine
 
+pytestmark = pytest.mark.run_once
+
 
 @pytest.fixture(scope='module')
 def armed():

@@ -1,6 +1,10 @@
 import re
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.run_once
+
 
 def test_the_demo_learns_a_new_surface_slows_on_gravel_and_exits_by_itself(ros):
     demo = ros.run(sys.executable, '-m', 'robot_learning.cli', 'demo')

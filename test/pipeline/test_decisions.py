@@ -9,6 +9,8 @@ from robot_learning.monitoring.alarm_scores import AlarmScores
 from robot_learning.monitoring.ranking import Ranking, quantile
 from robot_learning.simulation.robot import SimulatedRobot
 
+pytestmark = pytest.mark.run_once
+
 
 def coupled(count, seed=0):
     random = np.random.default_rng(seed)

@@ -18,6 +18,8 @@ from robot_learning.features import STAGES
 from robot_learning.pipeline.tally import Tally
 from robot_learning.saving import model_file
 
+pytestmark = pytest.mark.run_once
+
 
 def finite(answers):
     given = [answer for each in answers for answer in each.values() if answer is not None]

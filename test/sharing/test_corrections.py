@@ -7,6 +7,8 @@ from robot_learning import RobotLearningError
 from robot_learning.pipeline import ledger
 from robot_learning.saving.state import clone
 
+pytestmark = pytest.mark.run_once
+
 
 def test_an_undo_reaches_the_others_and_leaves_what_they_taught_meanwhile():
     fleet = Fleet('abc', models=['bayes', 'logistic'], loss=0.05)

@@ -8,6 +8,8 @@ from robot_learning.saving.state import clone
 from robot_learning.sharing.member import Member
 from robot_learning.upkeep.merging import merge
 
+pytestmark = pytest.mark.run_once
+
 
 def test_what_one_is_taught_all_know_within_ten_seconds_at_five_per_cent_loss():
     fleet = Fleet('abcd', loss=0.05)

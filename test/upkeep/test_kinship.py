@@ -11,6 +11,8 @@ from robot_learning import Pipeline, RobotLearningError
 from robot_learning.saving.state import clone
 from robot_learning.upkeep.merging import merge
 
+pytestmark = pytest.mark.run_once
+
 FORMAT_1 = Path(__file__).parents[1] / 'fixtures' / 'format_1'
 
 

@@ -6,6 +6,8 @@ from robot_learning import Pipeline, RobotLearningError
 from robot_learning.saving import model_file
 from robot_learning.upkeep.merging import merge
 
+pytestmark = pytest.mark.run_once
+
 
 def test_running_statistics_merge_exactly():
     rows, labels = blobs(600, classes=4, spread=2)

@@ -2,10 +2,13 @@
 
 from array import array
 
+import pytest
 from nodes.learner_rig import CLASSIFIER, LearnerRig, Sensor, refusal
 from std_msgs.msg import String, UInt8MultiArray
 
 from robot_learning.pipeline import Pipeline
+
+pytestmark = pytest.mark.run_once
 
 
 def start(ros, tmp_path, name, **changes):

@@ -7,11 +7,14 @@ import time
 from itertools import groupby
 
 import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nodes.learner_rig import CLASSIFIER, Sensor, named
 from ros_support import LATCHED
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
+
+pytestmark = pytest.mark.run_once
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 

@@ -1,5 +1,6 @@
 """The label being taught, the gamepad, renaming, and the marker."""
 
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
 from nodes.learner_rig import CLASSIFIER, Sensor
@@ -7,6 +8,8 @@ from ros_support import LATCHED
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 from visualization_msgs.msg import Marker
+
+pytestmark = pytest.mark.run_once
 
 
 def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner):
