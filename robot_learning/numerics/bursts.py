@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.numerics.extent import DUST, Extent
+from robot_learning.numerics.extent import Extent
 from robot_learning.numerics.memory import SampleMemory
 
 LEAST_ROWS, COMPARED_ROWS = 12, 256
@@ -11,6 +11,8 @@ FAR = 100.0
 LONGEST_BURST, LARGEST_SHARE = 400, 0.25
 # So many ordinary samples end a burst.
 CALM_SAMPLES = 8
+# A spread below this is a simulator's rounding about zero.
+DUST = 1e-10
 
 
 def find_bursts(memory: SampleMemory, reach: float) -> list[int]:

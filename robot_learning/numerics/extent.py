@@ -9,8 +9,6 @@ from scipy.linalg.blas import daxpy, ddot, idamax
 from robot_learning.saving.state import Saved
 
 TRUSTED_ROWS = 8
-# A range below this is a simulator's rounding about zero.
-DUST = 1e-10
 
 
 class Extent(Saved):
@@ -43,8 +41,9 @@ class Extent(Saved):
 
     def reset_caches(self) -> None:
         span, size = self.high - self.low, np.abs(self.low)
-        # A column that has never moved, such as a bumper, is given room by its own size.
-        span = np.where(span > 1e-13 * size + DUST, span, np.fmax(size, 1.0))
+        # A column that has never moved, such as a bumper, is given room by its own size. Any
+        # range that `scale` would magnify has to count.
+        span = np.where(span > 1e-14 * size + 1e-60, span, np.fmax(size, 1.0))
         unseen = np.isnan(self.low)
         self._middle = np.where(unseen, 0.0, 0.5 * (self.low + self.high))
         self._gain = np.where(unseen, 0.0, float(self.trusted) / span)

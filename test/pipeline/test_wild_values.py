@@ -108,9 +108,10 @@ def test_rare_labelled_collisions_are_learned():
     assert all(accuracy(pipeline, name, rows[:200], labels[:200]) == 1 for name in CLASSIFIERS)
 
 
-def test_a_channel_that_was_still_gives_sane_answers_and_is_named():
+@pytest.mark.parametrize('noise', [1e-6, 1e-13])
+def test_a_channel_that_was_still_gives_sane_answers_and_is_named(noise):
     rows, targets = line(900)
-    rows[:700, 1] = 1e-6 * (rows[:700, 1] - 5)
+    rows[:700, 1] = noise * (rows[:700, 1] - 5)
     targets = rows[:, 0] + 0.1 * np.random.default_rng(1).normal(size=900)
     pipeline = pipeline_of(REGRESSORS, 3)
     teach(pipeline, rows[:700], targets=targets)
