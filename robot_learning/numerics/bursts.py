@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.numerics.extent import Extent
+from robot_learning.numerics.extent import DUST, Extent
 from robot_learning.numerics.memory import SampleMemory
 
 LEAST_ROWS, COMPARED_ROWS = 12, 256
@@ -11,8 +11,6 @@ FAR = 100.0
 LONGEST_BURST, LARGEST_SHARE = 400, 0.25
 # So many ordinary samples end a burst.
 CALM_SAMPLES = 8
-# A spread below this is a simulator's rounding about zero.
-DUST = 1e-10
 
 
 def find_bursts(memory: SampleMemory, reach: float) -> list[int]:
@@ -35,7 +33,7 @@ def find_bursts(memory: SampleMemory, reach: float) -> list[int]:
         return []
     rest = Extent(values.shape[1])
     rest.observe(np.delete(values, np.concatenate(bursts), axis=0))
-    wild = [burst for burst in bursts if rest.distances(values[burst]).max() >= reach]
+    wild = [burst for burst in bursts if rest.dustless_distances(values[burst]).max() >= reach]
     return [int(slot) for burst in wild for slot in burst]
 
 

@@ -9,6 +9,8 @@ from scipy.linalg.blas import daxpy, ddot, idamax
 from robot_learning.saving.state import Saved
 
 TRUSTED_ROWS = 8
+# A range below this is a simulator's rounding about zero.
+DUST = 1e-10
 
 
 class Extent(Saved):
@@ -47,6 +49,7 @@ class Extent(Saved):
         unseen = np.isnan(self.low)
         self._middle = np.where(unseen, 0.0, 0.5 * (self.low + self.high))
         self._gain = np.where(unseen, 0.0, float(self.trusted) / span)
+        self._dustless_gain = np.where(span > DUST, self._gain, np.fmin(self._gain, 1.0))
         self._shift = -self._middle * self._gain
         self._middle_list = self._middle.tolist()
         self._least_span = 1 / (float(self._gain.max(initial=0.0)) or 1e-300)
@@ -65,6 +68,10 @@ class Extent(Saved):
     def distances(self, rows: np.ndarray | Sequence[float]) -> np.ndarray:
         """Return the distance in each column, which is 0 for a missing value."""
         return np.fmax(np.abs((rows - self._middle) * self._gain), 0.0)
+
+    def dustless_distances(self, rows: np.ndarray) -> np.ndarray:
+        """The same, but a column that has shown only rounding counts as one that never moved."""
+        return np.fmax(np.abs((rows - self._middle) * self._dustless_gain), 0.0)
 
     def distance_in(self, column: int, value: float) -> float:
         return abs(value - self._middle_list[column]) * self._gain[column]

@@ -64,8 +64,8 @@ class Quarantine(Saved):
 
     def _distances(self, values: np.ndarray) -> np.ndarray:
         width = len(self.inputs.low)
-        inputs, targets = values[:, :width], values[:, width:]
-        return np.hstack((self.inputs.distances(inputs), self.targets.distances(targets)))
+        inputs = self.inputs.dustless_distances(values[:, :width])
+        return np.hstack((inputs, self.targets.dustless_distances(values[:, width:])))
 
     def is_wild(self, lesson: Lesson) -> bool:
         return bool(self._distances(_values([lesson])).max() >= WILD)

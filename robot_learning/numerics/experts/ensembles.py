@@ -135,7 +135,9 @@ class Boosting(Ensemble):
     def __init__(self, lesson: Lesson) -> None:
         super().__init__(lesson)
         # Each chain's answers so far, with shape (targets, chains, rows).
-        self.totals: np.ndarray = np.zeros((lesson.targets.shape[1], FOLDS, len(lesson.rows)), np.float32)
+        self.totals: np.ndarray = np.zeros(
+            (lesson.targets.shape[1], FOLDS, len(lesson.rows)), np.float32
+        )
         self.best_rounds, self.best_loss = 0, 1e30
 
     def _slopes_and_curvatures(self, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
