@@ -54,13 +54,19 @@ class Quarantine(Saved):
         grown to cover was no glitch.
         """
         refusals = self._refusals.copy()
-        if self.held and learned - self.last_wild < CALM_SAMPLES:
-            refusals.subtract(np.nonzero(self._distances(_values(self.held)) >= WILD)[1].tolist())
+        if self.held:
+            distances, calm = self._distances(_values(self.held)), learned - self.last_wild
+            # A first small move is often followed by a larger one, which bears it out.
+            mild = distances.max() < FURTHEST_RECURRENCE
+            if calm < (self.pressure / RELIEF if mild else CALM_SAMPLES):
+                for column in np.flatnonzero(distances.max(axis=0) >= WILD).tolist():
+                    refusals[column] -= len(self.held)
+        refusals = +refusals
         if not refusals:
             return refusals
         self._refused.widen(len(self.inputs.low) + len(self.targets.low))
         wild = self._distances(np.array([self._refused.low, self._refused.high])) >= WILD
-        return +Counter({column: n for column, n in refusals.items() if wild[:, column].any()})
+        return Counter({column: n for column, n in refusals.items() if wild[:, column].any()})
 
     def _distances(self, values: np.ndarray) -> np.ndarray:
         width = len(self.inputs.low)
