@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / 'robot_learning'
 # From the bottom up. The parts of one layer do not import each other.
 LAYERS = [
     'errors blas_threads text',
-    'drafts limits settings',
+    'replacing limits settings',
     'saving',
     'answers component numerics simulation',
     'features models',

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from robot_learning.drafts import blamed_on, drafting
 from robot_learning.errors import RobotLearningError
+from robot_learning.replacing import blamed_on, temporary_beside
 
 
 def require_writable(path: Path) -> None:
     with blamed_on(path):
         if path.exists() and not path.is_file():
             raise RobotLearningError(f'{path} is a folder or a device. Name a file.')
-        with drafting(path) as draft:
+        with temporary_beside(path) as temporary:
             # A full disk still takes an empty file.
-            draft.write_bytes(b'\n')
+            temporary.write_bytes(b'\n')
 
 
 def write_whole(path: Path, text: str) -> None:
     """An earlier file stays until the new one is whole."""
-    with blamed_on(path), drafting(path) as draft:
-        draft.write_text(text, encoding='utf-8', errors='surrogateescape')
-        draft.replace(path)
+    with blamed_on(path), temporary_beside(path) as temporary:
+        temporary.write_text(text, encoding='utf-8', errors='surrogateescape')
+        temporary.replace(path)
 
 
 class Deliveries:

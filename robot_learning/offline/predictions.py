@@ -12,7 +12,6 @@ from typing import Any
 from robot_learning.answers.outputs import CLUSTER, LABEL, Output, Pace
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Entry
-from robot_learning.drafts import blamed_on, drafting
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import Prediction
 from robot_learning.offline.labels import short_names
@@ -20,6 +19,7 @@ from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
 from robot_learning.recordings.bags.output import BagOutput
+from robot_learning.replacing import blamed_on, temporary_beside
 
 DELIMITERS = {'.csv': ',', '.tsv': '\t'}
 Writer = Callable[[Sample], None]
@@ -101,11 +101,11 @@ def _line_writer(write_line: Callable[[list[Any]], object], replay: Replay) -> W
 @contextmanager
 def _table(path: Path, replay: Replay) -> Iterator[Writer]:
     # A replay that fails must not cost the user the results of the one before.
-    with drafting(path) as draft:
-        with draft.open('w', newline='', encoding='utf-8', errors='surrogateescape') as file:
+    with temporary_beside(path) as temporary:
+        with temporary.open('w', newline='', encoding='utf-8', errors='surrogateescape') as file:
             writer = csv.writer(file, delimiter=DELIMITERS[path.suffix.lower()])
             yield _line_writer(writer.writerow, replay)
-        draft.replace(path)
+        temporary.replace(path)
 
 
 def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Writer:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.drafts import drafting
 from robot_learning.errors import RobotLearningError
+from robot_learning.replacing import temporary_beside
 from robot_learning.saving.migrations import FORMAT_VERSION, migrate
 from robot_learning.saving.state import REGISTERED, Saved, decode, encode
 
@@ -54,12 +54,12 @@ def write(model: Snapshot, path: Path) -> None:
     size = _size(entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
     try:
-        with drafting(path) as draft:
-            with draft.open('wb') as file:
+        with temporary_beside(path) as temporary:
+            with temporary.open('wb') as file:
                 np.savez(file, **entries)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            temporary.replace(path)
         sync_folder(path.parent)
     except OSError as error:
         raise RobotLearningError(

@@ -5,8 +5,8 @@ import glob
 import os
 from pathlib import Path
 
-from robot_learning.drafts import draft_of
 from robot_learning.errors import RobotLearningError
+from robot_learning.replacing import temporary_of
 
 
 def claim(path: Path, *, create: bool = True) -> int | None:
@@ -31,7 +31,7 @@ def claim(path: Path, *, create: bool = True) -> int | None:
             f'{path} is in use by a running learner. Stop that one, or choose another file.'
         ) from error
     # Saves that a power cut interrupted would otherwise fill the disk over the years.
-    for draft in path.parent.glob(draft_of(Path(glob.escape(path.name)), '*').name):
+    for temporary in path.parent.glob(temporary_of(Path(glob.escape(path.name)), '*').name):
         if os.access(path.parent, os.W_OK):
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     return descriptor

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 # Receive time, topic and serialised bytes.
-Message = tuple[float, str, bytes]
+Arrival = tuple[float, str, bytes]
 # Rows are thinned once the backlog is this full, and the more the fuller it is.
 THINNING_LOAD = 0.02
 
@@ -23,7 +23,7 @@ class Backlog:
 
     def __init__(self, leading_topic: str, most_messages: int) -> None:
         self.leading_topic, self.most_messages = leading_topic, most_messages
-        self.batches: deque[tuple[float, deque[Message]]] = deque()
+        self.batches: deque[tuple[float, deque[Arrival]]] = deque()
         self.size = 0
         self.dropped = 0
         self.overloaded = False
@@ -31,7 +31,7 @@ class Backlog:
         self._half_full_at = -math.inf
         self._has_dropped, self._load, self._credit = False, 0.0, 0.0
 
-    def add(self, messages: Sequence[Message], now: float) -> None:
+    def add(self, messages: Sequence[Arrival], now: float) -> None:
         thinning = self.may_thin and self._has_dropped
         if thinning and self.batches and self._load > THINNING_LOAD:
             messages, self._half_full_at = self._thinned(messages, THINNING_LOAD / self._load), now
@@ -39,7 +39,7 @@ class Backlog:
             self.batches.append((now, deque(messages)))
             self.size += len(messages)
 
-    def _thinned(self, messages: Sequence[Message], share: float) -> list[Message]:
+    def _thinned(self, messages: Sequence[Arrival], share: float) -> list[Arrival]:
         kept = []
         for message in messages:
             if message[1] == self.leading_topic:
@@ -51,7 +51,7 @@ class Backlog:
         self.dropped += len(messages) - len(kept)
         return kept
 
-    def trim(self, now: float, max_lag: float) -> list[Message] | None:
+    def trim(self, now: float, max_lag: float) -> list[Arrival] | None:
         """If the backlog is past a limit, empty it, and return the messages that are no rows."""
         if not self.batches:
             return None
@@ -70,7 +70,7 @@ class Backlog:
         self.size = 0
         return kept
 
-    def __iter__(self) -> Iterator[Message]:
+    def __iter__(self) -> Iterator[Arrival]:
         """Give up the messages in order. The caller may stop at any one."""
         while self.batches:
             batch = self.batches[0][1]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from robot_learning.stream.arrivals import Arrivals
-from robot_learning.stream.backlog import Message
+from robot_learning.stream.backlog import Arrival
 
 # Fast DDS resends within 3 s, and within 6 s if that is lost too.
 PATIENCE_SECONDS = 7.0
@@ -21,13 +21,13 @@ class Ordering:
     """Holds each message back while an earlier one may yet come on another topic."""
 
     def __init__(self) -> None:
-        self._held: list[Message] = []
+        self._held: list[Arrival] = []
         self._released = self._now = -math.inf
 
-    def add(self, messages: Iterable[Message]) -> None:
+    def add(self, messages: Iterable[Arrival]) -> None:
         self._held += messages
 
-    def release(self, now: float, until: float) -> list[Message]:
+    def release(self, now: float, until: float) -> list[Arrival]:
         """Return the messages dated up to `until`, in order. Their dates never run back.
 
         `now` is from before the latest messages were taken. One that came after it stays, since

@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from robot_learning.nodes.learner.subscribing import Topic
 from robot_learning.stream.arrivals import Arrivals
-from robot_learning.stream.backlog import Message
+from robot_learning.stream.backlog import Arrival
 from robot_learning.stream.ordering import Ordering, complete_until
 
 MESSAGES_PER_TAKE = 256
@@ -50,7 +50,7 @@ class Inbox:
                 self._leading = [queue.arrivals for queue in topic.queues]
             self._awaited += topic.awaited()
 
-    def take(self, limit: int = MESSAGES_PER_TAKE, *, patient: bool = True) -> list[Message]:
+    def take(self, limit: int = MESSAGES_PER_TAKE, *, patient: bool = True) -> list[Arrival]:
         """Take at most `limit` messages from each subscription, and return those that are due.
 
         The order also holds from one call to the next. Unless `patient`, no message waits for a

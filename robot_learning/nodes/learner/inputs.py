@@ -12,7 +12,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.messages.schema import schema_of_class
 from robot_learning.messages.topics import Handler, TopicRouter
 from robot_learning.nodes.learner.inbox import Inbox
-from robot_learning.stream.backlog import Backlog, Message
+from robot_learning.stream.backlog import Arrival, Backlog
 from robot_learning.stream.wiring import Role
 
 # After this long at work, parameters, services and signals get their turn.
@@ -46,7 +46,7 @@ class LearnerInputs:
         self.error, self.error_at = '', -math.inf
         self._handlers: dict[str, Handler] = {}
         self._raw = b''
-        self._while_idle: dict[str, Message] = {}
+        self._while_idle: dict[str, Arrival] = {}
         # The label topic, while an operator's label takes its place.
         self._overruled = ''
         if labels := engine.config.labels:
@@ -122,7 +122,7 @@ class LearnerInputs:
         kept, self._while_idle = sorted(self._while_idle.values()), {}
         self._skip_rows(kept)
 
-    def _skip_rows(self, others: list[Message]) -> None:
+    def _skip_rows(self, others: list[Arrival]) -> None:
         """Go on after a stretch of which only these messages are left."""
         for message in others:
             self._handle(message)
@@ -130,7 +130,7 @@ class LearnerInputs:
             pipeline.clear_windows()
             self.backlog.may_thin = not pipeline.chain.temporal
 
-    def _handle(self, message: Message) -> None:
+    def _handle(self, message: Arrival) -> None:
         received, topic, self._raw = message
         if topic == self._overruled:
             return

@@ -13,7 +13,7 @@ from robot_learning.nodes.entities import checked_topic
 from robot_learning.nodes.learner.raw_queue import Quality, RawQueue, Taken
 from robot_learning.nodes.learner.sequence_gaps import SequenceGaps
 from robot_learning.stream.arrivals import Arrivals
-from robot_learning.stream.backlog import Message
+from robot_learning.stream.backlog import Arrival
 
 # After this many messages, a change of publishers or subscriptions has taken full effect.
 SETTLING_MESSAGES = 200
@@ -78,7 +78,7 @@ class Topic:
         if needed:
             self._retire_all_but(needed)
 
-    def drain(self, limit: int) -> list[Message]:
+    def drain(self, limit: int) -> list[Arrival]:
         """Take messages from the middleware, one copy of each."""
         taken: list[Taken] = []
         overlapping = len(self.queues) > 1 or self._since_change < SETTLING_MESSAGES

@@ -19,16 +19,16 @@ def blamed_on(path: Path) -> Iterator[None]:
         ) from error
 
 
-def draft_of(path: Path, process: int | str) -> Path:
+def temporary_of(path: Path, process: int | str) -> Path:
     return path.with_name(f'.{path.name}.{process}.tmp')
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """Give a path to write and then `replace` the file with. An unused draft is removed."""
-    draft = draft_of(path, os.getpid())
+def temporary_beside(path: Path) -> Iterator[Path]:
+    """Give a path to write and then `replace` the file with. An unused temporary is removed."""
+    temporary = temporary_of(path, os.getpid())
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        yield draft
+        yield temporary
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
