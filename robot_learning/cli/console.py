@@ -120,8 +120,9 @@ class Console:
             self._keyed = list(dict.fromkeys(new if name == old else name for name in self._keyed))
 
     def _undo(self) -> None:
-        self._learner.stop_teaching()
+        # In the other order the label topic could begin a stretch, which would be the one undone.
         self._trigger('undo')
+        self._learner.stop_teaching()
 
     def _toggle_freeze(self) -> None:
         learning = not self._learner.facts['learning']
