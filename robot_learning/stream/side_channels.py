@@ -217,6 +217,10 @@ class SideChannels:
         for track in self.labels.values():
             if not only or track.latest == only:
                 track.stretches.clear()
+        # One that has come since the last row would otherwise begin the stretch again.
+        for queue in self._label_queues.values():
+            if queue and (not only or queue[-1][2].strip() == only):
+                queue.clear()
 
     def drop_arrivals(self) -> None:
         for queue, _ in self._queues:
