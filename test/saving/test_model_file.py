@@ -36,6 +36,7 @@ def test_saved_classes_have_distinct_names():
     assert len({kind.saved_name for kind in kinds}) == len(kinds) > 50
 
 
+@pytest.mark.run_once
 @pytest.mark.parametrize('seed', range(3))
 def test_saving_and_loading_at_random_moments_changes_no_number(seed, tmp_path):
     models = {**EVERY_MODEL, 'refitted': {'type': 'logistic', 'solver': 'bfgs'}}
