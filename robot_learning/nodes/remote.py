@@ -22,7 +22,7 @@ from robot_learning.errors import RobotLearningError, suggest
 
 SPIN_SECONDS, REPEAT_SECONDS = 0.02, 0.1
 # How long to look for a learner, and then for a second one.
-SEARCH_SECONDS, SECOND_LOOK_SECONDS = 8.0, 1.0
+SEARCH_SECONDS, SECOND_LOOK_SECONDS = 8.0, 2.0
 ANSWER_SECONDS, END_SECONDS = 20.0, 2.0
 
 

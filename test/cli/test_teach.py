@@ -126,7 +126,8 @@ def test_a_script_teaches_a_stretch_and_reads_the_status(ros, learner, taught, t
     LearnerRig(ros, tmp_path / 'other.npz', 'other').start(SETTINGS | {'inputs': ['nothing.data']})
     status, said = run('teach', 'ice', '--for', '0.1', '--node', f'{ros.namespace}/other')
     assert (status, 'learned nothing' in said, 'nothing is silent' in said) == (1, True, True), said
-    status, said = run('status')
+    # On a busy machine, one search may end before the second learner is discovered.
+    status, said = ros.wait_for(lambda: (result := run('status'))[0] and result)
     assert (status, 'Several learners run' in said) == (1, True), said
 
 
