@@ -31,6 +31,16 @@ def lookalike(name: str, classes: Sequence[str]) -> str | None:
     return next((known for known in classes if _alike(plain, _plain(known))), None)
 
 
+def describe_twins(new: str, known: str) -> str:
+    # Two Unicode forms of one word print alike, so their escapes have to show the difference.
+    same_look = unicodedata.normalize('NFC', new) == unicodedata.normalize('NFC', known)
+    escapes = f' ({new!a} and {known!a})' if same_look else ''
+    return (
+        f'The new label {new!r} looks like the class {known!r}{escapes}, but is learned apart. '
+        'If they are one, correct the label, or rename the class.'
+    )
+
+
 @lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Leave out case, accents, and the kind of gap between words."""

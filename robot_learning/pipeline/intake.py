@@ -47,7 +47,7 @@ class Intake:
                 classes[place : place + 1] = (
                     [successor] if successor and successor not in classes else []
                 )
-        self.remarks = [text for text in self.remarks if ascii(name) not in text]
+        self.remarks = [text for text in self.remarks if repr(name) not in text]
         self.clear()
 
     def offer(self, sample: Sample) -> None:
@@ -123,10 +123,7 @@ class Intake:
                     )
                 return reason
             if len(self.remarks) < MOST_REMARKS and (twin := class_list.lookalike(name, classes)):
-                self._remark(
-                    f'The new label {name!a} looks like the class {twin!a}, but is learned apart. '
-                    'If they are one, correct the label, or rename the class.'
-                )
+                self._remark(class_list.describe_twins(name, twin))
             classes.append(name)
         self._admitted.add(tuple(labels))
         return ''

@@ -160,10 +160,10 @@ def test_labels_that_look_alike(known, new, alike):
 
 def test_a_lookalike_label_is_named_with_its_twin_until_it_is_renamed():
     pipeline = pipeline_of(['bayes'])
-    teach(pipeline, blobs(3)[0], ['grass', 'tile', 'Grass'])
-    assert "'Grass' looks like the class 'grass'" in pipeline.data_troubles()[0]
-    pipeline.rename('Grass', 'grass')
-    assert (pipeline.data_troubles(), pipeline.class_counts()) == ([], {'grass': 2, 'tile': 1})
+    teach(pipeline, blobs(3)[0], ['béton', 'tile', 'Béton'])
+    assert "'Béton' looks like the class 'béton'" in pipeline.data_troubles()[0]
+    pipeline.rename('Béton', 'béton')
+    assert (pipeline.data_troubles(), pipeline.class_counts()) == ([], {'béton': 2, 'tile': 1})
 
 
 def test_classes_are_refused_before_the_model_outgrows_its_file(monkeypatch, tmp_path):
