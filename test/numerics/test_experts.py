@@ -7,9 +7,11 @@ from scipy.special import log_softmax
 
 from robot_learning.numerics.experts import pools
 from robot_learning.numerics.experts.growth import Growth
-from robot_learning.numerics.experts.lesson import FOLDS, Lesson, Standard, inclusion
+from robot_learning.numerics.experts.lesson import FOLDS, Lesson
 from robot_learning.numerics.experts.nearby import WIDTH, Nearby
+from robot_learning.numerics.experts.sampling import inclusion
 from robot_learning.numerics.experts.solved import Ridge
+from robot_learning.numerics.experts.standard import Standard
 from robot_learning.numerics.experts.timeline import Timeline
 
 

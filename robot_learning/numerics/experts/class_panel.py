@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.numerics.experts.committee import ClassCommittee
-from robot_learning.numerics.experts.lesson import Lesson, Standard, evenly, inclusion
+from robot_learning.numerics.experts.class_committee import ClassCommittee
+from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.panel import Panel
 from robot_learning.numerics.experts.realigning import realigned
+from robot_learning.numerics.experts.sampling import evenly, inclusion
 from robot_learning.numerics.experts.solved import Ridge
+from robot_learning.numerics.experts.standard import Standard
 
 STAND_IN_ROWS = 500
 # Bounds a refit's rows times classes, and so the length of its slices.

@@ -1,48 +1,14 @@
-"""What experts are fitted to, and what each of them answers to."""
-
-from typing import ClassVar
+"""What experts are fitted to."""
 
 import numpy as np
 
+from robot_learning.numerics.experts.sampling import spread_over
 from robot_learning.saving.state import Saved
 
 FOLDS = 4
 # More standard scores than this are kept to three digits, for the sake of the model file.
 MOST_PRECISE_VALUES = 800_000
 LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
-# Past this many deviations a value grows with its logarithm, so that one column cannot rule.
-LINEAR_DEVIATIONS = 5.0
-
-
-class Standard(Saved):
-    """The weighted mean and deviation of each column."""
-
-    saved = ('mean', 'deviation')
-
-    def __init__(self, rows: np.ndarray, weights: np.ndarray) -> None:
-        shares = (weights / weights.sum()).astype(rows.dtype)
-        # Measuring from the first row keeps a constant column exactly constant.
-        centred = rows - rows[0]
-        offset = shares @ centred
-        centred -= offset
-        self.mean = rows[0] + offset
-        size = np.abs(centred).max(axis=0) + np.finfo(rows.dtype).tiny
-        # Squares of the values themselves can leave the range of a 32-bit float.
-        centred /= size
-        self.deviation = size * np.sqrt(shares @ np.square(centred, out=centred))
-
-    def unbounded(self, rows: np.ndarray) -> np.ndarray:
-        """Return standard scores, with 0 for a column that never varied."""
-        return (rows - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
-
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        """Return standard scores as 32-bit floats, with the far ones drawn in."""
-        scores = self.unbounded(rows)
-        far = np.abs(scores) > LINEAR_DEVIATIONS
-        if far.any():
-            excess = np.minimum(np.abs(scores[far]) - LINEAR_DEVIATIONS, 1e9)
-            scores[far] = np.copysign(LINEAR_DEVIATIONS + np.log1p(excess), scores[far])
-        return scores.astype(np.float32, copy=False)
 
 
 def stretches(groups: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
@@ -144,52 +110,3 @@ class Lesson(Saved):
         if len(self.checked) < 0.9 * len(self.rows):
             weights = np.sqrt(weights)
         return weights / weights.sum()
-
-
-def inclusion(weights: np.ndarray, count: float) -> np.ndarray:
-    """Return chances that sum to `count`, in proportion to the weights but at most 1."""
-    if count >= len(weights):
-        return np.ones(len(weights))
-    rising = np.sort(weights)
-    # If all after position i are certain, the rest share what is left in proportion.
-    left = count - np.arange(len(weights))[::-1]
-    scales = left / np.cumsum(rising)
-    fitting = np.flatnonzero((left > 0) & (scales * rising <= 1 + 1e-9))
-    return np.minimum(weights * scales[fitting[-1]], 1.0)
-
-
-def evenly(chances: np.ndarray, offset: float = 0.5) -> np.ndarray:
-    """Return positions, each taken with its chance and as evenly spaced as can be."""
-    return np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + offset), prepend=0.0))
-
-
-def spread_over(weights: np.ndarray, count: int) -> np.ndarray:
-    """Return up to `count` evenly spaced positions, denser where the weights are greater."""
-    return evenly(inclusion(weights, count))
-
-
-class Expert(Saved):
-    """A learner that is fitted to a lesson in small steps.
-
-    When `done`, `held_out` has its answers for the checked rows. An answer is a number for each
-    target, or a score for each class on the scale of a log probability.
-    """
-
-    name: ClassVar[str]
-    saved: tuple[str, ...] = ('classifies', 'done', 'held_out')
-
-    def __init__(self, lesson: Lesson) -> None:
-        self.classifies, self.done = lesson.classifies, False
-        self.held_out: np.ndarray = np.zeros((len(lesson.checked), lesson.targets.shape[1]))
-
-    def step(self, lesson: Lesson, random: np.random.Generator) -> float:
-        """Do a little work; return about how many milliseconds such work takes on a modest core."""
-        raise NotImplementedError
-
-    def answer(self, row: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-
-def tempered(log_densities: np.ndarray) -> np.ndarray:
-    """Return class scores with heavy tails, since Gaussian ones are far too sure."""
-    return -2 * np.log1p((log_densities.max(axis=-1, keepdims=True) - log_densities) / 4)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
 
-from robot_learning.numerics.experts.lesson import Expert, Lesson
+from robot_learning.numerics.experts.expert import Expert
+from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.solved import matern
 from robot_learning.numerics.gaussians import cholesky
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from robot_learning.numerics.experts.committee import Committee
-from robot_learning.numerics.experts.lesson import Lesson, Standard
+from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.nearby import Nearby, typical_error
 from robot_learning.numerics.experts.pools import NumberPool
 from robot_learning.numerics.experts.solved import Ridge
+from robot_learning.numerics.experts.standard import Standard
 
 # An expert with less than this part in every target is not worth asking.
 LEAST_PART = 0.03

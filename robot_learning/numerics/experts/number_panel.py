@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.numerics.experts.lesson import Lesson, Standard
+from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.nearby import Nearby
 from robot_learning.numerics.experts.number_committee import NumberCommittee, with_era
 from robot_learning.numerics.experts.panel import Panel
+from robot_learning.numerics.experts.standard import Standard
 
 # Targets share a committee if that leaves each of them this share of its rows.
 TOGETHER_SHARE = 0.6

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from robot_learning.numerics.experts.lesson import Expert, Lesson, tempered
+from robot_learning.numerics.experts.expert import Expert, tempered
+from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
 
 MOST_COLUMNS = 96

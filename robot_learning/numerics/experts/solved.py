@@ -4,8 +4,10 @@ import numpy as np
 from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dpotrs, dtpttr, dtrttp
 
-from robot_learning.numerics.experts.lesson import Expert, Lesson, spread_over, tempered
+from robot_learning.numerics.experts.expert import Expert, tempered
+from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.pools import normalised_exp
+from robot_learning.numerics.experts.sampling import spread_over
 from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
 
 LANDMARKS = 512

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.numerics.experts.lesson import evenly, inclusion
+from robot_learning.numerics.experts.sampling import evenly, inclusion
 from robot_learning.saving.state import Saved
 
 KEPT_SHARE = 7 / 8

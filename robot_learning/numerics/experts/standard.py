@@ -1,0 +1,39 @@
+"""Standard scores, so that no expert depends on the units of a column."""
+
+import numpy as np
+
+from robot_learning.saving.state import Saved
+
+# Past this many deviations a value grows with its logarithm, so that one column cannot rule.
+LINEAR_DEVIATIONS = 5.0
+
+
+class Standard(Saved):
+    """The weighted mean and deviation of each column."""
+
+    saved = ('mean', 'deviation')
+
+    def __init__(self, rows: np.ndarray, weights: np.ndarray) -> None:
+        shares = (weights / weights.sum()).astype(rows.dtype)
+        # Measuring from the first row keeps a constant column exactly constant.
+        centred = rows - rows[0]
+        offset = shares @ centred
+        centred -= offset
+        self.mean = rows[0] + offset
+        size = np.abs(centred).max(axis=0) + np.finfo(rows.dtype).tiny
+        # Squares of the values themselves can leave the range of a 32-bit float.
+        centred /= size
+        self.deviation = size * np.sqrt(shares @ np.square(centred, out=centred))
+
+    def unbounded(self, rows: np.ndarray) -> np.ndarray:
+        """Return standard scores, with 0 for a column that never varied."""
+        return (rows - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """Return standard scores as 32-bit floats, with the far ones drawn in."""
+        scores = self.unbounded(rows)
+        far = np.abs(scores) > LINEAR_DEVIATIONS
+        if far.any():
+            excess = np.minimum(np.abs(scores[far]) - LINEAR_DEVIATIONS, 1e9)
+            scores[far] = np.copysign(LINEAR_DEVIATIONS + np.log1p(excess), scores[far])
+        return scores.astype(np.float32, copy=False)
