@@ -54,8 +54,9 @@ def forest_score(config_path: Path, paths: Sequence[Path], labels: Path | None) 
         found: list[Sample] = []
         replay.observers.append(found.append)
         replay.run()
-        known = [sample for sample in found if sample.truths[0] is not None]
-        return [sample.row for sample in known], [sample.truths[0] for sample in known]
+        truths = [replay.pipeline.heads[0].truth(each.labels, each.targets) for each in found]
+        known = [(each.row, truth) for each, truth in zip(found, truths) if truth is not None]
+        return [row for row, _ in known], [truth for _, truth in known]
 
     wiring = Replay(config, recordings).engine.wiring()
     taught, (x, y) = map(samples, starts_and_ends(recordings, wiring, SHARE))

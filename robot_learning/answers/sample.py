@@ -44,7 +44,5 @@ class Sample:
     # The labels at its newest row, which it has even where its window spans a change of label.
     last_labels: tuple[str | None, ...] = ()
     fault: bool | None = None
-    # For each model, its own class name or list of targets, or None.
-    truths: Sequence[Any] = ()
     # The value of `options.episode`, where the sample is an episode.
     episode: str = ''

@@ -112,8 +112,10 @@ class GradientModel(BlockModel):
             return Prediction.of_classes(self.classes, losses.softmax(self.scores(x)))
         if not self.steps or not self.outputs:
             return None
-        scaled = zip(self.scores(x), self.spreads, self.origins)
-        return Prediction(self.outputs, [score * by + origin for score, by, origin in scaled])
+        values = self.scores(x)
+        for number, origin in enumerate(self.origins):
+            values[number] = values[number] * self.spreads[number] + origin
+        return Prediction(self.outputs, values)
 
     @property
     def longest_block(self) -> int:

@@ -69,19 +69,25 @@ class InputDrift(Saved):
         self.total = np.zeros(width)
         self.samples, self.seconds = 0, 0.0
 
-    @property
-    def room(self) -> int:
-        """The samples to come before a stretch can end."""
-        return STRETCH_SAMPLES - self.samples % STRETCH_SAMPLES
+    def add(self, rows: np.ndarray, intervals: list[float], skipped: list[int]) -> list[int]:
+        """Take rows, but for the `skipped` ones. Return the row counts at which stretches end."""
+        used = np.delete(np.arange(len(rows)), skipped) if skipped else range(len(rows))
+        if skipped:
+            rows[skipped] = 0.0
+        ends, start = [], 0
+        counted, first = self.samples, STRETCH_SAMPLES - self.samples % STRETCH_SAMPLES
+        for count in range(first, len(used) + 1, STRETCH_SAMPLES):
+            end = int(used[count - 1]) + 1
+            self._gather(rows[start:end], intervals[start:end])
+            start = end
+            if self.seconds >= STRETCH_SECONDS:
+                self.detector.add(self.total / (counted + count))
+                self.total[:], self.seconds, counted = 0.0, 0.0, -count
+                ends.append(end)
+        self._gather(rows[start:], intervals[start:])
+        self.samples = counted + len(used)
+        return ends
 
-    def add(self, rows: np.ndarray, seconds: float) -> bool:
-        """Take at most `room` rows; return True if they end a stretch."""
-        self.total += np.add.reduce(rows)
-        self.samples += len(rows)
-        self.seconds += seconds
-        if self.seconds < STRETCH_SECONDS or self.samples % STRETCH_SAMPLES:
-            return False
-        self.detector.add(self.total / self.samples)
-        self.total[:] = 0.0
-        self.samples, self.seconds = 0, 0.0
-        return True
+    def _gather(self, rows: np.ndarray, intervals: list[float]) -> None:
+        self.total += np.ones(len(rows)).dot(rows)
+        self.seconds += sum(intervals)

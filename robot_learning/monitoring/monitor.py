@@ -36,15 +36,21 @@ class Monitor(Saved):
             self.learning_scores = self.learning_scores or clone(self.scores)
             self.frozen_scores = self.scores.emptied()
 
-    def add(self, answers: Any, truths: Sequence[Any], *, learning: bool) -> None:
-        """Score labels, or an array of values."""
+    def add(self, answers: Any, truths: Sequence[Any], ends: list[int], *, learning: bool) -> None:
+        """Score labels, or an array of values. Stretches end after each of `ends` of them."""
         if not learning and self.frozen_scores is None:
             self.freeze()
-        apart = self.learning_scores if learning else self.frozen_scores
-        for scores in filter(None, (self.scores, apart)):
-            scores.add_many(answers, truths)
+        if apart := self.learning_scores if learning else self.frozen_scores:
+            apart.add_many(answers, truths)
+        assert self.scores is not None
+        start = 0
+        for end in ends:
+            self.scores.add_many(answers[start:end], truths[start:end])
+            self._end_stretch()
+            start = end
+        self.scores.add_many(answers[start:], truths[start:])
 
-    def end_stretch(self) -> None:
+    def _end_stretch(self) -> None:
         """Show the drift detector the mean log error since the last call."""
         if isinstance(self.scores, ClassScores):
             marks, least = [(self.scores.loss, self.scores.count)], 0.1

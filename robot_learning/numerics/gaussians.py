@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.linalg.blas import dgemv
 
 from robot_learning.saving.state import Saved
 
@@ -69,6 +70,7 @@ class Gaussians(Saved):
     """
 
     saved = ('means', 'whiteners', 'log_peaks')
+    _polynomial: tuple[np.ndarray, ...] | None
 
     def __init__(
         self, means: np.ndarray, whiteners: Sequence[np.ndarray] | np.ndarray, weights: np.ndarray
@@ -80,6 +82,7 @@ class Gaussians(Saved):
 
     def weigh(self, weights: np.ndarray) -> None:
         self.log_peaks = np.log(np.maximum(weights / weights.sum(), 1e-300)) + self._log_heights
+        self._polynomial = None
 
     def put(self, index: int, mean: np.ndarray, whitener: np.ndarray) -> None:
         """Replace one Gaussian, or append one. Call `weigh` afterwards."""
@@ -108,6 +111,7 @@ class Gaussians(Saved):
         self._stacked = self.whiteners.reshape(-1, width)
         self._white_means, self._log_heights = np.empty_like(self.means), np.empty(len(self.means))
         self._derive(slice(None))
+        self._polynomial = None
 
     def _derive(self, some: slice) -> None:
         whiteners, means = self.whiteners[some], self.means[some]
@@ -122,10 +126,10 @@ class Gaussians(Saved):
     def log_joint(self, x: np.ndarray) -> np.ndarray:
         """Return log(weight * density): (k,) for one row, (n, k) for rows."""
         diagonal = self.whiteners.ndim == 2
+        if x.ndim == 1 and diagonal:
+            return self._diagonal_log_joint(x)
         if x.ndim == 1:
-            white = (
-                x * self.whiteners if diagonal else self._stacked.dot(x).reshape(self.means.shape)
-            )
+            white = self._stacked.dot(x).reshape(self.means.shape)
             white -= self._white_means
             white *= white
             return self.log_peaks - white.dot(self._halves)
@@ -135,6 +139,21 @@ class Gaussians(Saved):
         else:
             white = offsets @ self.whiteners.transpose(0, 2, 1)
         return self.log_peaks - 0.5 * np.einsum('kni,kni->nk', white, white)
+
+    def _diagonal_log_joint(self, x: np.ndarray) -> np.ndarray:
+        """It is a polynomial in each column, so two products give it for every Gaussian."""
+        if self._polynomial is None:
+            # About a point among the means, the terms stay small enough to cancel.
+            precisions = np.square(self.whiteners)
+            centre = (precisions * self.means).sum(axis=0) / precisions.sum(axis=0)
+            offsets = self.means - centre
+            constants = self.log_peaks - (precisions * offsets * offsets).dot(self._halves)
+            self._polynomial = centre, constants, (precisions * offsets).T, precisions.T
+        centre, constants, slopes, precisions = self._polynomial
+        x = x - centre
+        # Keywords would double the cost of these calls. They end in `trans` and `overwrite_y`.
+        logs = dgemv(1.0, slopes, x, 1.0, constants, 0, 1, 0, 1, 1)
+        return dgemv(-0.5, precisions, x * x, 1.0, logs, 0, 1, 0, 1, 1, 1)
 
 
 class SharedGaussians(Saved):

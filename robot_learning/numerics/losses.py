@@ -12,13 +12,14 @@ MOST_PLAIN_SCORES = 48
 def softmax(scores: list[float]) -> list[float]:
     """Turn one row of log weights into shares. For a short one, plain Python beats NumPy."""
     if len(scores) > MOST_PLAIN_SCORES:
-        shares = np.exp(np.array(scores) - max(scores))
-        return (shares / shares.sum()).tolist()
-    top, weights = max(scores), []
+        weights = np.exp(np.array(scores) - max(scores))
+        return (weights / weights.sum()).tolist()
+    top, total, shares = max(scores), 0.0, []
     for score in scores:
-        weights.append(exp(score - top))
-    total = sum(weights)
-    return [weight / total for weight in weights]
+        total += exp(score - top)
+    for score in scores:
+        shares.append(exp(score - top) / total)
+    return shares
 
 
 def squared(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -66,7 +66,7 @@ class Moments(Saved):
             return
         # Measuring from the first row keeps a constant column exactly constant.
         centred = rows - rows[0]
-        offset = (np.add.reduce(centred) if weights is None else weights @ centred) / weight
+        offset = (np.ones(len(rows)) if weights is None else weights).dot(centred) / weight
         centred -= offset
         if weights is not None:
             centred *= np.sqrt(weights)[:, None]
@@ -98,7 +98,7 @@ class Moments(Saved):
                 1.0, rows.T, rows.T, 1.0, self.scatter.T, trans_b=True, overwrite_c=True
             ).T
         else:
-            self.scatter += np.add.reduce(rows * rows)
+            self.scatter += np.ones(len(rows)).dot(rows * rows)
 
     def fade(self, retention: float) -> None:
         """Multiply the weight of everything seen so far."""

@@ -42,7 +42,8 @@ class RunScores:
         for sample, prediction in zip(answered, predictions):
             if prediction.novelty is not None:
                 self._watch(sample, prediction, prediction.novelty)
-        self._score(answered, predictions, [sample.truths[number] for sample in answered])
+        labels, targets = [each.labels for each in answered], [each.targets for each in answered]
+        self._score(answered, predictions, self.head.truths(labels, targets))
 
     def _score(
         self, samples: list[Sample], predictions: list[Prediction], truths: list[Any]

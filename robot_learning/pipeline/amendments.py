@@ -26,14 +26,14 @@ def withdraw(pipeline: Pipeline, courses: Sequence[Course], *, stages_too: bool 
     for course in courses:
         own = slots_of(memory, course.id)
         slots += own[memory.origins[own, NUMBER] >= course.end].tolist()
-    counted = trainer.counts.total()
+    counted = sum(trainer.counts.values())
     gone = _names_in(memory, slots) - _names_in(memory, np.delete(np.arange(memory.size), slots))
     samples = trainer.samples
     if stages_too or any(gone.isdisjoint(course.names) for course in courses):
         trainer.unlearn(slots, describers_too=False)
     for name in sorted(gone):
         pipeline.retire_class(name)
-    trainer.samples = max(samples - counted + trainer.counts.total(), 0)
+    trainer.samples = max(samples - counted + sum(trainer.counts.values()), 0)
 
 
 def relabel(pipeline: Pipeline, courses: Sequence[Course]) -> None:

@@ -13,14 +13,16 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.stream.wiring import usable
 from robot_learning.text import class_name
 
+FLOAT = np.dtype(float)
+
 
 def as_row(row: Any, width: int) -> np.ndarray:
     """Return a copy, in which None has become NaN."""
     try:
-        values = np.array(row, dtype=float)
+        values = np.array(row, FLOAT)
     except (TypeError, ValueError, OverflowError) as error:
         raise RobotLearningError(f'A row must be a list of numbers: {error}.') from error
-    if values.shape != (width,):
+    if values.ndim != 1 or len(values) != width:
         given = f'{len(values)} values' if values.ndim == 1 else f'The shape {values.shape}'
         raise RobotLearningError(f'{given} given for {width} inputs.')
     return values

@@ -1,6 +1,6 @@
 """The stages of a pipeline, wired together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from zlib import crc32
@@ -38,6 +38,12 @@ def build(entry: Entry, inputs: Sequence[str], seed: int) -> Any:
 
 def names_after(stage: Stage) -> list[str]:
     return stage.outputs + stage.passed_names
+
+
+def _transform_of(stage: Any) -> Callable[[np.ndarray], np.ndarray] | None:
+    if not stage.ready:
+        return None
+    return stage.apply if stage.passed_names else stage.transform
 
 
 class Chain(Saved):
@@ -100,6 +106,8 @@ class Chain(Saved):
     def reset_caches(self) -> None:
         ends = np.cumsum([len(names) for names in self.root_names]).tolist()
         self._parts = [slice(start, end) for start, end in zip([0, *ends], ends)]
+        # How each view of the back is made, and from which: None while its stage warms up.
+        self._recipes = list(zip(map(_transform_of, self.back), self.sources))
         windows = [stage for stage in self.front if isinstance(stage, Window)]
         self._window = windows[-1] if windows else None
         self._first_window = windows[0] if windows and windows[0] is self.front[0] else None
@@ -203,10 +211,22 @@ class Chain(Saved):
 
     def views(self, x: np.ndarray, replacements: dict[int, LearningStage] | None = None) -> Views:
         """Apply the back to the front's output, for one sample or many."""
-        views: Views = [x] if len(self._parts) == 1 else [x[..., part] for part in self._parts]
-        for number, stage in enumerate(self.back):
-            if replacements:
-                stage = replacements.get(len(views), stage)
-            given = views[self.sources[number]]
-            views.append(stage.apply(given) if given is not None and stage.ready else None)
+        views: Views = [x] if len(self._parts) == 1 else self._parts_of(x)
+        recipes = self._recipes
+        if replacements:
+            stages = map(replacements.get, self.back_views, self.back)
+            recipes = list(zip(map(_transform_of, stages), self.sources))
+        for transform, source in recipes:
+            given = views[source]
+            views.append(None if given is None or transform is None else transform(given))
         return views
+
+    def _parts_of(self, x: np.ndarray) -> Views:
+        return [x[..., part] for part in self._parts]
+
+    def replace(self, stages: dict[int, LearningStage]) -> None:
+        """Put other stages at some views of the back."""
+        for view, stage in stages.items():
+            self.back[view - len(self.roots)] = stage
+        self.generation += 1
+        self.reset_caches()

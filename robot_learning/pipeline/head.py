@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -116,18 +117,21 @@ class Head(Saved):
 
     def truths(self, labels: Sequence[Labels], targets: Sequence[Sequence[float]]) -> list[Any]:
         if self.label is not None:
-            return [each[self.label] for each in labels]
+            return list(map(itemgetter(self.label), labels))
         if self._regresses and len(targets[0]) == len(self.targets) and not _any_missing(targets):
             return list(targets)
         return list(map(self.truth, labels, targets))
 
-    def review(self, prediction: Prediction | None, sample: Sample) -> Any:
-        """Show the decisions the truth of a sample, and return it."""
+    @property
+    def decides(self) -> bool:
+        """Whether `review` has anything to do."""
+        return bool(self._active)
+
+    def review(self, prediction: Prediction, sample: Sample) -> None:
+        """Show the decisions the truth of a sample."""
         truth = self.truth(sample.labels, sample.targets)
-        if prediction is not None:
-            for decision in self._active:
-                decision.review(self, prediction, truth, sample)
-        return truth
+        for decision in self._active:
+            decision.review(self, prediction, truth, sample)
 
     def learn(
         self,

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from robot_learning.answers.sample import Doubt, Sample
 from robot_learning.config import Config
+from robot_learning.numerics.extent import TRUSTED_ROWS
 from robot_learning.pipeline import class_list
-from robot_learning.pipeline.lesson import NO_ORIGIN, Labels, Lesson
+from robot_learning.pipeline.lesson import NO_NOTES, NO_ORIGIN, Labels, Lesson
 from robot_learning.pipeline.quarantine import WILD
 from robot_learning.pipeline.tally import Tally
 from robot_learning.pipeline.trainer import Trainer
@@ -24,7 +25,7 @@ class Intake:
 
     def __init__(self, trainer: Trainer, classes: list[list[str]]) -> None:
         self._trainer, self._classes = trainer, classes
-        self._held_back: deque[Sample] = deque(maxlen=MOST_HELD_BACK)
+        self.held_back: deque[Sample] = deque(maxlen=MOST_HELD_BACK)
         self._admitted: set[Labels] = set()
         # What a user should know about the labels of this run.
         self.remarks: list[str] = []
@@ -37,7 +38,7 @@ class Intake:
 
     def clear(self) -> None:
         """The samples that are held back, or the classes, no longer apply."""
-        self._held_back.clear()
+        self.held_back.clear()
         self._admitted.clear()
 
     def drop_class(self, name: str, successor: str | None = None) -> None:
@@ -50,15 +51,12 @@ class Intake:
         self.remarks = [text for text in self.remarks if repr(name) not in text]
         self.clear()
 
-    def offer(self, sample: Sample) -> None:
+    def take_in_turn(self, sample: Sample) -> None:
         """Samples over an alarm's threshold wait until it is clear whether a fault has begun.
 
         Dropping them all would cut off the tail of normal data, and so lower the threshold.
         """
-        held = self._held_back
-        if not (sample.doubt or held):
-            self._screen(sample)
-            return
+        held = self.held_back
         held.append(sample)
         if sample.doubt is Doubt.ALARM:
             self._tally.not_learned['alarm'] += len(held)
@@ -66,26 +64,26 @@ class Intake:
         elif sample.doubt is Doubt.NONE:
             # Two at a time works off the backlog without a stall.
             for _ in range(min(len(held), 2)):
-                self._screen(held.popleft())
+                self.take(held.popleft())
 
-    def _screen(self, sample: Sample) -> None:
+    def take(self, sample: Sample) -> None:
+        """Pass a sample on to the trainer, unless it is wild or of one class too many."""
         trainer, labels, targets = self._trainer, sample.labels, sample.targets
         if labels not in self._admitted and (reason := self.admit_classes(labels)):
             self._tally.not_learned[reason] += 1
             return
-        lesson = sample.row, labels, targets, sample.interval, sample.notes, NO_ORIGIN
-        quarantine = trainer.quarantine
+        lesson = sample.row, labels, targets, sample.interval, sample.notes or NO_NOTES, NO_ORIGIN
         # All that was taught has been seen, so a row that is near the one is near the other.
-        suspect = sample.far or not trainer.taught.trusted
-        if (suspect or (targets and not quarantine.targets.holds(targets, WILD))) and (
-            quarantine.is_wild(lesson)
-        ):
+        suspect = sample.far or trainer.taught.rows < TRUSTED_ROWS
+        if targets and not suspect:
+            suspect = not trainer.quarantine.targets.holds(targets, WILD)
+        if suspect and trainer.quarantine.is_wild(lesson):
             self._hold(lesson)
             return
-        trainer.add(lesson, urgent=sample.far and trainer.is_taught_by(sample))
+        trainer.add(lesson, sample.far and trainer.is_taught_by(sample))
         self._tally.learned += 1
-        if self._wants_targets and None in sample.truths and all(map(math.isnan, targets)):
-            self._tally.without_targets += 1
+        if self._wants_targets and (not targets or math.isnan(targets[0])):
+            self._tally.without_targets += all(map(math.isnan, targets))
 
     def _hold(self, lesson: Lesson) -> None:
         trainer, tally = self._trainer, self._tally

@@ -151,7 +151,8 @@ class Pipeline(Saved):
         if sample is None:
             return dict.fromkeys(self._names)
         sample.labels = (label,) * len(self.classes)
-        sample.targets = targets or [math.nan] * len(self.target_columns)
+        if self.target_columns:
+            sample.targets = targets or [math.nan] * len(self.target_columns)
         self._step.conclude(sample)
         return dict(zip(self._names, sample.predictions))
 
@@ -337,9 +338,9 @@ class Pipeline(Saved):
 
     def _adopt(self, config: Config) -> None:
         self._config, self._options, self._names = config, config.options, config.options.models
-        self._step.configure(config)
         for head, entry in zip(self.heads, config.models):
             head.configure(entry, learning=config.options.learning)
+        self._step.configure(config)
 
     def resume(self, config: Config) -> Config:
         """Take over a run's config, and return it with the saved settings that it omits."""

@@ -207,9 +207,7 @@ class Revision(Saved):
                 head.replace_model(model, self._surprise_shift(chain, head, model, memory))
             elif rescaling := self._rescaling(chain, head):
                 head.model.reexpress(*rescaling)
-        for view, stage in self.stages.items():
-            chain.back[view - len(chain.roots)] = stage
-        chain.generation += 1
+        chain.replace(self.stages)
 
     def _surprise_shift(
         self, chain: Chain, head: Head, model: Model, memory: SampleMemory

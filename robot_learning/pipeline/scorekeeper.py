@@ -1,8 +1,6 @@
 """Running scores and drift, kept by the block."""
 
-from collections.abc import Sequence
 from itertools import compress
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,65 +9,83 @@ from robot_learning.answers.sample import Sample
 from robot_learning.monitoring.drift import InputDrift
 from robot_learning.numerics.stacking import stacked, table_of
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.lesson import Labels
 from robot_learning.pipeline.oddities import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
 from robot_learning.pipeline.trainer import Trainer
 
 # From the middle of a target's taught range, in widths of it.
 FAR_ANSWER = 2.5
-PARTS = attrgetter('time', 'interval', 'row', 'complete', 'predictions', 'truths')
+LONGEST_BLOCK, BLOCK_VALUES = 1000, 2**17
 
 
 class Scorekeeper:
     """Concluded samples wait here. Whoever reads a score calls `catch_up` first.
 
-    That may be at any moment, and changes no result: blocks end where a drift's stretch can.
+    That may be at any moment, and changes no result, since a block is cut where stretches end.
     """
 
     def __init__(self, trainer: Trainer, drift: InputDrift) -> None:
-        self._trainer, self._heads, self._drift = trainer, trainer.heads, drift
-        self._waiting: list[Sample] = []
-        self._room = drift.room
+        self._trainer, self._drift = trainer, drift
+        self._room = min(BLOCK_VALUES // len(drift.total), LONGEST_BLOCK)
         # When each model last gave a far answer for each target.
         self._far_answers: dict[tuple[str, str], float] = {}
+        self._time = 0.0
+        self._empty()
+
+    def _empty(self) -> None:
+        self._intervals: list[float] = []
+        self._rows: list[np.ndarray] = []
+        self._incomplete: list[int] = []
+        # Each head's in turn. Whole predictions would keep the garbage collector busy.
+        self._answers: list[Any] = []
+        self._labels: list[Labels] = []
+        self._targets: list[Any] = []
 
     def add(self, sample: Sample) -> None:
-        self._waiting.append(sample)
-        if len(self._waiting) >= self._room:
+        self._time = sample.time
+        if not sample.complete:
+            self._incomplete.append(len(self._rows))
+        self._intervals.append(sample.interval)
+        self._rows.append(sample.row)
+        for prediction in sample.predictions:
+            self._answers.append(prediction and (prediction.label or prediction.values))
+        self._labels.append(sample.labels)
+        self._targets.append(sample.targets)
+        if len(self._rows) >= self._room:
             self.catch_up()
 
     def catch_up(self) -> None:
-        samples, self._waiting = self._waiting, []
-        if not samples:
+        if not self._rows:
             return
-        times, intervals, rows, complete, predictions, truths = zip(*map(PARTS, samples))
-        for head, answers, own_truths in zip(self._heads, zip(*predictions), zip(*truths)):
-            self._score(head, answers, own_truths, times[-1])
-        if any(complete) and self._drift.add(stacked([*compress(rows, complete)]), sum(intervals)):
-            for head in self._heads:
-                head.monitor.end_stretch()
-        self._room = self._drift.room
+        ends = self._drift.add(stacked(self._rows), self._intervals, self._incomplete)
+        heads = self._trainer.heads
+        for number, head in enumerate(heads):
+            if head.model.task != 'describe':
+                self._score(head, self._answers[number :: len(heads)], ends)
+        self._empty()
 
-    def _score(
-        self, head: Head, answers: Sequence[Any], truths: Sequence[Any], time: float
-    ) -> None:
-        if head.model.task == 'describe':
-            return
-        truths, answers = [*compress(truths, answers)], [*filter(None, answers)]
+    def _score(self, head: Head, answers: Any, ends: list[int]) -> None:
+        truths = head.truths(self._labels, self._targets)
+        if None in answers:
+            answered = [answer is not None for answer in answers]
+            ends = [sum(answered[:end]) for end in ends]
+            truths, answers = [*compress(truths, answered)], [*compress(answers, answered)]
         if head.model.task == 'classify':
-            head.monitor.add([answer.label for answer in answers], truths, learning=head.learning)
+            if list in set(map(type, answers)):
+                answers = [answer if isinstance(answer, str) else None for answer in answers]
         elif answers:
-            values = table_of([answer.values for answer in answers])
-            head.monitor.add(values, truths, learning=head.learning)
-            self._check_answers(head, values, time)
+            answers = table_of(answers)
+            self._check_answers(head, answers)
+        head.monitor.add(answers, truths, ends, learning=head.learning)
 
-    def _check_answers(self, head: Head, values: np.ndarray, time: float) -> None:
+    def _check_answers(self, head: Head, values: np.ndarray) -> None:
         taught = self._trainer.quarantine.targets
         if taught.rows < LEAST_TAUGHT:
             return
         extremes = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
         for target, name, *ends in zip(head.targets, head.model.answer_names, *extremes):
             if any(taught.distance_in(target, end) >= FAR_ANSWER for end in ends):
-                self._far_answers[head.name, name] = time
+                self._far_answers[head.name, name] = self._time
 
     def far_answers(self, now: float | None) -> list[str]:
         """Say which answers were far outside the taught range; given the time, only lately."""

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dasum
 
-from robot_learning import limits
+from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
+from robot_learning.limits import LARGEST_VALUE
 from robot_learning.monitoring.drift import InputDrift
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.intake import Intake
@@ -20,8 +21,9 @@ from robot_learning.pipeline.tally import GATE_CLOSED, Tally
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.stream.clock import Break, RowClock
 
-# Features are products and powers of values, so they get more room than `limits.LARGEST_VALUE`.
+# Features are products and powers of values, so they get more room than `LARGEST_VALUE`.
 LARGEST_FEATURE = 1e80
+NEVER = -math.inf
 
 
 class Step:
@@ -47,45 +49,52 @@ class Step:
         None means that the row completes no sample. With a gate, `gate_opened` is the time since
         which it has been open. A row that is not `to_learn` changes nothing that is saved.
         """
-        tally, trainer = self._tally, self._trainer
-        chain = trainer.chain
-
         size = math.hypot(*row) if type(row) is tuple else dasum(row)
-        if not size < limits.LARGEST_VALUE and (row := self._repair(row)) is None:
-            tally.skipped['missing values'] += 1
+        complete = size < LARGEST_VALUE
+        if not complete and (row := self._repair(row)) is None:
+            self._tally.skipped['missing values'] += 1
             return None
         self._last_row = row
-        tally.rows += 1
+        self._tally.rows += 1
 
-        x = chain.push(time, row, to_learn and self._options.learning)
-        if x is None:
-            return None
-        tally.samples += 1
-        complete = (not chain.front and size < limits.LARGEST_VALUE) or dasum(x) < LARGEST_FEATURE
-        if not complete:
-            x = np.where(np.abs(x) < LARGEST_FEATURE, x, np.nan)
-
-        far, tame_views = complete and not trainer.taught.within(x, FAR), None
-        if far and (tame := tamed(x, trainer.taught)) is not None:
-            tame_views = chain.views(tame)
+        trainer, start = self._trainer, time
+        chain = trainer.chain
+        if chain.front or not complete:
+            x = chain.push(time, row, to_learn and self._learning)
+            if x is None:
+                return None
+            start, complete = chain.start_of(time), dasum(x) < LARGEST_FEATURE
+            if not complete:
+                x = np.where(np.abs(x) < LARGEST_FEATURE, x, np.nan)
+        else:
+            x = np.array(row) if type(row) is tuple else row
+        self._tally.samples += 1
 
         interval = time - self.last_time if time > self.last_time else 0.0
-        self.last_time, start = time, chain.start_of(time)
+        self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
-        sample = Sample(time, start, interval, x, chain.views(x), [], {}, complete, gate_open, far)
+        predictions: list[Prediction | None] = []
+        sample = Sample(
+            time, start, interval, x, chain.views(x), predictions, {}, complete, gate_open
+        )
+        tame_views = None
+        if complete and not trainer.taught.within(x, FAR):
+            sample.far = True
+            if (tame := tamed(x, trainer.taught)) is not None:
+                tame_views = chain.views(tame)
         for head in trainer.heads:
-            sample.predictions.append(head.predict(sample, tame_views))
+            predictions.append(head.predict(sample, tame_views))
         return sample
 
-    def conclude(self, sample: Sample, *, shed: bool = False) -> None:
+    def conclude(self, sample: Sample, shed: bool = False) -> None:
         """The second half: score and learn a sample whose labels and targets are filled in.
 
         Both are done by the block, so for most samples this only puts them in line.
         """
-        trainer, learning = self._trainer, self._options.learning
-        sample.truths = truths = []
-        for head, prediction in zip(trainer.heads, sample.predictions):
-            truths.append(head.review(prediction, sample))
+        trainer, learning = self._trainer, self._learning
+        for number in self._deciding:
+            if (prediction := sample.predictions[number]) is not None:
+                trainer.heads[number].review(prediction, sample)
         self.scorekeeper.add(sample)
         if sample.far and not (learning and trainer.is_taught_by(sample)):
             self.oddities.note(sample, trainer.taught)
@@ -98,8 +107,10 @@ class Step:
             self._tally.not_learned[GATE_CLOSED] += 1
         elif shed:
             self._tally.not_learned['overload'] += 1
+        elif sample.doubt or self.intake.held_back:
+            self.intake.take_in_turn(sample)
         else:
-            self.intake.offer(sample)
+            self.intake.take(sample)
         if trainer.busy:
             trainer.advance(learning)
 
@@ -107,7 +118,7 @@ class Step:
         """Do for a program's rows what the engine does for messages."""
         clock = self._clock
         if time is None:
-            clock.time = 0.0 if clock.time == -math.inf else clock.time + 1
+            clock.time = 0.0 if clock.time == NEVER else clock.time + 1.0
             return clock.time
         time = arguments.as_seconds(time)
         interruption = clock.advance(None, time, self._options.max_gap)
@@ -120,14 +131,16 @@ class Step:
     def _repair(self, row: Any) -> np.ndarray | None:
         trainer, x = self._trainer, np.array(row, dtype=float)
         fill = {'none': np.nan, 'zero': 0.0, 'last': self._last_row}[self._options.fill]
-        x = np.where(np.abs(x) < limits.LARGEST_VALUE, x, fill)
+        x = np.where(np.abs(x) < LARGEST_VALUE, x, fill)
         usable = any(head.model.accepts_missing for head in trainer.heads) or trainer.chain.repairs(
             x
         )
         return x if usable else None
 
     def configure(self, config: Config) -> None:
-        self._options = config.options
+        """Its heads have been configured already."""
+        self._options, self._learning = config.options, config.options.learning
+        self._deciding = [n for n, head in enumerate(self._trainer.heads) if head.decides]
         self.intake.configure(config)
 
     def count_into(self, tally: Tally) -> None:

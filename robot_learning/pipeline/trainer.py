@@ -14,7 +14,7 @@ from robot_learning.numerics.memory import SampleMemory
 from robot_learning.numerics.stacking import stacked, table_of
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.lesson import Labels, Lesson, Origin
+from robot_learning.pipeline.lesson import Labels, Lesson, LessonBlock, Origin
 from robot_learning.pipeline.quarantine import WILD, Quarantine
 from robot_learning.pipeline.revision import Revision, needs_revision
 from robot_learning.pipeline.tally import Tally
@@ -44,7 +44,7 @@ class Trainer(Saved):
         'taught',
         'block',
         'cursors',
-        'deadline',
+        'untaught',
         'backlog',
         'revision',
         'busy',
@@ -54,6 +54,10 @@ class Trainer(Saved):
         'review_after',
     )
     disposable = ('revision',)
+    # The length of the block, and those at which it is full and a model's turn comes.
+    _length: int
+    _full: int
+    _due: int
 
     def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
         self.chain, self.heads = chain, heads
@@ -63,10 +67,10 @@ class Trainer(Saved):
         self.quarantine.clear_stream()
         # The range of the samples that came with a truth, or of all if no model needs one.
         self.taught = Extent(width)
-        self.block: list[Lesson] = []
-        # How much of the block each model has learned, and the length at which all catch up.
+        self.block = LessonBlock()
+        # How much of the block each model has learned, and what has come since they all caught up.
         self.cursors = [0] * len(heads)
-        self.deadline = LONGEST_BLOCK
+        self.untaught: dict[Labels, int] = {}
         self.backlog: list[Lesson] = []
         self.revision: Revision | None = None
         # Whether there may be work for `advance`.
@@ -78,12 +82,16 @@ class Trainer(Saved):
 
     def reset_caches(self) -> None:
         self._origin_of: Callable[[Lesson], Origin] | None = None
-        self._counts = Counter(labels for _, labels, *_ in self.block)
-        self._counts.update({key: group.arrivals for key, group in self.memory.groups.items()})
+        self._recount()
         self._plan()
 
+    def _recount(self) -> None:
+        counts = Counter({key: group.arrivals for key, group in self.memory.groups.items()})
+        counts.update(labels for _, labels, *_ in self.block)
+        self._counts = dict(counts)
+
     @property
-    def counts(self) -> Counter[Labels]:
+    def counts(self) -> dict[Labels, int]:
         """How many samples have been learned with each combination of labels."""
         return self._counts
 
@@ -100,24 +108,24 @@ class Trainer(Saved):
         self._origin_of = origin_of
 
     def is_taught_by(self, sample: Sample) -> bool:
-        return any(sample.truths) or not any(head.model.needs_truth for head in self.heads)
+        truths = [head.truth(sample.labels, sample.targets) for head in self.heads]
+        return any(truths) or not any(head.model.needs_truth for head in self.heads)
 
     def add(self, lesson: Lesson, urgent: bool = False) -> None:
         """Take a lesson. Most only join the block."""
-        block, labels = self.block, lesson[1]
         if self._origin_of is not None:
             lesson = (*lesson[:5], self._origin_of(lesson))
-        block.append(lesson)
+        self.block.append(lesson)
+        self._length = length = self._length + 1
         self.samples += 1
+        labels = lesson[1]
         self._counts[labels] = count = self._counts.get(labels, 0) + 1
-        length = len(block)
-        if length + count // CLASS_GROWTH < self.deadline:
-            self.deadline = length + count // CLASS_GROWTH
+        self.untaught[labels] = untaught = self.untaught.get(labels, 0) + 1
         # Decisions that work from the memory must soon see a new class there.
-        if urgent or length >= self._full or count in (1, 16):
+        if urgent or length >= self._full or count == 1 or count == 16:
             self.flush()
             self._look_back()
-        elif length >= self.deadline:
+        elif untaught * CLASS_GROWTH > count:
             self._teach(everyone=True)
         elif length >= self._due:
             self._teach(everyone=False)
@@ -136,7 +144,8 @@ class Trainer(Saved):
         longest = max(round(WAIT_SECONDS / self.period), LEAST_WAIT) if timed else LONGEST_BLOCK
         room = min(BLOCK_VALUES // self.memory.rows.shape[1], LONGEST_BLOCK)
         # After a surprise the stages have much to catch up with, so blocks start short again.
-        settled = self.samples - len(self.block) - self.review_from
+        self._length = len(self.block)
+        settled = self.samples - self._length - self.review_from
         self._full = min(settled // GROWTH, max(longest, SHORT_BLOCK), room)
         self._turns = [
             cursor + min(head.longest_block, longest)
@@ -146,14 +155,14 @@ class Trainer(Saved):
 
     def _teach(self, *, everyone: bool) -> None:
         """Let the models whose turn it is learn the rest of the block."""
-        block, length = self.block, len(self.block)
+        length = len(self.block)
         due = [
             number
             for number, (cursor, turn) in enumerate(zip(self.cursors, self._turns))
             if cursor < length and (everyone or turn <= length)
         ]
         for cursor in {self.cursors[number] for number in due}:
-            rows, labels, targets, _, notes, origins = zip(*block[cursor:])
+            rows, labels, targets, _, notes, origins = self.block.columns(cursor)
             views = self.chain.views(stacked(rows))
             for number in due:
                 head = self.heads[number]
@@ -162,7 +171,7 @@ class Trainer(Saved):
                     if (view := views[head.tap]) is not None:
                         head.learn(view, head.truths(labels, targets), notes, origins)
         if everyone:
-            self.deadline = length + LONGEST_BLOCK
+            self.untaught = {}
         self.busy = True
         self._plan()
 
@@ -170,10 +179,10 @@ class Trainer(Saved):
         """Empty the block into the models, the memory and the statistics of the stages."""
         if not self.block:
             return
-        waiting, labels, listed, intervals, _, origins = zip(*self.block)
+        waiting, labels, listed, intervals, _, origins = self.block.columns()
         self._follow_period(intervals)
         self._teach(everyone=True)
-        self.block, self.cursors, self.deadline = [], [0] * len(self.heads), LONGEST_BLOCK
+        self.block, self.cursors = LessonBlock(), [0] * len(self.heads)
         rows, targets = stacked(waiting), table_of(listed)
         self._cover(rows, labels, targets)
         # The memory serves every model, so it forgets as slowly as the most patient of them.
@@ -194,8 +203,9 @@ class Trainer(Saved):
         self.quarantine.inputs.observe(rows)
         self.quarantine.targets.observe(targets)
         if any(head.model.needs_truth for head in self.heads):
-            labelled = np.frombuffer(bytes(map(any, labels)), bool)
-            rows = rows[labelled | ~np.isnan(targets).all(axis=1)]
+            untaught = np.isnan(targets).all(axis=1)
+            if untaught.any() and not all(map(any, set(labels))):
+                rows = rows[np.frombuffer(bytes(map(any, labels)), bool) | ~untaught]
         self.taught.observe(rows)
 
     def _follow_period(self, intervals: Sequence[float]) -> None:
@@ -224,8 +234,7 @@ class Trainer(Saved):
         memory, quarantine = self.memory, self.quarantine
         memory.drop(slots)
         self.samples -= min(len(slots), self.samples)
-        self._counts = Counter({key: group.arrivals for key, group in memory.groups.items()})
-        self._counts.update(labels for _, labels, *_ in self.block)
+        self._recount()
         width, count = memory.rows.shape[1], memory.targets.shape[1]
         quarantine.inputs, quarantine.targets = Extent(width), Extent(count)
         self.taught = Extent(width)
@@ -313,7 +322,7 @@ class Trainer(Saved):
                 head.forget(name)
         for labels in [labels for labels in self.memory.groups if name in labels]:
             self.memory.remove(labels)
-            del self._counts[labels]
+        self._recount()
         self._memory_changed()
 
     def rename(self, old: str, new: str) -> None:
@@ -322,7 +331,7 @@ class Trainer(Saved):
         for labels in [labels for labels in self.memory.groups if old in labels]:
             renamed = tuple(new if name == old else name for name in labels)
             self.memory.rename(labels, renamed)
-            self._counts[renamed] += self._counts.pop(labels)
+        self._recount()
         for head in self.heads:
             if head.label is not None:
                 head.rename(old, new)

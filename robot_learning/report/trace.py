@@ -143,8 +143,8 @@ class Trace:
         self.has_fractions |= sample.time % 1 != 0
         self._ends.add((self.played,))
         answers = []
-        for model, prediction, truth in zip(self.models, sample.predictions, sample.truths):
-            model.add(sample, prediction, truth)
+        for model, prediction in zip(self.models, sample.predictions):
+            model.add(sample, prediction, model.head.truth(sample.labels, sample.targets))
             answers.append(answer_of(model.head, prediction))
         targets = tuple(sample.targets)
         self.kept.add(Kept(self.played, sample.row.copy(), sample.labels, targets, answers))

@@ -1,9 +1,9 @@
 """What the engine asks of a source of messages, and how the source answers."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from math import nan
 from typing import Any, Protocol
 
 from robot_learning.limits import LARGEST_VALUE
@@ -37,7 +37,10 @@ class OwnRow(str):
 
 def usable(values: Iterable[Any]) -> list[float]:
     """Return floats, with NaN for those that are absent or count as missing."""
-    return [math.nan if y is None or not abs(y) < LARGEST_VALUE else float(y) for y in values]
+    numbers = []
+    for value in values:
+        numbers.append(float(value) if value is not None and abs(value) < LARGEST_VALUE else nan)
+    return numbers
 
 
 # push(stamp, received, value). Times are in seconds, and `stamp` is None without a usable one.

@@ -37,7 +37,9 @@ def test_an_alarm_holds_names_its_cause_pauses_learning_and_can_be_accepted(name
     assert not any(alarms(*coupled(800)))
     rows, targets = coupled(800, seed=1)
     broken = rows + [0, 3, 0] * np.array(name != 'linear'), targets + 3 * (name == 'linear')
-    assert not any(alarms(broken[0][:2], broken[1]) + alarms(rows[:20], targets))
+    # A brief spike is learned, so it points the other way than the fault that is to come.
+    spike = 2 * rows[:2] - broken[0][:2], 2 * targets - broken[1]
+    assert not any(alarms(*spike) + alarms(rows[:20], targets))
     learned = pipeline.samples_learned
     assert learned == 822
 
@@ -149,13 +151,18 @@ def test_one_label_in_twenty_is_enough():
 def test_drift_is_reported_in_the_inputs_and_in_the_error_but_not_without_cause():
     rows, targets = coupled(5400)
     pipeline = pipeline_of({'linear': {'solver': 'rls'}}, 3)
-    inputs, error = pipeline.input_drift.detector, pipeline.heads[0].monitor.drift
+    inputs = pipeline.input_drift.detector
+
+    def drifts():
+        in_the_error = pipeline.scores()['linear']['drifts']
+        return inputs.detections, in_the_error
+
     teach(pipeline, rows[:4000], targets=targets)
-    assert (inputs.detections, error.detections) == (0, 0)
+    assert drifts() == (0, 0)
     teach(pipeline, rows[4000:4700], targets=-targets[4000:])
-    assert (inputs.detections, error.detections) == (0, 1)
+    assert drifts() == (0, 1)
     teach(pipeline, rows[4700:] + np.array([0, 0, 1]), targets=targets[4700:])
-    assert (inputs.detections, inputs.drifting) == (1, [2])
+    assert (drifts()[0], inputs.drifting) == (1, [2])
 
 
 def test_after_a_payload_change_the_error_returns_and_old_classes_remain():

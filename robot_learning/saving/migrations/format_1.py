@@ -94,7 +94,7 @@ def _learn_by_the_block(trainer: Node, arrays: list[np.ndarray]) -> None:
     for row, truths in zip(rows, block['truths']):
         labels, targets = truths['tuple']
         notes, origin = new_dict({}), {'tuple': [0, 0, False]}
-        lessons.append({'tuple': [new_array(row, arrays), labels, targets, 0.0, notes, origin]})
+        lessons.append([new_array(row, arrays), labels, targets, 0.0, notes, origin])
     inputs, targets = (trainer.pop(name)['state'] for name in ('input_guard', 'target_guard'))
     remembered = trainer['memory']['state']['arrivals']
 
@@ -104,9 +104,9 @@ def _learn_by_the_block(trainer: Node, arrays: list[np.ndarray]) -> None:
 
     del trainer['patience']
     trainer.update(
-        block=lessons,
+        block=new_object('LessonBlock', parts=[part for lesson in lessons for part in lesson]),
         cursors=[len(lessons)] * len(trainer['heads']),
-        deadline=len(lessons) + 1,
+        untaught=new_dict({}),
         backlog=[],
         busy=True,
         taught=extent(inputs),
