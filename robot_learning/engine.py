@@ -21,6 +21,7 @@ from robot_learning.stream.wiring import Partial, Push, Role, Wiring
 
 MOST_WARNINGS = 1000
 ROWS_BETWEEN_CHECKS, CHECK_SECONDS = 128, 5.0
+UNTIMED_ROWS_BETWEEN_CHECKS = 2048
 GOLDEN_RATIO = 0.618034
 
 
@@ -73,7 +74,7 @@ class Engine:
             self.episodes = Episodes(
                 self.sides, answered=self.listener.answered, conclude=self._teach, warn=self.warn
             )
-        self.has_time = True
+        self.has_time, self._check_rows = True, ROWS_BETWEEN_CHECKS
         self._checked_at = -math.inf
         self._flowing: Pipeline | None = None
         self._clear()
@@ -98,7 +99,7 @@ class Engine:
             self.warn(text)
 
     def untimed(self) -> None:
-        self.has_time = False
+        self.has_time, self._check_rows = False, UNTIMED_ROWS_BETWEEN_CHECKS
 
     def skip(self, reason: str) -> None:
         self.tally.skipped[reason] += 1
@@ -227,7 +228,7 @@ class Engine:
         self.rows += 1
         if self.rows % STRIDE == 1:
             self.health.look(row)
-        if self.rows % ROWS_BETWEEN_CHECKS == 0 and abs(time - self._checked_at) > CHECK_SECONDS:
+        if self.rows % self._check_rows == 0 and abs(time - self._checked_at) > CHECK_SECONDS:
             self._pass_on_troubles()
         if self.episodes:
             self.episodes.add(pipeline, time, row, gate_opened)

@@ -68,6 +68,8 @@ def _run(words: list[str]) -> None:
     command = import_module(f'robot_learning.cli.{name}')
     # Modules live as long as the process, so the collector need not walk them again and again.
     gc.freeze()
+    # Samples wait in blocks of hundreds, and each look would walk them for nothing.
+    gc.set_threshold(20_000)
     command.add_arguments(commands.choices[name])
     with _exiting_on_sigterm():
         command.run(commands.choices[name].parse_intermixed_args(words[1:]))

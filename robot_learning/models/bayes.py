@@ -90,10 +90,11 @@ class Bayes(BlockModel, Classifier):
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.densities is None:
             return None
-        shares = softmax(self.densities.log_joint(x).tolist())
-        if len(shares) > len(self.classes):
-            shares = np.bincount(self.owners, shares).tolist()
-        return Prediction.of_classes(self.classes, shares)
+        logs = self.densities.log_joint(x).tolist()
+        if len(logs) == len(self.classes):
+            return Prediction.of_scores(self.classes, logs)
+        shares = np.bincount(self.owners, softmax(logs, max(logs)))
+        return Prediction.of_classes(self.classes, shares.tolist())
 
     def bytes_with_classes(self, count: int) -> int:
         values = len(self.inputs) ** 2 if self.covariance == 'full' else len(self.inputs)

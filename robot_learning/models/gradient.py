@@ -109,7 +109,7 @@ class GradientModel(BlockModel):
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.classes:
-            return Prediction.of_classes(self.classes, losses.softmax(self.scores(x)))
+            return Prediction.of_scores(self.classes, self.scores(x))
         if not self.steps or not self.outputs:
             return None
         values = self.scores(x)

@@ -43,7 +43,7 @@ class Linear(AffineModel, Regressor):
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.solver != 'rls':
-            return super().predict(x)
+            return AffineModel.predict(self, x)
         if not self.equations:
             return None
         values, deviations = np.full((2, len(self.outputs)), np.nan)

@@ -27,8 +27,8 @@ class Svm(AffineModel, Classifier):
     def predict(self, x: np.ndarray) -> Prediction | None:
         if not self.classes:
             return None
-        shares = losses.softmax([self.sharpness * score for score in self.scores(x)])
-        return Prediction.of_classes(self.classes, shares)
+        scores = [self.sharpness * score for score in self.scores(x)]
+        return Prediction.of_scores(self.classes, scores)
 
     def bends(self, slopes: np.ndarray) -> np.ndarray:
         # The hinge has a corner, not a bend. This lets a row ease off as its margin is made good.

@@ -56,11 +56,13 @@ class Extent(Saved):
 
     def observe(self, rows: np.ndarray) -> None:
         """Extend the range by (n, d) rows, in which NaN is missing."""
-        if not rows.size:
-            return
-        low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-        unchanged = self.trusted and (low >= self.low).all() and (high <= self.high).all()
-        self.rows += len(rows)
+        if rows.size:
+            self.extend(np.fmin.reduce(rows), np.fmax.reduce(rows), len(rows))
+
+    def extend(self, low: np.ndarray, high: np.ndarray, rows: int) -> None:
+        """The same, given the least and greatest values of that many rows."""
+        unchanged = self.trusted and ((low >= self.low) & (high <= self.high)).all()
+        self.rows += rows
         if not unchanged:
             self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
             self.reset_caches()
@@ -77,9 +79,14 @@ class Extent(Saved):
         return abs(value - self._middle_list[column]) * self._gain[column]
 
     def within(self, row: np.ndarray, reach: float) -> bool:
-        """Whether no column of a finite row is further than `reach`. This runs for every row."""
+        """Whether no column of a finite row is further than `reach`."""
         offsets = daxpy(self._shift, row * self._gain)
         return ddot(offsets, offsets) < reach * reach or abs(offsets[idamax(offsets)]) < reach
+
+    def sure_size(self, origin: np.ndarray, gain: np.ndarray, reach: float) -> float:
+        """Return a size of `(row - origin) * gain`, in its largest column, that is `within`."""
+        room = reach / np.fmax(self._gain, 1e-200) - np.abs(origin - self._middle)
+        return float((np.fmin(room, 1e100) * gain).min()) * (1 - 1e-9)
 
     def holds(self, values: Sequence[float], reach: float) -> bool:
         """The same for a short list, in which NaN is missing."""

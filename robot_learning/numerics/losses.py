@@ -9,12 +9,13 @@ Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 MOST_PLAIN_SCORES = 48
 
 
-def softmax(scores: list[float]) -> list[float]:
-    """Turn one row of log weights into shares. For a short one, plain Python beats NumPy."""
+def softmax(scores: list[float], top: float) -> list[float]:
+    """Turn log weights, of which `top` is the greatest, into shares."""
     if len(scores) > MOST_PLAIN_SCORES:
-        weights = np.exp(np.array(scores) - max(scores))
+        weights = np.exp(np.array(scores) - top)
         return (weights / weights.sum()).tolist()
-    top, total, shares = max(scores), 0.0, []
+    # For a short list, plain loops beat NumPy.
+    total, shares = 0.0, []
     for score in scores:
         total += exp(score - top)
     for score in scores:

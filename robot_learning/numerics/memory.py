@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.numerics.stacking import table_of
 from robot_learning.saving.state import Saved
 
 LEAST_ROWS = 100
@@ -125,8 +124,9 @@ class SampleMemory(Saved):
         origins: Sequence[Sequence[int]] = (),
     ) -> None:
         """Offer rows with their classes. A `retention` per row below 1 favours recent ones."""
-        # For each slot that changes: the row, and its number among the arrivals of its class.
-        chosen: dict[int, tuple[int, int]] = {}
+        # The row for each slot that changes, and each row's number among those of its class.
+        chosen: dict[int, int] = {}
+        numbers = []
         draws = self.random.random(len(rows)).tolist()
         counts = [1.0] * len(rows) if weights is None else weights.tolist()
         groups = self.groups
@@ -136,13 +136,14 @@ class SampleMemory(Saved):
             group = groups.get(key) or groups.setdefault(key, Reservoir())
             group.seen = seen = group.seen * retention + count
             group.arrivals += 1
+            numbers.append(group.arrivals)
             held = len(group.slots)
-            # Once the memory is full, most rows end here.
-            if held >= share and draw * seen >= held * count and self.size == self.capacity:
-                continue
-            slot = self._slot_for(group, draw, count, may_take=held < share)
-            if slot is not None:
-                chosen[slot] = index, group.arrivals
+            if held >= share and self.size == self.capacity:
+                # Once the memory is full, most rows end here.
+                if count and (position := draw * seen / count) < held:
+                    chosen[group.slots[int(max(position, draw * held))]] = index
+            elif (slot := self._slot_for(group, draw, count, may_take=held < share)) is not None:
+                chosen[slot] = index
                 if held > share:
                     share = held
         first, self.arrivals = self.arrivals + 1, self.arrivals + len(rows)
@@ -150,9 +151,10 @@ class SampleMemory(Saved):
             return
         self._grow()
         slots = np.fromiter(chosen, int, len(chosen))
-        picked, numbers = table_of([*chosen.values()]).astype(int).T
+        picked = np.fromiter(chosen.values(), int, len(chosen))
         self.rows[slots] = rows.take(picked, axis=0)
-        self.births[slots, 0], self.births[slots, 1] = first + picked, numbers
+        self.births[slots, 0] = first + picked
+        self.births[slots, 1] = np.fromiter(numbers, int)[picked]
         if targets is not None:
             self.targets[slots] = targets[picked]
         if self.origins.shape[1]:

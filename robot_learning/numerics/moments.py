@@ -97,6 +97,8 @@ class Moments(Saved):
             self.scatter = dgemm(
                 1.0, rows.T, rows.T, 1.0, self.scatter.T, trans_b=True, overwrite_c=True
             ).T
+        elif len(rows) == 1:
+            self.scatter += np.square(rows[0])
         else:
             self.scatter += np.ones(len(rows)).dot(rows * rows)
 

@@ -7,15 +7,6 @@ from typing import Any
 import numpy as np
 
 
-def stacked(rows: Sequence[Any]) -> np.ndarray:
-    """Stack one or more contiguous arrays of floats.
-
-    >>> stacked([np.zeros(2), np.ones(2)]).tolist()
-    [[0.0, 0.0], [1.0, 1.0]]
-    """
-    return np.frombuffer(bytearray().join(rows)).reshape(len(rows), -1)
-
-
 def table_of(rows: Sequence[Any]) -> np.ndarray:
     """Stack one or more lists of floats, which may be empty."""
     shape = len(rows), len(rows[0])

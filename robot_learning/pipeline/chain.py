@@ -137,6 +137,15 @@ class Chain(Saved):
     def ready(self) -> bool:
         return all(stage.ready for stage in (*self.front, *self.back))
 
+    @property
+    def whole_scale(self) -> tuple[int, Scale] | None:
+        """A scaler that reads all of the front's output, with its view."""
+        for view, stage, source in zip(self.back_views, self.back, self.sources):
+            whole = len(self.roots) == 1 and source == 0 and not stage.passed_names
+            if whole and type(stage) is Scale and stage.ready:
+                return view, stage
+        return None
+
     def stage_at(self, view: int) -> Stage | None:
         return self.back[view - len(self.roots)] if view >= len(self.roots) else None
 

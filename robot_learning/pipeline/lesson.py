@@ -28,16 +28,24 @@ class LessonBlock(Saved):
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        # Stacking the rows' own arrays would take three times as long.
+        self._values = bytearray().join([row.tobytes() for row in self.parts[::PARTS]])
 
     def __len__(self) -> int:
         return len(self.parts) // PARTS
 
     def __iter__(self) -> Iterator[Lesson]:
-        return zip(*self.columns())
+        return zip(*[self.parts[part::PARTS] for part in range(PARTS)])
 
     def append(self, lesson: Lesson) -> None:
         self.parts += lesson
+        self._values += lesson[0].tobytes()
 
-    def columns(self, first: int = 0) -> list[list[Any]]:
-        """Return the rows, the labels and so on, of the lessons from `first`."""
-        return [self.parts[first * PARTS + part :: PARTS] for part in range(PARTS)]
+    def columns(self, first: int = 0) -> list[Any]:
+        """Return an array of the rows, then lists of the labels and so on, from lesson `first`."""
+        sample = self.parts[0]
+        rows = np.frombuffer(self._values[first * sample.nbytes :]).reshape(-1, len(sample))
+        return [rows, *[self.parts[first * PARTS + part :: PARTS] for part in range(1, PARTS)]]

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import idamax
 
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Views
 from robot_learning.monitoring.causes import by_input
 from robot_learning.numerics.extent import Extent
+from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.quarantine import WILD
 
 # From the middle of the taught range, in widths of it: a whole width beyond either end.
@@ -16,6 +19,24 @@ FAR = 1.5
 LEAST_TAUGHT, LEAST_SAMPLES = 50, 5
 RECENT_SECONDS = 3.0
 MOST_NAMED = 6
+
+
+class FarCheck:
+    """Tells whether a row is far from what was taught. Make a new one when either part changes."""
+
+    def __init__(self, chain: Chain, taught: Extent) -> None:
+        self._taught = taught
+        self._view, self._size = 0, 0.0
+        if found := chain.whole_scale:
+            self._view, scale = found
+            self._size = taught.sure_size(scale.origin, scale.gain, FAR)
+
+    def is_far(self, row: np.ndarray, views: Views) -> bool:
+        # Most rows are cleared by their largest scaled value, for a quarter of the work.
+        scaled: Any = views[self._view]
+        if abs(scaled.item(idamax(scaled))) < self._size:
+            return False
+        return not self._taught.within(row, FAR)
 
 
 def tamed(row: np.ndarray, taught: Extent) -> np.ndarray | None:

@@ -69,6 +69,7 @@ def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Me
         else:
             methods[head.name] = Method.KEPT if head.model.needs == 'fixed' else Method.REFIT
         head.refresh()
+    trainer.reset_caches()
     return merged, methods
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_learning.answers.sample import Sample
 from robot_learning.monitoring.drift import InputDrift
-from robot_learning.numerics.stacking import stacked, table_of
+from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.lesson import Labels
 from robot_learning.pipeline.oddities import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
@@ -34,7 +34,7 @@ class Scorekeeper:
 
     def _empty(self) -> None:
         self._intervals: list[float] = []
-        self._rows: list[np.ndarray] = []
+        self._values = bytearray()
         self._incomplete: list[int] = []
         # Each head's in turn. Whole predictions would keep the garbage collector busy.
         self._answers: list[Any] = []
@@ -44,20 +44,21 @@ class Scorekeeper:
     def add(self, sample: Sample) -> None:
         self._time = sample.time
         if not sample.complete:
-            self._incomplete.append(len(self._rows))
+            self._incomplete.append(len(self._labels))
         self._intervals.append(sample.interval)
-        self._rows.append(sample.row)
+        self._values += sample.row.tobytes()
         for prediction in sample.predictions:
             self._answers.append(prediction and (prediction.label or prediction.values))
         self._labels.append(sample.labels)
         self._targets.append(sample.targets)
-        if len(self._rows) >= self._room:
+        if len(self._labels) >= self._room:
             self.catch_up()
 
     def catch_up(self) -> None:
-        if not self._rows:
+        if not self._labels:
             return
-        ends = self._drift.add(stacked(self._rows), self._intervals, self._incomplete)
+        rows = np.frombuffer(self._values).reshape(len(self._labels), -1)
+        ends = self._drift.add(rows, self._intervals, self._incomplete)
         heads = self._trainer.heads
         for number, head in enumerate(heads):
             if head.model.task != 'describe':

@@ -15,7 +15,7 @@ from robot_learning.limits import LARGEST_VALUE
 from robot_learning.monitoring.drift import InputDrift
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.intake import Intake
-from robot_learning.pipeline.oddities import FAR, Oddities, tamed
+from robot_learning.pipeline.oddities import Oddities, tamed
 from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
 from robot_learning.pipeline.trainer import Trainer
@@ -74,11 +74,9 @@ class Step:
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
         predictions: list[Prediction | None] = []
-        sample = Sample(
-            time, start, interval, x, chain.views(x), predictions, {}, complete, gate_open
-        )
-        tame_views = None
-        if complete and not trainer.taught.within(x, FAR):
+        views, tame_views = chain.views(x), None
+        sample = Sample(time, start, interval, x, views, predictions, {}, complete, gate_open)
+        if complete and trainer.far_check.is_far(x, views):
             sample.far = True
             if (tame := tamed(x, trainer.taught)) is not None:
                 tame_views = chain.views(tame)

@@ -11,10 +11,11 @@ from robot_learning.config import Entry
 from robot_learning.numerics.bursts import find_bursts
 from robot_learning.numerics.extent import Extent
 from robot_learning.numerics.memory import SampleMemory
-from robot_learning.numerics.stacking import stacked, table_of
+from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.lesson import Labels, Lesson, LessonBlock, Origin
+from robot_learning.pipeline.oddities import FarCheck
 from robot_learning.pipeline.quarantine import WILD, Quarantine
 from robot_learning.pipeline.revision import Revision, needs_revision
 from robot_learning.pipeline.tally import Tally
@@ -26,7 +27,7 @@ CLASS_GROWTH, WAIT_SECONDS, LEAST_WAIT = 8, 1.0, 8
 # The stages and the memory wait while everything learned grows by a quarter. Slow streams,
 # which cost little anyway, have short blocks.
 GROWTH, SHORT_BLOCK = 4, 128
-LONGEST_BLOCK, BLOCK_VALUES = 512, 2**17
+LONGEST_BLOCK, BLOCK_VALUES = 1024, 2**17
 # The memory is searched for bursts this many samples after anything new, then twice as many.
 FIRST_REVIEW, LAST_REVIEW = 16, 4096
 # Lessons that quarantine has let go are learned this many to a step.
@@ -84,6 +85,14 @@ class Trainer(Saved):
         self._origin_of: Callable[[Lesson], Origin] | None = None
         self._recount()
         self._plan()
+        self._renew_far_check()
+
+    def _renew_far_check(self) -> None:
+        self._far_check = FarCheck(self.chain, self.taught)
+
+    @property
+    def far_check(self) -> FarCheck:
+        return self._far_check
 
     def _recount(self) -> None:
         counts = Counter({key: group.arrivals for key, group in self.memory.groups.items()})
@@ -163,7 +172,7 @@ class Trainer(Saved):
         ]
         for cursor in {self.cursors[number] for number in due}:
             rows, labels, targets, _, notes, origins = self.block.columns(cursor)
-            views = self.chain.views(stacked(rows))
+            views = self.chain.views(rows)
             for number in due:
                 head = self.heads[number]
                 if self.cursors[number] == cursor:
@@ -179,11 +188,11 @@ class Trainer(Saved):
         """Empty the block into the models, the memory and the statistics of the stages."""
         if not self.block:
             return
-        waiting, labels, listed, intervals, _, origins = self.block.columns()
+        rows, labels, listed, intervals, _, origins = self.block.columns()
         self._follow_period(intervals)
         self._teach(everyone=True)
         self.block, self.cursors = LessonBlock(), [0] * len(self.heads)
-        rows, targets = stacked(waiting), table_of(listed)
+        targets = table_of(listed)
         self._cover(rows, labels, targets)
         # The memory serves every model, so it forgets as slowly as the most patient of them.
         retention = max(head.model.retention() for head in self.heads)
@@ -198,15 +207,20 @@ class Trainer(Saved):
         for head in self.heads:
             head.refresh()
         self._plan()
+        self._renew_far_check()
 
     def _cover(self, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray) -> None:
-        self.quarantine.inputs.observe(rows)
+        if not len(rows):
+            return
+        ends = np.fmin.reduce(rows), np.fmax.reduce(rows), len(rows)
+        self.quarantine.inputs.extend(*ends)
         self.quarantine.targets.observe(targets)
-        if any(head.model.needs_truth for head in self.heads):
+        if any(head.model.needs_truth for head in self.heads) and not all(map(any, set(labels))):
             untaught = np.isnan(targets).all(axis=1)
-            if untaught.any() and not all(map(any, set(labels))):
-                rows = rows[np.frombuffer(bytes(map(any, labels)), bool) | ~untaught]
-        self.taught.observe(rows)
+            if untaught.any():
+                self.taught.observe(rows[np.frombuffer(bytes(map(any, labels)), bool) | ~untaught])
+                return
+        self.taught.extend(*ends)
 
     def _follow_period(self, intervals: Sequence[float]) -> None:
         if count := len(intervals) - intervals.count(0.0):
@@ -261,6 +275,7 @@ class Trainer(Saved):
             self.flush()
             revision.swap(self.chain, self.heads, self.memory)
             self.revision = None
+            self._renew_far_check()
 
     def wrap_up(self) -> None:
         """Teaching has ended for now. Models that refit slowly begin to use all of it."""
