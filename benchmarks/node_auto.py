@@ -15,9 +15,11 @@ from robot_learning.pipeline import Pipeline
 from robot_learning.simulation.readings import WHEELS
 from robot_learning.simulation.robot import SimulatedRobot
 
-TERRAIN_RATE, TERRAIN_TAUGHT_SECONDS, TERRAIN_SECONDS = 100, 600, 50
+TERRAIN_RATE, TERRAIN_TAUGHT_SECONDS, TERRAIN_SECONDS = 100, 980, 150
 ARM_RATE, ARM_TAUGHT_SECONDS, ARM_SECONDS = 500, 20, 20
 WARM_SECONDS = 3
+# Fast DDS holds at most 5,000 messages for a reader, and then keeps the rest back.
+TAKE_SECONDS = 5
 JOINTS = [f'joint{number}' for number in range(7)]
 
 
@@ -48,9 +50,12 @@ def _cost(rig: Rig, taught: Pipeline, settings: dict[str, Any], rate: int, secon
         rig.publish(rate, WARM_SECONDS)
         answers.take()
         before, start = cpu_seconds(process), time.monotonic()
-        rig.publish(rate, seconds)
+        delays = []
+        for _ in range(seconds // TAKE_SECONDS):
+            rig.publish(rate, TAKE_SECONDS)
+            delays += answers.delays()
         load = (cpu_seconds(process) - before) / (time.monotonic() - start)
-        counts, peak, delays = rig.metrics(), megabytes(process, 'VmHWM'), answers.delays()
+        counts, peak = rig.metrics(), megabytes(process, 'VmHWM')
     refits = [each.heads[0].summary()['refits'] for each in (Pipeline.load(rig.model_file), taught)]
     missed = counts['messages_dropped'] + counts['samples_shed']
     return Cost(load, peak, delays, missed, refits[0] - refits[1])

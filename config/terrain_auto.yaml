@@ -10,8 +10,6 @@
     label: 'terrain.data'
     features: [window]
     models: [auto]
-    # `auto` has a memory of its own. This keeps the model file under 30 MB, even during a refit.
-    memory_size: 3000
     window:
       seconds: 1.7
       statistics: [mean, log_deviation, bands, tapered_bands, shape, steps, correlations]

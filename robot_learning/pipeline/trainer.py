@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.component import Forgetful
 from robot_learning.config import Entry
+from robot_learning.models.pooled import Pooled
 from robot_learning.numerics.bursts import find_bursts
 from robot_learning.numerics.extent import Extent
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.memory import LEAST_ROWS, SampleMemory
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
@@ -63,6 +65,9 @@ class Trainer(Saved):
     def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
         self.chain, self.heads = chain, heads
         width = len(chain.names)
+        if all(isinstance(head.model, Pooled) for head in heads):
+            # Such models keep samples of their own, and both memories go into the file.
+            memory_size = min(memory_size, max(limits.MEMORY_VALUES // 2 // width, LEAST_ROWS))
         self.memory = SampleMemory(width, memory_size, seed)
         self.quarantine = Quarantine(width)
         self.quarantine.clear_stream()

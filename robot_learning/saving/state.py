@@ -44,6 +44,10 @@ class Saved:
         """Return the saved attributes that a file may lack, because they have a default."""
         return set()
 
+    def left_out(self, *, lean: bool) -> tuple[str, ...]:
+        """Return the attributes to save as None."""
+        return self.disposable if lean else ()
+
     def before_saving(self) -> None:
         """Bring the saved attributes up to date. No later result may change."""
 
@@ -105,8 +109,8 @@ def encode(thing: Any, arrays: list[np.ndarray], lean: bool = False) -> Any:
         thing.before_saving()
         public = {name: value for name, value in vars(thing).items() if name[0] != '_'}
         _check_fields(type(thing), public)
-        if lean and thing.built_in:
-            public.update(dict.fromkeys(thing.disposable))
+        if thing.built_in:
+            public.update(dict.fromkeys(thing.left_out(lean=lean)))
         state = {name: encode(value, arrays, lean) for name, value in public.items()}
         return {'class': thing.saved_name, 'state': state}
     raise RobotLearningError(

@@ -22,7 +22,7 @@ class TeachingHistory:
     """
 
     def __init__(self) -> None:
-        self.copies: deque[tuple[str, model_file.Snapshot]] = deque(maxlen=DEPTH)
+        self.copies: deque[tuple[str, model_file.Snapshot]] = deque()
         self.labels: tuple[str | None, ...] = ()
         self.copied_at = -math.inf
 
@@ -33,6 +33,9 @@ class TeachingHistory:
         if any(sample.labels) and abs(sample.time - self.copied_at) >= LEAST_SECONDS_BETWEEN_COPIES:
             self.copied_at = sample.time
             name = ', '.join(filter(None, sample.labels))
+            if len(self.copies) == DEPTH:
+                # Freed first, it lends its memory to the new copy.
+                self.copies.popleft()
             self.copies.append((name, model_file.snapshot(pipeline)))
 
     def undo(self) -> tuple[str, Pipeline]:

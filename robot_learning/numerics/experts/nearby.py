@@ -14,6 +14,7 @@ WIDTH = 3.0
 NOISES, UNCHECKED_NOISE = (0.002, 0.03, 0.5), 0.005
 NEIGHBOURS, FEW_NEIGHBOURS = 64, 24
 CHECKS_A_STEP = 8
+SIFTED_EVERY = 8
 
 
 class Posterior(NamedTuple):
@@ -45,14 +46,19 @@ class Recollection:
             self.rows, self.targets = (np.pad(a, (more, (0, 0))) for a in (self.rows, self.targets))
             self.weights, self.lengths = (np.pad(a, more) for a in (self.weights, self.lengths))
         self.rows[self.size], self.targets[self.size], self.weights[self.size] = row, targets, 1.0
-        self.lengths[self.size] = np.square(row).sum()
+        self.lengths[self.size] = np.add.reduce(row * row)
         self.size += 1
 
     def nearest(self, row: np.ndarray, count: int) -> np.ndarray:
         if self.size <= count:
             return np.arange(self.size)
         distances = self.lengths[: self.size] - self.rows[: self.size] @ (2 * row)
-        return np.sort(np.argpartition(distances, count)[:count])
+        if self.size <= 2 * SIFTED_EVERY * count:
+            return np.sort(distances.argpartition(count)[:count])
+        # The nearest of a few rows bound those of all, which leaves far fewer to rank.
+        bound = np.partition(distances[::SIFTED_EVERY], count)[count]
+        near = np.flatnonzero(distances <= bound)
+        return near[np.sort(distances[near].argpartition(count)[:count])]
 
 
 class Nearby(Expert):

@@ -13,6 +13,7 @@ from robot_learning.numerics.experts.standard import Standard
 
 # An expert with less than this part in every target is not worth asking.
 LEAST_PART = 0.03
+SINCE_THE_DRIFT = np.ones(1, np.float32)
 
 
 def with_era(rows: np.ndarray, births: np.ndarray, era: int | None) -> np.ndarray:
@@ -94,10 +95,12 @@ class NumberCommittee(Committee):
         return variances
 
     def _standard_row(self, row: np.ndarray) -> np.ndarray:
-        return self.standard.apply(row if self.era is None else np.append(row, np.float32(1)))
+        return self.standard.apply(
+            row if self.era is None else np.concatenate((row, SINCE_THE_DRIFT))
+        )
 
     def _standard_targets(self, targets: np.ndarray) -> np.ndarray:
-        return self.target_standard.unbounded(targets[..., self.targets])
+        return self.target_standard.unbounded(targets.take(self.targets, axis=-1))
 
     def recall(self, rows: np.ndarray, targets: np.ndarray, births: np.ndarray) -> None:
         """Give the memory to the experts that answer straight from it."""

@@ -40,10 +40,8 @@ class NumberPanel(Panel[NumberCommittee]):
     stand_in_share = 0.6
 
     def reset_caches(self) -> None:
-        self._recall([*self.committees, *self.stand_ins])
-
-    def _recall(self, committees: list[NumberCommittee]) -> None:
-        for committee in committees:
+        super().reset_caches()
+        for committee in self.stand_ins or self.committees:
             committee.recall(self.memory.rows, self.memory.truths, self.memory.births)
         # The latest question and its answer, which `learn` would otherwise work out again.
         self._asked: tuple[bytes, np.ndarray] | None = None
@@ -80,8 +78,10 @@ class NumberPanel(Panel[NumberCommittee]):
         return committees
 
     def review(self) -> None:
+        stood_in = bool(self.stand_ins)
         super().review()
-        self._recall(self.stand_ins)
+        if stood_in or self.stand_ins:
+            self.reset_caches()
 
     def answer(self, row: np.ndarray) -> np.ndarray | None:
         """Return the values and, below them, the deviations. A target not yet met has NaN."""
@@ -111,7 +111,7 @@ class NumberPanel(Panel[NumberCommittee]):
         elif thinned:
             self.reset_caches()
         else:
-            for committee in (*self.committees, *self.stand_ins):
+            for committee in answering:
                 committee.append(row, targets)
         self.review_if_due(0)
 

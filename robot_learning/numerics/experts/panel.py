@@ -16,6 +16,8 @@ REFIT_SHARE = 0.25
 # ...or when this many samples have passed without a truth.
 PAUSE_SAMPLES = 25
 REVIEW_GROWTH = 1.2
+# Values of rows and scores. A refit to more begins again after a load.
+MOST_SAVED_REFIT = 600_000
 Kind = TypeVar('Kind', bound=Committee)
 
 
@@ -54,6 +56,16 @@ class Panel(Saved, Generic[Kind]):
         self.urgent = False
         self.period = 1.0
         self.reset_caches()
+
+    def left_out(self, *, lean: bool) -> tuple[str, ...]:
+        """A large refit would double the file, and each copy that is kept for an undo."""
+        answers = len(self.taught) + self.memory.targets.shape[1]
+        values = self.memory.rows.size + 5 * answers * self.memory.size
+        return ('successors',) if self.successors and values > MOST_SAVED_REFIT else ()
+
+    def reset_caches(self) -> None:
+        if self.successors is None:
+            self.successors, self.urgent = [], True
 
     def convene(self, *, stand_in: bool) -> list[Kind]:
         """Return new committees for the memory as it is now."""

@@ -24,16 +24,20 @@ class Standard(Saved):
         # Squares of the values themselves can leave the range of a 32-bit float.
         centred /= size
         self.deviation = size * np.sqrt(shares @ np.square(centred, out=centred))
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        self._divisor = np.where(self.deviation > 0, self.deviation, np.inf)
 
     def unbounded(self, rows: np.ndarray) -> np.ndarray:
         """Return standard scores, with 0 for a column that never varied."""
-        return (rows - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
+        return (rows - self.mean) / self._divisor
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """Return standard scores as 32-bit floats, with the far ones drawn in."""
         scores = self.unbounded(rows)
         far = np.abs(scores) > LINEAR_DEVIATIONS
-        if far.any():
+        if np.count_nonzero(far):
             excess = np.minimum(np.abs(scores[far]) - LINEAR_DEVIATIONS, 1e9)
             scores[far] = np.copysign(LINEAR_DEVIATIONS + np.log1p(excess), scores[far])
         return scores.astype(np.float32, copy=False)
