@@ -8,6 +8,7 @@ from robot_learning.numerics.networks import Layers, Network
 
 # The products of every pair of rows cost more than they save, beyond this many.
 CHUNK_ROWS = 64
+LONGEST_BLOCK = 512
 
 
 class AffineModel(GradientModel):
@@ -25,7 +26,7 @@ class AffineModel(GradientModel):
 
     @property
     def longest_block(self) -> int:
-        return 512 if self.solver == 'sgd' else 1
+        return LONGEST_BLOCK if self.solver == 'sgd' else 1
 
     def scores(self, x: np.ndarray) -> list[float]:
         # W x + b. Keywords would double the cost of this call: the last argument is `trans`.
@@ -40,11 +41,19 @@ class AffineModel(GradientModel):
         # however far a row lies from those before it.
         rate, lengths = self.learning_rate, np.einsum('ni,ni->n', rows, rows)[:, None] + 1
         steps = shares * (self.rate_decay() * rate) / (1 + lengths * (rate / self.longest_step))
-        for start in range(0, len(rows), CHUNK_ROWS):
-            chunk = slice(start, start + CHUNK_ROWS)
-            self._descend_in_turn(rows[chunk], truths[chunk], steps[chunk])
+        self._descend_by_chunks(rows, truths, steps)
 
-    def _descend_in_turn(self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray) -> None:
+    def _descend_by_chunks(
+        self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray
+    ) -> np.ndarray:
+        """Return each row's slopes as they were at its turn."""
+        chunks = [slice(start, start + CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS)]
+        moves = [self._descend_in_turn(rows[each], truths[each], steps[each]) for each in chunks]
+        return np.concatenate(moves) / (steps + 1e-300)
+
+    def _descend_in_turn(
+        self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray
+    ) -> np.ndarray:
         """Take a step for each row, all at once.
 
         Like rows would overshoot together. So each row's move allows for the moves before it,
@@ -60,6 +69,7 @@ class AffineModel(GradientModel):
         self._columns /= 1 + float(steps.sum()) * self.l2 / (self.seen or 1.0)
         self._columns -= rows.T.dot(moves)
         self._biases -= moves.sum(axis=0)
+        return moves
 
     def trouble(self) -> str:
         if self.solver == 'sgd' and self.learning_rate > 2 * self.longest_step:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
-from robot_learning.models.affine import AffineModel
+from robot_learning.models.affine import LONGEST_BLOCK, AffineModel
 from robot_learning.models.base import Prediction, Regressor
 from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
 from robot_learning.numerics.least_squares import LeastSquares
+from robot_learning.numerics.patience import Patience
 from robot_learning.settings import Choice, Integer
 
 
@@ -31,10 +32,20 @@ class Linear(AffineModel, Regressor):
     )
     longest_step = 0.5
     saved = ('equations',)
+    # Files of format 1 have none.
+    patience: Patience
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
         return [VALUES, DEVIATIONS.used_if(settings['solver'] == 'rls')]
+
+    @classmethod
+    def optional_fields(cls) -> set[str]:
+        return super().optional_fields() | {'patience'}
+
+    def reset_caches(self) -> None:
+        super().reset_caches()
+        vars(self).setdefault('patience', Patience(LONGEST_BLOCK))
 
     def restart(self) -> None:
         super().restart()
@@ -62,6 +73,24 @@ class Linear(AffineModel, Regressor):
             )
             for equation in self._equations_for(present):
                 equation.learn(x, y[equation.targets], l2=self.l2, retention=self.retention())
+
+    @property
+    def longest_block(self) -> int:
+        return self.patience.rows if self.solver == 'sgd' else 1
+
+    def _descend_by_chunks(
+        self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray
+    ) -> np.ndarray:
+        waited = self.loss(rows.dot(self._columns) + self._biases, truths)[0]
+        fresh = super()._descend_by_chunks(rows, truths, steps)
+        if self.learning_rate:
+            self.patience.note(
+                rows=len(rows),
+                waited=float(np.vdot(waited, waited)),
+                fresh=float(np.vdot(fresh, fresh)),
+                size=float(np.fmax(np.square(truths - truths[0]), 0).sum()) / 2,
+            )
+        return fresh
 
     def advance(self) -> bool:
         return self.solver != 'rls' and super().advance()

@@ -21,7 +21,7 @@ EARLY_FIT_ROWS = 200
 
 
 @contextmanager
-def blamed_on(name: str) -> Iterator[None]:
+def named_in_errors(name: str) -> Iterator[None]:
     try:
         yield
     except RobotLearningError as error:
@@ -30,7 +30,7 @@ def blamed_on(name: str) -> Iterator[None]:
 
 def build(entry: Entry, inputs: Sequence[str], seed: int) -> Any:
     """Make an entry's stage or model. Its seed depends on no other entry."""
-    with blamed_on(entry.name):
+    with named_in_errors(entry.name):
         return entry.kind(
             inputs, seed=seed + crc32(entry.name.encode()), **entry.settings_of(entry.kind)
         )

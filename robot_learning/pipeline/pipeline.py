@@ -1,8 +1,8 @@
-"""Stages, models and decisions as one object: what a model file holds, and the Python API."""
+"""The Python API: rows from a program, an operator's corrections, and model files."""
 
 import math
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -10,33 +10,22 @@ import numpy as np
 
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
-from robot_learning.config import Config, load_plugins
+from robot_learning.config import load_plugins
 from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.monitoring.drift import InputDrift
-from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline import arguments
-from robot_learning.pipeline.chain import Chain, build
-from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
+from robot_learning.pipeline.assembly import Assembly
+from robot_learning.pipeline.columns import columns_by_selector
 from robot_learning.pipeline.episodes import answer_episode
-from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.intake import Intake
-from robot_learning.pipeline.ledger import Ledger
-from robot_learning.pipeline.oddities import describe_far, describe_wild
-from robot_learning.pipeline.step import Step
-from robot_learning.pipeline.tally import Tally
-from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving import model_file
-from robot_learning.saving.state import Saved, clone
+from robot_learning.saving.state import clone
 
-# Before this many samples, what seems wild is often only the robot getting under way.
-LEAST_FOR_WILD = 200
 Answers = dict[str, Prediction | None]
 Numbers = Sequence[float] | np.ndarray
 Table = Sequence[Numbers] | np.ndarray
 
 
-class Pipeline(Saved):
+class Pipeline(Assembly):
     """Takes the settings of a config, in which `inputs` and `targets` name the columns.
 
     >>> pipeline = Pipeline({'inputs': ['roughness'], 'label': 'surface', 'models': ['bayes']})
@@ -45,49 +34,6 @@ class Pipeline(Saved):
     >>> pipeline.predict([0.8])['bayes'].label
     'gravel'
     """
-
-    saved = (
-        'columns',
-        'target_columns',
-        'selected_targets',
-        'settings',
-        'frozen_by_operator',
-        'classes',
-        'trainer',
-        'input_drift',
-        'ledger',
-    )
-
-    def __init__(
-        self, settings: Mapping[str, Any] | Config, columns: Sequence[str] | None = None
-    ) -> None:
-        config = settings if isinstance(settings, Config) else Config(settings)
-        options = config.options
-        self.columns = list(options.inputs if columns is None else columns)
-        self.target_columns: list[str] = []
-        # The columns of each target selector that has been met.
-        self.selected_targets: dict[str, list[str]] = {}
-        self.settings = config.values()
-        # Whether learning was turned off in a running node, which then restarts frozen.
-        self.frozen_by_operator = False
-        # The classes that have been admitted, for each label.
-        self.classes: list[list[str]] = [[] for _ in config.labels]
-        chain, heads = Chain(config, self.columns), []
-        for entry in config.models:
-            tap = chain.taps[entry.name]
-            label = config.labels.index(entry.label) if entry.label else None
-            model = build(entry, chain.names_at(tap), options.seed)
-            heads.append(Head(entry.name, model, tap, label))
-        self.trainer = Trainer(chain, heads, options.memory_size, options.seed)
-        self.input_drift = InputDrift(len(chain.names))
-        self.ledger = Ledger()
-        self.reset_caches()
-        if columns is None:
-            for name in config.targets:
-                self.connect_targets(name, [name])
-        if config is not settings:
-            for text in config.warnings:
-                warnings.warn(text, stacklevel=2)
 
     @classmethod
     def from_config(
@@ -104,27 +50,6 @@ class Pipeline(Saved):
         for selector, own in columns_by_selector(config.targets, target_columns).items():
             pipeline.connect_targets(selector, own)
         return pipeline
-
-    def reset_caches(self) -> None:
-        self._title = 'The model'
-        self._step = Step(self.trainer, self.input_drift, self.columns, self.classes)
-        self.trainer.attach(self.columns)
-        self._adopt(Config(self.settings))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Its parts mend their own caches, and the links between them are copied rightly.
-        vars(self).update(state)
-
-    def before_saving(self) -> None:
-        self._catch_up()
-
-    def clear_stream(self) -> None:
-        """Forget all that belongs to the stream so far, but not to the model."""
-        self._step.restart_clock()
-        self._step.start_over()
-
-    def clear_windows(self) -> None:
-        self._step.clear_windows()
 
     # Rows from a program
 
@@ -180,18 +105,21 @@ class Pipeline(Saved):
             label = arguments.as_label(label)
         if targets is not None:
             targets = arguments.as_targets(targets, self.target_columns)
-        return self._teach(self._answer_episode(rows, times), label, targets)
+        return self._teach(self._answer_episode(rows, times, to_learn=True), label, targets)
 
     def predict_episode(self, rows: Table, *, times: Numbers | None = None) -> Answers:
-        return self._only_answer(self._answer_episode(rows, times))
+        return self._only_answer(self._answer_episode(rows, times, to_learn=False))
 
-    def _answer_episode(self, rows: Table, times: Numbers | None) -> Sample | None:
+    def _answer_episode(
+        self, rows: Table, times: Numbers | None, *, to_learn: bool
+    ) -> Sample | None:
         steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
         if times is not None:
             # Each episode may have a time of its own.
             self._step.restart_clock()
         seconds = [self._step.keep_time(time) for _, _, _, time in steps]
-        return answer_episode(self.chain, self.answer, seconds, [x for x, _, _, _ in steps])
+        answer = partial(self._step.answer, to_learn=to_learn)
+        return answer_episode(self.chain, answer, seconds, [x for x, _, _, _ in steps])
 
     def step_many(
         self,
@@ -210,60 +138,6 @@ class Pipeline(Saved):
         steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
         return [self.predict(x, time=time) for x, _, _, time in steps]
 
-    def answer(self, time: float, row: Any, gate_opened: float | None = None) -> Sample | None:
-        """The first half of `step`, for a shell that keeps the time and pairs the truths."""
-        return self._step.answer(time, row, gate_opened)
-
-    def conclude(self, sample: Sample, *, shed: bool = False) -> None:
-        self._step.conclude(sample, shed=shed)
-
-    # Queries
-
-    @property
-    def config(self) -> Config:
-        return self._config
-
-    @property
-    def chain(self) -> Chain:
-        return self.trainer.chain
-
-    @property
-    def heads(self) -> list[Head]:
-        return self.trainer.heads
-
-    @property
-    def intake(self) -> Intake:
-        return self._step.intake
-
-    @property
-    def memory(self) -> SampleMemory:
-        return self.trainer.memory
-
-    @property
-    def samples_learned(self) -> int:
-        return self.trainer.samples
-
-    def class_counts(self, label: int = 0) -> dict[str, int]:
-        """Return how many samples of each class have been learned, for one of the labels."""
-        counts = dict.fromkeys(self.classes[label], 0)
-        for labels, count in self.trainer.counts.items():
-            if (name := labels[label]) is not None and name in counts:
-                counts[name] += count
-        return counts
-
-    @property
-    def period(self) -> float:
-        """The usual seconds between the samples that were learned, or 0 before the second."""
-        return self.trainer.period
-
-    def scores(self, *, frozen: bool | None = None) -> dict[str, dict[str, Any]]:
-        """Return each model's running scores and their baselines.
-
-        With `frozen` they are those since learning was last turned off, or those made with it on.
-        """
-        self._catch_up()
-        return {head.name: head.monitor.summary(frozen) for head in self.heads}
-
     def score(
         self,
         rows: Table,
@@ -280,96 +154,12 @@ class Pipeline(Saved):
         frozen.step_many(rows, labels=labels, targets=targets, times=times)
         return frozen.scores(frozen=True)
 
-    def _catch_up(self) -> None:
-        self._step.scorekeeper.catch_up()
-
-    def far_inputs(self, *, recent: bool = False) -> dict[str, int]:
-        """Count by column the untaught samples that lay far from all that was taught."""
-        return self._step.oddities.far_inputs(self._step.last_time if recent else None)
-
-    def wild_values(self) -> dict[str, int]:
-        """Count by column the values that were not learned, because they were glitches."""
-        refusals = self.trainer.quarantine.refusals(self.samples_learned)
-        return self._step.oddities.by_name(refusals, self.target_columns)
-
-    def stage_troubles(self) -> list[str]:
-        """Say which stages are not working as they should, and why."""
-        stages = zip(self._options.features, self.chain.stages)
-        troubles = [(name, stage.trouble()) for name, stage in stages if stage.built_in]
-        return [f'{name}: {trouble}' for name, trouble in troubles if trouble]
-
-    def data_troubles(self, *, recent: bool = False) -> list[str]:
-        """Say what has been odd about the inputs, labels and answers of this run, or lately."""
-        self._catch_up()
-        troubles = describe_far(self.far_inputs(recent=recent))
-        troubles += self._step.scorekeeper.far_answers(self._step.last_time if recent else None)
-        if not recent and self.samples_learned >= LEAST_FOR_WILD:
-            troubles += describe_wild(self.wild_values())
-        return troubles + self._step.intake.remarks
-
     def __repr__(self) -> str:
         options = self._options
         return (
             f'<Pipeline of {len(self.columns)} inputs, features {list(options.features)}, '
             f'models {list(options.models)}; {self.samples_learned} samples learned>'
         )
-
-    # Settings and columns
-
-    def set(self, changes: Mapping[str, Any]) -> None:
-        """Change live settings, by dotted name, keeping what has been learned."""
-        was_learning = self._options.learning
-        self.configure(self._config.retuned(changes))
-        if was_learning and not self._options.learning:
-            self.finish()
-
-    def configure(self, config: Config) -> None:
-        """Go on under another config of the same structure."""
-        if difference := config.difference(self._config):
-            raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
-        self._catch_up()
-        if self._options.learning and not config.options.learning:
-            self.trainer.wrap_up()
-            for head in self.heads:
-                head.monitor.freeze()
-        self.trainer.retune(config.entries)
-        self.settings = config.values()
-        self._adopt(config)
-
-    def _adopt(self, config: Config) -> None:
-        self._config, self._options, self._names = config, config.options, config.options.models
-        for head, entry in zip(self.heads, config.models):
-            head.configure(entry, learning=config.options.learning)
-        self._step.configure(config)
-
-    def resume(self, config: Config) -> Config:
-        """Take over a run's config, and return it with the saved settings that it omits."""
-        merged = config.filled_from(self._config)
-        self.configure(merged)
-        return merged
-
-    def count_into(self, tally: Tally) -> None:
-        self._step.count_into(tally)
-
-    def input_positions(self, columns: Sequence[str]) -> list[int]:
-        """Return where each of a source's columns is among the inputs."""
-        return positions(columns, self.columns, self._title, 'inputs')
-
-    def connect_targets(self, selector: str, columns: Sequence[str]) -> list[int]:
-        """Return where a target selector's columns are, adding them if they are new."""
-        if selector not in self.selected_targets:
-            self.selected_targets[selector] = list(columns)
-            self.target_columns += columns
-            learners = [entry.name for entry in self._config.models if selector in entry.targets]
-            self._catch_up()
-            self._step.intake.clear()
-            self.trainer.add_targets(columns, learners)
-        first = 0
-        for earlier, known in self.selected_targets.items():
-            if earlier == selector:
-                break
-            first += len(known)
-        return [first + place for place in positions(columns, known, self._title, 'targets')]
 
     # What an operator does
 
@@ -407,10 +197,6 @@ class Pipeline(Saved):
         """End any alarm, and learn the present state as normal."""
         for head in self.heads:
             head.accept()
-
-    def finish(self) -> None:
-        """Let models that refit slowly use all that they have been taught. This takes time."""
-        self.trainer.finish(self._options.learning)
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(model_file.snapshot(self), arguments.as_path(path))

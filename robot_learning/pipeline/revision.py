@@ -14,6 +14,7 @@ from robot_learning.pipeline.head import Head
 from robot_learning.saving.state import Saved, clone
 
 SLICE_ROWS = 64
+LEAST_FOLLOWED_GAIN = 0.5
 CALIBRATION_ROWS = 24
 # A sample's labels and targets.
 Truths = tuple[Sequence[str | None], Sequence[float]]
@@ -120,10 +121,12 @@ class Revision(Saved):
         old, new = chain.stage_at(head.tap), self.stages.get(head.tap)
         if not (isinstance(old, Scale) and isinstance(new, Scale) and old.ready):
             return None
-        follows = head.model.follows_scale and not self._moved(
-            chain, head, chain.source_of(head.tap)
-        )
-        return old.change_to(new) if follows else None
+        if not head.model.follows_scale or self._moved(chain, head, chain.source_of(head.tap)):
+            return None
+        gain, offset = old.change_to(new)
+        # Weights fitted to a far narrower spread would swell, and take descent ages to undo.
+        swells = head.model.built_in and head.model.descends and gain.min() < LEAST_FOLLOWED_GAIN
+        return None if swells else (gain, offset)
 
     def _moved(self, chain: Chain, head: Head, view: int) -> bool:
         """The front keeps its meaning, so a model that is not spoilt need not relearn it."""

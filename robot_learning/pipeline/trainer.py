@@ -5,14 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.component import Forgetful
 from robot_learning.config import Entry
-from robot_learning.models.pooled import Pooled
 from robot_learning.numerics.bursts import find_bursts
 from robot_learning.numerics.extent import Extent
-from robot_learning.numerics.memory import LEAST_ROWS, SampleMemory
+from robot_learning.numerics.memory import SampleMemory
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
@@ -20,16 +18,10 @@ from robot_learning.pipeline.lesson import Labels, Lesson, LessonBlock, Origin
 from robot_learning.pipeline.oddities import FarCheck
 from robot_learning.pipeline.quarantine import WILD, Quarantine
 from robot_learning.pipeline.revision import Revision, needs_revision
+from robot_learning.pipeline.schedule import CLASS_GROWTH, plan
 from robot_learning.pipeline.tally import Tally
 from robot_learning.saving.state import Saved
 
-# A sample waits for the models while its class grows by an eighth, so a new class is known at
-# once. It waits at most these seconds, or this many samples if those take longer.
-CLASS_GROWTH, WAIT_SECONDS, LEAST_WAIT = 8, 1.0, 8
-# The stages and the memory wait while everything learned grows by a quarter. Slow streams,
-# which cost little anyway, have short blocks.
-GROWTH, SHORT_BLOCK = 4, 128
-LONGEST_BLOCK, BLOCK_VALUES = 1024, 2**17
 # The memory is searched for bursts this many samples after anything new, then twice as many.
 FIRST_REVIEW, LAST_REVIEW = 16, 4096
 # Lessons that quarantine has let go are learned this many to a step.
@@ -65,9 +57,6 @@ class Trainer(Saved):
     def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
         self.chain, self.heads = chain, heads
         width = len(chain.names)
-        if all(isinstance(head.model, Pooled) for head in heads):
-            # Such models keep samples of their own, and both memories go into the file.
-            memory_size = min(memory_size, max(limits.MEMORY_VALUES // 2 // width, LEAST_ROWS))
         self.memory = SampleMemory(width, memory_size, seed)
         self.quarantine = Quarantine(width)
         self.quarantine.clear_stream()
@@ -152,19 +141,12 @@ class Trainer(Saved):
             self.backlog += lessons[1:]
 
     def _plan(self) -> None:
-        """Work out the lengths of the block at which something is next to be done."""
-        # Rows without time count as exactly one second each, which says nothing of real time.
-        timed = self.period not in (0.0, 1.0)
-        longest = max(round(WAIT_SECONDS / self.period), LEAST_WAIT) if timed else LONGEST_BLOCK
-        room = min(BLOCK_VALUES // self.memory.rows.shape[1], LONGEST_BLOCK)
+        self._length, width = len(self.block), self.memory.rows.shape[1]
         # After a surprise the stages have much to catch up with, so blocks start short again.
-        self._length = len(self.block)
         settled = self.samples - self._length - self.review_from
-        self._full = min(settled // GROWTH, max(longest, SHORT_BLOCK), room)
-        self._turns = [
-            cursor + min(head.longest_block, longest)
-            for head, cursor in zip(self.heads, self.cursors)
-        ]
+        self._full, self._turns = plan(
+            self.heads, self.cursors, period=self.period, width=width, settled=settled
+        )
         self._due = min(self._turns)
 
     def _teach(self, *, everyone: bool) -> None:
@@ -283,7 +265,12 @@ class Trainer(Saved):
             self._renew_far_check()
 
     def wrap_up(self) -> None:
-        """Teaching has ended for now. Models that refit slowly begin to use all of it."""
+        """Teaching has ended for now. No lesson waits, and slow refits begin to use them all."""
+        behind = [head for head, at in zip(self.heads, self.cursors) if at < len(self.block)]
+        self._teach(everyone=True)
+        for head in behind:
+            while head.model.needs_truth and not head.model.refits_slowly and head.advance():
+                pass
         if slow := [head for head in self.heads if head.model.refits_slowly]:
             self.flush()
             for head in slow:

@@ -8,6 +8,8 @@ from learning_support import accuracy, blobs, names, pipeline_of, teach
 
 from robot_learning import Pipeline
 from robot_learning.models import MODELS
+from robot_learning.numerics.experts import panel
+from robot_learning.numerics.experts.nearby import Recollection
 from robot_learning.saving.state import clone
 
 BUDGET = 0.05
@@ -184,3 +186,25 @@ def test_it_is_refitted_behind_a_stage_that_changes_and_its_file_opens(tmp_path)
     pipeline.finish()
     pipeline.save(tmp_path / 'model.npz')
     assert accuracy(Pipeline.load(tmp_path / 'model.npz'), 'auto', *blobs(60, 4, seed=1)) > 0.9
+
+
+def test_a_large_refit_is_left_out_of_the_file_and_begins_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(panel, 'MOST_SAVED_REFIT', 0)
+    pipeline = pipeline_of({'auto': {'budget': BUDGET}}, targets=[])
+    teach(pipeline, *blobs(300))
+    pipeline.trainer.wrap_up()
+    pipeline.trainer.advance(learning=False)
+    assert pipeline.heads[0].model.panel.successors
+    pipeline.save(tmp_path / 'model.npz')
+    loaded = Pipeline.load(tmp_path / 'model.npz')
+    assert loaded.heads[0].model.panel.successors == []
+    teach(loaded, blobs(300)[0])
+    assert loaded.heads[0].model.panel.fitted_to == 300
+
+
+def test_sifting_finds_the_very_nearest_rows():
+    rows = np.random.default_rng(0).normal(size=(3000, 5)).cumsum(axis=0)
+    known = Recollection(rows, rows[:, :1], np.ones(len(rows)))
+    for row in rows[::300] + 0.1:
+        nearest = np.square(rows - row).sum(axis=1).argsort()[:24]
+        assert known.nearest(row, 24).tolist() == sorted(nearest)

@@ -193,3 +193,26 @@ def test_a_class_can_be_renamed_or_merged_into_another(new):
     for name, answer in pipeline.predict(rows[0]).items():
         assert set(answer.names) == set(labels) == set(pipeline.classes[0])
         assert accuracy(pipeline, name, rows[400:], labels[400:]) > 0.95
+
+
+def test_turning_learning_off_leaves_no_lesson_waiting():
+    rows, labels = blobs(3000)
+    pipeline = pipeline_of({'logistic': {'rehearsal': 0}})
+    teach(pipeline, rows, labels)
+    assert pipeline.heads[0].model.seen < 3000
+    pipeline.set({'learning': False})
+    assert pipeline.heads[0].model.seen == 3000
+
+
+def test_a_regressor_waits_for_a_block_only_while_that_costs_no_accuracy():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(3000, 2))
+    steady = rows[:, 0] + 0.3 * random.normal(size=3000)
+    wandering = rows[:, 0] + 3 * np.sin(np.arange(3000) / 100)
+    patient, prompt = pipeline_of(['linear']), pipeline_of(['linear'])
+    teach(patient, rows, targets=steady)
+    answers = teach(prompt, rows, targets=wandering)[1000:]
+    assert patient.heads[0].longest_block >= 128
+    errors = [answer['linear'].values[0] for answer in answers] - wandering[1000:]
+    # Waiting for 512 rows would miss the whole swing, whose deviation is 2.1.
+    assert errors.std() < 1.5

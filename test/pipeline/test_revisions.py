@@ -6,6 +6,7 @@ from learning_support import accuracy, blobs, pipeline_of, teach, values
 from sklearn.linear_model import Ridge
 
 from robot_learning import RobotLearningError
+from robot_learning.pipeline.oddities import FAR
 
 
 def test_a_model_behind_a_moving_scaler_is_as_if_it_had_always_stood_still():
@@ -101,3 +102,28 @@ def test_fill_repairs_missing_values(fill, expected):
     pipeline.predict([0.0, 3.0])
     answer = pipeline.predict([1.0, np.nan])['linear']
     assert (answer and round(answer.values[0], 4)) == expected
+
+
+@pytest.mark.parametrize('name', ['svm', 'logistic'])
+def test_weights_learned_on_a_narrow_spread_do_not_swell_with_it(name):
+    rows, labels = blobs(1500, width=4)
+    parked = np.random.default_rng(1).normal(0, 0.01, (30, 4))
+    pipeline = pipeline_of([name], 4, features=['scale'])
+    teach(pipeline, parked, labels)
+    teach(pipeline, rows, labels)
+    assert np.abs(pipeline.heads[0].model.network.weights).max() < 5
+    assert accuracy(pipeline, name, *blobs(300, width=4, seed=1)) > 0.97
+
+
+def test_the_quick_check_of_far_rows_agrees_with_the_taught_range_throughout():
+    random, pipeline = np.random.default_rng(0), pipeline_of(['logistic'], 3, features=['scale'])
+    spreads = np.repeat([[0, 1e-3, 1], [1, 1e-3, 50], [1, 5, 1]], 200, axis=0)
+    found = set()
+    for row in [101325, 0, -3] + spreads * random.standard_t(3, spreads.shape):
+        pipeline.step(row, label='ab'[random.integers(2)])
+        trainer = pipeline.trainer
+        probe = row + random.normal(size=3) * 10.0 ** random.integers(-4, 3)
+        far = trainer.far_check.is_far(probe, pipeline.chain.views(probe))
+        assert far == (not trainer.taught.within(probe, FAR))
+        found.add(far)
+    assert found == {False, True}

@@ -8,6 +8,7 @@ from importlib import import_module
 
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
+from robot_learning.models.pooled import Pooled
 from robot_learning.nodes.addresses import AddressWatch
 from robot_learning.nodes.learner.abilities import ABILITIES
 from robot_learning.nodes.learner.handover import Handover
@@ -53,7 +54,7 @@ class LearnerHost(SteppedNode):
         if (handed := self.handover.take_model()) is not None:
             self.learner.replace(handed)
             self.get_logger().info(f'Carrying on with {handed.samples_learned} samples learned.')
-        threading.Thread(target=_warm_up).start()
+        threading.Thread(target=_warm_up, args=[config]).start()
         return self.learner
 
     def unload(self) -> None:
@@ -110,9 +111,11 @@ class LearnerNode(LearnerHost):
         self.load().start()
 
 
-def _warm_up() -> None:
+def _warm_up(config: Config) -> None:
     """While the first window fills, do what would otherwise hold up a later prediction."""
-    import_module('scipy.optimize')
+    # It takes 20 MB, and the pooled models, which are the largest, never use it.
+    if not all(issubclass(entry.kind, Pooled) for entry in config.models):
+        import_module('scipy.optimize')
     import_module('scipy.sparse')
     # A full collection takes as long as it has the imports to visit.
     gc.freeze()
