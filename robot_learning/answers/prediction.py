@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robot_learning.numerics.losses import softmax
-
 
 @dataclass(slots=True)
 class Prediction:
@@ -31,12 +29,6 @@ class Prediction:
     @classmethod
     def of_classes(cls, classes: Sequence[str], probabilities: list[float]) -> 'Prediction':
         return cls(classes, probabilities, classes[probabilities.index(max(probabilities))])
-
-    @classmethod
-    def of_scores(cls, classes: Sequence[str], scores: list[float]) -> 'Prediction':
-        """Take the logs of the classes' probabilities, which may all be off by one amount."""
-        top = max(scores)
-        return cls(classes, softmax(scores, top), classes[scores.index(top)])
 
     @property
     def confidence(self) -> float:

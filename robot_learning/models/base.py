@@ -9,6 +9,7 @@ from robot_learning.answers.outputs import CONFIDENCE, LABEL, VALUES, Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.component import Forgetful
 from robot_learning.errors import RobotLearningError
+from robot_learning.numerics.losses import softmax
 from robot_learning.settings import Names, Text
 
 __all__ = ['Alarming', 'BlockModel', 'Classifier', 'Model', 'Prediction', 'Regressor']
@@ -193,3 +194,9 @@ class Regressor(Alarming):
         super().start_afresh()
         if names and not self.outputs:
             self.add_outputs(names)
+
+
+def from_scores(classes: Sequence[str], scores: list[float]) -> Prediction:
+    """Answer with the logs of the classes' probabilities, which may all be off by one amount."""
+    top = max(scores)
+    return Prediction(classes, softmax(scores, top), classes[scores.index(top)])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import BlockModel, Classifier, Prediction
+from robot_learning.models.base import BlockModel, Classifier, Prediction, from_scores
 from robot_learning.numerics.em import GaussianFamily, pooled_variance
 from robot_learning.numerics.gaussians import Gaussians, SharedGaussians, normalise, whitener
 from robot_learning.numerics.losses import softmax
@@ -92,7 +92,7 @@ class Bayes(BlockModel, Classifier):
             return None
         logs = self.densities.log_joint(x).tolist()
         if len(logs) == len(self.classes):
-            return Prediction.of_scores(self.classes, logs)
+            return from_scores(self.classes, logs)
         shares = np.bincount(self.owners, softmax(logs, max(logs)))
         return Prediction.of_classes(self.classes, shares.tolist())
 

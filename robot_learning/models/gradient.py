@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import BlockModel, Prediction
+from robot_learning.models.base import BlockModel, Prediction, from_scores
 from robot_learning.numerics import losses
 from robot_learning.numerics.memory import Block, SampleMemory
 from robot_learning.numerics.networks import Network
@@ -109,7 +109,7 @@ class GradientModel(BlockModel):
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.classes:
-            return Prediction.of_scores(self.classes, self.scores(x))
+            return from_scores(self.classes, self.scores(x))
         if not self.steps or not self.outputs:
             return None
         values = self.scores(x)

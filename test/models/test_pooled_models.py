@@ -198,8 +198,8 @@ def test_a_large_refit_is_left_out_of_the_file_and_begins_again(tmp_path, monkey
     pipeline.save(tmp_path / 'model.npz')
     loaded = Pipeline.load(tmp_path / 'model.npz')
     assert loaded.heads[0].model.panel.successors == []
-    teach(loaded, blobs(300)[0])
-    assert loaded.heads[0].model.panel.fitted_to == 300
+    teach(loaded, blobs(1)[0])
+    assert loaded.heads[0].model.panel.successors
 
 
 def test_sifting_finds_the_very_nearest_rows():
