@@ -22,6 +22,7 @@ Row = tuple[str, str, str, str]
 # Makes a fresh learner, and returns the loop that predicts and then learns each sample.
 Contender = Callable[[], Callable[[], None]]
 REPEATS = 5
+TERRAIN_SAMPLE_SECONDS = 0.2
 
 
 def blobs(count: int, width: int, classes: int) -> tuple[np.ndarray, list[str]]:
@@ -210,6 +211,16 @@ def replays(folder: Path) -> Iterator[Row]:
     times = medians([mine, whole_process('benchmarks.peers', 'rosbags', *bags)], 3)
     work = '`replay` of the terrain bags: `window`, `scale`, `bayes`'
     yield compared(work, 'rosbags, only decoding', times, 's', 1 / 0.7)
+
+    config, model = ROOT / 'config' / 'terrain_auto.yaml', folder / 'model.npz'
+    seconds = whole_process('robot_learning.cli', 'replay', config, *bags, '--save', model)()
+    pace = Pipeline.load(model).samples_learned * TERRAIN_SAMPLE_SECONDS / seconds
+    yield (
+        '`replay --save` of the terrain bags with `terrain_auto.yaml`',
+        f'{seconds:.0f} s; a file of {model.stat().st_size / 1e6:.0f} MB',
+        '',
+        f'{pace:.0f}x real time; target 50x {"met" if pace >= 50 else "missed"}',
+    )
 
 
 def growth() -> Iterator[Row]:

@@ -20,7 +20,7 @@ from robot_learning.pipeline import Pipeline
 from robot_learning.saving.state import clone
 
 LOSS_PERCENT, SPEED, TARGET_POINTS = 5, 10, 1.5
-KILLED_AFTER_SAMPLES, BEACONS_SECONDS, PATIENCE = 1000, 5.0, 1200.0
+KILLED_AFTER_SAMPLES, BEACONS_SECONDS, PATIENCE = 1000, 5.0, 600.0
 ADDRESSES = [f'192.0.2.{number}' for number in range(1, 6)]
 PEERS = len(ADDRESSES) - 1
 # The hosts are private networks, so any domain will do.
@@ -138,7 +138,8 @@ def five_robots() -> None:
         for pause in (0, BEACONS_SECONDS):
             time.sleep(pause)
             wait_for(lambda: all(robot.has_all for robot in robots))
-        print(f'None lacked a sample {time.monotonic() - taught_at:.0f} s after teaching ended.\n')
+        took, lost = time.monotonic() - taught_at, victim.metrics()['fleet_samples_lost']
+        print(f'All had caught up {took:.0f} s after teaching. {lost:.0f} samples died unsent.\n')
         models = {robot.terrain: robot.stop() for robot in robots}
     whole = protocols.play(shipped('terrain'), bags)[0]
     reference = recalls(whole, tests)

@@ -1,24 +1,41 @@
 """What the `learner` node costs, beside other nodes: `python -m benchmarks.node_speed [PART]`."""
 
 import time
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from statistics import median
 from typing import Any
 
 import numpy as np
+from std_msgs.msg import UInt8MultiArray
 
 from benchmarks import node_auto
 from benchmarks.data import chosen_parts
-from benchmarks.node_rig import Rig, Row, Tap, cpu_seconds, megabytes, open_rig, print_rows, verdict
+from benchmarks.node_rig import (
+    IMU,
+    Rig,
+    Row,
+    Tap,
+    cpu_seconds,
+    megabytes,
+    open_rig,
+    print_rows,
+    verdict,
+)
 from robot_learning.nodes.learner.input_findings import UDP_PROFILE
 from robot_learning.pipeline import Pipeline
+from robot_learning.sharing.member import Member
+from robot_learning.simulation.robot import SimulatedRobot
 
 MODELS = ['bayes', 'logistic', 'gmm']
 WINDOW = {'seconds': 1.7, 'every': 0.2}
+# Samples come faster with this, so that a 99th percentile rests on several of them.
+QUICK_WINDOW = WINDOW | {'every': 0.047}
 JOB = {'features': ['window', 'scale', 'pca'], 'models': MODELS, 'window': WINDOW}
 CONTENDERS = ('learner', 'udp', 'empty', 'river')
-RATE, FAST_RATE = 1000, 5000
+RATE, FAST_RATE, FLEET_RATE = 1000, 5000, 200
 REPEATS, WARM_SECONDS, CPU_SECONDS, LATENCY_SECONDS, FAST_SECONDS = 3, 4, 5, 25, 10
 
 
@@ -96,26 +113,61 @@ def _cpu_rows(rig: Rig) -> list[Row]:
     ]
 
 
-def _latency_rows(rig: Rig) -> list[Row]:
-    """Samples come faster here, so that a 99th percentile rests on several of them."""
+def _delays(rig: Rig, **changes: Any) -> tuple[list[float], dict[str, float]]:
+    """Return the milliseconds from each last row to its prediction, and the learner's metrics."""
     taps = _taps(rig)
-    with _fresh_learner(rig, window=WINDOW | {'every': 0.047}, save_every=2):
+    with _fresh_learner(rig, window=QUICK_WINDOW, save_every=2, **changes):
         _await_only_subscriber(rig)
         rig.metrics()
         # The last model's prediction is the last to be published.
         taps[-1].take()
         rig.publish(RATE, LATENCY_SECONDS)
-        rig.metrics()
-        delays = taps[-1].delays()
-    refits = Pipeline.load(rig.model_file).chain.generation
+        counts = rig.metrics()
+        return taps[-1].delays(), counts
+
+
+def _delay_row(work: str, delays: list[float]) -> Row:
     middle, high = np.percentile(delays, [50, 99])
-    row = (
-        f'last row to prediction, {len(delays)} samples, {refits} refits, a save every 2 s',
+    return (
+        work,
         f'median {middle:.1f} ms, 99th percentile {high:.1f} ms, longest {max(delays):.1f} ms',
         '',
         verdict('99th percentile within 15 ms', high <= 15),
     )
-    return [row]
+
+
+def _latency_rows(rig: Rig) -> list[Row]:
+    delays = _delays(rig)[0]
+    refits = Pipeline.load(rig.model_file).chain.generation
+    work = f'last row to prediction, {len(delays)} samples, {refits} refits, a save every 2 s'
+    return [_delay_row(work, delays)]
+
+
+def _peers_messages(count: int) -> list[bytes]:
+    """Return what a robot with the same job says while it is taught, with no limit on its rate."""
+    settings = JOB | {'inputs': IMU, 'label': 'terrain.data', 'options.share_rate': 1e9}
+    columns = [f'{selector}.{axis}' for selector in IMU for axis in 'xyz']
+    pipeline = Pipeline(settings | {'window': QUICK_WINDOW}, columns)
+    member, robot = Member('/peer', 1, pipeline), SimulatedRobot(rate=RATE, seed=1)
+    messages: list[bytes] = []
+    while len(messages) < count:
+        drive = robot.drive(1)
+        pipeline.step_many(drive.imu, labels=drive.terrain.tolist(), times=drive.time)
+        messages += iter(partial(member.speak, float(drive.time[-1])), None)
+    return messages
+
+
+def _fleet_rows(rig: Rig) -> list[Row]:
+    """The same, while the samples of a busy fleet come in."""
+    fleet, every = rig.node.create_publisher(UInt8MultiArray, 'fleet', 256), RATE // FLEET_RATE
+    messages = _peers_messages(FLEET_RATE * LATENCY_SECONDS)
+    rig.script = [[*rig.script[n % len(rig.script)]] for n in range(RATE * LATENCY_SECONDS)]
+    for row, data in zip(rig.script[::every], messages):
+        row.append((fleet, UInt8MultiArray(data=array('B', data))))
+    delays, counts = _delays(rig, options={'share': 'fleet'})
+    heard, learned = counts['fleet_bytes_heard'] / LATENCY_SECONDS, counts['fleet_samples_received']
+    work = f'the same, hearing {heard / 1000:.0f} kB/s from a fleet: {learned:,.0f} more samples'
+    return [_delay_row(work, delays)]
 
 
 def _fast_rows(rig: Rig) -> list[Row]:
@@ -149,6 +201,7 @@ def _fast_rows(rig: Rig) -> list[Row]:
 PARTS = {
     'cpu': _cpu_rows,
     'latency': _latency_rows,
+    'fleet': _fleet_rows,
     'fast': _fast_rows,
     'terrain': node_auto.terrain_rows,
     'arm': node_auto.arm_rows,

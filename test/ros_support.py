@@ -134,9 +134,16 @@ class Peer:
     def call(self, service_class, name, **fields):
         client = self.client(service_class, name)
         self.wait_for(client.service_is_ready)
+        lost = self._lost_responses()
         future = client.call_async(service_class.Request(**fields))
-        self.wait_for(future.done)
+        self.wait_for(lambda: future.done() or self._lost_responses() > lost)
+        if not future.done():
+            return self.call(service_class, name, **fields)
         return future.result()
+
+    def _lost_responses(self):
+        """Fast DDS drops a response if the server has not yet discovered the client's reader."""
+        return sum(process.output.count('failed to send response') for process in self._processes)
 
     def set_parameters(self, node, values):
         """Set all the values or none, and return the result with its `successful` and `reason`."""

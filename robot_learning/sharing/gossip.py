@@ -13,6 +13,8 @@ from robot_learning.sharing.peers import Peer
 from robot_learning.sharing.wire import Want, as_json
 
 SPANS_PER_WANT = 24
+# A robot goes on asking after this many tries, since the owner may only be out of range.
+FUTILE_ASKS = 20
 Item = TypeVar('Item')
 
 
@@ -40,7 +42,8 @@ class Gossip:
         self._said: dict[int, Course] = {}
         # The run that is sending each course.
         self._senders: dict[int, int] = {}
-        self._asked: set[int] = set()
+        # How often each course has been asked for since any of it came.
+        self._asked: dict[int, int] = {}
 
     def digest(self) -> int:
         return sum(map(_checksum, self._ledger.courses.values())) % 2**32
@@ -54,6 +57,8 @@ class Gossip:
     def delivered(self, key: int, run: int) -> None:
         if key in self._ledger.courses:
             self._senders[key] = run
+            if key in self._asked:
+                self._asked[key] = 0
 
     def to_tell(self, *, in_agreement: bool) -> Iterator[Course]:
         """Give the news and corrections first and then, until all agree, the others in turn."""
@@ -75,7 +80,7 @@ class Gossip:
             return
         runs, by_name = list(peers), {peer.robot: run for run, peer in peers.items()}
         lacking = [course for course in self._ledger.courses.values() if self._lacks(course)]
-        self._asked &= {course.id for course in lacking}
+        self._asked = {c.id: self._asked[c.id] for c in lacking if c.id in self._asked}
         for position in self._random.permutation(len(lacking)):
             course = lacking[position]
             # Robots that lack the same samples ask the same peer, which then sends them once.
@@ -84,12 +89,16 @@ class Gossip:
                 run = by_name.get(course.robot)
             if run is None or run not in peers:
                 run = runs[self._random.integers(len(runs))]
-            self._asked.add(course.id)
+            self._asked[course.id] = self._asked.get(course.id, 0) + 1
             yield Want(run, course.id, self._ledger.lacking(course)[:SPANS_PER_WANT])
 
-    def samples_lacking(self) -> int:
-        courses = filter(self._lacks, self._ledger.courses.values())
-        return sum(end - start for each in courses for start, end in self._ledger.lacking(each))
+    def missing_samples(self) -> dict[str, int]:
+        """Count those that are still expected, and those that no peer seems to have."""
+        counts = {'samples_lacking': 0, 'samples_lost': 0}
+        for course in filter(self._lacks, self._ledger.courses.values()):
+            kind = 'lost' if self._asked.get(course.id, 0) > FUTILE_ASKS else 'lacking'
+            counts[f'samples_{kind}'] += sum(b - a for a, b in self._ledger.lacking(course))
+        return counts
 
     def _lacks(self, course: Course) -> bool:
         whole = self._ledger.had.get(course.id) == [0, course.size]

@@ -107,8 +107,7 @@ class Member:
         return self._exchange.advance()
 
     def counts(self) -> dict[str, int]:
-        lacking = self._gossip.samples_lacking()
-        return {**self._counts, 'peers': len(self.peers.names()), 'samples_lacking': lacking}
+        return {**self._counts, 'peers': len(self.peers.names()), **self._gossip.missing_samples()}
 
     @property
     def _learning(self) -> bool:

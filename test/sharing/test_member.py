@@ -237,3 +237,15 @@ def test_the_fleet_keeps_to_its_rate_and_a_new_class_still_gets_through():
     fleet.run(seconds / 2)
     assert 0.7 * rate * seconds < sum(fleet.sizes) < 1.1 * rate * (seconds + 2)
     assert fleet['d'].class_counts()['ice'] == 40
+
+
+def test_samples_that_died_unsent_with_their_robot_count_as_lost():
+    fleet = Fleet('ab', settings={'options.share_rate': 2000})
+    fleet.run(2)
+    fleet.teach('a', 'tile', 1000)
+    fleet.run(3)
+    fleet.start('a')
+    fleet.run(60)
+    counts = fleet.members['b'].counts()
+    assert counts['samples_lacking'] == 0
+    assert counts['samples_lost'] == 1000 - fleet['b'].samples_learned > 0
