@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.data import public, terrain_bags
+from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.offline.replay import Replay
@@ -26,6 +27,7 @@ class Outcome(NamedTuple):
     row: np.ndarray
     truth: Any
     answers: list[Any]
+    predictions: list[Prediction | None]
 
 
 def play(
@@ -41,7 +43,8 @@ def play(
     def observe(sample: Sample) -> None:
         answers = [p and (p.label or p.values) for p in sample.predictions]
         if freeze_after_rows is None or not engine.options.learning:
-            outcomes.append(Outcome(sample.row, (sample.labels or [sample.targets])[0], answers))
+            truth = (sample.labels or [sample.targets])[0]
+            outcomes.append(Outcome(sample.row, truth, answers, sample.predictions))
         elif engine.rows >= freeze_after_rows:
             replay.pipeline.finish()
             engine.configure(engine.config.changed({'learning': False}))

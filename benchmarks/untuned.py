@@ -5,7 +5,7 @@ python -m benchmarks.untuned [runs] [partitions] [wall_following] [sarcos] [pand
 `peers` adds scikit-learn to the parts that are named.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ from benchmarks import protocols
 from benchmarks.data import chosen_parts, print_table, public, shipped
 from benchmarks.protocols import accuracy, mean_recall, play, rmse
 from robot_learning.config import Config
-from robot_learning.models.auto import Auto
 from robot_learning.models.base import Prediction
 from robot_learning.pipeline import Pipeline
 
@@ -32,6 +31,8 @@ class Split(NamedTuple):
     taught_truths: np.ndarray
     rows: np.ndarray
     truths: np.ndarray
+    # For terrain: the bags that the two sides come from.
+    bags: Sequence[list[Path]] = ()
 
 
 def features(config: Config, path: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -62,7 +63,7 @@ def terrain_splits(split: str) -> Iterator[Split]:
     for teaching, _ in protocols.terrain_folds(split):
         sides = teaching, [bag for bag in bags if bag not in teaching]
         parts = [np.concatenate([bags[b][n] for b in side]) for side in sides for n in (1, 2)]
-        yield Split(bags[teaching[0]][0], *parts)
+        yield Split(bags[teaching[0]][0], *parts, sides)
 
 
 def pipeline_for(split: Split) -> Pipeline:
@@ -80,13 +81,10 @@ def frozen_answers(split: Split) -> list[Prediction]:
     return [answers['auto'] for answers in pipeline.predict_many(split.rows)]
 
 
-def answers_of_last_refit(split: Split) -> list[Any]:
-    """Skip the refits during teaching. The last one starts afresh from the same memory."""
-    model = Auto(split.columns, task='classify')
-    model.relearn(split.taught_rows, split.taught_truths.tolist(), np.ones(len(split.taught_rows)))
-    while not model.settle():
-        pass
-    return [model.predict(row) for row in split.rows]
+def replayed_answers(split: Split) -> list[Any]:
+    config, (teaching, tests) = shipped('terrain_auto'), split.bags
+    outcomes = play(config.changed({'learning': False}), tests, play(config, teaching)[0])[1]
+    return [one.predictions[0] for one in outcomes if one.truth is not None]
 
 
 def peer_answers(splits: list[Split], stride: int = 1) -> Iterator[list[Any]]:
@@ -142,7 +140,7 @@ def judged(
 
 def terrain(split: str, peers: bool) -> list[str]:
     splits = list(terrain_splits(split))
-    return judged(splits, mean_recall, peers, answers_of_last_refit, PEER_STRIDE)
+    return judged(splits, mean_recall, peers, replayed_answers, PEER_STRIDE)
 
 
 def wall_following(peers: bool) -> list[str]:
