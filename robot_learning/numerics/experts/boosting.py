@@ -8,7 +8,7 @@ from robot_learning.numerics.experts.growth import Growth
 from robot_learning.numerics.experts.lesson import FOLDS, Lesson
 
 BOOSTING_ROUNDS, BOOSTING_DEPTH, BOOSTING_ROWS = 100, 5, 700
-BOOSTING_RATE, BOOSTING_PATIENCE = 0.2, 12
+BOOSTING_RATE, BOOSTING_PATIENCE = 0.2, 30
 
 
 class Boosting(Ensemble):

@@ -9,7 +9,7 @@ CLASS_ROUNDS, NUMBER_ROUNDS = 12, 60
 # Weights of all experts sum to about this where the held-out rows say nothing.
 USUAL_SHARPNESS = 1.6
 PRECISION_POWER = 1.7
-FAVOUR_PULL = 0.03
+CLASS_PULL, FAVOUR_PULL = 0.004, 0.03
 # A little over the 95.4% of a normal error, since use strays further than the checks do.
 COVERED_SHARE = 0.965
 
@@ -37,7 +37,7 @@ class ClassPool(Saved):
 
     def improve(self, scores: np.ndarray, truths: np.ndarray, shares: np.ndarray) -> bool:
         """Take a Newton step on the log loss, keeping weights at 0 or more. Return True if done."""
-        usual, pull = USUAL_SHARPNESS / max(len(scores), 2), 0.004 + 2 * float(shares @ shares)
+        usual, pull = USUAL_SHARPNESS / max(len(scores), 2), CLASS_PULL + 2 * float(shares @ shares)
         answers = self.probabilities(scores)
         centred = scores - (scores * answers).sum(axis=2, keepdims=True)
         flat = centred.reshape(len(scores), -1)
