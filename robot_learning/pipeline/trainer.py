@@ -269,7 +269,7 @@ class Trainer(Saved):
         behind = [head for head, at in zip(self.heads, self.cursors) if at < len(self.block)]
         self._teach(everyone=True)
         for head in behind:
-            while head.model.needs_truth and not head.model.refits_slowly and head.advance():
+            while head.model.task != 'describe' and not head.model.settle():
                 pass
         if slow := [head for head in self.heads if head.model.refits_slowly]:
             self.flush()
