@@ -20,6 +20,8 @@ MOST_SCORES = 200_000
 WHOLLY_UNSEEN = 0.9
 # Neighbouring samples err together, so only these of a stretch with one label are evidence.
 EVIDENCE_POSITIONS = (0, 4, 12, 32)
+# Experts that lag further behind the teaching miss for want of samples, which is no drift.
+MOST_UNSEEN_FOR_DRIFT = 0.3
 # This many samples without a label end a stretch.
 RUN_BREAK = 5
 
@@ -78,7 +80,7 @@ class ClassPanel(Panel[ClassCommittee]):
         same_run = number == self.last_class and self.idle < RUN_BREAK
         self.run_length = self.run_length + 1 if same_run else 0
         self.last_class = number
-        known = number < len(self.unseen) and self.unseen[number] <= self.stand_in_share
+        known = number < len(self.unseen) and self.unseen[number] <= MOST_UNSEEN_FOR_DRIFT
         if known and self.run_length in EVIDENCE_POSITIONS:
             committee, classes = self.committees[0], len(self.taught)
             recall = float(committee.recalls(classes)[number])
