@@ -208,3 +208,22 @@ def test_sifting_finds_the_very_nearest_rows():
     for row in rows[::300] + 0.1:
         nearest = np.square(rows - row).sum(axis=1).argsort()[:24]
         assert known.nearest(row, 24).tolist() == sorted(nearest)
+
+
+@pytest.mark.run_once
+def test_reaching_new_parts_of_a_room_is_no_drift(shared_data):
+    table = np.loadtxt(shared_data / 'tables' / 'wall_following.csv', str, delimiter=',')[1:1400]
+    pipeline = pipeline_of(['auto'], width=24, targets=[])
+    pipeline.step_many(table[:, :24].astype(float), labels=table[:, 24])
+    assert pipeline.heads[0].model.panel.memory.eras == []
+
+
+def test_a_drift_is_noticed_while_every_sample_is_labelled():
+    rows, labels = blobs(700, width=4)
+    rows[600:] += 1.2 * (rows[labels == 'class0'].mean(0) - rows[labels != 'class0'].mean(0))
+    model = make(4)
+    for row, label in zip(rows, labels.tolist()):
+        model.learn(row, label)
+        for _ in range(20):
+            model.advance()
+    assert 595 <= model.panel.memory.eras[0] < 615
