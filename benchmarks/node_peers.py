@@ -1,5 +1,6 @@
 """The nodes that the learner is measured against: `python -m benchmarks.node_peers empty|river`."""
 
+import signal
 import sys
 from collections import deque
 from contextlib import suppress
@@ -78,6 +79,8 @@ class RiverNode(Node):
 
 
 if __name__ == '__main__':
+    # A run in a shell's background ignores SIGINT, and passes that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     rclpy.init()
     # A KeyboardInterrupt that lands in rclpy's C++ comes out as a RuntimeError.
     with suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):
