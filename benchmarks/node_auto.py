@@ -69,6 +69,8 @@ def terrain_rows(rig: Rig) -> list[Row]:
     past = robot.drive(TERRAIN_TAUGHT_SECONDS)
     rows = np.column_stack([past.imu, past.wheel_velocity, past.wheel_effort])
     taught.step_many(rows, labels=past.terrain.tolist(), times=past.time)
+    # So that a refit of the whole memory is under way from the start.
+    taught.trainer.wrap_up()
     drive = robot.drive(WARM_SECONDS + TERRAIN_SECONDS)
     rig.script = [
         [
