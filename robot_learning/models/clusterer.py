@@ -48,8 +48,9 @@ class Clusterer(BlockModel):
         if densities is None or self.seen < 2:
             return None
         logs = densities.log_joint(x).tolist()
-        shares = softmax(logs, max(logs))
-        log_density = max(logs) - math.log(max(shares))
+        top = max(logs)
+        shares = softmax(logs, top)
+        log_density = top - math.log(max(shares))
         cluster = ids[shares.index(max(shares))]
         names = [f'cluster{id_}' for id_ in ids]
         return Prediction(names, shares, None, cluster, -log_density - self.log_volume)

@@ -116,7 +116,7 @@ class Gaussians(Saved):
     def _derive(self, some: slice) -> None:
         whiteners, means = self.whiteners[some], self.means[some]
         if whiteners.ndim == 2:
-            diagonals, self._white_means[some] = whiteners, whiteners * means
+            diagonals = whiteners
         else:
             diagonals = np.einsum('kii->ki', whiteners)
             self._white_means[some] = (whiteners @ means[:, :, None])[:, :, 0]

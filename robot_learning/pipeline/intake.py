@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from robot_learning.answers.sample import Doubt, Sample
 from robot_learning.config import Config
-from robot_learning.numerics.extent import TRUSTED_ROWS
 from robot_learning.pipeline import class_list
 from robot_learning.pipeline.lesson import NO_NOTES, NO_ORIGIN, Labels, Lesson
 from robot_learning.pipeline.quarantine import WILD
@@ -74,7 +73,7 @@ class Intake:
             return
         lesson = sample.row, labels, targets, sample.interval, sample.notes or NO_NOTES, NO_ORIGIN
         # All that was taught has been seen, so a row that is near the one is near the other.
-        suspect = sample.far or trainer.taught.rows < TRUSTED_ROWS
+        suspect = sample.far or not trainer.taught.trusted
         if targets and not suspect:
             suspect = not trainer.quarantine.targets.holds(targets, WILD)
         if suspect and trainer.quarantine.is_wild(lesson):
