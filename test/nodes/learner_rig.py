@@ -92,6 +92,13 @@ class LearnerRig:
     def set(self, values):
         return self.ros.set_parameters(self.name, values)
 
+    def await_delivery(self):
+        """Return once all that was published has arrived, as a request that follows it shows.
+
+        Of two topics' messages sent within milliseconds, a stalled learner may put either first.
+        """
+        self.get('learning')
+
     def saved(self):
         """Save, and return what the file holds."""
         assert self.call('save').success
@@ -115,6 +122,7 @@ class Sensor:
     def label(self, name):
         self._labels = self._labels or self._ros.publisher(String, 'terrain')
         self._labels.publish(String(data=name))
+        self._learner.await_delivery()
 
     def publish(self, a, b, step=STEP):
         self.stamp += step

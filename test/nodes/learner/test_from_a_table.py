@@ -26,8 +26,10 @@ def test_a_model_taught_on_a_table_of_episodes_answers_each_one_live(
     sensor, grasping = Sensor(learner), ros.publisher(Bool, 'grasping')
     for count, outcome in enumerate(['slip', 'held'], 1):
         grasping.publish(Bool(data=True))
+        learner.await_delivery()
         for force in random.normal(0, SPREADS[outcome], 22):
             sensor.publish(force, 0)
+        learner.await_delivery()
         grasping.publish(Bool(data=False))
         ros.wait_for(lambda count=count: sum(bool(label.data) for label in labels) == count)
     assert [label.data for label in labels if label.data] == ['slip', 'held']

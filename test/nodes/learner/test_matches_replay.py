@@ -93,9 +93,12 @@ def test_publishing_a_bag_gives_the_predictions_of_replay(ros, learner, tmp_path
     publishers = {f'/{topic}': ros.publisher(kind, topic) for topic, kind in TYPES.items()}
     with rosbag2.Reader(bag) as reader:
         for number, (connection, _, raw) in enumerate(reader.messages()):
+            is_label = connection.topic == '/terrain'
+            if is_label or number % BURST == 0:
+                learner.await_delivery()
             publishers[connection.topic].publish(bytes(raw))
-            if number % BURST == 0:
-                learner.get('learning')  # Its answer shows that the burst has arrived.
+            if is_label:
+                learner.await_delivery()
 
     assert replay.wait() == 0, replay.output
     rows = list(csv.DictReader(out.read_text().splitlines()))
