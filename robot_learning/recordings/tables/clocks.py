@@ -133,6 +133,8 @@ class _Judge:
     def _calendar(self, column: int, examples: Sequence[str]) -> TableClock:
         read = dates.date_reader(self._file.names[column], examples)
         cycle = dates.cycle_of(examples[0]) if examples else 0.0
+        if examples and not self._dates and all(map(dates.has_two_parts, examples)):
+            return self._stopwatch_or_wall_clock(column, read, max(map(read, examples)))
         if cycle != dates.DAY or not self._dates:
             return TableClock([column], lambda row: read(row[column]), cycle)
         beside = self._dates[0]
@@ -145,6 +147,20 @@ class _Judge:
             return TableClock([column, beside], lambda row: read(row[column]), cycle)
         return TableClock(
             [column, beside], lambda row: read_day(row[beside]) - first + read(row[column])
+        )
+
+    def _stopwatch_or_wall_clock(
+        self, column: int, as_time_of_day: Callable[[str], float], latest: float
+    ) -> TableClock:
+        """The unit of a time like 12:30 is that of its last part."""
+        stated = self._unit or time_names.last_unit_in(_with_unit(self._file, column))
+        unit = stated or ('min' if latest < dates.DAY else 's')
+        shrink = 1 if unit == 'min' else 60
+        return TableClock(
+            [column],
+            lambda row: as_time_of_day(row[column]) / shrink,
+            dates.DAY if unit == 'min' else dates.HOUR,
+            guessed_unit='' if stated else unit,
         )
 
     def _with_fraction(self, whole: TableClock) -> TableClock:

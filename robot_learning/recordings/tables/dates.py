@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 from robot_learning.errors import RobotLearningError
 
-DAY = 86_400.0
+HOUR, DAY = 3600.0, 86_400.0
 REMEDY = 'Save times as seconds or like 2024-01-31T09:30:00.25, or set time_column.'
 
 _MONTHS = ('jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec')
@@ -30,12 +30,17 @@ def is_date_alone(cell: str) -> bool:
     return parts is not None and not parts['hour']
 
 
+def has_two_parts(cell: str) -> bool:
+    """Whether it is like 12:30, which may be hours and minutes, or minutes and seconds."""
+    return re.fullmatch(r'\d\d?:\d\d?', cell.strip(' "\'')) is not None
+
+
 def cycle_of(cell: str) -> float:
     """Return the seconds after which times like this one start over, or 0 if they have a date."""
     parts = parts_of(cell)
     if parts is None or parts['first'] or parts['days']:
         return 0.0
-    return 3600.0 if _lacks_hours(parts) else DAY
+    return HOUR if _lacks_hours(parts) else DAY
 
 
 def date_reader(name: str, examples: Sequence[str]) -> Callable[[str], float]:

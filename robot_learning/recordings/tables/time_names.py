@@ -66,6 +66,17 @@ def unit_in(text: str) -> str:
     return next(filter(None, map(_unit_named, reversed(_words(text)))), '')
 
 
+def last_unit_in(name: str) -> str:
+    """Return the unit in which a layout in the name ends, or ''.
+
+    >>> [last_unit_in(name) for name in ('Time (mm:ss)', 'HH:MM', 'time (min)')]
+    ['s', 'min', '']
+    """
+    if re.search('(?i)m(in)?:s', name):
+        return 's'
+    return 'min' if re.search('(?i)h:m', name) else ''
+
+
 def stem(name: str) -> tuple[str, ...]:
     """Return the words that are not units, which `stamp.sec` and `stamp.nanosec` share."""
     return tuple(word for word in _words(name) if not _unit_named(word))

@@ -7,12 +7,19 @@ from statistics import median_low
 
 from robot_learning import limits
 from robot_learning.recordings.tables.clocks import TableClock
+from robot_learning.recordings.tables.dates import has_two_parts
 from robot_learning.recordings.tables.file import TableFile
 
 TimedRows = Iterator[tuple[float, list[str]]]
 
 NO_TIME = 'line without a time'
-_UNIT_NAMES = {'s': 'seconds', 'ms': 'milliseconds', 'us': 'microseconds', 'ns': 'nanoseconds'}
+_UNIT_NAMES = {
+    'min': 'minutes',
+    's': 'seconds',
+    'ms': 'milliseconds',
+    'us': 'microseconds',
+    'ns': 'nanoseconds',
+}
 # With fewer rows than this, a time that stands still or repeats may be chance.
 _FEW_ROWS = 10
 
@@ -71,10 +78,17 @@ class RowTimes:
         unit = clock.guessed_unit
         if unit in _UNIT_NAMES:
             self.guessed_unit = unit
+        column, step = clock.columns[0], abs(median_low(clock.steps))
+        if any(has_two_parts(row[column]) for row in self._file.sample):
+            doubt = 'may be hours and minutes, or minutes and seconds. Its last part is read as'
+            remedy = 'min or s, or put hh:mm or mm:ss in the name'
+        else:
+            doubt = 'has no unit. It is read as'
+            remedy = 's, ms, us or ns, or put the unit in the name'
         self.doubts.append(
-            f'{self._file.path}: {self._file.names[clock.columns[0]]!r} has no unit. It is read as '
-            f'{_UNIT_NAMES.get(unit, unit)}, which puts rows {abs(median_low(clock.steps)):.3g} s '
-            'apart. Set options.time_unit to s, ms, us or ns, or put the unit in the name.'
+            f'{self._file.path}: {self._file.names[column]!r} {doubt} '
+            f'{_UNIT_NAMES.get(unit, unit)}, which puts rows {step:.3g} s apart. '
+            f'Set options.time_unit to {remedy}.'
         )
 
     def _timed(

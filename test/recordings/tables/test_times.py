@@ -139,6 +139,27 @@ def test_a_date_beside_the_time_keeps_the_days_between(table):
     assert list(sink.times) == [9 * 3600, 81 * 3600 + 1]
 
 
+@pytest.mark.parametrize(
+    ('name', 'first', 'unit', 'step', 'warned'),
+    [
+        ('time', 0, 'auto', 60, 'read as minutes'),
+        ('time', 23, 'auto', 1, 'read as seconds'),
+        ('time', 0, 's', 1, ''),
+        ('time', 0, 'min', 60, ''),
+        ('Time (mm:ss)', 0, 'auto', 1, ''),
+        ('Time (mm:ss)', 59, 'auto', 1, ''),
+        ('Time [h:min]', 0, 'auto', 60, ''),
+    ],
+)
+def test_a_time_in_two_parts_is_doubted_until_its_unit_is_known(
+    table, name, first, unit, step, warned
+):
+    times = [f'{(first + tick // 60) % 60:02}:{tick % 60:02}' for tick in range(90)]
+    sink = table(f'{name},a', times, time_unit=unit)
+    assert np.diff(sink.times) == pytest.approx(step)
+    assert [warned in warning for warning in sink.warnings] == [True] * bool(warned)
+
+
 def test_a_time_that_stands_still_is_no_time(table):
     sink = table('date,a', ['2025-03-04'] * 20)
     assert not sink.has_time
