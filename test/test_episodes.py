@@ -1,11 +1,11 @@
-"""Episodes and named inputs, through the engine."""
+"""Episodes, through the engine."""
 
 import math
 
 import numpy as np
 import pytest
 
-from robot_learning import Pipeline, RobotLearningError, limits
+from robot_learning import RobotLearningError, limits
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.stream.wiring import Role
@@ -130,46 +130,3 @@ def test_the_summary_goes_between_the_stages_for_rows_and_those_that_learn():
     assert Config(config.values()).values() == config.values()
     with pytest.raises(RobotLearningError, match='Take window out'):
         Rig(features=['window'])
-
-
-def connected(inputs, targets, groups, pipeline=None):
-    config = Config({'inputs': inputs, 'targets': targets, 'models': ['linear']})
-    engine = Engine(config, Listener(), pipeline)
-    wiring = engine.wiring()
-    engine.connect(Role.INPUT, wiring.inputs, groups[0])
-    engine.connect(Role.TARGET, wiring.targets, groups[1])
-    return engine.prepare()
-
-
-def test_names_carry_a_model_from_a_table_to_topics_and_back(tmp_path):
-    connected(['ax', 'heat'], ['amps'], [['ax', 'heat'], ['amps']]).save(tmp_path / 'table.npz')
-    on_topics = connected(
-        ['ax:=imu.linear_acceleration.x', 'heat := temperature'],
-        ['amps:=battery.current'],
-        [['imu.linear_acceleration.x', 'temperature.data'], ['battery.current']],
-        Pipeline.load(tmp_path / 'table.npz'),
-    )
-    assert (on_topics.columns, on_topics.target_columns) == (['ax', 'heat'], ['amps'])
-    assert on_topics.config.values()['targets'] == ('amps:=battery.current',)
-    from_topics = connected(['v'], ['p.data'], [['v.x', 'v.y'], ['p.data']])
-    on_table = connected(['v.y:=b', 'v.x:=a'], ['p.data:=w'], [['b', 'a'], ['w']], from_topics)
-    assert on_table.columns == ['v.x', 'v.y']
-
-
-def test_a_name_for_several_columns_replaces_their_common_start():
-    pipeline = connected(['f:=wrench.force'], ['y'], [['wrench.force.x', 'wrench.force.y'], ['y']])
-    assert pipeline.columns == ['f.x', 'f.y']
-
-
-@pytest.mark.parametrize(
-    ('inputs', 'message'),
-    [
-        (['a:='], 'NAME:=SELECTOR'),
-        (['a:=x0', 'a:=x1'], 'given twice'),
-        (['a:=x0', 'b:=x0'], 'two names'),
-        (['a:=x*'], 'Name each column'),
-    ],
-)
-def test_a_wrong_name_is_explained(inputs, message):
-    with pytest.raises(RobotLearningError, match=message):
-        connected(inputs, ['y'], [['x0', 'x1'], ['y']])

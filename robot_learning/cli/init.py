@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from robot_learning.cli import common
 from robot_learning.cli.summary import score_lines
 from robot_learning.config.config_text import INDENT, as_yaml, comment
+from robot_learning.config.naming import ARROW
 from robot_learning.offline.labels import short_names
 from robot_learning.offline.proposing.proposal import Proposal
 from robot_learning.offline.proposing.roles import Roles
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> None:
     common.check_labels(arguments, arguments.recordings)
     proposal = Proposal(
         common.open_recordings(arguments.recordings, arguments),
-        Roles(arguments.input, arguments.label, arguments.target, arguments.episode),
+        _given_roles(arguments),
         row_rate=arguments.rate,
         has_labels_file=bool(arguments.labels),
         warn=warn,
@@ -53,6 +54,19 @@ def run(arguments: Namespace) -> None:
     if not sys.stdout.isatty():
         for line in verdict:
             common.tell(line)
+
+
+def _given_roles(arguments: Namespace) -> Roles:
+    def selectors(items: Sequence[str]) -> list[str]:
+        return [item.split(ARROW, 1)[-1].strip() for item in items]
+
+    return Roles(
+        inputs=selectors(arguments.input),
+        label=arguments.label,
+        targets=selectors(arguments.target),
+        episode=arguments.episode,
+        sources=[item for item in (*arguments.input, *arguments.target) if ARROW in item],
+    )
 
 
 def _verdict(proposal: Proposal) -> Iterator[str]:
@@ -83,7 +97,7 @@ def _settings(proposal: Proposal) -> Iterator[str]:
     yield from ('/**:', '  ros__parameters:')
     for name, value, reason in proposal.lines():
         yield from comment(reason, INDENT)
-        if name in ('inputs', 'targets'):
+        if name in ('inputs', 'targets', 'options.sources'):
             yield f'{INDENT}{name}:'
             yield from (f'{INDENT}  - {as_yaml(item)}' for item in value)
         elif isinstance(value, dict):

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from robot_learning.config.entry import Entry, checked_settings, declared_by
-from robot_learning.config.naming import Naming, name_of
+from robot_learning.config.naming import Naming
 from robot_learning.config.options import Options
 from robot_learning.config.registry import NAME, RESERVED, find
 from robot_learning.errors import RobotLearningError, suggest
@@ -53,13 +52,8 @@ class Config:
         self.given = {k: v for k, v in flat.items() if k.partition('.')[0] not in OWNED_BY_ROS}
         self.options = options = Options.from_dotted(self.given)
         self._check_names([*options.features, *options.models])
-        # Selectors with names, such as 'ax:=accel.x', are known by their names from here on.
-        self._written = {'inputs': options.inputs, 'targets': options.targets}
-        vars(options).update({key: tuple(map(name_of, own)) for key, own in self._written.items()})
         self.features = self._stages()
         self.models = [self._model(self._entry(name, MODELS, 'model')) for name in options.models]
-        own_targets = [entry.settings.get('targets', ()) for entry in self.models]
-        self.naming = Naming(chain(*self._written.values(), *own_targets))
         self.warnings = self._check_leftovers() + self._check_idle()
         for required in ('inputs', 'models'):
             if not getattr(options, required):
@@ -70,6 +64,15 @@ class Config:
         self.targets = list(
             dict.fromkeys([*options.targets, *(t for m in self.models for t in m.targets)])
         )
+        self.naming = Naming(options.sources)
+        self._check_sources([*options.inputs, *self.targets])
+
+    def _check_sources(self, wanted: list[str]) -> None:
+        for name in self.naming.names:
+            if name not in wanted:
+                raise RobotLearningError(
+                    f'options.sources: {name!r} is no input or target. {suggest(name, wanted)}'
+                )
 
     @staticmethod
     def _check_names(names: list[str]) -> None:
@@ -136,7 +139,7 @@ class Config:
             needed = ' or '.join(f'`{key}`' for key in ('label', 'targets') if key in own)
             raise RobotLearningError(f'{name} has nothing to learn. Set {needed}.')
         label = label if task == 'classify' or entry.kind.takes_label else ''
-        targets = tuple(map(name_of, targets)) if task == 'regress' else ()
+        targets = targets if task == 'regress' else ()
         return replace(entry, source=source, task=task, label=label, targets=targets)
 
     def _check_idle(self) -> list[str]:
@@ -176,7 +179,7 @@ class Config:
     def values(self) -> dict[str, Any]:
         """Return the value of each of the `declared` settings."""
         entries = {e.name: {'type': e.type_name, **e.settings} for e in self.entries}
-        return flatten({**self.options.dotted_values(), **self._written, **entries})
+        return flatten({**self.options.dotted_values(), **entries})
 
     def changed(self, changes: Mapping[str, Any]) -> 'Config':
         return Config({**self.given, **flatten(changes)})

@@ -7,25 +7,10 @@ from robot_learning.errors import RobotLearningError
 ARROW = ':='
 
 
-def name_of(item: str) -> str:
-    """Return what a model calls an item of `inputs` or `targets`.
-
-    >>> name_of('ax := imu/data.linear_acceleration.x'), name_of('wrench')
-    ('ax', 'wrench')
-    """
-    name, arrow, _ = item.partition(ARROW)
-    return name.strip() if arrow else item
-
-
-def selector_of(item: str) -> str:
-    _, arrow, selector = item.partition(ARROW)
-    return selector.strip() if arrow else item
-
-
 class Naming:
     """Translates between the names that a model knows and the selectors that a source reads.
 
-    >>> naming = Naming(['force:=wrench.wrench.force', 'speed'])
+    >>> naming = Naming(['force:=wrench.wrench.force'])
     >>> naming.selector('force'), naming.columns(['wrench.wrench.force.x', 'speed'])
     ('wrench.wrench.force', ['force.x', 'speed'])
     """
@@ -34,15 +19,17 @@ class Naming:
         self._selectors: dict[str, str] = {}
         self._names: dict[str, str] = {}
         for item in items:
-            name, arrow, selector = (part.strip() for part in item.partition(ARROW))
-            if not arrow:
-                continue
+            name, _, selector = (part.strip() for part in item.partition(ARROW))
             if not name or not selector:
                 raise RobotLearningError(f"{item!r} is not NAME:=SELECTOR, as in 'ax:=accel.x'.")
             if self._selectors.setdefault(name, selector) != selector:
                 raise RobotLearningError(f'The name {name!r} is given twice. Choose another.')
             if self._names.setdefault(selector, name) != name:
                 raise RobotLearningError(f'{selector!r} is given two names. Keep one.')
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._selectors)
 
     def selector(self, name: str) -> str:
         return self._selectors.get(name, name)

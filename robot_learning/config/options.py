@@ -94,11 +94,14 @@ class Options(PlainOptions):
     time_unit = Choice(
         'auto',
         "Unit of a table's time column. auto reads it from the name or the values.",
-        options=('auto', 's', 'ms', 'us', 'ns'),
+        options=('auto', 'min', 's', 'ms', 'us', 'ns'),
     )
     row_rate = Number(0, 'Rows per second of a table without time. 0 is unknown.', low=0)
     episode = Text(
         '', 'Selector that marks episodes: each run of one value gets one answer. Empty is none.'
+    )
+    sources = Names(
+        (), "Where to read inputs and targets that have other names, as in ['ax:=accel.x']."
     )
     align_quaternions = Flag(True, 'Give q and -q, the same attitude, one sign.')
     share = Text('', 'Topic on which learners teach one another, such as /fleet. Empty is off.')

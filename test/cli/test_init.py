@@ -120,7 +120,8 @@ def test_clocks_and_codes_are_left_out_and_a_giveaway_is_warned_of(init, tmp_pat
 def test_flags_override_the_guess_and_inputs_can_be_named(init, tmp_path):
     source = write_table(tmp_path / 't.csv', drive(['ice', 'sand'] * 3, each=8))
     settings = init(source, '--target', 'power', '--input', 'ax:=shake')
-    assert (settings['inputs'], settings['targets']) == (['ax:=shake'], ['power'])
+    assert (settings['inputs'], settings['targets']) == (['ax'], ['power'])
+    assert settings['options.sources'] == ['ax:=shake']
     assert 'label' not in settings
     assert init.replay(source, '--holdout', 0.3)['normalised_mse'] < 0.1
 

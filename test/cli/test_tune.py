@@ -180,7 +180,8 @@ def test_whole_episodes_are_held_out(tune, tmp_path, time):
     elif time == 'from 0 in each':
         columns['time'] = np.concatenate([np.arange(length) / 10 for length in lengths])
     write_table(tmp_path / 'grasps.csv', columns)
-    settings = {'inputs': ['f:=force'], 'label': 'outcome', 'models': ['logistic']}
+    settings = {'inputs': ['f'], 'label': 'outcome', 'models': ['logistic']}
+    settings['options.sources'] = ['f:=force']
     _, scores, text = tune(settings, 'grasps.csv', '--set=options.episode=grasp', '--try=seed=1')
     assert scores == {'seed=1': 60} and 'same 10 episodes' in text and '100.0%' in text
 

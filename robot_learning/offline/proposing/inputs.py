@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from robot_learning.config.naming import selector_of
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.offers import Offer, Source
 from robot_learning.offline.proposing.roles import Roles
@@ -21,11 +20,9 @@ class InputChoice:
         self.left_out: dict[str, list[str]] = {}
         self._recordings = recordings
         if roles.inputs:
-            given = map(selector_of, roles.inputs)
-            self.offers = [o for selector in given for o in offers if o.selected_by(selector)]
+            self.offers = [o for given in roles.inputs for o in offers if o.selected_by(given)]
             return
-        targets = [selector_of(target) for target in roles.targets]
-        taken = list(filter(None, [*targets, roles.label, roles.episode, roles.alarm_truth]))
+        taken = list(filter(None, [*roles.targets, roles.label, roles.episode, roles.alarm_truth]))
         self.offers = [_numbers_of(offer, taken) for offer in offers]
         self.offers = [offer for offer in self.offers if offer.columns or offer.problem]
         self._drop_offers(self._offer_flaw)
@@ -38,8 +35,8 @@ class InputChoice:
             lambda offer: bool(names.WHEREABOUTS.search(offer.selector)),
             'tells where the robot is, not how it feels',
         )
-        own = {offer.source for offer in offers if any(map(offer.selected_by, targets))}
-        of_efforts = all(names.says(names.EFFORT, target) for target in targets)
+        own = {offer.source for offer in offers if any(map(offer.selected_by, roles.targets))}
+        of_efforts = all(names.says(names.EFFORT, target) for target in roles.targets)
         self._drop_if_others_remain(
             lambda offer: offer.source in own and not (of_efforts and _is_joint_state(offer)),
             "the target's own topic",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.config.naming import Naming, selector_of
+from robot_learning.config.naming import Naming
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.proposing import names, recipes
@@ -42,7 +42,7 @@ class Proposal:
         has_labels_file: bool,
         warn: Callable[[str], None],
     ) -> None:
-        self._warn, self._row_rate = warn, row_rate
+        self._warn, self._row_rate, self._naming = warn, row_rate, Naming(given.sources)
         self._surveys = [each.survey(Wiring([], row_rate=row_rate)) for each in recordings]
         for survey in self._surveys:
             for warning in survey.warnings:
@@ -69,16 +69,15 @@ class Proposal:
 
     @property
     def _scans(self) -> list[str]:
-        whole = map(selector_of, self._inputs)
         scans = {offer.selector for offer in self.choice.offers if offer.is_scan}
-        return [selector for selector in whole if selector.lstrip('/') in scans]
+        return [selector for selector in self._inputs if selector.lstrip('/') in scans]
 
     def _read(self, recordings: Sequence[Recording]) -> list[Rows]:
         roles, scans = self.roles, tuple(f'{scan}[' for scan in self._scans)
         wiring = Wiring(
-            inputs=[*map(selector_of, self._inputs)],
+            inputs=self._inputs,
             labels=[roles.label] if roles.label else [],
-            targets=[*map(selector_of, roles.targets)],
+            targets=roles.targets,
             truth=roles.alarm_truth,
             episode=roles.episode,
             row_rate=self._row_rate,
@@ -88,7 +87,6 @@ class Proposal:
         width = sum(len(offer.columns) for offer in offers)
         count = offers[0].source.count if offers else 1
         share = min(MOST_ROWS, MOST_VALUES / max(width, 1)) / count
-        self._naming = Naming([*roles.inputs, *roles.targets])
         found = sample_of(recordings, wiring, share, self._naming, self._warn)
         if not found:
             raise RobotLearningError(f'No row is in an episode. Check {roles.episode!r}.')
@@ -149,9 +147,11 @@ class Proposal:
         return trials
 
     def lines(self) -> list[Line]:
+        inputs, sources = list(map(self._naming.name, self._inputs)), self.roles.sources
         return [
-            ('inputs', self._inputs, 'Each message or line of the first makes a row.'),
+            ('inputs', inputs, 'Each message or line of the first makes a row.'),
             *self._role_lines(),
+            *([('options.sources', sources, 'Where each name is read.')] if sources else []),
             *self._time_lines(),
             *self._stage_lines(),
             *self._model_lines(),
@@ -159,10 +159,11 @@ class Proposal:
 
     def _role_lines(self) -> list[Line]:
         roles = self.roles
+        targets = list(map(self._naming.name, roles.targets))
         others = ''.join(f' Or: {name}.' for name in roles.other_labels[:3])
         lines: list[Line] = [
             ('label', roles.label, f'The class to learn.{others}'),
-            ('targets', roles.targets, 'The numbers to learn from the inputs.'),
+            ('targets', targets, 'The numbers to learn from the inputs.'),
             ('alarm_truth', roles.alarm_truth, 'Marks real faults, to score the alarms by.'),
             ('options.episode', roles.episode, 'Each run of one value gets one answer.'),
         ]

@@ -1,7 +1,7 @@
 """Decide what is to be learned: a label, targets, or only what is normal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from robot_learning import limits
 from robot_learning.offline.labels import LABEL_SELECTOR
@@ -20,11 +20,13 @@ class Roles:
     episode: str = ''
     alarm_truth: str = ''
     other_labels: list[str] = field(default_factory=list)
+    # `NAME:=SELECTOR`, for the inputs and targets that the model is to know by another name.
+    sources: list[str] = field(default_factory=list)
 
 
 def guess_roles(given: Roles, offers: Sequence[Offer], *, has_labels_file: bool) -> Roles:
     """Fill in all but the inputs."""
-    roles = Roles(given.inputs, given.label, given.targets, given.episode)
+    roles = replace(given)
     spoken_for = [*given.inputs, *given.targets, given.label, given.episode]
     free = [
         offer

@@ -21,7 +21,7 @@ def test_a_model_taught_on_a_table_of_episodes_answers_each_one_live(
     assert command(capsys, 'replay', config, table, '--save', learner.model_file)[0] == 0
 
     labels = learner.listen(String, 'bayes/label')
-    live = {'inputs': ['force:=sensor.position[a]'], 'options.episode': 'grasping.data'}
+    live = {'options.sources': ['force:=sensor.position[a]'], 'options.episode': 'grasping.data'}
     learner.start({**settings, **live})
     sensor, grasping = Sensor(learner), ros.publisher(Bool, 'grasping')
     for count, outcome in enumerate(['slip', 'held'], 1):
