@@ -156,13 +156,13 @@ def sarcos(peers: bool) -> list[str]:
     return [f'{protocols.sarcos(config)["auto"]:.4f}', '', *([''] * 2 if peers else [])]
 
 
-def panda(peers: bool) -> list[str]:
+def panda() -> tuple[Split, Callable[..., float]]:
     inputs, targets = ['joint_states.position', 'joint_states.velocity'], ['joint_states.effort']
     config = Config({'inputs': inputs, 'targets': targets, 'models': ['auto']})
-    return judged([cut(config, public('bags/panda.db3'))], rmse, peers)
+    return cut(config, public('bags/panda.db3')), rmse
 
 
-def ur3(peers: bool) -> list[str]:
+def ur3() -> tuple[Split, Callable[..., float]]:
     """Squared error over each current's variance in the whole table."""
     settings = {'inputs': ['Temperature*', 'Speed*'], 'targets': ['Current*'], 'models': ['auto']}
     split = cut(Config(settings), public('tables/ur3_cobotops.csv'))
@@ -171,6 +171,10 @@ def ur3(peers: bool) -> list[str]:
     def measure(truths: np.ndarray, answers: list[Any]) -> float:
         return float(np.mean(np.square(np.array(answers) - truths) / variances))
 
+    return split, measure
+
+
+def arm(split: Split, measure: Callable[..., float], peers: bool) -> list[str]:
     return judged([split], measure, peers)
 
 
@@ -179,8 +183,8 @@ PARTS: dict[str, tuple[str, Callable[[bool], list[str]]]] = {
     'partitions': ('terrain, partitions', lambda peers: terrain('partitions', peers)),
     'wall_following': ('wall following', wall_following),
     'sarcos': ('SARCOS, running', sarcos),
-    'panda': ('Panda, Nm', panda),
-    'ur3': ('UR3 currents', ur3),
+    'panda': ('Panda, Nm', lambda peers: arm(*panda(), peers)),
+    'ur3': ('UR3 currents', lambda peers: arm(*ur3(), peers)),
 }
 
 

@@ -1,14 +1,13 @@
 """The panel that learns classes."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from robot_learning.numerics.experts.class_committee import ClassCommittee
+from robot_learning.numerics.experts.contradiction import contradicted
 from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.panel import Panel
-from robot_learning.numerics.experts.realigning import realigned
 from robot_learning.numerics.experts.sampling import evenly, inclusion
 from robot_learning.numerics.experts.solved import Ridge
 from robot_learning.numerics.experts.standard import Standard
@@ -24,6 +23,8 @@ EVIDENCE_POSITIONS = (0, 4, 12, 32)
 MOST_UNSEEN_FOR_DRIFT = 0.3
 # This many samples without a label end a stretch.
 RUN_BREAK = 5
+# What is left of the weight of an old row that lies where another class has drifted to.
+CONTRADICTED_SHARE = 0.02
 
 
 class ClassPanel(Panel[ClassCommittee]):
@@ -38,8 +39,8 @@ class ClassPanel(Panel[ClassCommittee]):
 
     def convene(self, *, stand_in: bool) -> list[ClassCommittee]:
         memory, classes = self.memory, len(self.taught)
-        rows, groups, trusts = memory.rows, memory.groups, memory.trusts()
-        births = memory.births
+        rows, groups, births = memory.rows, memory.groups, memory.births
+        trusts = memory.hasty_trusts() if stand_in else memory.trusts()
         # How long a class was taught says something of how common it is, but not all.
         priors = np.sqrt(np.bincount(groups, memory.counts, classes))
         weights = trusts * (priors / (np.bincount(groups, trusts, classes) + 1e-12))[groups]
@@ -49,13 +50,12 @@ class ClassPanel(Panel[ClassCommittee]):
             few = evenly(chances)
             rows, groups, weights = rows[few], groups[few], (weights / chances)[few]
             births = births[few]
-        for era, end in pairwise([*memory.eras, memory.arrivals]):
-            count = np.searchsorted(births, end)
-            moved = realigned(rows[:count], groups[:count], births[:count] < era)
-            rows = np.concatenate((moved, rows[count:]))
         standard = Standard(rows, weights)
+        rows = standard.apply(rows)
+        if memory.eras and not stand_in:
+            weights[contradicted(rows, groups, births < memory.eras[-1])] *= CONTRADICTED_SHARE
         truths = np.eye(classes, dtype=np.float32)[groups]
-        lesson = Lesson(standard.apply(rows), truths, weights, classifies=True, budget=self.budget)
+        lesson = Lesson(rows, truths, weights, classifies=True, budget=self.budget)
         if stand_in or classes == 1:
             return [ClassCommittee(standard, lesson, [Ridge.name])]
         lesson.hold_out()

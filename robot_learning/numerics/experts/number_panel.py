@@ -48,7 +48,8 @@ class NumberPanel(Panel[NumberCommittee]):
 
     def convene(self, *, stand_in: bool) -> list[NumberCommittee]:
         memory = self.memory
-        known, trusts = np.isfinite(memory.truths), memory.trusts()
+        known = np.isfinite(memory.truths)
+        trusts = memory.hasty_trusts() if stand_in else memory.trusts()
         era = memory.eras[-1] if memory.eras else None
         groups, committees = companies(known), []
         for targets in groups:

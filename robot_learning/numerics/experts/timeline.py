@@ -10,6 +10,9 @@ KEPT_SHARE = 7 / 8
 NEW_ERA_LEAD = 3.0
 # ...but those still count for this many rows, so that the first few new ones do not rule.
 LEAST_OLD_WEIGHT = 8.0
+# What looks like a drift is often only a state that had not been taught yet. So in all that
+# lasts, an old row keeps this much of its weight.
+LEAST_TRUST = 0.2
 MOST_ERAS = 4
 
 
@@ -100,6 +103,10 @@ class Timeline(Saved):
 
     def trusts(self) -> np.ndarray:
         """Return each row's weight within its group: 1, unless it has faded or predates a drift."""
+        return np.maximum(self.hasty_trusts(), LEAST_TRUST * self.freshness)
+
+    def hasty_trusts(self) -> np.ndarray:
+        """The same if the drifts are real, so that a few new rows outweigh all the old ones."""
         trusts, groups = self.freshness.copy(), self.groups
         for era in self.eras:
             old = self.births < era
