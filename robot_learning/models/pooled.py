@@ -15,18 +15,26 @@ from robot_learning.settings import Choice, Number
 MOST_FIELDS = 3
 # What tells the columns of one field apart: an index, an axis, or a number at the end.
 MEMBER = re.compile(r'\[.*\]|[._][xyzw]$|\d+$')
+POSE = re.compile(r'(?i)(?<![a-z])(pos|position|angle|q)s?(?![a-z])')
 
 
 def fields_of(columns: Sequence[str]) -> list[list[int]]:
     """Return the first few sets of columns that are one field, unless that is all there is.
 
-    >>> fields_of(['position[hip]', 'position[knee]', 'load', 'speed1', 'speed2'])
+    Where there is a pose, only that is taken. On a short path speeds pick out the place as well,
+    and then fail on the way back.
+
+    >>> fields_of(['heat[hip]', 'heat[knee]', 'load', 'speed1', 'speed2'])
     [[0, 1], [3, 4]]
+    >>> fields_of(['arm.velocity[hip]', 'arm.velocity[knee]', 'arm.position[0]', 'arm.position[1]'])
+    [[2, 3]]
     """
     fields: dict[str, list[int]] = {}
     for number, column in enumerate(columns):
         fields.setdefault(MEMBER.sub('', column), []).append(number)
-    return [field for field in fields.values() if 1 < len(field) < len(columns)][:MOST_FIELDS]
+    fields = {name: field for name, field in fields.items() if 1 < len(field) < len(columns)}
+    poses = [field for name, field in fields.items() if POSE.search(name)]
+    return (poses or list(fields.values()))[:MOST_FIELDS]
 
 
 class Pooled(Classifier, Regressor):

@@ -227,3 +227,28 @@ def test_a_drift_is_noticed_while_every_sample_is_labelled():
         for _ in range(20):
             model.advance()
     assert 595 <= model.panel.memory.eras[0] < 615
+
+
+def test_a_new_state_that_looks_like_a_drift_costs_no_old_knowledge():
+    model = learn(make(2), *chequers(300, 0))
+    rows, labels = chequers(120, 2)
+    learn(model, rows + np.array([3, 0]), np.where(labels == 'black', 'white', 'black'))
+    assert model.panel.memory.eras
+    assert share_right(model, *chequers(150, 1)) > 0.88
+
+
+def test_a_drift_that_contradicts_the_old_samples_outlasts_the_refit():
+    model = learn(make(2), *chequers(300, 0))
+    rows, labels = chequers(270, 2)
+    labels = np.where(labels == 'black', 'white', 'black')
+    learn(model, rows[:120], labels[:120])
+    assert share_right(model, rows[120:], labels[120:]) > 0.75
+
+
+@pytest.mark.filterwarnings('error')
+def test_a_column_that_only_had_rounding_dust_may_move():
+    rows, truths = wave(200, 0)
+    dust = 1e-43 * np.random.default_rng(0).normal(size=(200, 1))
+    model = learn(make(3, 1), np.hstack((rows, dust)), truths)
+    moved = np.array([[0.5, 0.5, 2.0]])
+    assert np.isfinite(answers(learn(model, moved, [[1.3]], finish=False), moved)).all()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning.numerics.experts.class_committee import ClassCommittee
-from robot_learning.numerics.experts.contradiction import contradicted
+from robot_learning.numerics.experts.contradiction import old_rows_mislead
 from robot_learning.numerics.experts.lesson import Lesson
 from robot_learning.numerics.experts.panel import Panel
 from robot_learning.numerics.experts.sampling import evenly, inclusion
@@ -23,8 +23,6 @@ EVIDENCE_POSITIONS = (0, 4, 12, 32)
 MOST_UNSEEN_FOR_DRIFT = 0.3
 # This many samples without a label end a stretch.
 RUN_BREAK = 5
-# What is left of the weight of an old row that lies where another class has drifted to.
-CONTRADICTED_SHARE = 0.02
 
 
 class ClassPanel(Panel[ClassCommittee]):
@@ -39,8 +37,9 @@ class ClassPanel(Panel[ClassCommittee]):
 
     def convene(self, *, stand_in: bool) -> list[ClassCommittee]:
         memory, classes = self.memory, len(self.taught)
-        rows, groups, births = memory.rows, memory.groups, memory.births
-        trusts = memory.hasty_trusts() if stand_in else memory.trusts()
+        rows, groups = memory.rows, memory.groups
+        # A stand-in answers for a short while, and may act on the mere suspicion of a drift.
+        trusts = memory.trusts() if stand_in or self._has_drifted() else memory.freshness
         # How long a class was taught says something of how common it is, but not all.
         priors = np.sqrt(np.bincount(groups, memory.counts, classes))
         weights = trusts * (priors / (np.bincount(groups, trusts, classes) + 1e-12))[groups]
@@ -49,17 +48,20 @@ class ClassPanel(Panel[ClassCommittee]):
             chances = inclusion(np.sqrt(weights / priors[groups]), most)
             few = evenly(chances)
             rows, groups, weights = rows[few], groups[few], (weights / chances)[few]
-            births = births[few]
         standard = Standard(rows, weights)
-        rows = standard.apply(rows)
-        if memory.eras and not stand_in:
-            weights[contradicted(rows, groups, births < memory.eras[-1])] *= CONTRADICTED_SHARE
         truths = np.eye(classes, dtype=np.float32)[groups]
-        lesson = Lesson(rows, truths, weights, classifies=True, budget=self.budget)
+        lesson = Lesson(standard.apply(rows), truths, weights, classifies=True, budget=self.budget)
         if stand_in or classes == 1:
             return [ClassCommittee(standard, lesson, [Ridge.name])]
         lesson.hold_out()
         return [ClassCommittee(standard, lesson, list(self.experts))]
+
+    def _has_drifted(self) -> bool:
+        memory = self.memory
+        if not memory.eras:
+            return False
+        rows = Standard(memory.rows, memory.freshness).apply(memory.rows)
+        return old_rows_mislead(rows, memory.groups, memory.births < memory.eras[-1])
 
     def answer(self, row: np.ndarray) -> np.ndarray | None:
         """Return each class's probability."""

@@ -1,31 +1,44 @@
-"""Find the rows from before a drift that lie where another class is now."""
+"""Tell sensors that have drifted from a state that had not been taught yet."""
+
+import math
 
 import numpy as np
 
+from robot_learning.numerics.experts.lesson import FOLDS, stretches
 from robot_learning.numerics.experts.sampling import spread_over
 
 MOST_WITNESSES = 200
-# A new row speaks for the ground up to this neighbour of its own class.
-NEIGHBOUR = 2
+# The share of the witnesses that the old rows have to spoil.
+LEAST_SPOILT = 0.08
 
 
-def contradicted(rows: np.ndarray, groups: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """Mark the old rows whose nearest new row is of another class, and is close.
+def old_rows_mislead(rows: np.ndarray, groups: np.ndarray, old: np.ndarray) -> bool:
+    """Whether new rows are classed better by their nearest neighbour if the old ones are left out.
 
-    Old rows elsewhere may be a state that comes back, so nothing speaks against them.
+    A new state adds to what the old rows say. Only a drift contradicts them.
 
-    >>> rows = np.array([[0.0], [5.0], [9.0], [4.0], [5.5], [6.0]])
-    >>> contradicted(rows, np.array([0, 0, 0, 1, 1, 1]), np.arange(6) < 3).tolist()
-    [False, True, False, False, False, False]
+    >>> before = np.linspace(0, 2, 80, endpoint=False)
+    >>> groups, old = np.r_[before, before[::2]].astype(int), np.arange(120) < 80
+    >>> [
+    ...     old_rows_mislead(np.r_[before, before[::2] + shift][:, None], groups, old)
+    ...     for shift in (0, 1, 5)
+    ... ]
+    [False, True, False]
     """
-    new = np.flatnonzero(~old)
-    new = new[spread_over(np.ones(len(new)), MOST_WITNESSES)]
-    if len(new) <= NEIGHBOUR:
-        return np.zeros(len(rows), dtype=bool)
-    lengths = np.square(rows).sum(axis=1)
-    squares = lengths[:, None] + lengths[new] - 2 * (rows @ rows[new].T)
-    to_own_class = np.where(groups[new, None] == groups[new], squares[new], np.inf)
-    reach = np.sort(to_own_class, axis=1)[:, NEIGHBOUR]
-    reach[np.isinf(reach)] = -np.inf
-    nearest = squares.argmin(axis=1)
-    return old & (groups[new[nearest]] != groups) & (squares.min(axis=1) < reach[nearest])
+    if old.all():
+        return False
+    # With fewer classes to choose from, the new rows would do better for that alone.
+    retaught = np.isin(groups, groups[~old])
+    rows, groups, new = rows[retaught], groups[retaught], np.flatnonzero(~old[retaught])
+    folds = np.full(len(rows), -1)
+    folds[new] = stretches(groups[new], np.ones(len(new)), FOLDS)
+    witnesses = new[spread_over(np.ones(len(new)), MOST_WITNESSES)]
+    distances = np.square(rows).sum(axis=1) - rows[witnesses] @ (2 * rows.T)
+    # A row's neighbours in time would vouch for it.
+    distances[(folds[witnesses, None] == folds) & (groups[witnesses, None] == groups)] = np.inf
+    right_with_old = groups[distances.argmin(axis=1)] == groups[witnesses]
+    right_without = groups[new[distances[:, new].argmin(axis=1)]] == groups[witnesses]
+    # McNemar's test, at two deviations
+    spoilt, helped = np.sum(right_without > right_with_old), np.sum(right_with_old > right_without)
+    least = max(2 * math.sqrt(spoilt + helped), LEAST_SPOILT * len(witnesses))
+    return bool(spoilt - helped > least)

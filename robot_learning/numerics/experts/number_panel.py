@@ -48,8 +48,7 @@ class NumberPanel(Panel[NumberCommittee]):
 
     def convene(self, *, stand_in: bool) -> list[NumberCommittee]:
         memory = self.memory
-        known = np.isfinite(memory.truths)
-        trusts = memory.hasty_trusts() if stand_in else memory.trusts()
+        known, trusts = np.isfinite(memory.truths), memory.trusts()
         era = memory.eras[-1] if memory.eras else None
         groups, committees = companies(known), []
         for targets in groups:

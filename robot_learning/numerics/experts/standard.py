@@ -35,7 +35,9 @@ class Standard(Saved):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """Return standard scores as 32-bit floats, with the far ones drawn in."""
-        scores = self.unbounded(rows)
+        # A filtered signal at rest can vary by 1e-40, and then move.
+        with np.errstate(over='ignore'):
+            scores = self.unbounded(rows)
         far = np.abs(scores) > LINEAR_DEVIATIONS
         if np.count_nonzero(far):
             excess = np.minimum(np.abs(scores[far]) - LINEAR_DEVIATIONS, 1e9)

@@ -10,9 +10,6 @@ KEPT_SHARE = 7 / 8
 NEW_ERA_LEAD = 3.0
 # ...but those still count for this many rows, so that the first few new ones do not rule.
 LEAST_OLD_WEIGHT = 8.0
-# What looks like a drift is often only a state that had not been taught yet. So in all that
-# lasts, an old row keeps this much of its weight.
-LEAST_TRUST = 0.2
 MOST_ERAS = 4
 
 
@@ -103,23 +100,21 @@ class Timeline(Saved):
 
     def trusts(self) -> np.ndarray:
         """Return each row's weight within its group: 1, unless it has faded or predates a drift."""
-        return np.maximum(self.hasty_trusts(), LEAST_TRUST * self.freshness)
+        return self._favouring_new(self.freshness.copy(), NEW_ERA_LEAD)
 
-    def hasty_trusts(self) -> np.ndarray:
-        """The same if the drifts are real, so that a few new rows outweigh all the old ones."""
-        trusts, groups = self.freshness.copy(), self.groups
+    def _favouring_new(self, weights: np.ndarray, lead: float) -> np.ndarray:
+        groups = self.groups
         for era in self.eras:
             old = self.births < era
-            before = np.bincount(groups, np.where(old, trusts, 0.0))
-            since = np.bincount(groups, np.where(old, 0.0, trusts))
-            shares = np.minimum(
-                np.maximum(since / NEW_ERA_LEAD, LEAST_OLD_WEIGHT) / (before + 1e-12), 1
-            )
-            trusts[old] *= shares[groups[old]]
-        return trusts
+            before = np.bincount(groups, np.where(old, weights, 0.0))
+            since = np.bincount(groups, np.where(old, 0.0, weights))
+            shares = np.minimum(np.maximum(since / lead, LEAST_OLD_WEIGHT) / (before + 1e-12), 1)
+            weights[old] *= shares[groups[old]]
+        return weights
 
     def _thin(self, random: np.random.Generator) -> None:
-        groups, weights = self.groups, self.counts * self.trusts()
+        # A drift may have been only a new state, so the rows before it keep half of the room.
+        groups, weights = self.groups, self._favouring_new(self.counts * self.freshness, 1.0)
         sizes = np.bincount(groups)
         kept = []
         share = _fair_share(sizes, KEPT_SHARE * self.capacity)
