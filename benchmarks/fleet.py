@@ -1,7 +1,9 @@
-"""Robots that teach one another: `python -m benchmarks.fleet [nodes] [engines]`."""
+"""Robots that teach one another: `python -m benchmarks.fleet [nodes] [auto] [engines]`."""
 
 import resource
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -124,14 +126,18 @@ def engines() -> None:
     print_table(ENGINE_COLUMNS, map(in_new_process, FLEETS))
 
 
-def nodes() -> None:
+def nodes(config: str) -> None:
     # Only this part needs ROS, and the right to make network namespaces.
     from benchmarks.fleet_nodes import five_robots
 
-    five_robots()
+    five_robots(config)
 
 
-PARTS = {'nodes': nodes, 'engines': engines}
+PARTS: dict[str, Callable[[], None]] = {
+    'nodes': partial(nodes, 'terrain'),
+    'auto': partial(nodes, 'terrain_auto'),
+    'engines': engines,
+}
 
 if __name__ == '__main__':
     for part in chosen_parts(PARTS):

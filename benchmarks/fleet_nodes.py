@@ -62,8 +62,10 @@ def switched_hosts(stack: ExitStack) -> list[Any]:
 
 
 class Robot:
-    def __init__(self, stack: ExitStack, host: Any, terrain: str, folder: Path) -> None:
-        self._stack, self._prefix = stack, host.prefix(*ADDRESSES)
+    def __init__(
+        self, stack: ExitStack, host: Any, config: str, terrain: str, folder: Path
+    ) -> None:
+        self._stack, self._prefix, self._config = stack, host.prefix(*ADDRESSES), config
         self.terrain, self._namespace = terrain, f'/{terrain.lower()}'
         self.model_file, self._log = folder / f'{terrain}.npz', folder / f'{terrain}.log'
         self._start_learner()
@@ -81,7 +83,7 @@ class Robot:
         self._learner = self._run(
             ROOT / 'scripts' / 'learner',
             *('--ros-args', '-r', f'__ns:={self._namespace}', '--log-level', 'error'),
-            *('--params-file', ROOT / 'config' / 'terrain.yaml'),
+            *('--params-file', ROOT / 'config' / f'{self._config}.yaml'),
             *(word for setting in settings for word in ('-p', setting)),
         )
 
@@ -112,21 +114,29 @@ class Robot:
         return Pipeline.load(self.model_file)
 
 
-def recalls(pipeline: Pipeline, tests: dict[str, Path]) -> list[float]:
+def recalls(config: str, pipeline: Pipeline, tests: dict[str, Path]) -> dict[str, float]:
     """Return each classifier's mean recall on the held-out drives, in points."""
-    frozen, truths, answers = shipped('terrain', {'learning': False}), [], []
+    frozen, truths, answers = shipped(config, {'learning': False}), [], []
+    # The refit that turning learning off would start.
+    pipeline.finish()
     for terrain, bag in tests.items():
         outcomes = protocols.play(frozen, [bag], clone(pipeline))[1]
         truths += [terrain] * len(outcomes)
         answers += [outcome.answers for outcome in outcomes]
-    return [100 * protocols.mean_recall(truths, own) for own in list(zip(*answers))[:2]]
+    return {
+        model.name: 100 * protocols.mean_recall(truths, own)
+        for model, own in zip(frozen.models, zip(*answers))
+        if model.label
+    }
 
 
-def five_robots() -> None:
+def five_robots(config: str) -> None:
     bags, tests = next(protocols.terrain_folds('runs'))
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         hosts = switched_hosts(stack)
-        robots = [Robot(stack, host, name, Path(folder)) for host, name in zip(hosts, tests)]
+        robots = [
+            Robot(stack, host, config, terrain, Path(folder)) for host, terrain in zip(hosts, tests)
+        ]
         for robot in robots:
             robot.teach([bag for bag in bags if bag.name[2:] == robot.terrain])
         victim = robots[-1]
@@ -141,19 +151,17 @@ def five_robots() -> None:
         took, lost = time.monotonic() - taught_at, victim.metrics()['fleet_samples_lost']
         print(f'All had caught up {took:.0f} s after teaching. {lost:.0f} samples died unsent.\n')
         models = {robot.terrain: robot.stop() for robot in robots}
-    whole = protocols.play(shipped('terrain'), bags)[0]
-    reference = recalls(whole, tests)
-    rows = [
-        ['one robot, taught all five', f'{whole.samples_learned:,}', *map(_points, reference), '']
-    ]
+    whole = protocols.play(shipped(config), bags)[0]
+    reference = recalls(config, whole, tests)
+    rows = [['one robot, taught all five', *_figures(whole, reference), '']]
     for terrain, pipeline in models.items():
-        scores = recalls(pipeline, tests)
-        met = all(own >= single - TARGET_POINTS for own, single in zip(scores, reference))
+        scores = recalls(config, pipeline, tests)
+        met = all(scores[model] >= single - TARGET_POINTS for model, single in reference.items())
         name = f'taught {terrain}' + (', killed' if terrain == victim.terrain else '')
-        verdict = 'met' if met else 'missed'
-        rows.append([name, f'{pipeline.samples_learned:,}', *map(_points, scores), verdict])
-    print_table(['robot', 'samples', '`bayes`', '`logistic`', f'within {TARGET_POINTS}'], rows)
+        rows.append([name, *_figures(pipeline, scores), 'met' if met else 'missed'])
+    models_shown = [f'`{model}`' for model in reference]
+    print_table(['robot', 'samples', *models_shown, f'within {TARGET_POINTS}'], rows)
 
 
-def _points(score: float) -> str:
-    return f'{score:.1f}%'
+def _figures(pipeline: Pipeline, scores: dict[str, float]) -> list[str]:
+    return [f'{pipeline.samples_learned:,}', *(f'{score:.1f}%' for score in scores.values())]
