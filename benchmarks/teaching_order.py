@@ -1,27 +1,25 @@
-"""The same samples in other orders: `python -m benchmarks.teaching_order [classes] [numbers]`."""
+"""The same samples of an arm in other orders: `python -m benchmarks.teaching_order`."""
 
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from benchmarks import untuned
-from benchmarks.data import chosen_parts, print_table
-from benchmarks.protocols import mean_recall
+from benchmarks.data import print_table
 from benchmarks.untuned import Split
 
 # The least and most samples that one teacher gives before another has its turn.
-TURNS = {'one after another': (10**9, 10**9), 'short stretches': (10, 50), 'as a fleet': (1, 3)}
-TEACHERS_OF_NUMBERS = 3
+TURNS = {'short stretches': (10, 50), 'as a fleet': (1, 3)}
+TEACHERS = 3
 
 
-def in_turns(split: Split, teachers: np.ndarray, least: int, most: int) -> Split:
-    """Each teacher keeps the order of its own samples."""
+def in_turns(split: Split, least: int, most: int) -> Split:
+    """Each teacher has one part of the recording, and keeps the order of its own samples."""
     random = np.random.default_rng(0)
-    waiting = [np.flatnonzero(teachers == teacher) for teacher in dict.fromkeys(teachers)]
+    waiting = np.array_split(np.arange(len(split.taught_rows)), TEACHERS)
     order: list[int] = []
     while waiting:
-        speaker = random.integers(len(waiting)) if most < len(teachers) else 0
+        speaker = random.integers(len(waiting))
         taught, waiting[speaker] = np.split(waiting[speaker], [random.integers(least, most + 1)])
         order += taught.tolist()
         waiting = [own for own in waiting if len(own)]
@@ -30,34 +28,17 @@ def in_turns(split: Split, teachers: np.ndarray, least: int, most: int) -> Split
     )
 
 
-def answers_of(split: Split) -> list[Any]:
-    return [one.label or one.values for one in untuned.frozen_answers(split)]
+def errors(split: Split, measure: Callable[..., float]) -> list[str]:
+    orders = [split, *(in_turns(split, *turn) for turn in TURNS.values())]
+    answers = ([one.values for one in untuned.frozen_answers(order)] for order in orders)
+    return [f'{measure(split.truths, each):.3f}' for each in answers]
 
 
-def classes(pool: ProcessPoolExecutor) -> list[list[str]]:
-    splits, row = list(untuned.terrain_splits('runs')), ['terrain, whole runs']
-    truths = np.concatenate([split.truths for split in splits])
-    for turn in TURNS.values():
-        ordered = [in_turns(split, split.taught_truths, *turn) for split in splits]
-        answers = [answer for fold in pool.map(answers_of, ordered) for answer in fold]
-        row.append(f'{mean_recall(truths, answers):.1%}')
-    return [row]
+def main() -> None:
+    arms = {'Panda, Nm': untuned.panda, 'UR3 currents': untuned.ur3}
+    rows = ([title, *errors(*arm())] for title, arm in arms.items())
+    print_table(['', 'as recorded', *TURNS], rows)
 
-
-def numbers(pool: ProcessPoolExecutor) -> list[list[str]]:
-    rows = []
-    for title, (split, measure) in {'Panda, Nm': untuned.panda(), 'UR3': untuned.ur3()}.items():
-        count = len(split.taught_rows)
-        teachers = np.arange(count) * TEACHERS_OF_NUMBERS // count
-        ordered = [in_turns(split, teachers, *turn) for turn in TURNS.values()]
-        errors = [measure(split.truths, answers) for answers in pool.map(answers_of, ordered)]
-        rows.append([title, *(f'{error:.3f}' for error in errors)])
-    return rows
-
-
-PARTS = {'classes': classes, 'numbers': numbers}
 
 if __name__ == '__main__':
-    with ProcessPoolExecutor() as pool:
-        rows = (row for part in chosen_parts(PARTS) for row in PARTS[part](pool))
-        print_table(['', *TURNS], rows)
+    main()
