@@ -176,7 +176,11 @@ class Assembly(Saved):
         troubles += self._step.scorekeeper.far_answers(self._step.last_time if recent else None)
         if not recent and self.samples_learned >= LEAST_FOR_WILD:
             troubles += describe_wild(self.wild_values())
-        return troubles + self._step.intake.remarks
+        intake = self._step.intake
+        troubles += intake.remarks
+        for label in range(len(self.classes)):
+            troubles += intake.strays(self.class_counts(label))
+        return troubles
 
     # Settings and columns
 

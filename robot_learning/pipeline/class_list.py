@@ -1,7 +1,7 @@
 """Decide whether a new label becomes a class."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from robot_learning import limits
@@ -11,6 +11,10 @@ TOO_MANY, TOO_LARGE = 'more classes than max_classes', 'a model too large to sav
 # The rest is for the memory, the stages and the other models.
 SHARE_OF_FILE = 0.9
 LEAST_LETTERS = 4
+# A class is a stray if it still has so few samples when this many more have been learned.
+STRAY_SAMPLES, STRAY_PATIENCE = 2, 50
+# Signs are not among these, as `x+` is not `x-`. Nor is a leading point, as `.5` is not `5`.
+QUOTES, STOPS = '*`"\' ', '.,;:!?'
 
 
 def refusal(count: int, most: int, heads: Sequence[Head]) -> str:
@@ -41,10 +45,23 @@ def describe_twins(new: str, known: str) -> str:
     )
 
 
+def describe_strays(counts: Mapping[str, int], samples_since: Mapping[str, int]) -> list[str]:
+    """Classes count alike, so one slip of a label can take half of its true class's answers."""
+    if max(counts.values(), default=0) < STRAY_PATIENCE:
+        return []
+    return [
+        f'The class {name!r} has at most {STRAY_SAMPLES} samples, yet may take answers from the '
+        'others. Teach it more or, if it is a slip, correct the label or forget the class.'
+        for name, count in counts.items()
+        if 0 < count <= STRAY_SAMPLES and samples_since.get(name, 0) >= STRAY_PATIENCE
+    ]
+
+
 @lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
-    """Leave out case, accents, and the kind of gap between words."""
+    """Leave out case, accents, punctuation at the ends, and the kind of gap between words."""
     letters = unicodedata.normalize('NFKD', name).casefold()
+    letters = letters.lstrip(QUOTES).rstrip(QUOTES + STOPS) or letters
     first, rest = letters[:1], letters[1:].replace('_', ' ').replace('-', ' ')
     return first + ''.join(letter for letter in rest if not unicodedata.combining(letter))
 

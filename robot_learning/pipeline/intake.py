@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from robot_learning.answers.sample import Doubt, Sample
 from robot_learning.config import Config
@@ -28,6 +28,8 @@ class Intake:
         self._admitted: set[Labels] = set()
         # What a user should know about the labels of this run.
         self.remarks: list[str] = []
+        # For each class met in this run, how many samples had been learned by then.
+        self._met_at: dict[str, int] = {}
 
     def configure(self, config: Config) -> None:
         self._config, self._wants_targets = config, bool(config.targets)
@@ -122,8 +124,14 @@ class Intake:
             if len(self.remarks) < MOST_REMARKS and (twin := class_list.lookalike(name, classes)):
                 self._remark(class_list.describe_twins(name, twin))
             classes.append(name)
+            self._met_at[name] = self._trainer.samples
         self._admitted.add(tuple(labels))
         return ''
+
+    def strays(self, counts: Mapping[str, int]) -> list[str]:
+        """Name the classes of a label that were met a while ago, and hardly taught."""
+        since = {name: self._trainer.samples - then for name, then in self._met_at.items()}
+        return class_list.describe_strays(counts, since)[:MOST_REMARKS]
 
     def _remark(self, text: str) -> None:
         if text not in self.remarks:

@@ -148,6 +148,12 @@ def test_a_regressor_says_when_it_answers_far_out_and_can_be_bounded():
         ('grass', 'gras', True),
         ('caf\u00e9', 'cafe\u0301', True),
         ('wet grass', 'wet_grass', True),
+        ('tile', 'tile.', True),
+        ('ice', '**ice**', True),
+        ('ok', '"ok"!', True),
+        ('5', '.5', False),
+        ('x+', 'x-', False),
+        ('?', '!', False),
         ('left', 'lift', False),
         ('tile1', 'tile12', False),
         ('1000', '-1000', False),
@@ -164,6 +170,25 @@ def test_a_lookalike_label_is_named_with_its_twin_until_it_is_renamed():
     assert "'Béton' looks like the class 'béton'" in pipeline.data_troubles()[0]
     pipeline.rename('Béton', 'béton')
     assert (pipeline.data_troubles(), pipeline.class_counts()) == ([], {'béton': 2, 'tile': 1})
+
+
+def test_a_class_that_stays_at_one_sample_is_named_until_it_is_forgotten():
+    pipeline = pipeline_of(['bayes'])
+    rows = np.random.default_rng(0).normal(size=(120, 2))
+    teach(pipeline, rows[:70], ['tile'] * 60 + ['<b>tile</b>'] + ['tile'] * 9)
+    assert pipeline.data_troubles() == []
+    teach(pipeline, rows[70:], ['tile'] * 50)
+    (trouble,) = pipeline.data_troubles(recent=True)
+    assert "'<b>tile</b>' has at most 2 samples" in trouble
+    pipeline.forget('<b>tile</b>')
+    assert pipeline.data_troubles() == []
+
+
+def test_classes_that_are_all_small_are_no_strays():
+    pipeline = pipeline_of(['bayes'])
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    teach(pipeline, rows, [f'place{number // 2}' for number in range(60)])
+    assert pipeline.data_troubles() == []
 
 
 def test_classes_are_refused_before_the_model_outgrows_its_file(monkeypatch, tmp_path):
