@@ -12,7 +12,7 @@ from benchmarks.data import chosen_parts, print_table, shipped, terrain_bags
 from benchmarks.fleet_network import Network
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
-from robot_learning.sharing.member import Member
+from robot_learning.fleet.member import Member
 from robot_learning.stream.wiring import Role
 
 LOSS, SAMPLE_SECONDS = 0.05, 0.2

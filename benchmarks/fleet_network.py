@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from robot_learning.sharing.member import Member
+from robot_learning.fleet.member import Member
 
 SLICES_PER_TICK = 10
 

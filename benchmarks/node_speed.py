@@ -24,9 +24,9 @@ from benchmarks.node_rig import (
     print_rows,
     verdict,
 )
+from robot_learning.fleet.member import Member
 from robot_learning.nodes.learner.input_findings import UDP_PROFILE
 from robot_learning.pipeline import Pipeline
-from robot_learning.sharing.member import Member
 from robot_learning.simulation.robot import SimulatedRobot
 
 MODELS = ['bayes', 'logistic', 'gmm']

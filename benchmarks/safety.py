@@ -10,9 +10,9 @@ from benchmarks import protocols
 from benchmarks.data import print_table, shipped
 from benchmarks.protocols import Outcome, mean_recall, play
 from benchmarks.simulated import drive, pipeline_for
+from robot_learning.fleet.merging import merge
 from robot_learning.pipeline import Pipeline
 from robot_learning.simulation.robot import SimulatedRobot
-from robot_learning.upkeep.merging import merge
 
 Row = tuple[str, str]
 ROBOTS = 3

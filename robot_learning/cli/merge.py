@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from robot_learning.cli import common
 from robot_learning.errors import RobotLearningError
+from robot_learning.fleet.merging import merge
 from robot_learning.pipeline import Pipeline
 from robot_learning.text import printable
-from robot_learning.upkeep.merging import merge
 
 
 def add_arguments(parser: ArgumentParser) -> None:

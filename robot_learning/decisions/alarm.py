@@ -12,11 +12,11 @@ from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Doubt, Sample
 from robot_learning.decisions.base import AlarmDecision, Finding, Host, Severity
+from robot_learning.decisions.latch import AlarmState
 from robot_learning.decisions.novelty import NOVELTY, Novelty
+from robot_learning.decisions.ranking import quantile
 from robot_learning.models.base import Alarming, Model
-from robot_learning.monitoring.alarm import AlarmState
-from robot_learning.monitoring.causes import blame_inputs, leading_shares
-from robot_learning.monitoring.ranking import quantile
+from robot_learning.numerics.causes import blame_inputs, leading_shares
 from robot_learning.settings import Flag, Number
 from robot_learning.text import listed
 

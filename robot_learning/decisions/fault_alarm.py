@@ -12,16 +12,16 @@ from robot_learning.decisions.alarm import ALARM
 from robot_learning.decisions.base import AlarmDecision, Finding, Host, Severity
 from robot_learning.decisions.novelty import NOVELTY
 from robot_learning.models.base import Model
-from robot_learning.models.fault_detector import (
+from robot_learning.models.faults.detector import (
     FALSE_ALARM,
     LEAST_FRAMES,
     LEAST_ROWS,
     NORMAL_LABELS,
     FaultDetector,
 )
-from robot_learning.monitoring.fault_state import FaultState
-from robot_learning.numerics.faults.frames import Frame, Framer
-from robot_learning.numerics.faults.lessons import MOST_FAULTS
+from robot_learning.models.faults.frames import Frame, Framer
+from robot_learning.models.faults.lessons import MOST_FAULTS
+from robot_learning.models.faults.state import FaultState
 from robot_learning.settings import Flag, Number
 from robot_learning.text import listed
 

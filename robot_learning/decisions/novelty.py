@@ -7,8 +7,8 @@ from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Decision, Host
+from robot_learning.decisions.ranking import Ranking
 from robot_learning.models.base import Alarming, Model
-from robot_learning.monitoring.ranking import Ranking
 
 NOVELTY = Output('novelty', float, 'novelty')
 

@@ -9,16 +9,16 @@ import numpy as np
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import ClassDecision, Host
-from robot_learning.models.base import Model
-from robot_learning.monitoring.class_regions import (
+from robot_learning.decisions.class_regions import (
     STRETCHES,
     ClassRegions,
     Strangeness,
     held_out_distances,
     slots_by_class,
 )
-from robot_learning.monitoring.known import KnownClasses
-from robot_learning.monitoring.ranking import quantile
+from robot_learning.decisions.known import KnownClasses
+from robot_learning.decisions.ranking import quantile
+from robot_learning.models.base import Model
 from robot_learning.settings import Number
 
 UNKNOWN = 'unknown'

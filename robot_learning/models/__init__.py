@@ -1,11 +1,12 @@
 """The learners, one a file."""
 
-from robot_learning.models.auto import Auto
 from robot_learning.models.base import Model
 from robot_learning.models.bayes import Bayes
+from robot_learning.models.ensemble.auto import Auto
+from robot_learning.models.ensemble.gaussian_process import GaussianProcess
+from robot_learning.models.ensemble.trees import Trees
 from robot_learning.models.factorization_machine import FactorizationMachine
-from robot_learning.models.fault_detector import FaultDetector
-from robot_learning.models.gaussian_process import GaussianProcess
+from robot_learning.models.faults.detector import FaultDetector
 from robot_learning.models.gmm import Gmm
 from robot_learning.models.kmeans import Kmeans
 from robot_learning.models.linear import Linear
@@ -13,7 +14,6 @@ from robot_learning.models.logistic import Logistic
 from robot_learning.models.mlp import Mlp
 from robot_learning.models.ppca import Ppca
 from robot_learning.models.svm import Svm
-from robot_learning.models.trees import Trees
 
 MODELS: dict[str, type[Model]] = {
     'linear': Linear,

@@ -9,10 +9,10 @@ import numpy as np
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Entry
-from robot_learning.monitoring.alarm_scores import AlarmScores
-from robot_learning.monitoring.scores import ClassScores, ValueScores
 from robot_learning.offline.label_scores import Calibration, LabelCourse
 from robot_learning.pipeline.head import Head
+from robot_learning.scores.alarms import AlarmScores
+from robot_learning.scores.running import ClassScores, ValueScores
 
 
 class RunScores:

@@ -8,8 +8,7 @@ from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.pooled import Pooled
-from robot_learning.monitoring.drift import InputDrift
+from robot_learning.models.ensemble.pooled import Pooled
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, positions
@@ -21,6 +20,7 @@ from robot_learning.pipeline.step import Step
 from robot_learning.pipeline.tally import Tally
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving.state import Saved
+from robot_learning.scores.drift import InputDrift
 
 # Before this many samples, what seems wild is often only the robot getting under way.
 LEAST_FOR_WILD = 200

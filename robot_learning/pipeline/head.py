@@ -14,11 +14,11 @@ from robot_learning.decisions import DECISIONS
 from robot_learning.decisions.base import AlarmDecision, Decision, Finding, Severity
 from robot_learning.decisions.novelty import Novelty
 from robot_learning.models.base import Alarming, Model, Regressor
-from robot_learning.monitoring.monitor import Monitor
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.lesson import Labels, Origin
 from robot_learning.saving.state import Saved
+from robot_learning.scores.monitor import Monitor
 
 
 def _any_missing(targets: Sequence[Sequence[float]]) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.blas import idamax
 
 from robot_learning.answers.sample import Sample, Views
-from robot_learning.monitoring.causes import by_input
+from robot_learning.numerics.causes import by_input
 from robot_learning.numerics.extent import Extent
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.quarantine import WILD

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.sample import Sample
-from robot_learning.monitoring.drift import InputDrift
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.lesson import Labels
 from robot_learning.pipeline.oddities import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
 from robot_learning.pipeline.trainer import Trainer
+from robot_learning.scores.drift import InputDrift
 
 # From the middle of a target's taught range, in widths of it.
 FAR_ANSWER = 2.5

@@ -12,13 +12,13 @@ from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.monitoring.drift import InputDrift
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.intake import Intake
 from robot_learning.pipeline.oddities import Oddities, tamed
 from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
 from robot_learning.pipeline.trainer import Trainer
+from robot_learning.scores.drift import InputDrift
 from robot_learning.stream.clock import Break, RowClock
 
 # Features are products and powers of values, so they get more room than `LARGEST_VALUE`.

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from robot_learning.features.pca import Pca
 from robot_learning.models.base import Prediction
-from robot_learning.monitoring.causes import by_input
+from robot_learning.numerics.causes import by_input
 from robot_learning.pipeline.head import Head
 from robot_learning.report.trace import Trace, answer_of
 

@@ -1,1 +1,1 @@
-"""What is done to whole models: keeping them on disk, undoing and merging."""
+"""A running learner's model file, and undoing."""

@@ -9,9 +9,9 @@ from machine_support import COLUMNS, NOISE, Machine
 from benchmarks.simulated import drive, pipeline_for
 from robot_learning import Pipeline
 from robot_learning.errors import RobotLearningError
+from robot_learning.fleet.merging import merge
 from robot_learning.saving.state import clone
 from robot_learning.simulation.robot import SimulatedRobot
-from robot_learning.upkeep.merging import merge
 
 
 @pytest.fixture(scope='module')

@@ -8,8 +8,8 @@ from learning_support import accuracy, blobs, names, pipeline_of, teach
 
 from robot_learning import Pipeline
 from robot_learning.models import MODELS
-from robot_learning.numerics.experts import panel
-from robot_learning.numerics.experts.nearby import Recollection
+from robot_learning.models.ensemble import panel
+from robot_learning.models.ensemble.nearby import Recollection
 from robot_learning.saving.state import clone
 
 BUDGET = 0.05

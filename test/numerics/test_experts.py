@@ -5,14 +5,14 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from robot_learning.numerics.experts import pools
-from robot_learning.numerics.experts.growth import Growth
-from robot_learning.numerics.experts.lesson import FOLDS, Lesson
-from robot_learning.numerics.experts.nearby import WIDTH, Nearby
-from robot_learning.numerics.experts.sampling import inclusion
-from robot_learning.numerics.experts.solved import Ridge
-from robot_learning.numerics.experts.standard import Standard
-from robot_learning.numerics.experts.timeline import Timeline
+from robot_learning.models.ensemble import pools
+from robot_learning.models.ensemble.growth import Growth
+from robot_learning.models.ensemble.lesson import FOLDS, Lesson
+from robot_learning.models.ensemble.nearby import WIDTH, Nearby
+from robot_learning.models.ensemble.sampling import inclusion
+from robot_learning.models.ensemble.solved import Ridge
+from robot_learning.models.ensemble.standard import Standard
+from robot_learning.models.ensemble.timeline import Timeline
 
 
 def fitted(expert, lesson):

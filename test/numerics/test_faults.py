@@ -5,12 +5,12 @@ import pytest
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from robot_learning.numerics.faults.frames import PARTS, Frame, Framer, Pacing
-from robot_learning.numerics.faults.limits import running_average
-from robot_learning.numerics.faults.opening import Opening
-from robot_learning.numerics.faults.regimes import Regimes
-from robot_learning.numerics.faults.store import FrameStore, glitched, usual_range
-from robot_learning.numerics.faults.trees import boost
+from robot_learning.models.faults.frames import PARTS, Frame, Framer, Pacing
+from robot_learning.models.faults.limits import running_average
+from robot_learning.models.faults.opening import Opening
+from robot_learning.models.faults.regimes import Regimes
+from robot_learning.models.faults.store import FrameStore, glitched, usual_range
+from robot_learning.models.faults.trees import boost
 
 
 def finished(work):

@@ -5,8 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.simulated import COLUMNS, drive, pipeline_for
 from robot_learning import Pipeline, RobotLearningError
-from robot_learning.monitoring.alarm_scores import AlarmScores
-from robot_learning.monitoring.ranking import Ranking, quantile
+from robot_learning.decisions.ranking import Ranking, quantile
+from robot_learning.scores.alarms import AlarmScores
 from robot_learning.simulation.robot import SimulatedRobot
 
 pytestmark = pytest.mark.run_once

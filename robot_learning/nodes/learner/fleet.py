@@ -13,12 +13,12 @@ from std_msgs.msg import String, UInt8MultiArray
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Finding, Severity
 from robot_learning.errors import RobotLearningError
+from robot_learning.fleet.comparable import why_samples_differ
+from robot_learning.fleet.member import Member
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import Outlet
 from robot_learning.nodes.learner.raw_queue import NeverExecuted, Quality
 from robot_learning.nodes.learner.status import Status
-from robot_learning.pipeline.comparable import why_samples_differ
-from robot_learning.sharing.member import Member
 from robot_learning.text import listed, printable
 
 # Best effort never blocks a publisher, and the core asks again for what is lost.

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.pooled import Pooled
+from robot_learning.models.ensemble.pooled import Pooled
 from robot_learning.nodes.addresses import AddressWatch
 from robot_learning.nodes.learner.abilities import ABILITIES
 from robot_learning.nodes.learner.handover import Handover

@@ -10,11 +10,11 @@ from std_msgs.msg import String
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Severity
 from robot_learning.errors import RobotLearningError
-from robot_learning.monitoring.stale_label import StaleLabelWatch
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
 from robot_learning.nodes.learner.services import Services
 from robot_learning.nodes.learner.status import Status
+from robot_learning.scores.stale_label import StaleLabelWatch
 
 # An operator's label ends unless it is repeated within this time, so it dies with its sender.
 LEASE_SECONDS = 1.5

@@ -1,0 +1,112 @@
+"""What experts are fitted to."""
+
+import numpy as np
+
+from robot_learning.models.ensemble.sampling import spread_over
+from robot_learning.saving.state import Saved
+
+FOLDS = 4
+# More standard scores than this are kept to three digits, for the sake of the model file.
+MOST_PRECISE_VALUES = 800_000
+LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
+
+
+def stretches(groups: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Cut each group's rows, in their order, into `count` stretches of equal weight.
+
+    >>> stretches(np.array([0, 0, 1, 0, 0, 1]), np.ones(6), 2).tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    numbers = np.zeros(len(groups), dtype=np.int64)
+    for group in np.unique(groups):
+        mine = groups == group
+        middles = np.cumsum(weights[mine]) - weights[mine] / 2
+        numbers[mine] = np.minimum(count * middles / weights[mine].sum(), count - 1)
+    return numbers
+
+
+class Lesson(Saved):
+    """Standardised rows in order of time, cut into folds that are stretches of time.
+
+    `targets` has a column for each target, or for each class with a 1 in the true one.
+    `checked` lists the rows that experts answer without having seen their fold.
+    """
+
+    saved = (
+        *('brief_rows', 'targets', 'weights', 'classifies'),
+        *('folds', 'checked', 'relevance', 'effort', 'hurried'),
+    )
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        *,
+        classifies: bool,
+        budget: float,
+        hurried: bool = False,
+    ) -> None:
+        self.brief_rows, self.targets = rows, targets.astype(np.float32)
+        if rows.size > MOST_PRECISE_VALUES:
+            self.brief_rows = rows.astype(np.float16)
+        self.weights = weights / weights.mean()
+        self.classifies = classifies
+        # Scales each dimension of an expert's work, so that their product follows the budget.
+        self.effort = budget**0.5
+        # Whether samples come so fast that each answer has to be cheap.
+        self.hurried = hurried
+        self.folds = np.zeros(len(rows), dtype=np.int64)
+        self.checked = np.zeros(0, dtype=np.int64)
+        # How much each column counts in a distance. The mean is 1.
+        self.relevance = np.ones(rows.shape[1])
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        self._rows = self.brief_rows.astype(np.float32, copy=False)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._rows
+
+    @property
+    def fold_count(self) -> int:
+        """The number of folds to hold out in turn."""
+        return FOLDS if len(self.checked) else 0
+
+    @property
+    def effective_rows(self) -> float:
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
+    def most_relevant(self, count: int) -> np.ndarray:
+        """Return the numbers of up to `count` columns, in their order."""
+        return np.sort(np.argsort(-self.relevance, kind='stable')[:count])
+
+    def training_weights(self, folds: np.ndarray) -> np.ndarray:
+        """Return the rows' weights with each of the folds left out: shape (folds, rows)."""
+        return np.where((self.folds == folds[:, None]) & (self.fold_count > 0), 0.0, self.weights)
+
+    def hold_out(self) -> None:
+        """Cut the folds, and choose the rows to check: those whose class is in other folds too."""
+        if self.classifies:
+            groups = self.targets.argmax(axis=1)
+            folds = (stretches(groups, self.weights, FOLDS) + groups) % FOLDS
+        else:
+            # With two stretches to a fold, few checks lie wholly outside the taught range.
+            groups = np.zeros(len(self.rows), dtype=np.int64)
+            folds = stretches(groups, self.weights, 2 * FOLDS) % FOLDS
+        present = np.zeros((groups.max() + 1, FOLDS), dtype=bool)
+        present[groups, folds] = True
+        able = np.flatnonzero(present.sum(axis=1)[groups] > 1)
+        most = MOST_CHECKED_ROWS if self.classifies else MOST_CHECKED_ROWS // 3
+        if len(able) >= LEAST_CHECKED_ROWS:
+            self.folds = folds
+            self.checked = able[spread_over(np.sqrt(self.weights[able]), most)]
+
+    @property
+    def checked_weights(self) -> np.ndarray:
+        """Return weights that sum to 1 and undo the choice of heavy rows for checking."""
+        weights = self.weights[self.checked]
+        if len(self.checked) < 0.9 * len(self.rows):
+            weights = np.sqrt(weights)
+        return weights / weights.sum()

@@ -1,0 +1,123 @@
+"""Sort taught frames into normal ones, excused ones and those of each fault."""
+
+from collections.abc import Iterable
+
+from robot_learning.models.faults.frames import PARTS, Frame, Pacing
+from robot_learning.models.faults.store import FrameStore
+from robot_learning.saving.state import Saved
+
+NORMAL_VALUES, LEAST_NORMAL_FRAMES, MOST_NORMAL_FRAMES = 600_000, 512, 8192
+MOST_FAULTS = 16
+# A fault is marked late and fades slowly, so the frames around it are not taken for normal.
+SECONDS_BEFORE_FAULT, SECONDS_AFTER_FAULT = 2.0, 8.0
+# A refit is due when a store has grown by one of these shares: the first once the marked stretch
+# has ended, and the second while it lasts, after at least so many seconds.
+GROWTH_AT_END, GROWTH_MEANWHILE, SECONDS_MEANWHILE = 0.1, 0.5, 10.0
+
+
+class Lessons(Saved):
+    """Excused frames are normal ones that an operator has vouched for, against an alarm."""
+
+    saved = (
+        'width',
+        'normal',
+        'excused',
+        'bordering',
+        'faults',
+        'fresh_normal',
+        'fresh_excused',
+        'fresh_faults',
+        'normal_run',
+        'recovery',
+    )
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        capacity = max(NORMAL_VALUES // (PARTS * width), LEAST_NORMAL_FRAMES)
+        self.normal = FrameStore(width, min(capacity, MOST_NORMAL_FRAMES))
+        self.excused = self._small_store()
+        # Frames just before and after a fault. They show neither it nor what is normal.
+        self.bordering = self._small_store()
+        self.faults: dict[str, FrameStore] = {}
+        # How many normal frames have just been added in a row, and how many are yet to be skipped.
+        self.normal_run = self.recovery = 0
+        self.mark_fitted()
+
+    def _small_store(self) -> FrameStore:
+        return FrameStore(self.width, self.normal.capacity // 4)
+
+    def mark_fitted(self) -> None:
+        self.fresh_normal = self.fresh_excused = 0
+        self.fresh_faults: dict[str, int] = {}
+
+    @property
+    def fresh(self) -> bool:
+        return bool(self.fresh_normal or self.fresh_excused or self.fresh_faults)
+
+    def add_normal(self, frame: Frame) -> None:
+        if self.recovery:
+            self.recovery -= 1
+            self.bordering.add(frame)
+            return
+        self.normal.add(frame)
+        self.fresh_normal += 1
+        self.normal_run = self.normal_run + 1 if frame.age else 1
+
+    def add_excused(self, frames: Iterable[Frame]) -> None:
+        for frame in frames:
+            self.excused.add(frame)
+            self.fresh_excused += 1
+        self.normal_run = 0
+
+    def add_fault(self, name: str, frame: Frame, pacing: Pacing) -> None:
+        if before := min(self.normal_run, pacing.frames_in(SECONDS_BEFORE_FAULT)):
+            self.bordering.extend(self.normal.take_latest(before))
+        self.normal_run, self.recovery = 0, pacing.frames_in(SECONDS_AFTER_FAULT)
+        self._add_to_fault(name, [frame])
+
+    def _add_to_fault(self, name: str, frames: list[Frame]) -> None:
+        if name not in self.faults and len(self.faults) < MOST_FAULTS:
+            self.faults[name] = self._small_store()
+        if name in self.faults:
+            self.faults[name].extend(frames)
+            self.fresh_faults[name] = self.fresh_faults.get(name, 0) + len(frames)
+
+    def skip(self) -> None:
+        """A frame has passed that teaches nothing."""
+        self.normal_run, self.recovery = 0, max(self.recovery - 1, 0)
+
+    def outgrown(self, pacing: Pacing, *, ended: bool) -> bool:
+        """Whether enough has been added since the last fit to be worth another."""
+        least = 1 if ended else pacing.frames_in(SECONDS_MEANWHILE)
+        if self.fresh_excused >= least:
+            return True
+        growth = GROWTH_AT_END if ended else GROWTH_MEANWHILE
+        stores = [(self.faults[name], fresh) for name, fresh in self.fresh_faults.items()]
+        stores.append((self.normal, self.fresh_normal))
+        return any(fresh >= max(least, growth * store.size) for store, fresh in stores)
+
+    def forget_excused(self) -> None:
+        self.excused, self.fresh_excused = self._small_store(), 0
+
+    def forget_fault(self, name: str) -> None:
+        self.faults.pop(name, None)
+        self.fresh_faults.pop(name, None)
+
+    def rename_fault(self, name: str, new_name: str) -> None:
+        if name in self.faults:
+            frames = self.faults[name].frames()
+            self.forget_fault(name)
+            self._add_to_fault(new_name, frames)
+
+    def excuse_fault(self, name: str) -> None:
+        if name in self.faults:
+            self.add_excused(self.faults[name].frames())
+            self.forget_fault(name)
+
+    def merge(self, other: 'Lessons') -> None:
+        self.normal.extend(other.normal.frames())
+        self.fresh_normal += other.normal.size
+        self.add_excused(other.excused.frames())
+        self.bordering.extend(other.bordering.frames())
+        for name, store in other.faults.items():
+            self._add_to_fault(name, store.frames())

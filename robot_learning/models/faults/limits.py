@@ -1,0 +1,135 @@
+"""The signals that are watched, and their limits, set on frames that the model had not seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robot_learning.limits import LARGEST_VALUE
+from robot_learning.models.faults.description import Description
+from robot_learning.models.faults.frames import Pacing
+from robot_learning.models.faults.regimes import Regimes, Sliced
+from robot_learning.saving.state import Saved
+
+
+class Span(NamedTuple):
+    """A running average of every signal."""
+
+    seconds: float
+    # The deviations that one frame may add to it.
+    clip: float
+    # Whether it waits for the machine to settle after a start.
+    waits: bool
+    # Widens its limits. Single frames have longer tails than averages.
+    margin: float
+    # Its peak is that of the stretch at this quantile, so that one odd event does not set it.
+    quantile: float
+
+
+class Rule(NamedTuple):
+    """A limit is the largest of three multiples."""
+
+    of_peak: float
+    # Of the average's RMS.
+    of_noise: float
+    # Of the signal's own deviation, since a shift that is merely certain is not yet a fault.
+    of_deviation: float
+    least_deviation: float
+    # Whether a value below the usual one counts too.
+    two_sided: bool
+
+
+SPANS = (
+    Span(0.0, LARGEST_VALUE, False, 1.3, 0.985),
+    Span(0.4, 8.0, False, 1.0, 0.985),
+    Span(2.0, 4.0, True, 1.0, 0.95),
+    Span(8.0, 4.0, True, 1.0, 0.95),
+)
+RESIDUAL = Rule(2.5, 10.0, 2.0, 0.7, True)
+OWN_VALUE = Rule(2.0, 8.0, 1.5, 0.5, True)
+SCATTER = Rule(3.0, 13.0, 1.5, 0.6, False)
+DISTANCE = Rule(2.0, 8.0, 3.0, 0.05, False)
+SETTLING_SECONDS = 32.0
+PEAK_SECONDS = 16.0
+# Where held-out distances peak above this, the machine keeps finding new regimes. The limits of
+# single columns would not hold in the next one, and are widened by this power of the excess.
+STEADY_DISTANCE, VARIETY_POWER = 1.7, 0.6
+EXCUSED_MARGIN = 1.5
+
+
+def signals_of(values: np.ndarray, present: int, regimes: Regimes) -> np.ndarray:
+    """Return each column's residual, the frame's own values, the residuals' sizes, the distance."""
+    if values.ndim == 1:
+        residuals, distance = regimes.measure_one(values)
+        return np.concatenate((residuals, values[:present], np.abs(residuals), (distance,)))
+    residuals, distances = regimes.measure(values)
+    return np.hstack([residuals, values[:, :present], np.abs(residuals), distances])
+
+
+def running_average(series: np.ndarray, rate: float) -> np.ndarray:
+    """Return `average += rate * (row - average)` after each row, starting from zero.
+
+    >>> running_average(np.ones(3), 0.5).tolist()
+    [0.5, 0.75, 0.875]
+    """
+    # Each pass doubles the number of rows that have been summed.
+    averages, reach, kept = rate * series, 1, 1 - rate
+    while reach < len(series) and kept > 1e-9:
+        averages[reach:] += kept * averages[:-reach]
+        reach, kept = 2 * reach, kept * kept
+    return averages
+
+
+def stretch_peak(series: np.ndarray, pacing: Pacing, quantile: float) -> np.ndarray:
+    """Return a quantile of the greatest values of the stretches of a series."""
+    length = max(min(pacing.frames_in(PEAK_SECONDS), len(series) // 8), 1)
+    peaks = np.maximum.reduceat(series, np.arange(0, len(series), length))
+    return np.sort(peaks, axis=0)[int(quantile * len(peaks))]
+
+
+class Limits(Saved):
+    """`limits` and `clips` have a row for each span, and a column for each signal."""
+
+    saved = ('usual', 'two_sided', 'clips', 'limits', 'settling_frames')
+
+    def __init__(self, description: Description) -> None:
+        width, present = description.width, description.present
+        self._rules = np.repeat(
+            [RESIDUAL, OWN_VALUE, SCATTER, DISTANCE], [width, present, width, 1], axis=0
+        )
+        self.two_sided = self._rules[:, -1] > 0
+
+    def calibrate(
+        self, signals: np.ndarray, ages: np.ndarray, excused: np.ndarray, pacing: Pacing
+    ) -> Sliced[None]:
+        """Set the limits from held-out signals. No frame marked `excused` comes near them."""
+        of_peak, of_noise, of_deviation, least_deviation, _ = self._rules.T
+        self.usual = np.where(self.two_sided, 0.0, _trimmed(signals).mean(axis=0))
+        signals = signals - self.usual
+        deviation = np.maximum(_rms(_trimmed(signals)), least_deviation)
+        self.clips = np.outer([span.clip for span in SPANS], deviation)
+        self.settling_frames = min(pacing.frames_in(SETTLING_SECONDS), int(np.median(ages)))
+
+        limits, distance_peaks = [], []
+        for span, clip in zip(SPANS, self.clips):
+            yield
+            averages = running_average(signals.clip(-clip, clip), pacing.rate(span.seconds))
+            sizes = np.where(self.two_sided, np.abs(averages), averages)
+            judged = sizes[ages >= self.settling_frames] if span.waits else sizes
+            peak = stretch_peak(judged, pacing, span.quantile)
+            noise = _rms(judged) if span.seconds else deviation
+            limit = np.max([of_peak * peak, of_noise * noise, of_deviation * deviation], axis=0)
+            allowed = EXCUSED_MARGIN * sizes[excused].max(axis=0, initial=0.0)
+            limits.append(np.maximum(span.margin * limit, allowed))
+            distance_peaks.append(stretch_peak(judged[:, -1], pacing, 0.95))
+        self.limits = np.array(limits)
+        self.limits[:, :-1] *= max(distance_peaks[1] / STEADY_DISTANCE, 1.0) ** VARIETY_POWER
+
+
+def _rms(series: np.ndarray) -> np.ndarray:
+    return np.sqrt((series * series).mean(axis=0))
+
+
+def _trimmed(series: np.ndarray) -> np.ndarray:
+    """Clip the few greatest values, such as those at a change of regime."""
+    bound = np.quantile(np.abs(series), 0.995, axis=0)
+    return series.clip(-bound, bound)

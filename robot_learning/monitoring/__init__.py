@@ -1,1 +1,0 @@
-"""Watching a model at work: scores, novelty, alarms, drift and the unknown."""

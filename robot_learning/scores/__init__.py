@@ -1,0 +1,1 @@
+"""Scores of a model at work, and the drift in them."""
