@@ -7,10 +7,6 @@
       - 'imu/data.linear_acceleration'
       - 'joint_states.velocity'
       - 'joint_states.effort'
-    models: [fault_detector, gmm]
+    models: [fault_detector]
     fault_detector: {alarm_after: 300.0}
-    model_file: '~/.ros/robot_learning/{namespace}/{node}_faults.npz'
-    # The rest serves those who listen on ~/gmm/alarm. The fault detector needs no stage.
-    features: [window, scale]
-    window: {seconds: 0.5, every: 0.1, bands: 4}
-    gmm: {components: 8, alarm: true, alarm_after: 300.0}
+    model_file: '~/.ros/robot_learning/{namespace}/{node}_detector.npz'
