@@ -182,6 +182,43 @@ def test_merged_detectors_know_the_regimes_of_both():
         assert machine.alarms(60, regime)[-1] == alarmed
 
 
+def test_detectors_that_came_from_one_file_keep_the_teaching_of_both_and_count_it_once(armed):
+    first, second = copy.deepcopy(armed), copy.deepcopy(armed)
+    first.run(60, label='leak', pressure=-2)
+    second.run(60, label='rattle', shake=1)
+    second.run(60)
+    second.pipeline.accept()
+    second.run(100, regime=3)
+    for _ in range(2):
+        first.head.model.merge(second.head.model)
+        summary, lessons = first.head.summary(), first.head.model.lessons
+        assert summary['taught_faults'] == ['leak', 'rattle']
+        assert summary['normal_seconds'] == pytest.approx(armed.head.model.normal_seconds, abs=3)
+        assert lessons.normal.size <= armed.head.model.lessons.normal.size
+        assert lessons.excused.size == second.head.model.lessons.excused.size
+    first.pipeline.clear_stream()
+    assert not first.alarms(100, regime=3).any()
+
+
+def test_a_stretch_that_one_detector_knows_as_a_fault_is_not_normal_after_a_merge():
+    unmarked, marked = Machine(), Machine()
+    for machine, label in ((unmarked, None), (marked, 'leak')):
+        machine.run(400)
+        machine.run(100, label=label, pressure=-2)
+        machine.arm()
+    unmarked.head.model.merge(marked.head.model)
+    assert unmarked.head.model.lessons.normal.size == marked.head.model.lessons.normal.size
+    assert unmarked.run(10, pressure=-2)[-1].fault == 'leak'
+
+
+def test_detectors_that_contradict_each_other_are_not_merged(machine):
+    machine.run(20, label='leak', pressure=-2)
+    other = copy.deepcopy(machine)
+    other.pipeline.rename('leak', 'drip')
+    with pytest.raises(RobotLearningError, match="'leak' to one fault detector and 'drip'"):
+        machine.head.model.merge(other.head.model)
+
+
 def test_too_many_columns_are_refused():
     with pytest.raises(RobotLearningError, match='1,025 is over the limit'):
         Pipeline({'inputs': [f'x{n}' for n in range(1025)], 'models': ['fault_detector']})
@@ -196,6 +233,12 @@ def test_it_takes_one_column_or_very_many_and_constant_ones(width):
     rows[400:, 0] += 30
     alarms = [answers['fault_detector'].alarm for answers in pipeline.step_many(rows)]
     assert not any(alarms[:400]) and all(alarms[402:])
+
+
+@pytest.mark.parametrize('name', ['alarm', 'serial_alarm'])
+def test_in_the_shipped_configs_it_reads_the_input_columns_themselves(name):
+    pipeline = pipeline_for(name)
+    assert [head.model.inputs for head in pipeline.heads] == [pipeline.columns]
 
 
 @pytest.mark.run_once

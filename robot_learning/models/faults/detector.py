@@ -213,6 +213,7 @@ class FaultDetector(BlockModel):
         return True
 
     def merge(self, other: 'FaultDetector') -> None:
+        """Keep all the teaching of both. Frames that they have in common count once."""
         if not (self._has_enough() and other._has_enough()):
             raise RobotLearningError(f'A fault_detector needs {LEAST_ROWS} rows to be merged.')
         ours, theirs = self.pacing, other.pacing
@@ -220,9 +221,9 @@ class FaultDetector(BlockModel):
             raise RobotLearningError(
                 'These fault detectors were taught at different rates, or one for too short a time.'
             )
-        self.lessons.merge(other.lessons)
-        self.normal_rows += other.normal_rows
-        self.normal_seconds += other.normal_seconds
+        new_share = self.lessons.merge(other.lessons) / other.lessons.normal.size
+        self.normal_rows += round(new_share * other.normal_rows)
+        self.normal_seconds += new_share * other.normal_seconds
         self.fixed |= other.fixed
         self._refit()
         while self.go_on_fitting():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from robot_learning.errors import RobotLearningError
 from robot_learning.models.faults.frames import PARTS, Frame, Pacing
 from robot_learning.models.faults.store import FrameStore
 from robot_learning.saving.state import Saved
@@ -13,6 +14,9 @@ SECONDS_BEFORE_FAULT, SECONDS_AFTER_FAULT = 2.0, 8.0
 # A refit is due when a store has grown by one of these shares: the first once the marked stretch
 # has ended, and the second while it lasts, after at least so many seconds.
 GROWTH_AT_END, GROWTH_MEANWHILE, SECONDS_MEANWHILE = 0.1, 0.5, 10.0
+
+# Frames with the same age and values are one frame, which two detectors have both been taught.
+FrameKey = tuple[int, bytes]
 
 
 class Lessons(Saved):
@@ -114,10 +118,51 @@ class Lessons(Saved):
             self.add_excused(self.faults[name].frames())
             self.forget_fault(name)
 
-    def merge(self, other: 'Lessons') -> None:
-        self.normal.extend(other.normal.frames())
-        self.fresh_normal += other.normal.size
-        self.add_excused(other.excused.frames())
-        self.bordering.extend(other.bordering.frames())
+    def merge(self, other: 'Lessons') -> int:
+        """Add the frames that only `other` has, and return how many normal ones that is."""
+        self._check_agreement(other)
+        self.add_excused(_lacking(self.excused, other.excused))
+        self.bordering.extend(_lacking(self.bordering, other.bordering))
         for name, store in other.faults.items():
-            self._add_to_fault(name, store.frames())
+            self._add_to_fault(name, _lacking(self.faults.get(name, self._small_store()), store))
+        # What either has marked as a fault, the other may have taken for normal unasked.
+        faulty = {
+            _key(frame)
+            for store in (self.bordering, *self.faults.values())
+            for frame in store.frames()
+        }
+        new = [frame for frame in _lacking(self.normal, other.normal) if _key(frame) not in faulty]
+        own = self.normal.take_latest(self.normal.size)
+        self.normal.extend([frame for frame in own if _key(frame) not in faulty] + new)
+        self.fresh_normal += len(new)
+        return len(new)
+
+    def _check_agreement(self, other: 'Lessons') -> None:
+        if (count := len(self.faults.keys() | other.faults.keys())) > MOST_FAULTS:
+            raise RobotLearningError(
+                f'These fault detectors know {count} faults together, and one holds at most '
+                f'{MOST_FAULTS}. Forget or rename some before merging.'
+            )
+        ours, theirs = self._marks(), other._marks()
+        for key, marks in ours.items():
+            if key in theirs and not marks & theirs[key]:
+                raise RobotLearningError(
+                    f'The same stretch is {min(marks)!r} to one fault detector and '
+                    f'{min(theirs[key])!r} to the other. Rename or forget one before merging.'
+                )
+
+    def _marks(self) -> dict[FrameKey, set[str]]:
+        marks: dict[FrameKey, set[str]] = {}
+        for name, store in (('false_alarm', self.excused), *self.faults.items()):
+            for frame in store.frames():
+                marks.setdefault(_key(frame), set()).add(name)
+        return marks
+
+
+def _key(frame: Frame) -> FrameKey:
+    return frame.age, frame.parts.tobytes()
+
+
+def _lacking(ours: FrameStore, theirs: FrameStore) -> list[Frame]:
+    known = set(map(_key, ours.frames()))
+    return [frame for frame in theirs.frames() if _key(frame) not in known]
