@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from robot_learning.models.ensemble.lesson import FOLDS, stretches
+from robot_learning.models.ensemble.lesson import FOLDS
 from robot_learning.models.ensemble.sampling import spread_over
+from robot_learning.numerics.folds import time_folds
 
 MOST_WITNESSES = 200
 # The share of the witnesses that the old rows have to spoil.
@@ -31,7 +32,7 @@ def old_rows_mislead(rows: np.ndarray, groups: np.ndarray, old: np.ndarray) -> b
     retaught = np.isin(groups, groups[~old])
     rows, groups, new = rows[retaught], groups[retaught], np.flatnonzero(~old[retaught])
     folds = np.full(len(rows), -1)
-    folds[new] = stretches(groups[new], np.ones(len(new)), FOLDS)
+    folds[new] = time_folds(groups[new], FOLDS)
     witnesses = new[spread_over(np.ones(len(new)), MOST_WITNESSES)]
     distances = np.square(rows).sum(axis=1) - rows[witnesses] @ (2 * rows.T)
     # A row's neighbours in time would vouch for it.

@@ -3,26 +3,13 @@
 import numpy as np
 
 from robot_learning.models.ensemble.sampling import spread_over
+from robot_learning.numerics.folds import time_folds
 from robot_learning.saving.state import Saved
 
 FOLDS = 4
 # More standard scores than this are kept to three digits, for the sake of the model file.
 MOST_PRECISE_VALUES = 800_000
 LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
-
-
-def stretches(groups: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Cut each group's rows, in their order, into `count` stretches of equal weight.
-
-    >>> stretches(np.array([0, 0, 1, 0, 0, 1]), np.ones(6), 2).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    numbers = np.zeros(len(groups), dtype=np.int64)
-    for group in np.unique(groups):
-        mine = groups == group
-        middles = np.cumsum(weights[mine]) - weights[mine] / 2
-        numbers[mine] = np.minimum(count * middles / weights[mine].sum(), count - 1)
-    return numbers
 
 
 class Lesson(Saved):
@@ -90,11 +77,11 @@ class Lesson(Saved):
         """Cut the folds, and choose the rows to check: those whose class is in other folds too."""
         if self.classifies:
             groups = self.targets.argmax(axis=1)
-            folds = (stretches(groups, self.weights, FOLDS) + groups) % FOLDS
+            folds = time_folds(groups, FOLDS, weights=self.weights)
         else:
             # With two stretches to a fold, few checks lie wholly outside the taught range.
             groups = np.zeros(len(self.rows), dtype=np.int64)
-            folds = stretches(groups, self.weights, 2 * FOLDS) % FOLDS
+            folds = time_folds(groups, FOLDS, weights=self.weights, stretches=2)
         present = np.zeros((groups.max() + 1, FOLDS), dtype=bool)
         present[groups, folds] = True
         able = np.flatnonzero(present.sum(axis=1)[groups] > 1)
