@@ -2,6 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+
+class Doubt(IntEnum):
+    NONE = 0
+    # Over an alarm's threshold, but not yet for long enough.
+    SUSPECT = 1
+    ALARM = 2
 
 
 @dataclass(slots=True)
@@ -25,14 +34,19 @@ class Prediction:
     fault: str | None = None
     # The column that weighs most on `health`.
     suspect: str | None = None
+    # For the decisions alone: what a model holds against the sample, an alarm's doubt of it, and a
+    # regressor's errors once the truth is known.
+    evidence: Any = None
+    doubt: Doubt | None = None
+    errors: list[float] | None = None
 
     @classmethod
     def of_classes(cls, classes: Sequence[str], probabilities: list[float]) -> 'Prediction':
         return cls(classes, probabilities, classes[probabilities.index(max(probabilities))])
 
     @property
-    def confidence(self) -> float:
-        return max(self.values)
+    def confidence(self) -> float | None:
+        return max(self.values, default=None)
 
     def with_extras(self) -> tuple[list[str], list[float]]:
         """Return the names and values as they are published, with the extras that start with _."""

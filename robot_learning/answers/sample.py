@@ -1,23 +1,17 @@
-"""One output of the chain, on its way from prediction to learning."""
+"""Outputs of the chain, one or a block of them, on their way from prediction to learning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.block import Answers
+from robot_learning.answers.prediction import Doubt, Prediction
 
 # What each stage and model reads, by position in the chain. None while a stage is warming up.
 Views = list[np.ndarray | None]
-
-
-class Doubt(IntEnum):
-    NONE = 0
-    # Over an alarm's threshold, but not yet for long enough.
-    SUSPECT = 1
-    ALARM = 2
 
 
 @dataclass(slots=True)
@@ -46,3 +40,73 @@ class Sample:
     fault: bool | None = None
     # The value of `options.episode`, where the sample is an episode.
     episode: str = ''
+
+
+@dataclass(slots=True)
+class Samples:
+    """A block of samples: each field of `Sample` as a column. A field that is None is absent."""
+
+    # Which of the rows that were given completed each sample.
+    positions: np.ndarray
+    time: np.ndarray
+    start: np.ndarray
+    interval: np.ndarray
+    rows: np.ndarray
+    complete: np.ndarray
+    gate_open: np.ndarray
+    labels: list[tuple[str | None, ...]]
+    # Shape (n, target columns), with NaN for what is missing.
+    targets: np.ndarray
+    last_labels: list[tuple[str | None, ...]] | None = None
+    fault: list[bool | None] | None = None
+    episode: list[str] | None = None
+    # One for each model.
+    answers: list[Answers] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> 'Samples':
+        """Gather one or more samples that have as many targets each."""
+
+        def column(name: str) -> list[Any]:
+            return list(map(attrgetter(name), samples))
+
+        arrays = ('time', 'start', 'interval', 'row', 'complete', 'gate_open')
+        time, start, interval, rows, complete, gate_open = map(np.array, map(column, arrays))
+        return cls(
+            np.arange(len(samples)),
+            time,
+            start,
+            interval,
+            rows,
+            complete,
+            gate_open,
+            column('labels'),
+            np.array(column('targets'), dtype=float),
+            column('last_labels'),
+            column('fault'),
+            column('episode'),
+            list(map(Answers.of, zip(*column('predictions')))),
+        )
+
+    def sample(self, number: int) -> Sample:
+        """Return one of them, with its truths and as yet no predictions."""
+        labels = self.labels[number]
+        return Sample(
+            self.time.item(number),
+            self.start.item(number),
+            self.interval.item(number),
+            self.rows[number].copy(),
+            [],
+            [],
+            {},
+            self.complete.item(number),
+            self.gate_open.item(number),
+            labels=labels,
+            targets=self.targets[number].tolist(),
+            last_labels=self.last_labels[number] if self.last_labels else labels,
+            fault=self.fault[number] if self.fault else None,
+            episode=self.episode[number] if self.episode else '',
+        )

@@ -5,14 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import CONFIDENCE, LABEL, VALUES, Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.component import Forgetful
 from robot_learning.errors import RobotLearningError
 from robot_learning.numerics.losses import softmax
 from robot_learning.settings import Names, Text
-
-__all__ = ['Alarming', 'BlockModel', 'Classifier', 'Model', 'Prediction', 'Regressor']
 
 
 class Model(Forgetful):
@@ -145,7 +144,11 @@ class Model(Forgetful):
 
 
 class BlockModel(Model):
-    """A model that writes `learn_many` in place of `learn`."""
+    """A model that writes `learn_many` in place of `learn`, and may answer by the block."""
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        """Return what `predict` gives for each of (n, inputs) finite rows, changing nothing."""
+        return Answers.of(map(self.predict, rows))
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
         self.learn_many(x[None], [truth])
@@ -157,6 +160,121 @@ class BlockModel(Model):
     @property
     def longest_block(self) -> int:
         return 256
+
+
+class StreamModel(Model):
+    """A model that follows the stream, and so writes `follow` and `learn_at`.
+
+    It meets every sample at once and in order. No guard holds a sample back from it, and it is
+    never refitted from the pipeline's memory. `clear_stream` says that the stream starts over.
+    """
+
+    def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction | None:
+        """Answer for the next sample. Only what belongs to the stream may change."""
+        raise NotImplementedError
+
+    def learn_at(
+        self, time: float, x: np.ndarray, truth: Any, published: Prediction | None
+    ) -> None:
+        """Learn a complete sample that `follow` has answered."""
+        raise NotImplementedError
+
+
+class Refittable(Model):
+    """A model with its own way to learn again from the memory. Others get `setup` and `learn`."""
+
+    # Whether `relearn` wants the memory in the order of arrival, and not shuffled.
+    relearns_in_order: ClassVar[bool] = False
+
+    def restart(self) -> None:
+        """Get ready for `relearn`, because the inputs now mean something else."""
+        raise NotImplementedError
+
+    def recall(self, rows: np.ndarray) -> list[Any] | None:
+        """Return what a restarted copy should be told about these rows, in place of truths."""
+        return None
+
+    def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
+        """Learn shuffled rows from memory, each of which stands for `weights` samples."""
+        raise NotImplementedError
+
+    def settle(self) -> bool:
+        """Finish after `relearn`, a few milliseconds a call; return True when done."""
+        return True
+
+    @property
+    def descends(self) -> bool:
+        """Whether `relearn` takes small steps, so that a merge should go through it many times."""
+        return False
+
+    def spread_out(self) -> None:
+        """It has relearned several robots' samples, from a start that suited only one."""
+
+
+class Rescalable(Model):
+    """A model that follows a change of its inputs' scale exactly. Others are refitted."""
+
+    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        """Take `gain * x + offset` from now on, where it took x."""
+        raise NotImplementedError
+
+
+class Renamable(Model):
+    """A model that can rename a class. Others are taught again from the memory."""
+
+    def rename(self, old: str, new: str) -> bool:
+        """Give a class another name, or merge it into the class that has that name.
+
+        False means that it cannot this time, and has changed nothing.
+        """
+        raise NotImplementedError
+
+
+class Mergeable(Model):
+    """A model whose statistics add up. Others are merged by a refit from the memories."""
+
+    @property
+    def merges_exactly(self) -> bool:
+        """Whether `merge` serves under the present settings."""
+        return True
+
+    def merge(self, other: Any) -> None:
+        """Take in what a model with the same settings and inputs has learned."""
+        raise NotImplementedError
+
+
+class Background(Model):
+    """A model whose learning leaves work, which is done a slice for each sample."""
+
+    def advance(self) -> bool:
+        """Do a few milliseconds of it; return True if more remains.
+
+        After learning, this is called once for each sample until it returns False.
+        """
+        raise NotImplementedError
+
+
+class SlowlyRefitted(Background):
+    """A model that learns mostly in long refits. Those go on while learning is off."""
+
+    def wrap_up(self) -> None:
+        """Teaching has ended for now. Begin the work that uses all of it, for `advance` to do."""
+        raise NotImplementedError
+
+    def defer_refits(self, deferred: bool) -> None:
+        """While nobody wants its answers, it may skip whatever `wrap_up` will replace."""
+
+
+class Reporting(Model):
+    """A model that can tell about itself."""
+
+    def summary(self) -> dict[str, Any]:
+        """Return plain data, for `inspect`."""
+        return {}
+
+    def bytes_with_classes(self, count: int) -> int:
+        """Return roughly how large it would be with so many classes, if that can be large."""
+        return 0
 
 
 class Alarming(Model):
@@ -200,3 +318,12 @@ def from_scores(classes: Sequence[str], scores: list[float]) -> Prediction:
     """Answer with the logs of the classes' probabilities, which may all be off by one amount."""
     top = max(scores)
     return Prediction(classes, softmax(scores, top), classes[scores.index(top)])
+
+
+def answers_from_scores(classes: Sequence[str], scores: np.ndarray) -> Answers:
+    """The same for a block, of shape (n, classes)."""
+    # Classes run down the columns here, since NumPy is slow to reduce along short rows.
+    logs = np.ascontiguousarray(scores.T)
+    weights = np.exp(logs - np.maximum.reduce(logs))
+    labels = np.array(classes, dtype=object)[scores.argmax(axis=1)]
+    return Answers.of_values(classes, (weights / np.add.reduce(weights)).T, label=labels)

@@ -4,10 +4,13 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from robot_learning import limits
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
+from robot_learning.models.base import SlowlyRefitted
 from robot_learning.models.ensemble.pooled import Pooled
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain, build
@@ -103,6 +106,32 @@ class Assembly(Saved):
 
     def conclude(self, sample: Sample, *, shed: bool = False) -> None:
         self._step.conclude(sample, shed=shed)
+
+    def form_samples(
+        self, times: np.ndarray, rows: np.ndarray, gate_opened: np.ndarray | None = None
+    ) -> Samples | None:
+        """Run an unbroken block of rows through the front. None means that no sample came."""
+        samples = self._step.form_samples(times, rows, gate_opened)
+        if samples is not None:
+            samples.labels = [(None,) * len(self.classes)] * len(samples)
+            samples.targets = np.full((len(samples), len(self.target_columns)), np.nan)
+        return samples
+
+    def step_samples(self, samples: Samples) -> None:
+        """Answer and conclude each in turn, given their truths. This fills in `answers`."""
+        self._step.step_samples(samples)
+
+    def answer_sample(self, sample: Sample) -> None:
+        """Answer one of a block alone, because its truths come later."""
+        self._step.answer_sample(sample)
+
+    def want_answers(self, wanted: bool) -> None:
+        """While nobody scores them, answers may be None and refits wait. Then they catch up."""
+        for head in self.heads:
+            if isinstance(head.model, SlowlyRefitted):
+                head.model.defer_refits(not wanted)
+        if wanted:
+            self.finish()
 
     # Queries
 

@@ -4,7 +4,8 @@ import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 
-from robot_learning.answers.sample import Doubt, Sample
+from robot_learning.answers.prediction import Doubt
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.pipeline import class_list
 from robot_learning.pipeline.lesson import NO_NOTES, NO_ORIGIN, Labels, Lesson

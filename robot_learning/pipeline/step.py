@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dasum
 
-from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.config import Config
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.pipeline import arguments
@@ -49,6 +48,32 @@ class Step:
         None means that the row completes no sample. With a gate, `gate_opened` is the time since
         which it has been open. A row that is not `to_learn` changes nothing that is saved.
         """
+        sample = self.form(time, row, gate_opened, to_learn)
+        if sample is not None:
+            self.answer_sample(sample)
+        return sample
+
+    def form_samples(
+        self, times: np.ndarray, rows: np.ndarray, gate_opened: np.ndarray | None
+    ) -> Samples | None:
+        gates = [None] * len(times) if gate_opened is None else gate_opened.tolist()
+        formed = [self.form(*each, True) for each in zip(times.tolist(), rows, gates)]
+        if not any(formed):
+            return None
+        samples = Samples.of(list(filter(None, formed)))
+        samples.positions = np.flatnonzero([each is not None for each in formed])
+        return samples
+
+    def step_samples(self, samples: Samples) -> None:
+        each = list(map(samples.sample, range(len(samples))))
+        for sample in each:
+            self.answer_sample(sample)
+            self.conclude(sample)
+        samples.answers = Samples.of(each).answers
+
+    def form(
+        self, time: float, row: Any, gate_opened: float | None, to_learn: bool
+    ) -> Sample | None:
         size = math.hypot(*row) if type(row) is tuple else dasum(row)
         complete = size < LARGEST_VALUE
         if not complete and (row := self._repair(row)) is None:
@@ -73,16 +98,18 @@ class Step:
         interval = time - self.last_time if time > self.last_time else 0.0
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
-        predictions: list[Prediction | None] = []
-        views, tame_views = chain.views(x), None
-        sample = Sample(time, start, interval, x, views, predictions, {}, complete, gate_open)
-        if complete and trainer.far_check.is_far(x, views):
+        return Sample(time, start, interval, x, [], [], {}, complete, gate_open)
+
+    def answer_sample(self, sample: Sample) -> None:
+        trainer, x = self._trainer, sample.row
+        chain, tame_views = trainer.chain, None
+        sample.views = views = chain.views(x)
+        if sample.complete and trainer.far_check.is_far(x, views):
             sample.far = True
             if (tame := tamed(x, trainer.taught)) is not None:
                 tame_views = chain.views(tame)
         for head in trainer.heads:
-            predictions.append(head.predict(sample, tame_views))
-        return sample
+            sample.predictions.append(head.predict(sample, tame_views))
 
     def conclude(self, sample: Sample, shed: bool = False) -> None:
         """The second half: score and learn a sample whose labels and targets are filled in.
