@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 from robot_learning.settings import Configurable, Number
 
 
@@ -24,7 +24,7 @@ class Tunable(Configurable, Saved):
     """Something that is saved with its settings, of which the live ones can change."""
 
     @classmethod
-    def optional_fields(cls) -> set[str]:
+    def setting_names(cls) -> set[str]:
         return set(cls.declared())
 
     def retune(self, settings: Mapping[str, Any]) -> bool:
@@ -43,7 +43,8 @@ class Tunable(Configurable, Saved):
 class Component(Tunable):
     """A stage or model: its settings, the names of its input columns and its own random source."""
 
-    saved: tuple[str, ...] = ('inputs', 'random')
+    saved_fit = fields('inputs')
+    saved: Any = fields('random')
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         super().__init__(**settings)
@@ -73,7 +74,7 @@ class Forgetful(Component):
         low=0,
         live=True,
     )
-    saved: tuple[str, ...] = ('period',)
+    saved: Any = fields('period')
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         # Seconds between samples. The pipeline keeps this up to date.

@@ -13,12 +13,11 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
 from robot_learning.replacing import temporary_beside
+from robot_learning.saving.document import arrays_in, from_document, to_document
 from robot_learning.saving.migrations import FORMAT_VERSION, migrate
-from robot_learning.saving.state import REGISTERED, Saved, decode, encode
+from robot_learning.saving.state import GAPS, Saved
 
 READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
-# State in which NaN or infinity stands for a value that has not been seen.
-MAY_HAVE_GAPS = ('targets', 'low', 'high')
 Content = TypeVar('Content', bound=Saved)
 
 
@@ -30,13 +29,17 @@ class Snapshot(NamedTuple):
 
 
 def snapshot(content: Saved) -> Snapshot:
-    arrays: list[np.ndarray] = []
-    document = encode(content, arrays)
-    if _size(arrays) > limits.MODEL_FILE_BYTES:
+    model = Snapshot(*to_document(content))
+    if _size(model.arrays) > limits.MODEL_FILE_BYTES:
         # A refit holds a second copy of a model, which must not stand in the way of saving.
-        arrays.clear()
-        document = encode(content, arrays, lean=True)
-    return Snapshot(document, arrays)
+        del model
+        return Snapshot(*to_document(content, lean=True))
+    return model
+
+
+def restore(model: Snapshot, kind: type[Content]) -> Content:
+    """Return the model that a snapshot was taken of. The snapshot can be used again."""
+    return from_document(model.document, [array.copy(order='K') for array in model.arrays], kind)
 
 
 def _size(arrays: Iterable[np.ndarray]) -> int:
@@ -47,10 +50,17 @@ def write(model: Snapshot, path: Path) -> None:
     """Replace the file in one step, so that a power cut leaves the old model or the new one."""
     # Following a link keeps it a link.
     path = Path(os.path.realpath(path))
-    document = np.frombuffer(json.dumps(model.document).encode(), dtype=np.uint8)
-    entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION), 'document': document}
-    entries.update({str(number): array for number, array in enumerate(model.arrays)})
-    _require_finite(model.document, model.arrays, path)
+    document = json.loads(json.dumps(model.document))
+    entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION)}
+    for name, node in arrays_in(document):
+        entries[name] = array = model.arrays[node['array']]
+        node['array'] = name
+        # The last line of defence: whatever went wrong, the file on disk stays a good one.
+        if GAPS not in node and not np.isfinite(array).all():
+            raise RobotLearningError(
+                f'The model is not finite at {name}, so {path} is left as it was.'
+            )
+    entries['document'] = np.frombuffer(json.dumps(document).encode(), dtype=np.uint8)
     size = _size(entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
     try:
@@ -65,18 +75,6 @@ def write(model: Snapshot, path: Path) -> None:
         raise RobotLearningError(
             f'Cannot save the model to {path}: {error.strerror}. Any earlier file is unchanged.'
         ) from error
-
-
-def _require_finite(tree: Any, arrays: list[np.ndarray], path: Path) -> None:
-    """The last line of defence: whatever went wrong, the file on disk stays a good one."""
-    if isinstance(tree, dict) and tree.get('class', '').startswith(REGISTERED):
-        # What NaN means in a user's own type is not ours to know.
-        return
-    for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
-        if name == 'array' and not np.isfinite(arrays[child]).all():
-            raise RobotLearningError(f'The model is not finite, so {path} is left as it was.')
-        if isinstance(child, (dict, list)) and name not in MAY_HAVE_GAPS:
-            _require_finite(child, arrays, path)
 
 
 def sync_folder(folder: Path) -> None:
@@ -97,7 +95,7 @@ def version_of(path: Path) -> int | None:
 
 
 def read(path: Path, kind: type[Content], check: Callable[[Content], None]) -> Content:
-    """Open a model file. No pickle is read, and only classes derived from `Saved` are made."""
+    """Open a model file. No pickle is read, and only declared and registered classes are made."""
     try:
         file = path.open('rb')
     except OSError as error:
@@ -107,7 +105,7 @@ def read(path: Path, kind: type[Content], check: Callable[[Content], None]) -> C
             size = sum(entry.file_size for entry in archive.infolist())
             limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', '')
 
-            def entry(name: str | int) -> np.ndarray:
+            def entry(name: str) -> np.ndarray:
                 with archive.open(f'{name}.npy') as member:
                     array = np.lib.format.read_array(member, allow_pickle=False)
                     # The checksum is only compared at the end of the entry.
@@ -119,11 +117,10 @@ def read(path: Path, kind: type[Content], check: Callable[[Content], None]) -> C
                     f'It has format {version}, and this release reads up to {FORMAT_VERSION}. '
                     'Upgrade robot_learning.'
                 )
-            arrays = [entry(number) for number in range(len(archive.infolist()) - 2)]
             document = json.loads(entry('document').tobytes())
-        content = decode(*migrate(document, arrays, version))
-        if not isinstance(content, kind):
-            raise TypeError('it holds something else')
+            names = [name.removesuffix('.npy') for name in archive.namelist()]
+            arrays = {name: entry(name) for name in names if name != 'document'}
+        content = from_document(*migrate(document, arrays, version), kind)
         check(content)
         return content
     except RobotLearningError as error:
@@ -146,5 +143,5 @@ def _users_type_behind(error: Exception) -> str:
     for frame, _ in traceback.walk_tb(error.__traceback__):
         owner = frame.f_locals.get('self')
         if isinstance(owner, Saved) and not owner.built_in:
-            return owner.saved_name.removeprefix(REGISTERED)
+            return owner.saved_name
     return ''

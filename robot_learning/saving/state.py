@@ -1,7 +1,8 @@
-"""Turn learned objects into plain data and back, without pickle."""
+"""What each part of a model saves, and how its older states are brought up to date."""
 
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,18 +11,37 @@ from robot_learning.errors import RobotLearningError
 Thing = TypeVar('Thing')
 PLAIN = {int, float, str, bool, type(None)}
 REGISTERED = 'type:'
+# Declares a field whose arrays may hold NaN or infinity, as for a value that has not been seen.
+GAPS = 'gaps'
+# Users' stages and models, by their registered names.
+USERS_TYPES: dict[str, type['Saved']] = {}
+# TRANSITIONAL: what a field holds while its class still lists its state in a tuple.
+UNDECLARED = 'undeclared'
+
+
+def fields(*plain: str, **holding: Any) -> dict[str, Any]:
+    """Declare saved attributes: numbers, texts, arrays, generators, and containers of them.
+
+    One that holds parts, alone or in containers, names their class: `moments=Moments`. Where that
+    varies it gives each a type name, `network={'layers': Layers, 'factors': Factors}`, and where
+    it is defined later, `challenger=lambda: Refit`. `low=GAPS` allows NaN and infinity.
+    """
+    # A copy, because a user's type can take the place of a built-in one in a registry.
+    held = {name: dict(what) if isinstance(what, dict) else what for name, what in holding.items()}
+    return dict.fromkeys(plain) | held
 
 
 class Saved:
-    """State may be numbers, texts, arrays, generators, `Saved` objects, and containers of them.
+    """A part of a model file.
 
-    A built-in class lists its state in `saved`, which adds to that of its bases, and is part of
-    the model file format. A user's type saves every public attribute. Attributes that start with
-    `_` are never in a file.
+    A built-in class declares in `saved_fit` what it answers from, and in `saved` the rest of its
+    state. Both add to those of its bases. A user's type saves every public attribute. Attributes
+    that start with `_` are never in a file.
     """
 
-    saved: tuple[str, ...] = ()
-    # Those of them that hold work in progress, which can be None and be started again.
+    saved: Any = ()
+    saved_fit: ClassVar[dict[str, Any]]
+    # The fields that hold work in progress, which can be None and be started again.
     disposable: tuple[str, ...] = ()
     classes_by_name: ClassVar[dict[str, type['Saved']]] = {}
     saved_name: ClassVar[str]
@@ -30,19 +50,29 @@ class Saved:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.built_in = cls.__module__.startswith('robot_learning.')
-        # Built-in classes go by their bare name, so that they can move between files.
-        cls.save_as(cls.__name__ if cls.built_in else f'{cls.__module__}.{cls.__qualname__}')
+        cls.saved_name = cls.__name__ if cls.built_in else ''
+        if cls.built_in:
+            Saved.classes_by_name[cls.__name__] = cls
+            Saved.classes_by_name[vars(cls).get('formerly', cls.__name__)] = cls
 
     @classmethod
     def save_as(cls, name: str) -> None:
-        """Write this class under a new name. Its earlier ones still load."""
-        cls.saved_name = name
-        Saved.classes_by_name[name] = cls
+        """Give a user's type the name that it has in files."""
+        cls.saved_name = name.removeprefix(REGISTERED)
+        USERS_TYPES[cls.saved_name] = cls
+
+    @classmethod
+    def setting_names(cls) -> set[str]:
+        """Return the attributes that are settings. A file may lack one, since it has a default."""
+        return set()
 
     @classmethod
     def optional_fields(cls) -> set[str]:
-        """Return the saved attributes that a file may lack, because they have a default."""
         return set()
+
+    def sections(self) -> dict[str, Any]:
+        """Return the parts that a file of this object has at its top, in dicts by name."""
+        return {}
 
     def left_out(self, *, lean: bool) -> tuple[str, ...]:
         """Return the attributes to save as None."""
@@ -63,91 +93,185 @@ class Saved:
         self.reset_caches()
 
 
-@cache
-def fields_of(kind: Any) -> frozenset[str]:
-    """Return what a built-in class saves, besides its settings."""
-    return frozenset(name for base in kind.__mro__ for name in vars(base).get('saved', ()))
+class Record(dict[str, Any]):
+    """A part as a file has it: its fields by name, in which other parts are records too.
+
+    Version 0 is a part's state in format 2.
+    """
+
+    def __init__(self, state: Mapping[str, Any], *, type: str = '', version: int = 0) -> None:
+        super().__init__(state)
+        self.type, self.version = type, version
+        self.users = False
+        self.class_name = ''
+
+
+Migration = Callable[[Record], None]
+_MIGRATIONS: dict[type, dict[int, Migration]] = {}
+
+
+def migration(kind: type[Saved], *, to: int) -> Callable[[Migration], Migration]:
+    """Mark a function that changes a record in place, bringing it to a class's version `to`.
+
+    It runs for subclasses too, ahead of their own. The parts within are migrated after it.
+    """
+
+    def mark(function: Migration) -> Migration:
+        _MIGRATIONS.setdefault(kind, {})[to] = function
+        schema_of.cache_clear()
+        return function
+
+    return mark
+
+
+class Schema(NamedTuple):
+    """All that a class and its bases declare."""
+
+    holds: dict[str, Any]
+    fitted: frozenset[str]
+    settings: frozenset[str]
+    migrations: list[tuple[int, Migration]]
+    version: int
+    optional: frozenset[str]
 
 
 @cache
-def _allowed_fields(kind: Any) -> frozenset[str]:
-    return fields_of(kind) | kind.optional_fields()
+def schema_of(kind: Any) -> Schema:
+    holds: dict[str, Any] = {}
+    fitted: set[str] = set()
+    migrations: list[tuple[int, Migration]] = []
+    for base in reversed(kind.__mro__):
+        if vars(base).get('built_in'):
+            state, fit = vars(base).get('saved', {}), vars(base).get('saved_fit', {})
+            if isinstance(state, tuple):
+                state = dict.fromkeys(state, UNDECLARED)
+            for name, what in (state | fit).items():
+                holds[name] = what() if callable(what) and not isinstance(what, type) else what
+            fitted = (fitted - state.keys()) | fit.keys()
+            migrations += _MIGRATIONS.get(base, {}).items()
+    migrations.sort(key=lambda step: step[0])
+    version = migrations[-1][0] if migrations else 0
+    optional = frozenset(kind.optional_fields() - holds.keys())
+    settings = frozenset(kind.setting_names())
+    return Schema(holds, frozenset(fitted), settings, migrations, version, optional)
 
 
 def _check_fields(kind: Any, state: dict[str, Any]) -> None:
     if not kind.built_in:
         return
-    if lacking := fields_of(kind) - state.keys():
-        raise TypeError(f'{kind.saved_name} lacks {", ".join(sorted(lacking))}')
-    if extra := state.keys() - _allowed_fields(kind):
-        raise TypeError(f'{kind.saved_name} does not declare {", ".join(sorted(extra))}')
+    schema = schema_of(kind)
+    if lacking := schema.holds.keys() - state.keys():
+        raise TypeError(f'{kind.__name__} lacks {", ".join(sorted(lacking))}')
+    if extra := state.keys() - schema.holds.keys() - schema.settings - schema.optional:
+        raise TypeError(f'{kind.__name__} does not declare {", ".join(sorted(extra))}')
 
 
-def encode(thing: Any, arrays: list[np.ndarray], lean: bool = False) -> Any:
-    """Return a JSON-ready tree, appending a copy of each array to `arrays`.
-
-    A `lean` tree leaves out work in progress.
-    """
-    if isinstance(thing, np.generic):
-        return thing.item()
-    if thing is None or isinstance(thing, (bool, int, float, str)):
-        return thing
-    if isinstance(thing, np.ndarray):
-        arrays.append(thing.copy(order='K'))
-        return {'array': len(arrays) - 1}
-    if isinstance(thing, list):
-        if set(map(type, thing)) <= PLAIN:
-            return thing.copy()
-        return [encode(item, arrays, lean) for item in thing]
-    if isinstance(thing, tuple):
-        return {'tuple': encode(list(thing), arrays, lean)}
-    if isinstance(thing, dict):
-        return {'dict': [[encode(part, arrays, lean) for part in pair] for pair in thing.items()]}
-    if isinstance(thing, np.random.Generator):
-        return {'random': thing.bit_generator.state}
-    if isinstance(thing, Saved):
-        thing.before_saving()
-        public = {name: value for name, value in vars(thing).items() if name[0] != '_'}
-        _check_fields(type(thing), public)
-        if thing.built_in:
-            public.update(dict.fromkeys(thing.left_out(lean=lean)))
-        state = {name: encode(value, arrays, lean) for name, value in public.items()}
-        return {'class': thing.saved_name, 'state': state}
-    raise RobotLearningError(
-        f'A {type(thing).__name__} cannot be saved. Start its name with an underscore.'
-    )
+def state_of(part: Saved, *, lean: bool = False) -> dict[str, Any]:
+    """Return the attributes to save. A `lean` state leaves out work in progress."""
+    part.before_saving()
+    state = {name: value for name, value in vars(part).items() if name[0] != '_'}
+    _check_fields(type(part), state)
+    if part.built_in:
+        state.update(dict.fromkeys(part.left_out(lean=lean)))
+    return state
 
 
-def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
-    """Rebuild what `encode` took apart. Only `Saved` classes that are already imported appear."""
-    if isinstance(tree, list):
-        return [item if type(item) in PLAIN else decode(item, arrays) for item in tree]
-    if not isinstance(tree, dict):
-        return tree
-    if 'array' in tree:
-        return arrays[tree['array']]
-    if 'tuple' in tree:
-        return tuple(decode(tree['tuple'], arrays))
-    if 'dict' in tree:
-        return dict(decode(tree['dict'], arrays))
-    if 'random' in tree:
-        random = np.random.default_rng(0)
-        random.bit_generator.state = tree['random']
-        return random
-    if tree['class'] not in Saved.classes_by_name:
-        name = tree['class'].removeprefix(REGISTERED)
-        raise RobotLearningError(f'It needs the type {name!r}. Install or register that type.')
-    kind = Saved.classes_by_name[tree['class']]
-    _check_fields(kind, tree['state'])
-    thing = object.__new__(kind)
-    for name, value in tree['state'].items():
-        vars(thing)[name] = decode(value, arrays)
-    thing.reset_caches()
-    thing.clear_stream()
-    return thing
+def _part_from(kind: type[Saved], state: dict[str, Any]) -> Saved:
+    part = object.__new__(kind)
+    vars(part).update(state)
+    part.reset_caches()
+    part.clear_stream()
+    return part
+
+
+def build(value: Any, holds: Any) -> Any:
+    """Turn the records in a value into parts of the declared class, migrating them on the way."""
+    if isinstance(value, Record):
+        kind = _class_of(value, holds)
+        schema = schema_of(kind)
+        if value.version > schema.version:
+            raise RobotLearningError('A later release saved it. Upgrade robot_learning.')
+        for version, migrate in schema.migrations:
+            if version > value.version:
+                migrate(value)
+        _check_fields(kind, value)
+        other = UNDECLARED if schema.optional else None
+        state = {name: build(each, schema.holds.get(name, other)) for name, each in value.items()}
+        return _part_from(kind, state)
+    if isinstance(value, list):
+        return [item if type(item) in PLAIN else build(item, holds) for item in value]
+    if isinstance(value, tuple):
+        return tuple(build(list(value), holds))
+    if isinstance(value, dict):
+        return {key: build(item, holds) for key, item in value.items()}
+    return value
+
+
+def _class_of(record: Record, holds: Any) -> type[Saved]:
+    if isinstance(holds, type):
+        return holds
+    if holds == UNDECLARED and not record.users:
+        return Saved.classes_by_name[record.class_name]
+    if not (record.users or isinstance(holds, dict)):
+        raise TypeError('it has a part where a plain value belongs')
+    kinds = USERS_TYPES if record.users else holds
+    if record.type not in kinds:
+        raise RobotLearningError(
+            f'It needs the type {record.type!r}. Install or register that type.'
+        )
+    return kinds[record.type]
 
 
 def clone(thing: Thing) -> Thing:
     """Return an independent copy, as a save and a load would give."""
-    arrays: list[np.ndarray] = []
-    return decode(encode(thing, arrays), arrays)
+    return _copy(thing)
+
+
+def _copy(thing: Any) -> Any:
+    if type(thing) in PLAIN:
+        return thing
+    if isinstance(thing, np.ndarray):
+        return thing.copy(order='K')
+    if isinstance(thing, np.generic):
+        return thing.item()
+    if isinstance(thing, list):
+        return [item if type(item) in PLAIN else _copy(item) for item in thing]
+    if isinstance(thing, tuple):
+        return tuple(map(_copy, thing))
+    if isinstance(thing, dict):
+        return {key: _copy(item) for key, item in thing.items()}
+    if isinstance(thing, np.random.Generator):
+        return generator_at(thing.bit_generator.state)
+    if isinstance(thing, Saved):
+        return _part_from(type(thing), _copy(state_of(thing)))
+    if isinstance(thing, (int, float, str)):
+        return thing
+    raise cannot_save(thing)
+
+
+def generator_at(state: Any) -> np.random.Generator:
+    random = np.random.default_rng(0)
+    random.bit_generator.state = state
+    return random
+
+
+def cannot_save(thing: Any) -> RobotLearningError:
+    return RobotLearningError(
+        f'A {type(thing).__name__} cannot be saved. Start its name with an underscore.'
+    )
+
+
+def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
+    """TRANSITIONAL: compare `model_file.snapshot(thing)` instead."""
+    from robot_learning.saving.document import to_document
+
+    document, copies = to_document(thing)
+    arrays += copies
+    return document
+
+
+def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
+    """TRANSITIONAL: use `model_file.restore`."""
+    from robot_learning.saving.document import from_document
+
+    return from_document(tree, arrays, Saved.classes_by_name['Pipeline'])

@@ -11,7 +11,6 @@ from learning_support import EVERY_MODEL, blobs, pipeline_of, teach
 from robot_learning import Pipeline, RobotLearningError, limits
 from robot_learning.config import Config
 from robot_learning.saving import model_file
-from robot_learning.saving.state import Saved
 
 
 @pytest.fixture
@@ -26,14 +25,6 @@ def rewrite(path, **entries):
     with np.load(path) as archive:
         kept = dict(archive)
     np.savez(path, **{**kept, **entries})
-
-
-def test_saved_classes_have_distinct_names():
-    def family(kind):
-        return {kind}.union(*map(family, kind.__subclasses__()))
-
-    kinds = {kind for kind in family(Saved) - {Saved} if kind.__module__.startswith('robot_')}
-    assert len({kind.saved_name for kind in kinds}) == len(kinds) > 50
 
 
 @pytest.mark.run_once

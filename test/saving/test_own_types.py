@@ -5,16 +5,16 @@ import pytest
 
 from robot_learning import Classifier, Number, Pipeline, Prediction, RobotLearningError, register
 from robot_learning.models import MODELS
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import USERS_TYPES
 
 SETTINGS = {'inputs': ['force'], 'label': 'contact'}
 
 
 @pytest.fixture(autouse=True)
 def _own_registry():
-    before = dict(MODELS), dict(Saved.classes_by_name)
+    before = dict(MODELS), dict(USERS_TYPES)
     yield
-    for registry, kept in zip((MODELS, Saved.classes_by_name), before):
+    for registry, kept in zip((MODELS, USERS_TYPES), before):
         registry.clear()
         registry.update(kept)
 
@@ -51,7 +51,7 @@ def saved_with(name, path):
 
 def test_a_type_can_move_to_another_module(tmp_path):
     path = saved_with('last_label', tmp_path / 'model.npz')
-    del MODELS['last_label'], Saved.classes_by_name['type:last_label']
+    del MODELS['last_label'], USERS_TYPES['last_label']
     with pytest.raises(RobotLearningError, match="needs the type 'last_label'"):
         Pipeline.load(path)
     register('last_label', last_label_type('second_home'))

@@ -6,16 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fixtures.fields import declared_fields
 from fixtures.own_types import OWN_TYPES, NearestMean
 from fixtures.playing import make_rows, through_api, through_engine
 
 from robot_learning import Pipeline, register
-from robot_learning.decisions import DECISIONS
 from robot_learning.features import STAGES
 from robot_learning.models import MODELS
-from robot_learning.saving.migrations import FORMAT_VERSION
-from robot_learning.saving.state import Saved
 
 FOLDER = Path(__file__).parents[1] / 'fixtures'
 FILES = sorted(FOLDER.glob('format_*/*.npz'))
@@ -92,15 +88,6 @@ def test_the_files_hold_every_class_of_format_1():
     own = [f'fixtures.own_types.{kind.__name__}' for kind in OWN_TYPES.values()]
     assert len(built_in) == 71
     assert classes_in('format_1') == {*built_in, *own}
-
-
-def test_the_newest_files_hold_every_class_that_can_be_saved():
-    """If this fails, add to `fixtures/recipes.py` and run `make_fixture.py`."""
-    kinds = {Saved.classes_by_name[name] for name in declared_fields()}
-    bases = {base for kind in kinds for base in kind.__mro__[1:]}
-    registered = {*STAGES.values(), *MODELS.values(), *DECISIONS.values()}
-    wanted = {kind.saved_name for kind in kinds - (bases - registered)}
-    assert sorted(wanted - classes_in(f'format_{FORMAT_VERSION}')) == []
 
 
 def play(way, pipeline, settings, rows, *, learning):

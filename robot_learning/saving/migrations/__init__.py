@@ -1,19 +1,23 @@
-"""Pure functions from each released format to the next. They know no class of the present code."""
+"""Pure functions that bring a released format to the present one. They know no class.
 
-from collections.abc import Callable
+From format 3 on, each part has a version and migrations of its own.
+"""
+
 from typing import Any
 
 import numpy as np
 
 from robot_learning.saving.migrations.format_1 import to_format_2
+from robot_learning.saving.migrations.format_2 import to_format_3
 
-# Takes a document and its arrays, and returns new ones, leaving those it was given unchanged.
-Migration = Callable[[Any, list[np.ndarray]], tuple[Any, list[np.ndarray]]]
-MIGRATIONS: dict[int, Migration] = {1: to_format_2}
-FORMAT_VERSION = max(MIGRATIONS) + 1
+FORMAT_VERSION = 3
 
 
-def migrate(document: Any, arrays: list[np.ndarray], version: int) -> tuple[Any, list[np.ndarray]]:
-    for step in range(version, FORMAT_VERSION):
-        document, arrays = MIGRATIONS[step](document, arrays)
-    return document, arrays
+def migrate(document: Any, arrays: dict[str, np.ndarray], version: int) -> tuple[Any, Any]:
+    """Return a document of the present format, and the arrays by what it calls them."""
+    if version == FORMAT_VERSION:
+        return document, arrays
+    numbered = [arrays[str(number)] for number in range(sum(map(str.isdigit, arrays)))]
+    if version == 1:
+        document, numbered = to_format_2(document, numbered)
+    return to_format_3(document), numbered
