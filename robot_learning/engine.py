@@ -10,6 +10,7 @@ from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.tally import Tally
+from robot_learning.stream.blocks import Block, Connection
 from robot_learning.stream.clock import Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
@@ -77,6 +78,7 @@ class Engine:
         self.has_time, self._check_rows = True, ROWS_BETWEEN_CHECKS
         self._checked_at = -math.inf
         self._flowing: Pipeline | None = None
+        self._pushes: dict[Connection, Push] = {}
         self._clear()
 
     @property
@@ -126,6 +128,19 @@ class Engine:
         if role is Role.EPISODE and self.episodes:
             return self.episodes.mark
         return self.sides.connect_gate() if role is Role.GATE else self.sides.connect_truth()
+
+    def take(self, block: Block) -> None:
+        """Do all that pushing the block's messages one by one would do."""
+        for warning in block.warnings:
+            self.warn(warning)
+        self.tally.skipped.update(block.skipped)
+        if not block.timed:
+            self.untimed()
+        for connection in block.messages:
+            if connection not in self._pushes:
+                self._pushes[connection] = self.connect(*connection)
+        for connection, pushed in block.singly():
+            self._pushes[connection](*pushed)
 
     def prepare(self) -> Pipeline:
         """Make or check the pipeline, once every input is connected."""

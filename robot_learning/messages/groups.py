@@ -1,6 +1,7 @@
 """Selectors whose values travel together, and keep their columns from message to message."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from robot_learning import limits
 from robot_learning.errors import suggest
@@ -14,6 +15,12 @@ from robot_learning.messages.turns import Sighting
 from robot_learning.stream.wiring import Push, Role, Sink, Wiring
 
 _REMEMBERED_NAMES = 1000
+
+
+class Delivery(NamedTuple):
+    read: Reader
+    push: Push
+    places: list[Location]
 
 
 class SelectorGroup:
@@ -37,7 +44,7 @@ class SelectorGroup:
         self._names_seen: dict[str, None] = {}
         self._told: set[str] = set()
 
-    def delivery(self, schema: Schema, layout: Layout) -> tuple[Reader, Push] | None:
+    def delivery(self, schema: Schema, layout: Layout) -> Delivery | None:
         """Return how to read and push messages of this layout, or None if they hold nothing."""
         picks = [self._pick(selector, schema, layout) for selector in self.selectors]
         self.sightings = [sighting for pick in picks for sighting in pick.sightings]
@@ -53,8 +60,8 @@ class SelectorGroup:
         if all(place is Gap.ABSENT for place in places):
             return None
         if self.role.is_text:
-            return label_reader(layout, places[0]), self.push
-        return number_reader(layout, places), self.push
+            return Delivery(label_reader(layout, places[0]), self.push, places)
+        return Delivery(number_reader(layout, places), self.push, places)
 
     def problems(self) -> list[str]:
         """Explain each selector that the messages so far have left without some value."""

@@ -4,9 +4,11 @@ Offsets depend only on the lengths of strings and sequences. So one walk serves 
 message with the same length words, which a single `struct` call can check.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from struct import Struct, calcsize
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.messages.schema import NUMBER_CODES, SEQUENCE, Field, Schema
@@ -41,6 +43,10 @@ class Numbers(NamedTuple):
 def source_name(text: str) -> str:
     """ROS 1 wrote frames with and without a leading slash."""
     return text.strip().lstrip('/')
+
+
+def _bytes_of(slots: Iterable[Slot]) -> list[int]:
+    return [at + byte for at, code in slots for byte in range(calcsize('<' + code))]
 
 
 class Layout:
@@ -92,6 +98,21 @@ class Layout:
         """Return a function that gives equal results for messages that share this layout."""
         # The empty slot at the end makes a message that is cut short fail here, not in a reader.
         return self.unpacker([*sorted(self._guarded), Slot(self._position, '0s')])
+
+    def count_alike(self, messages: np.ndarray) -> int:
+        """Count the leading rows of bytes that have the layout of the first, which is this one."""
+        guarded = messages[:, _bytes_of(self._guarded)]
+        return int(np.append((guarded == guarded[0]).all(axis=1), False).argmin())
+
+    def gather(self, messages: np.ndarray, slots: Sequence[Slot]) -> np.ndarray:
+        """Return the numbers at some slots, (n, slots), from rows of bytes with this layout."""
+        numbers = np.empty((len(messages), len(slots)))
+        for code in {slot.code for slot in slots}:
+            columns = [i for i, slot in enumerate(slots) if slot.code == code]
+            taken = messages.take(_bytes_of(slots[i] for i in columns), axis=1)
+            with np.errstate(invalid='ignore'):  # A signalling NaN is missing, like any other.
+                numbers[:, columns] = taken.view(self.byte_order + code)
+        return numbers
 
     def unpacker(self, slots: Iterable[Slot]) -> Callable[[bytes], tuple[Any, ...]]:
         """Return a function that reads slots, given in rising order, in one call."""

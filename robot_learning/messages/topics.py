@@ -7,13 +7,13 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from robot_learning.messages.checks import check
-from robot_learning.messages.groups import SelectorGroup
+from robot_learning.messages.groups import Delivery, SelectorGroup
 from robot_learning.messages.layout import CorruptMessageError, Layout
 from robot_learning.messages.readers import Reader
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Schema
 from robot_learning.messages.selectors import parse
 from robot_learning.messages.turns import Sighting, TurnWatch
-from robot_learning.stream.wiring import Push, Role, Sink, Wiring
+from robot_learning.stream.wiring import Role, Sink, Wiring
 
 Handler = Callable[[bytes, float], None]
 
@@ -21,22 +21,29 @@ CORRUPT = 'corrupt message'
 _CACHED_PLANS = 32
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """How to read the messages for which `guard` gives `expected`."""
 
     guard: Reader
     expected: Any
-    stamp: Reader | None
-    deliveries: list[tuple[Reader, Push]]
+    read_stamp: Reader | None
+    deliveries: list[Delivery]
+    layout: Layout
     frame: str
     sightings: list[Sighting]
+
+    def fits(self, raw: bytes) -> bool:
+        try:
+            return bool(self.guard(raw) == self.expected)
+        except struct.error:
+            return False
 
 
 class TopicRouter:
     """Knows which topics the wiring needs, and makes a handler for each."""
 
     def __init__(self, wiring: Wiring, sink: Sink, resolve: Callable[[str], str]) -> None:
-        self._sink = sink
+        self.sink = sink
         by_source = groupby(map(parse, wiring.inputs), lambda s: (resolve(s.topic), s.frame))
         inputs = [
             SelectorGroup(Role.INPUT, topic, list(neighbours), wiring, sink)
@@ -65,54 +72,20 @@ class TopicRouter:
 
     def handler(self, topic: str, schema: Schema, ros1: bool = False) -> Handler:
         """Return the function that takes a serialised message and its receive time in seconds."""
-        planner = _Planner(topic, schema, ros1, self)
-        sink = self._sink
-        turns = TurnWatch(sink.warn)
-        leads = topic == self.leading_topic
-        guard: Reader = len
-        expected: Any = None
-        read_stamp: Reader | None = None
-        deliveries: list[tuple[Reader, Push]] = []
-        warned = False
-
-        def handle(raw: bytes, received: float) -> None:
-            nonlocal guard, expected, read_stamp, deliveries, warned
-            try:
-                fits = guard(raw) == expected
-            except struct.error:
-                fits = False
-            if not fits:
-                try:
-                    plan = planner.plan_for(raw)
-                except CorruptMessageError:
-                    sink.skip(CORRUPT)
-                    return
-                guard, expected, read_stamp, deliveries, frame, sightings = plan
-                turns.see(sightings)
-                if leads:
-                    self.frame = frame
-            stamp = None
-            if read_stamp:
-                seconds, nanoseconds = read_stamp(raw)
-                stamp = seconds + nanoseconds / 1e9 or None
-                if stamp is None and not warned:
-                    warned = True
-                    sink.warn(f'Messages on {topic} have a zero stamp, so receive times are used.')
-            for read, push in deliveries:
-                push(stamp, received, read(raw))
-
-        return handle
+        return TopicReader(self, topic, schema, ros1).handle
 
 
-class _Planner:
-    """Makes the plans for one topic, and keeps the latest few."""
+class TopicReader:
+    """Makes the plans for one topic, and keeps the latest few. `plan` read the last message."""
 
-    def __init__(self, topic: str, schema: Schema, ros1: bool, router: TopicRouter) -> None:
-        self._schema = schema
-        self._ros1 = ros1
+    def __init__(self, router: TopicRouter, topic: str, schema: Schema, ros1: bool) -> None:
+        self._router, self._topic, self._schema, self._ros1 = router, topic, schema, ros1
         self._leads = topic == router.leading_topic
         self._groups = [group for group in router.groups if group.topic == topic]
-        self._plans: deque[_Plan] = deque(maxlen=_CACHED_PLANS)
+        self._turns = TurnWatch(router.sink.warn)
+        self._told_of_stamps = False
+        self.plan: Plan | None = None
+        self._plans: deque[Plan] = deque(maxlen=_CACHED_PLANS)
         self._needed = _context_fields(schema)
         for group in self._groups:
             for selector in group.selectors:
@@ -120,13 +93,38 @@ class _Planner:
                 first = [step.field for step in selector.steps[:1]]
                 self._needed.update(first or [field.name for field in schema.fields])
 
-    def plan_for(self, raw: bytes) -> _Plan:
-        for plan in self._plans:
+    def handle(self, raw: bytes, received: float) -> None:
+        plan = self.plan
+        if plan is None or not plan.fits(raw):
             try:
-                if plan.guard(raw) == plan.expected:
-                    return plan
-            except struct.error:
-                continue
+                plan = self.plan = self._plan_for(raw)
+            except CorruptMessageError:
+                self.plan = None
+                self._router.sink.skip(CORRUPT)
+                return
+            self._turns.see(plan.sightings)
+            if self._leads:
+                self._router.frame = plan.frame
+        stamp = None
+        if plan.read_stamp:
+            seconds, nanoseconds = plan.read_stamp(raw)
+            stamp = seconds + nanoseconds / 1e9 or None
+            if stamp is None:
+                self.tell_of_zero_stamps()
+        for read, push, _ in plan.deliveries:
+            push(stamp, received, read(raw))
+
+    def tell_of_zero_stamps(self) -> None:
+        if not self._told_of_stamps:
+            self._told_of_stamps = True
+            self._router.sink.warn(
+                f'Messages on {self._topic} have a zero stamp, so receive times are used.'
+            )
+
+    def _plan_for(self, raw: bytes) -> Plan:
+        for plan in self._plans:
+            if plan.fits(raw):
+                return plan
         layout = Layout(self._schema, raw, self._needed, self._ros1)
         waiting = [group for group in self._groups if group.push is None]
         found = [group.delivery(self._schema, layout) for group in self._groups]
@@ -140,7 +138,7 @@ class _Planner:
             frame = layout.text(header['frame_id']) if self._leads else ''
         guard = layout.guard()
         sightings = [sighting for group in self._groups for sighting in group.sightings]
-        plan = _Plan(guard, guard(raw), stamp, [item for item in found if item], frame, sightings)
+        plan = Plan(guard, guard(raw), stamp, list(filter(None, found)), layout, frame, sightings)
         self._plans.appendleft(plan)
         return plan
 

@@ -1,6 +1,6 @@
 """Tells bags from tables, and says what both can do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol
@@ -11,11 +11,18 @@ from robot_learning.recordings.bags.files import is_bag
 from robot_learning.recordings.bags.topic_names import resolver
 from robot_learning.recordings.survey import Survey
 from robot_learning.recordings.tables.table import Table
+from robot_learning.stream.blocks import Block
 from robot_learning.stream.wiring import Sink, Wiring
 
 
 class Recording(Protocol):
     path: Path
+
+    def outline(self, wiring: Wiring) -> Block:
+        """Check the selectors, and return the connections that the blocks will have, all empty."""
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        """Read the selected values in record order."""
 
     def connect(self, wiring: Wiring, sink: Sink) -> None:
         """Check the selectors and announce the columns that `play` will deliver. Push nothing."""

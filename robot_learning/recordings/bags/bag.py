@@ -1,16 +1,18 @@
-"""Plays a bag into a sink."""
+"""Reads the selected values of a bag, by the block."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.messages.topics import Handler, TopicRouter
+from robot_learning.messages.gathering import Gatherer
+from robot_learning.messages.topics import TopicReader
 from robot_learning.recordings.bags.files import BagFiles
 from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.storage import Channel
 from robot_learning.recordings.bags.survey import survey_bag
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.wiring import Push, Role, Sink, Wiring
+from robot_learning.stream.blocks import Block, push_all
+from robot_learning.stream.wiring import Sink, Wiring
 
 
 class Bag:
@@ -20,48 +22,56 @@ class Bag:
         self._types = MessageTypes(definitions)
         self._files = BagFiles(path)
 
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        router = TopicRouter(wiring, _Muted(sink), self._resolve)
-        handlers = self._handlers(router, sink)
-        waiting = {channel.topic for channel in handlers}
-        unchecked = set(handlers)
+    def outline(self, wiring: Wiring) -> Block:
+        gatherer = Gatherer(wiring, self._resolve)
+        readers = self._readers(gatherer)
+        waiting = {channel.topic for channel in readers}
+        unchecked = set(readers)
         while waiting:
             # Asking again for fewer topics lets a search for a late label pass over whole chunks.
             before = len(waiting)
-            for batch in self._files.read({c: c for c in handlers if c.topic in waiting}):
+            for batch, _ in self._files.read({c: c for c in readers if c.topic in waiting}):
                 for time, channel, raw in batch:
                     if channel.topic not in waiting:
                         continue
                     if channel in unchecked and (misfit := self._types.misfit(channel, raw)):
-                        sink.warn(misfit)
+                        gatherer.warn(misfit)
                     unchecked.discard(channel)
-                    handlers[channel](raw, time / 1e9)
-                    waiting &= {group.topic for group in router.groups if not group.push}
+                    readers[channel].handle(raw, time / 1e9)
+                    waiting &= {group.topic for group in gatherer.router.groups if not group.push}
                 if len(waiting) < before:
                     break
             else:
                 break
-        self._report(router, sink)
+        self._report(gatherer)
+        return gatherer.block().outline()
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        gatherer = Gatherer(wiring, self._resolve)
+        for batch, done in self._files.read(self._readers(gatherer)):
+            gatherer.read(batch)
+            if gatherer.is_full:
+                yield gatherer.block(done)
+        self._report(gatherer)
+        for problem in gatherer.router.problems():
+            gatherer.warn(problem)
+        yield gatherer.block(1.0)
+
+    def connect(self, wiring: Wiring, sink: Sink) -> None:
+        push_all([self.outline(wiring)], sink, lambda done: None)
 
     def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        router = TopicRouter(wiring, sink, self._resolve)
-        for batch in self._files.read(self._handlers(router, sink), progress):
-            for time, handle, raw in batch:
-                handle(raw, time / 1e9)
-        self._report(router, sink)
-        for problem in router.problems():
-            sink.warn(problem)
-        progress(1.0)
+        push_all(self.blocks(wiring), sink, progress)
 
     def start(self, wiring: Wiring) -> float:
         batches = self._files.read(dict.fromkeys(self._files.channels))
-        return next((batch[0][0] / 1e9 for batch in batches if batch), 0.0)
+        return next((batch[0][0] / 1e9 for batch, _ in batches if batch), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return survey_bag(self.path, self._files, self._types)
 
-    def _handlers(self, router: TopicRouter, sink: Sink) -> dict[Channel, Handler]:
-        channels = self._files.channels
+    def _readers(self, gatherer: Gatherer) -> dict[Channel, TopicReader]:
+        router, channels = gatherer.router, self._files.channels
         present = [channel.topic for channel in channels]
         for group in router.groups:
             if group.topic not in present:
@@ -69,21 +79,21 @@ class Bag:
                 text = f'{self.path} has no topic {group.topic} for {group.role.value}. {hint}'
                 if group.role.is_required:
                     raise RobotLearningError(f'{text} Correct the selector, or use --remap.')
-                sink.warn(text)
+                gatherer.warn(text)
         return {
-            channel: router.handler(
-                channel.topic, self._types.schema(channel), ros1=channel.encoding == 'ros1'
+            channel: TopicReader(
+                router, channel.topic, self._types.schema(channel), channel.encoding == 'ros1'
             )
             for channel in channels
             if channel.topic in router.topics
         }
 
-    def _report(self, router: TopicRouter, sink: Sink) -> None:
+    def _report(self, gatherer: Gatherer) -> None:
         """Tell of damage, and of the selectors that the whole bag gave nothing for."""
         for warning in self._files.warnings:
-            sink.warn(warning)
+            gatherer.warn(warning)
         present = {channel.topic for channel in self._files.channels}
-        for group in router.groups:
+        for group in gatherer.router.groups:
             if group.push or group.topic not in present:
                 continue
             text = ' '.join(group.problems()) or (
@@ -92,24 +102,4 @@ class Bag:
             )
             if group.role.is_required:
                 raise RobotLearningError(text)
-            sink.warn(text)
-
-
-class _Muted:
-    """Passes on connections and warnings, but no values."""
-
-    def __init__(self, sink: Sink) -> None:
-        self._sink = sink
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        self._sink.connect(role, selectors, columns)
-        return lambda stamp, received, value: None
-
-    def warn(self, text: str) -> None:
-        self._sink.warn(text)
-
-    def untimed(self) -> None:
-        self._sink.untimed()
-
-    def skip(self, reason: str) -> None:
-        """Count nothing: the message comes again when the bag is played."""
+            gatherer.warn(text)

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -52,10 +52,11 @@ class BagFiles:
                 ' '.join([f'{path} holds no topics. Check that it is a ROS bag.', *self.warnings])
             )
 
-    def read(
-        self, wanted: Mapping[Channel, Any], progress: Callable[[float], None] = lambda done: None
-    ) -> Iterator[list[StoredMessage]]:
-        """Yield lists of messages in record order, each with its channel's value in `wanted`."""
+    def read(self, wanted: Mapping[Channel, Any]) -> Iterator[tuple[list[StoredMessage], float]]:
+        """Yield lists of messages in record order, with the fraction of the bag that is done.
+
+        Each message comes with its channel's value in `wanted`.
+        """
         sources = []
         for storage in self._storages:
             if keys := {key: wanted[c] for key, c in storage.channels.items() if c in wanted}:
@@ -66,9 +67,8 @@ class BagFiles:
             # rosbag2 may compress each message. A plain one starts with a zero byte.
             if ros2 and messages and messages[0][2].startswith(_ZSTD_MAGIC):
                 messages = [(time, value, _unpacked(raw)) for time, value, raw in messages]
-            yield messages
             done += size
-            progress(min(done / self._bytes, 1.0))
+            yield messages, min(done / self._bytes, 1.0)
 
     @cached_property
     def _scratch(self) -> TemporaryDirectory[str]:

@@ -22,12 +22,12 @@ def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
     for channel in sorted(files.channels):
         if channel.topic not in topics:
             topics[channel.topic] = _Topic(channel, types)
-    for batch in files.read({channel: topics[channel.topic] for channel in files.channels}):
+    for batch, _ in files.read({channel: topics[channel.topic] for channel in files.channels}):
         for time, topic, raw in batch:
             topic.take(raw, time / 1e9)
     # Which names and frames share a topic is known only now, so those topics are read again.
     shared = {name: probes for name, topic in topics.items() if (probes := topic.split())}
-    for batch in files.read({c: shared[c.topic] for c in files.channels if c.topic in shared}):
+    for batch, _ in files.read({c: shared[c.topic] for c in files.channels if c.topic in shared}):
         for _, probes, raw in batch:
             for probe in probes:
                 probe.take(raw)

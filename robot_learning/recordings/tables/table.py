@@ -10,6 +10,7 @@ from robot_learning.recordings.tables.attitudes import aligned, quaternions_in
 from robot_learning.recordings.tables.columns import RowReader, TableColumns, Values
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.survey import survey_table
+from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.wiring import Partial, Push, Role, Sink, Wiring
 
 NO_LEADING_VALUE = 'line without a value for the first input'
@@ -19,6 +20,41 @@ class Table:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = TableFile(path)
+
+    def outline(self, wiring: Wiring) -> Block:
+        return self._gathered(wiring, lambda sink: self.connect(wiring, sink))
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        yield self._gathered(wiring, lambda sink: self.play(wiring, sink, lambda done: None))
+
+    def _gathered(self, wiring: Wiring, feed: Callable[[Sink], None]) -> Block:
+        from collections import Counter
+        from dataclasses import replace
+        from itertools import count
+
+        numbers, found, warnings = count(), {}, []
+        block = Block({}, None, done=1.0)
+
+        class Gathering:
+            timed = True
+            warn = warnings.append
+
+            def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
+                own = found[Connection(role, tuple(selectors), tuple(columns))] = []
+                return lambda *pushed: own.append((next(numbers), pushed))
+
+            def untimed(self) -> None:
+                self.timed = False
+
+            def skip(self, reason: str) -> None:
+                block.skipped.update(Counter([reason]))
+
+        feed(sink := Gathering())
+        messages = {key: Messages.of(key, own) for key, own in found.items()}
+        leading = next(key for key in found if key.role is Role.INPUT)
+        return replace(
+            block, messages=messages, leading=leading, timed=sink.timed, warnings=warnings
+        )
 
     def connect(self, wiring: Wiring, sink: Sink) -> None:
         _Player(TableColumns(self._file, wiring), wiring, sink)

@@ -171,7 +171,8 @@ def test_a_wrong_path_is_explained(tmp_path):
             open_recording(tmp_path / name)
 
 
-def test_memory_does_not_grow_with_length(tmp_path):
+def test_memory_does_not_grow_with_length(tmp_path, monkeypatch):
+    monkeypatch.setattr('robot_learning.messages.gathering.BLOCK_ROWS', 300)
     peaks = []
     for count in (1000, 10_000):
         recording = open_recording(

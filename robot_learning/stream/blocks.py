@@ -1,0 +1,175 @@
+"""A stretch of a recording as arrays: plain data, which can be cached, cut and sent."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robot_learning.stream.wiring import OwnRow, Partial, Push, Role, Sink
+
+# A source ends a block once it has this many rows or values.
+BLOCK_ROWS, BLOCK_VALUES = 4096, 500_000
+# The arguments of a `Push`.
+Pushed = tuple[float | None, float, Any]
+
+
+class Connection(NamedTuple):
+    """Selectors whose values travel together, and their columns."""
+
+    role: Role
+    selectors: tuple[str, ...]
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Messages:
+    """Those of one connection. Each array has an item for each message."""
+
+    # Rising numbers, which put the messages of all of a block's connections in one order.
+    order: np.ndarray
+    # NaN where there is no usable stamp.
+    stamps: np.ndarray
+    received: np.ndarray
+    # A row of floats for each message, or for a label or an episode an object that is a text.
+    values: np.ndarray
+    # Which values the messages leave out, as a `Partial` does. Those are NaN in `values`.
+    absent: np.ndarray | None = None
+    # Whether the labels are each an `OwnRow`.
+    own_row: bool = False
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, which: slice | np.ndarray) -> 'Messages':
+        absent = None if self.absent is None else self.absent[which]
+        arrays = self.order[which], self.stamps[which], self.received[which], self.values[which]
+        return Messages(*arrays, absent, self.own_row)
+
+    @classmethod
+    def of(cls, connection: Connection, numbered: Sequence[tuple[int, Pushed]] = ()) -> 'Messages':
+        """Gather single messages, each with its place in the order."""
+        order = np.array([number for number, _ in numbered], dtype=np.int64)
+        times = np.array([pushed[:2] for _, pushed in numbered], dtype=float).reshape(-1, 2)
+        values = [pushed[2] for _, pushed in numbered]
+        if connection.role.is_text:
+            own_row = OwnRow in map(type, values)
+            return cls(order, times[:, 0], times[:, 1], np.array(values, object), None, own_row)
+        absent = None
+        if Partial in map(type, values):
+            absent = np.array([[value is None for value in row] for row in values])
+        numbers = np.array(values, dtype=float).reshape(-1, len(connection.columns))
+        return cls(order, times[:, 0], times[:, 1], numbers, absent)
+
+    @classmethod
+    def merged(cls, parts: Sequence['Messages']) -> 'Messages':
+        arrays = zip(*((part.order, part.stamps, part.received, part.values) for part in parts))
+        order, stamps, received, values = map(np.concatenate, arrays)
+        absent = None
+        if any(part.absent is not None for part in parts):
+            absent = np.concatenate(
+                [np.zeros(p.values.shape, bool) if p.absent is None else p.absent for p in parts]
+            )
+        whole = cls(order, stamps, received, values, absent, any(part.own_row for part in parts))
+        return whole[np.argsort(order)] if (np.diff(order) < 0).any() else whole
+
+    def stamp_list(self) -> list[float | None]:
+        return np.where(np.isnan(self.stamps), np.array(None), self.stamps).tolist()
+
+    def singly(self) -> Iterator[Pushed]:
+        values = self.values.tolist()
+        if self.values.ndim == 2:
+            values = list(map(tuple, values))
+        elif self.own_row:
+            values = list(map(OwnRow, values))
+        if self.absent is not None:
+            for number in np.flatnonzero(self.absent.any(axis=1)):
+                pairs = zip(values[number], self.absent[number].tolist())
+                values[number] = Partial(None if absent else value for value, absent in pairs)
+        return zip(self.stamp_list(), self.received.tolist(), values)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Its rows are the messages of the `leading` connection, which is None until that is known."""
+
+    messages: dict[Connection, Messages]
+    leading: Connection | None
+    # Without time, each row counts as a second.
+    timed: bool = True
+    # The messages or lines that could not be used, by reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    warnings: Sequence[str] = ()
+    # The fraction of the recording that has been read.
+    done: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def rows(self) -> Messages:
+        if self.leading is None:
+            return Messages(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty((0, 0)))
+        return self.messages[self.leading]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.values.nbytes + 3 * each.order.nbytes for each in self.messages.values())
+
+    def split(self, row: int) -> tuple['Block', 'Block']:
+        """Return the rows before `row` and the rest, each with what arrives ahead of its rows."""
+        last = math.inf if row >= len(self) else self.rows.order[row - 1] if row else -math.inf
+        before, after = {}, {}
+        for connection, messages in self.messages.items():
+            count = int(np.searchsorted(messages.order, last, 'right'))
+            before[connection], after[connection] = messages[:count], messages[count:]
+        rest = replace(self, messages=after, skipped=Counter(), warnings=())
+        return replace(self, messages=before), rest
+
+    def outline(self) -> 'Block':
+        """Return the connections and the warnings, with no message."""
+        empty = {connection: messages[:0] for connection, messages in self.messages.items()}
+        return replace(self, messages=empty, skipped=Counter(), done=0.0)
+
+    def without_rows(self) -> 'Block':
+        """Return what still holds after the block: the latest message of each other connection."""
+        latest = {
+            connection: messages[:0] if connection == self.leading else messages[-1:]
+            for connection, messages in self.messages.items()
+        }
+        return replace(self, messages=latest, skipped=Counter())
+
+    def with_labels(self, selector: str, names: Sequence[str] | np.ndarray) -> 'Block':
+        """Put a label just ahead of each row. An empty one leaves its row unlabelled."""
+        rows = self.rows
+        spread = {key: replace(each, order=2 * each.order) for key, each in self.messages.items()}
+        stamps, texts = np.full(len(rows), np.nan), np.array(names, dtype=object)
+        labels = Messages(2 * rows.order - 1, stamps, rows.received, texts, own_row=True)
+        connection = Connection(Role.LABEL, (selector,), (selector,))
+        return replace(self, messages={connection: labels, **spread})
+
+    def singly(self) -> Iterator[tuple[Connection, Pushed]]:
+        """Yield every message in its turn."""
+        each = self.messages
+        pushes = [(key, pushed) for key, messages in each.items() for pushed in messages.singly()]
+        order = np.concatenate([self.rows.order[:0], *(m.order for m in each.values())])
+        return map(pushes.__getitem__, np.argsort(order).tolist())
+
+
+def push_all(blocks: Iterable[Block], sink: Sink, progress: Callable[[float], None]) -> None:
+    pushes: dict[Connection, Push] = {}
+    for block in blocks:
+        for warning in block.warnings:
+            sink.warn(warning)
+        for reason in block.skipped.elements():
+            sink.skip(reason)
+        if not block.timed and not pushes:
+            sink.untimed()
+        for each in block.messages:
+            if each not in pushes:
+                pushes[each] = sink.connect(each.role, list(each.selectors), list(each.columns))
+        for connection, pushed in block.singly():
+            pushes[connection](*pushed)
+        progress(block.done)
