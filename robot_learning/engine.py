@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.config import Config
 from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
@@ -40,6 +40,9 @@ class Listener:
 
     def concluded(self, sample: Sample) -> None:
         """It has been scored, and learned if it could be."""
+
+    def concluded_many(self, samples: Samples) -> None:
+        """An engine that takes blocks reports its samples only here, in order."""
 
 
 class Engine:
@@ -79,6 +82,8 @@ class Engine:
         self._checked_at = -math.inf
         self._flowing: Pipeline | None = None
         self._pushes: dict[Connection, Push] = {}
+        # While blocks are taken: the single samples that have yet to be reported.
+        self._unreported: list[Sample] | None = None
         self._clear()
 
     @property
@@ -139,8 +144,15 @@ class Engine:
         for connection in block.messages:
             if connection not in self._pushes:
                 self._pushes[connection] = self.connect(*connection)
+        self._unreported = []
         for connection, pushed in block.singly():
             self._pushes[connection](*pushed)
+        self._report()
+
+    def _report(self) -> None:
+        if self._unreported:
+            self.listener.concluded_many(Samples.of(self._unreported))
+            self._unreported = []
 
     def prepare(self) -> Pipeline:
         """Make or check the pipeline, once every input is connected."""
@@ -263,7 +275,10 @@ class Engine:
         assert self.pipeline is not None
         self.listener.concluding(sample)
         self.pipeline.conclude(sample, shed=self._sheds())
-        self.listener.concluded(sample)
+        if self._unreported is None:
+            self.listener.concluded(sample)
+        else:
+            self._unreported.append(sample)
 
     def _sheds(self) -> bool:
         if not self.overloaded:
@@ -278,6 +293,7 @@ class Engine:
             self.episodes.finish()
         self.sides.apply_last_arrivals()
         self._waiting.conclude_all()
+        self._report()
         self._pass_on_troubles()
 
     def _pass_on_troubles(self) -> None:
