@@ -8,7 +8,14 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.base import BlockModel, Prediction
+from robot_learning.models.base import (
+    BlockModel,
+    Mergeable,
+    Prediction,
+    Renamable,
+    Reporting,
+    SlowlyRefitted,
+)
 from robot_learning.models.faults.frames import Frame, Framer, Pacing
 from robot_learning.models.faults.lessons import Lessons
 from robot_learning.models.faults.opening import Opening
@@ -25,7 +32,7 @@ ACCEPT_SECONDS, ACCEPT_FRAMES = 30.0, 20
 SECONDS_A_SLICE = 0.02
 
 
-class FaultDetector(BlockModel):
+class FaultDetector(BlockModel, SlowlyRefitted, Renamable, Mergeable, Reporting):
     """Learns what is normal, then raises an alarm on sudden faults and slow ones."""
 
     alarm_after = Number(
