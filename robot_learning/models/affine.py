@@ -1,17 +1,19 @@
 """Incremental gradient descent for the models whose scores are `W x + b`."""
 
 import numpy as np
-from scipy.linalg.blas import dgemv, dtrsm
+from scipy.linalg.blas import dtrsm
 
+from robot_learning.models.base import Rescalable
 from robot_learning.models.gradient import GradientModel
 from robot_learning.numerics.networks import Layers, Network
+from robot_learning.numerics.products import by_row
 
 # The products of every pair of rows cost more than they save, beyond this many.
 CHUNK_ROWS = 64
 LONGEST_BLOCK = 512
 
 
-class AffineModel(GradientModel):
+class AffineModel(GradientModel, Rescalable):
     follows_scale = True
     needs_memory = False
     # The largest product of step size and squared row length: well inside the stable range.
@@ -28,9 +30,8 @@ class AffineModel(GradientModel):
     def longest_block(self) -> int:
         return LONGEST_BLOCK if self.solver == 'sgd' else 1
 
-    def scores(self, x: np.ndarray) -> list[float]:
-        # W x + b. Keywords would double the cost of this call: the last argument is `trans`.
-        return dgemv(1.0, self._columns, x, 1.0, self._biases, 0, 1, 0, 1, 1).tolist()
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return by_row(x, self._columns) + self._biases
 
     def bends(self, slopes: np.ndarray) -> np.ndarray | float:
         """Return how fast each row's slopes change with its scores: a number, or shape (n, 1)."""

@@ -4,7 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import BlockModel, Classifier, Prediction, from_scores
+from robot_learning.answers.block import Answers
+from robot_learning.models.base import (
+    Background,
+    BlockModel,
+    Classifier,
+    Mergeable,
+    Prediction,
+    Refittable,
+    Renamable,
+    Reporting,
+    Rescalable,
+    answers_from_scores,
+    from_scores,
+)
 from robot_learning.numerics.em import GaussianFamily, pooled_variance
 from robot_learning.numerics.gaussians import Gaussians, SharedGaussians, normalise, whitener
 from robot_learning.numerics.losses import softmax
@@ -18,7 +31,9 @@ from robot_learning.settings import Choice, Flag, Integer, Number, NumberOrAuto
 MANY_CLASSES = 32
 
 
-class Bayes(BlockModel, Classifier):
+class Bayes(
+    BlockModel, Classifier, Refittable, Rescalable, Renamable, Mergeable, Background, Reporting
+):
     """A Gaussian, or a mixture of them, for each class. Teaching one class harms no other.
 
     >>> model = Bayes(['roughness'])
@@ -90,9 +105,20 @@ class Bayes(BlockModel, Classifier):
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.densities is None:
             return None
-        logs = self.densities.log_joint(x).tolist()
+        logs = self.densities.scores(x).tolist()
         if len(logs) == len(self.classes):
             return from_scores(self.classes, logs)
+        return self._from_components(logs)
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        if self.densities is None:
+            return Answers(len(rows))
+        logs = self.densities.scores(rows)
+        if len(self.owners) == len(self.classes):
+            return answers_from_scores(self.classes, logs)
+        return Answers.of(map(self._from_components, logs.tolist()))
+
+    def _from_components(self, logs: list[float]) -> Prediction:
         shares = np.bincount(self.owners, softmax(logs, max(logs)))
         return Prediction.of_classes(self.classes, shares.tolist())
 

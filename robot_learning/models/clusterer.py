@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import CLUSTER, Output
-from robot_learning.models.base import BlockModel, Prediction
+from robot_learning.models.base import Background, BlockModel, Prediction, Refittable, Rescalable
 from robot_learning.numerics.em import GaussianFamily
 from robot_learning.numerics.losses import softmax
 from robot_learning.numerics.memory import Block
@@ -17,7 +18,7 @@ from robot_learning.settings import Flag, Integer
 WIDE_PARAMETERS = 5000
 
 
-class Clusterer(BlockModel):
+class Clusterer(BlockModel, Refittable, Rescalable, Background):
     components = Integer(4, 'The number of clusters.', low=1, high=64)
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
@@ -44,11 +45,17 @@ class Clusterer(BlockModel):
         self._rests = False
 
     def predict(self, x: np.ndarray) -> Prediction | None:
-        densities, ids = self.mixture.densities, self.mixture.ids
-        if densities is None or self.seen < 2:
+        if self.mixture.densities is None or self.seen < 2:
             return None
-        logs = densities.log_joint(x).tolist()
-        top = max(logs)
+        return self._from_scores(self.mixture.densities.scores(x).tolist())
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        if self.mixture.densities is None or self.seen < 2:
+            return Answers(len(rows))
+        return Answers.of(map(self._from_scores, self.mixture.densities.scores(rows).tolist()))
+
+    def _from_scores(self, logs: list[float]) -> Prediction:
+        top, ids = max(logs), self.mixture.ids
         shares = softmax(logs, top)
         log_density = top - math.log(max(shares))
         cluster = ids[shares.index(max(shares))]

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.models.base import BlockModel, Prediction, from_scores
+from robot_learning.answers.block import Answers
+from robot_learning.models.base import (
+    Background,
+    BlockModel,
+    Prediction,
+    Refittable,
+    Renamable,
+    answers_from_scores,
+    from_scores,
+)
 from robot_learning.numerics import losses
 from robot_learning.numerics.memory import Block, SampleMemory
 from robot_learning.numerics.networks import Network
@@ -25,7 +34,7 @@ MOST_REHEARSED = 48
 DRAWS_PER_ROW, CHEAP_DRAWS = 2, 112
 
 
-class GradientModel(BlockModel):
+class GradientModel(BlockModel, Refittable, Renamable, Background):
     """Minimises the summed loss plus `l2 / 2` times the squared weights, biases aside.
 
     A subclass builds the network and writes `descend`, one step on a few rows.
@@ -104,15 +113,24 @@ class GradientModel(BlockModel):
         """Steps shrink so that the weights settle, but never so far that learning ends."""
         return (1 + self.steps / 1000) ** -0.5 if self.steps < 99_000 else 0.1
 
-    def scores(self, x: np.ndarray) -> list[float]:
-        return self.network.forward(x[None], self.network.arrays)[0][0].tolist()
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Return one for each output, for one row or many."""
+        return self.network.scores(x)
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        if self.classes:
+            return answers_from_scores(self.classes, self.scores(rows))
+        if not self.steps or not self.outputs:
+            return Answers(len(rows))
+        values = self.scores(rows) * self.spreads + self.origins
+        return Answers.of_values(self.outputs, values)
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.classes:
-            return from_scores(self.classes, self.scores(x))
+            return from_scores(self.classes, self.scores(x).tolist())
         if not self.steps or not self.outputs:
             return None
-        values = self.scores(x)
+        values = self.scores(x).tolist()
         for number, origin in enumerate(self.origins):
             values[number] = values[number] * self.spreads[number] + origin
         return Prediction(self.outputs, values)

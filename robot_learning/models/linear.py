@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
 from robot_learning.models.affine import LONGEST_BLOCK, AffineModel
-from robot_learning.models.base import Prediction, Regressor
+from robot_learning.models.base import Mergeable, Prediction, Regressor
 from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
 from robot_learning.numerics.least_squares import LeastSquares
 from robot_learning.numerics.patience import Patience
 from robot_learning.settings import Choice, Integer
 
 
-class Linear(AffineModel, Regressor):
+class Linear(AffineModel, Regressor, Mergeable):
     """Ridge regression, by gradient steps or by the normal equation.
 
     >>> model = Linear(['speed'], solver='rls', l2=0)
@@ -61,6 +62,11 @@ class Linear(AffineModel, Regressor):
         for equation in self.equations:
             values[equation.targets], deviations[equation.targets] = equation.predict(x)
         return Prediction(self.outputs, values.tolist(), deviations=deviations.tolist())
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        if self.solver == 'rls':
+            return Answers.of(map(self.predict, rows))
+        return super().answer(rows, times)
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         if self.solver != 'rls':

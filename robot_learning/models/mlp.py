@@ -3,12 +3,13 @@
 from itertools import pairwise
 
 from robot_learning import limits
+from robot_learning.models.base import Rescalable
 from robot_learning.models.nonconvex import NonconvexModel
 from robot_learning.numerics.networks import ACTIVATIONS, Layers, Network
 from robot_learning.settings import Choice, Integer, ListOf
 
 
-class Mlp(NonconvexModel):
+class Mlp(NonconvexModel, Rescalable):
     """Layers of units trained by backpropagation, for classes or numbers."""
 
     hidden = ListOf((32,), 'Units in each hidden layer.', item=Integer(1, '', low=1, high=1024))

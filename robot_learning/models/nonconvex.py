@@ -46,11 +46,9 @@ class NonconvexModel(GradientModel, Classifier, Regressor):
         self.restarted_at = self.samples.arrivals
         return self.restarts
 
-    def scores(self, x: np.ndarray) -> list[float]:
+    def scores(self, x: np.ndarray) -> np.ndarray:
         scores = super().scores(x)
-        return (
-            scores if self.classes else [min(max(s, -LARGEST_SCORE), LARGEST_SCORE) for s in scores]
-        )
+        return scores if self.classes else scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
 
     def descend(self, rows: np.ndarray, truths: np.ndarray, shares: np.ndarray | float) -> None:
         network = self.network

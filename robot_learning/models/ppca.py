@@ -7,16 +7,25 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh, solve
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import VALUES, Output
-from robot_learning.models.base import Alarming, BlockModel, Prediction
+from robot_learning.models.base import (
+    Alarming,
+    BlockModel,
+    Mergeable,
+    Prediction,
+    Refittable,
+    Rescalable,
+)
 from robot_learning.numerics.memory import Block
 from robot_learning.numerics.moments import Moments
+from robot_learning.numerics.products import by_row
 from robot_learning.settings import Integer
 
 LEAST_NOISE = 1e-6
 
 
-class Ppca(BlockModel, Alarming):
+class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
     """Explains standardised columns as `W z + noise`, with a few hidden causes z.
 
     Its answer is its input, with each missing value replaced by the most likely one.
@@ -62,21 +71,39 @@ class Ppca(BlockModel, Alarming):
         present = ~np.isnan(x)
         if not self.noise or not present.any():
             return None
-        z = (x - self.centre) / self.spread
-        loadings = self.axes * np.sqrt(self.variances - self.noise)
         if present.all():
-            causes = (z @ loadings) / self.variances
-        else:
-            # E[causes | z] = (W'W + noise I)^-1 W'z, over the columns that are present
-            seen = loadings[present]
-            normal = seen.T @ seen + self.noise * np.eye(seen.shape[1])
-            causes = solve(normal, z[present] @ seen, assume_a='pos') if seen.size else seen[0]
+            return Prediction(self.inputs, x.tolist(), surprise=float(self._surprises(x)))
+        z, loadings = ((x - self.centre) / self.spread)[present], self._loadings()
+        # E[causes | z] = (W'W + noise I)^-1 W'z, over the columns that are present
+        seen = loadings[present]
+        normal = seen.T @ seen + self.noise * np.eye(seen.shape[1])
+        causes = solve(normal, z @ seen, assume_a='pos') if seen.size else seen[0]
         explained = loadings @ causes
-        residual = (z - explained)[present]
-        # z' C^-1 z, which orders samples as their likelihood does
-        distance = residual @ residual / self.noise + causes @ causes
         filled = np.where(present, x, self.centre + self.spread * explained)
-        return Prediction(self.inputs, filled.tolist(), surprise=float(distance / present.sum()))
+        surprise = self._distances(z - explained[present], causes)
+        return Prediction(self.inputs, filled.tolist(), surprise=float(surprise))
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        if not self.noise or np.isnan(rows).any():
+            return super().answer(rows, times)
+        return Answers.of_values(self.inputs, rows, surprise=self._surprises(rows))
+
+    def _loadings(self) -> np.ndarray:
+        return self.axes * np.sqrt(self.variances - self.noise)
+
+    def _surprises(self, x: np.ndarray) -> np.ndarray:
+        """Take one complete row or many."""
+        z, loadings = (x - self.centre) / self.spread, self._loadings()
+        causes = by_row(z, loadings) / self.variances
+        return self._distances(z - by_row(causes, loadings.T), causes)
+
+    def _distances(self, residuals: np.ndarray, causes: np.ndarray) -> np.ndarray:
+        """Return z' C^-1 z for each column, which orders samples as their likelihood does."""
+        squares = np.square(residuals).sum(axis=-1) / self.noise + np.square(causes).sum(axis=-1)
+        return squares / residuals.shape[-1]
+
+    def restart(self) -> None:
+        self.setup()
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         while len(rows):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_learning.models.affine import AffineModel
-from robot_learning.models.base import Classifier, Prediction, from_scores
+from robot_learning.models.base import Classifier
 from robot_learning.numerics import losses
 from robot_learning.numerics.gaussians import normalise
 from robot_learning.settings import Choice
@@ -24,11 +24,8 @@ class Svm(AffineModel, Classifier):
         self.sharpness = 1.0
         self.curvature = 1.0
 
-    def predict(self, x: np.ndarray) -> Prediction | None:
-        if not self.classes:
-            return None
-        scores = [self.sharpness * score for score in self.scores(x)]
-        return from_scores(self.classes, scores)
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self.sharpness * super().scores(x)
 
     def bends(self, slopes: np.ndarray) -> np.ndarray:
         # The hinge has a corner, not a bend. This lets a row ease off as its margin is made good.

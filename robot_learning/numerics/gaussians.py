@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.linalg.blas import dgemv
 
+from robot_learning.numerics.products import by_row
 from robot_learning.saving.state import Saved
+
+# Bounds the rows times Gaussians times columns that are worked on at once.
+MOST_VALUES = 2**18
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
@@ -65,7 +68,7 @@ class Gaussians(Saved):
     """Weighted Gaussians, each with a covariance of its own.
 
     >>> one = Gaussians(np.zeros((1, 1)), [whitener(np.eye(1))], np.ones(1))
-    >>> np.exp(one.log_joint(np.zeros(1))).round(4)
+    >>> np.exp(one.scores(np.zeros(1))).round(4)
     array([0.3989])
     """
 
@@ -123,37 +126,46 @@ class Gaussians(Saved):
         # -1/2 log det(2 pi C), where det C = 1 / (prod diag U)^2
         self._log_heights[some] = np.log(diagonals / np.sqrt(2 * np.pi)).sum(axis=1)
 
-    def log_joint(self, x: np.ndarray) -> np.ndarray:
-        """Return log(weight * density): (k,) for one row, (n, k) for rows."""
-        diagonal = self.whiteners.ndim == 2
-        if x.ndim == 1 and diagonal:
-            return self._diagonal_log_joint(x)
-        if x.ndim == 1:
-            white = self._stacked.dot(x).reshape(self.means.shape)
-            white -= self._white_means
-            white *= white
-            return self.log_peaks - white.dot(self._halves)
-        offsets = x - self.means[:, None]
-        if diagonal:
+    def log_joint(self, rows: np.ndarray) -> np.ndarray:
+        """Return log(weight * density) for (n, d) rows, with shape (n, k)."""
+        offsets = rows - self.means[:, None]
+        if self.whiteners.ndim == 2:
             white = offsets * self.whiteners[:, None]
         else:
             white = offsets @ self.whiteners.transpose(0, 2, 1)
         return self.log_peaks - 0.5 * np.einsum('kni,kni->nk', white, white)
 
-    def _diagonal_log_joint(self, x: np.ndarray) -> np.ndarray:
-        """It is a polynomial in each column, so two products give it for every Gaussian."""
-        if self._polynomial is None:
-            # About a point among the means, the terms stay small enough to cancel.
-            precisions = np.square(self.whiteners)
-            centre = (precisions * self.means).sum(axis=0) / precisions.sum(axis=0)
-            offsets = self.means - centre
-            constants = self.log_peaks - (precisions * offsets * offsets).dot(self._halves)
-            self._polynomial = centre, constants, (precisions * offsets).T, precisions.T
-        centre, constants, slopes, precisions = self._polynomial
-        x = x - centre
-        # Keywords would double the cost of these calls. They end in `trans` and `overwrite_y`.
-        logs = dgemv(1.0, slopes, x, 1.0, constants, 0, 1, 0, 1, 1)
-        return dgemv(-0.5, precisions, x * x, 1.0, logs, 0, 1, 0, 1, 1, 1)
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """The same for one row or many, with the same rounding. Answers come from this."""
+        if self.whiteners.ndim == 2:
+            return self._diagonal_scores(x)
+        if x.ndim == 2 and len(x) > 1 and len(x) * self.means.size > MOST_VALUES:
+            return np.vstack([self.scores(half) for half in np.array_split(x, 2)])
+        white = by_row(x, self._stacked.T).reshape(x.shape[:-1] + self.means.shape)
+        white -= self._white_means
+        white *= white
+        return self.log_peaks - white @ self._halves
+
+    def _diagonal_scores(self, x: np.ndarray) -> np.ndarray:
+        """It is a polynomial in each column, so one product gives it for every Gaussian."""
+        centre, factors, terms, offsets, squares = self._polynomial or self._expand()
+        if x.ndim == 2:
+            x = x - centre
+            return by_row(np.hstack((x, x * x, np.ones((len(x), 1)))), factors)
+        np.square(np.subtract(x, centre, offsets), squares)
+        return terms.dot(factors)
+
+    def _expand(self) -> tuple[np.ndarray, ...]:
+        # About a point among the means, the terms stay small enough to cancel.
+        precisions = np.square(self.whiteners)
+        centre = (precisions * self.means).sum(axis=0) / precisions.sum(axis=0)
+        offsets = self.means - centre
+        constants = self.log_peaks - (precisions * offsets * offsets).dot(self._halves)
+        factors = np.concatenate((precisions * offsets, -0.5 * precisions, constants[:, None]), 1)
+        # Room for one row's offsets, their squares and a 1.
+        terms, width = np.ones(factors.shape[1]), len(centre)
+        self._polynomial = centre, factors.T, terms, terms[:width], terms[width:-1]
+        return self._polynomial
 
 
 class SharedGaussians(Saved):
@@ -174,4 +186,6 @@ class SharedGaussians(Saved):
 
     def log_joint(self, x: np.ndarray) -> np.ndarray:
         """As `Gaussians.log_joint`, less a term that is the same for every Gaussian."""
-        return x.dot(self.slopes.T) + self.intercepts
+        return by_row(x, self.slopes.T) + self.intercepts
+
+    scores = log_joint

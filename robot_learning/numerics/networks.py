@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from robot_learning.numerics.products import by_row
 from robot_learning.saving.state import Saved
 
 Elementwise = Callable[[np.ndarray], np.ndarray]
@@ -56,6 +57,10 @@ class Network(Saved):
             arrays.append(weights[start : start + size].reshape(shape))
             start += size
         return arrays
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Answer for one row or many, with the same rounding."""
+        raise NotImplementedError
 
     def forward(self, rows: np.ndarray, arrays: list[np.ndarray]) -> tuple[np.ndarray, Any]:
         """Return (n, outputs) scores, and what `backward` needs to know."""
@@ -116,6 +121,12 @@ class Layers(Network):
         ]
         return hidden + [np.zeros(shape) for shape in self.shapes[-2:]]
 
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        *hidden, weights, biases = self._arrays
+        for into, offsets in zip(hidden[::2], hidden[1::2]):
+            x = ACTIVATIONS[self.activation][0](by_row(x, into.T) + offsets)
+        return by_row(x, weights.T) + biases
+
     def forward(self, rows: np.ndarray, arrays: list[np.ndarray]) -> tuple[np.ndarray, Any]:
         levels = [rows]
         for index in range(0, len(arrays) - 2, 2):
@@ -156,6 +167,12 @@ class Factors(Network):
     def random_arrays(self, random: np.random.Generator) -> list[np.ndarray]:
         factors = random.normal(0, 0.2 * self.shapes[0][1] ** -0.5, self.shapes[0])
         return [factors, *map(np.zeros, self.shapes[1:])]
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        factors, weights, biases = self._arrays
+        pairs = np.square(x[..., None, None, :] @ factors)[..., 0, :].sum(axis=-1)
+        pairs -= by_row(x * x, np.square(factors).sum(axis=2).T)
+        return 0.5 * pairs + by_row(x, weights.T) + biases
 
     def forward(self, rows: np.ndarray, arrays: list[np.ndarray]) -> tuple[np.ndarray, Any]:
         factors, weights, biases = arrays

@@ -7,6 +7,7 @@ import pytest
 from learning_support import blobs, names
 
 from robot_learning.models import MODELS
+from robot_learning.models.base import BlockModel
 from robot_learning.saving.state import clone, encode
 
 EITHER_TASK = ('mlp', 'factorization_machine', 'trees', 'gaussian_process', 'auto')
@@ -85,6 +86,16 @@ def test_answers_are_finite_and_predicting_changes_nothing(make):
     assert len(answer.names) == len(answer.values)
     if answer.label is not None or answer.cluster is not None:
         assert sum(answer.values) == pytest.approx(1)
+
+
+def test_a_block_is_answered_as_its_rows_are(make):
+    model = make()
+    if not isinstance(model, BlockModel):
+        return
+    for span in (range(0), range(60)):
+        learn(model, span)
+        found = model.answer(ROWS[60:], np.arange(60.0)).predictions()
+        assert found == list(map(model.predict, ROWS[60:]))
 
 
 def test_seeds_repeat_and_a_saved_model_carries_on_alike(make):

@@ -9,10 +9,10 @@ from robot_learning.models.ensemble import pools
 from robot_learning.models.ensemble.growth import Growth
 from robot_learning.models.ensemble.lesson import FOLDS, Lesson
 from robot_learning.models.ensemble.nearby import WIDTH, Nearby
-from robot_learning.models.ensemble.sampling import inclusion
 from robot_learning.models.ensemble.solved import Ridge
 from robot_learning.models.ensemble.standard import Standard
 from robot_learning.models.ensemble.timeline import Timeline
+from robot_learning.numerics.sampling import inclusion
 
 
 def fitted(expert, lesson):

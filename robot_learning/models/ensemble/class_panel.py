@@ -8,9 +8,9 @@ from robot_learning.models.ensemble.class_committee import ClassCommittee
 from robot_learning.models.ensemble.contradiction import old_rows_mislead
 from robot_learning.models.ensemble.lesson import Lesson
 from robot_learning.models.ensemble.panel import Panel
-from robot_learning.models.ensemble.sampling import evenly, inclusion
 from robot_learning.models.ensemble.solved import Ridge
 from robot_learning.models.ensemble.standard import Standard
+from robot_learning.numerics.sampling import evenly, inclusion
 
 STAND_IN_ROWS = 500
 # Bounds a refit's rows times classes, and so the length of its slices.

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from robot_learning.models.ensemble.lesson import FOLDS
-from robot_learning.models.ensemble.sampling import spread_over
 from robot_learning.numerics.folds import time_folds
+from robot_learning.numerics.sampling import spread_over
 
 MOST_WITNESSES = 200
 # The share of the witnesses that the old rows have to spoil.

@@ -5,7 +5,7 @@ import numpy as np
 from robot_learning.models.ensemble.ensemble import Ensemble
 from robot_learning.models.ensemble.growth import Growth
 from robot_learning.models.ensemble.lesson import FOLDS, Lesson
-from robot_learning.models.ensemble.sampling import inclusion
+from robot_learning.numerics.sampling import inclusion
 
 FOREST_TREES, FOREST_DEPTH, FOREST_ROWS = 32, 16, 2000
 # Bounds the size of the leaves where there are many classes or targets.

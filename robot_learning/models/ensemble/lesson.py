@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robot_learning.models.ensemble.sampling import spread_over
 from robot_learning.numerics.folds import time_folds
+from robot_learning.numerics.sampling import spread_over
 from robot_learning.saving.state import Saved
 
 FOLDS = 4

@@ -6,7 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from robot_learning.models.base import Classifier, Prediction, Regressor
+from robot_learning.models.base import (
+    Classifier,
+    Prediction,
+    Refittable,
+    Regressor,
+    Renamable,
+    Reporting,
+    Rescalable,
+    SlowlyRefitted,
+)
 from robot_learning.models.ensemble.class_panel import ClassPanel
 from robot_learning.models.ensemble.nearby import Nearby
 from robot_learning.models.ensemble.number_panel import NumberPanel
@@ -37,7 +46,7 @@ def fields_of(columns: Sequence[str]) -> list[list[int]]:
     return (poses or list(fields.values()))[:MOST_FIELDS]
 
 
-class Pooled(Classifier, Regressor):
+class Pooled(Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRefitted, Reporting):
     """A subclass names its experts."""
 
     task = Choice(

@@ -7,8 +7,8 @@ from scipy.linalg.lapack import dpotrs, dtpttr, dtrttp
 from robot_learning.models.ensemble.expert import Expert, tempered
 from robot_learning.models.ensemble.lesson import Lesson
 from robot_learning.models.ensemble.pools import normalised_exp
-from robot_learning.models.ensemble.sampling import spread_over
 from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
+from robot_learning.numerics.sampling import spread_over
 
 LANDMARKS = 512
 MOST_LINEAR_COLUMNS = 400

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.models.ensemble.sampling import evenly, inclusion
+from robot_learning.numerics.sampling import evenly, inclusion
 from robot_learning.saving.state import Saved
 
 KEPT_SHARE = 7 / 8
