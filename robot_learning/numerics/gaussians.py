@@ -128,6 +128,8 @@ class Gaussians(Saved):
 
     def log_joint(self, rows: np.ndarray) -> np.ndarray:
         """Return log(weight * density) for (n, d) rows, with shape (n, k)."""
+        if rows.ndim == 1:
+            return self.scores(rows)
         offsets = rows - self.means[:, None]
         if self.whiteners.ndim == 2:
             white = offsets * self.whiteners[:, None]

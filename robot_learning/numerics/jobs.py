@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import Any, Generic, TypeVar
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 Result = TypeVar('Result')
 # Work that pauses between slices. It yields about how many milliseconds the slice took on a modest
@@ -45,7 +45,7 @@ class Job(Saved, Generic[Result]):
     (None, 3)
     """
 
-    saved: tuple[str, ...] = ('slices',)
+    saved = fields('slices')
 
     def __init__(self) -> None:
         self.slices = 0
@@ -100,7 +100,7 @@ class Budget(Saved):
     A job gets up to a slice for each sample, and runs up a debt that the next job waits for.
     """
 
-    saved = ('debt', 'allowance')
+    saved = fields('debt', 'allowance')
 
     def __init__(self) -> None:
         self.debt = -FREE_AT_FIRST

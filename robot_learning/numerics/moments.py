@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.blas import dgemm
 
 from robot_learning import limits
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 
 class Moments(Saved):
@@ -21,7 +21,7 @@ class Moments(Saved):
     (array([2.]), array([1.]))
     """
 
-    saved = ('weight', 'squared_weight', 'mean', 'scatter')
+    saved = fields('weight', 'squared_weight', 'mean', 'scatter')
 
     def __init__(self, width: int, *, full: bool = False) -> None:
         if full:

@@ -8,7 +8,7 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.numerics.sampling import evenly
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import GAPS, Record, Saved, fields, migration
 
 LEAST_ROWS = 100
 # The columns of a store's `origins`.
@@ -20,7 +20,8 @@ Rule = Callable[['RowStore'], np.ndarray]
 class Group(Saved):
     """The part of a store that holds one class."""
 
-    saved = ('slots', 'seen', 'arrivals')
+    formerly = 'Reservoir'
+    saved = fields('slots', 'seen', 'arrivals')
 
     def __init__(self) -> None:
         self.slots: list[int] = []
@@ -41,18 +42,13 @@ class RowStore(Saved):
     {'grass': 80, 'ice': 20}
     """
 
-    saved = (
-        *('capacity', 'random', 'groups', 'size', 'arrivals'),
-        *('rows', 'targets', 'births', 'origins'),
+    formerly = 'SampleMemory'
+    saved = fields(
+        *('capacity', 'random', 'size', 'arrivals', 'latest'),
+        *('rows', 'births', 'origins', 'counts'),
+        targets=GAPS,
+        groups=Group,
     )
-
-    @classmethod
-    def optional_fields(cls) -> set[str]:
-        return {'latest', 'counts'}
-
-    def reset_caches(self) -> None:
-        vars(self).setdefault('latest', self.rows[:0].copy())
-        vars(self).setdefault('counts', np.zeros(len(self.rows)))
 
     def __init__(self, width: int, capacity: int, seed: int = 0, dtype: type = float) -> None:
         self.capacity = min(capacity, max(limits.MEMORY_VALUES // width, LEAST_ROWS))
@@ -288,5 +284,6 @@ class RowStore(Saved):
         self.rows[: self.size] += offset
 
 
-RowStore.save_as('SampleMemory')
-Group.save_as('Reservoir')
+@migration(RowStore, to=1)
+def _from_format_2(state: Record) -> None:
+    state.update(latest=state['rows'][:0].copy(), counts=np.zeros(len(state['rows'])))

@@ -36,7 +36,7 @@ def test_densities_match_scipy():
     gaussians = Gaussians(np.ones((1, 2)), [whitener(covariance)], np.ones(1))
     expected = multivariate_normal([1, 1], covariance).logpdf(rows)
     assert gaussians.log_joint(rows)[:, 0] == pytest.approx(expected)
-    assert gaussians.log_joint(rows[0]) == pytest.approx(expected[:1])
+    assert gaussians.scores(rows[0]) == pytest.approx(expected[:1])
 
 
 @pytest.mark.parametrize(
