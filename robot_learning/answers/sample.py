@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.block import Answers
-from robot_learning.answers.prediction import Doubt, Prediction
+from robot_learning.answers.prediction import Prediction
 
 # What each stage and model reads, by position in the chain. None while a stage is warming up.
 Views = list[np.ndarray | None]
@@ -24,14 +24,12 @@ class Sample:
     row: np.ndarray
     views: Views
     predictions: list[Prediction | None]
-    # Plain data that a decision leaves for its own `learned`, under a name that starts with its
-    # model's.
+    # By model, the surprise and the errors that were published, for its decisions to learn.
     notes: dict[str, Any]
     complete: bool
     gate_open: bool
     # Whether some value lies far from all that was taught.
     far: bool = False
-    doubt: Doubt = Doubt.NONE
     # One for each label selector, and one for each target column.
     labels: tuple[str | None, ...] = ()
     targets: Sequence[float] = ()

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.outputs import Output, Pace
-from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Doubt, Sample
+from robot_learning.answers.prediction import Doubt, Prediction
+from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import AlarmDecision, Finding, Host, Severity
 from robot_learning.decisions.latch import AlarmState
 from robot_learning.decisions.novelty import NOVELTY, Novelty
@@ -99,7 +99,6 @@ class Alarm(Novelty, AlarmDecision):
         if prediction.surprise is None:
             return
         self._weigh(prediction, prediction.surprise, sample)
-        sample.notes[host.name] = prediction.surprise, sample.interval, []
         if prediction.alarm and not self.causes:
             self._explain(host, sample, {})
 
@@ -110,7 +109,7 @@ class Alarm(Novelty, AlarmDecision):
         sizes = self._sizes(errors, truth)
         prediction.surprise = max(sizes)
         self._weigh(prediction, prediction.surprise, sample)
-        sample.notes[host.name] = prediction.surprise, sample.interval, errors
+        prediction.errors = errors
         if prediction.alarm and not self.causes:
             self._explain(host, sample, {n: s * s for n, s in zip(prediction.names, sizes)})
 
@@ -129,7 +128,7 @@ class Alarm(Novelty, AlarmDecision):
         over = watching and surprise > quantile(self.ranking.ranked, self.alarm_quantile)
         doubt = self._state.update(over, sample.interval, hold=self.alarm_hold)
         prediction.alarm = doubt is Doubt.ALARM
-        sample.doubt = max(sample.doubt, doubt)
+        prediction.doubt = max(prediction.doubt or doubt, doubt)
 
     def _explain(self, host: Host, sample: Sample, targets: dict[str, float]) -> None:
         def surprise(row: np.ndarray) -> float:
@@ -142,8 +141,16 @@ class Alarm(Novelty, AlarmDecision):
         )
         self._state.causes = leading_shares({**inputs, **targets})
 
-    def learned(self, host: Host, notes: Sequence[Mapping[str, Any]]) -> None:
-        for surprise, interval, errors in (note[host.name] for note in notes if host.name in note):
+    def learned(
+        self,
+        host: Host,
+        intervals: Sequence[float],
+        surprises: Sequence[float | None],
+        errors: Sequence[list[float] | None],
+    ) -> None:
+        for interval, surprise, own in zip(intervals, surprises, errors):
+            if surprise is None:
+                continue
             self.learned_seconds += interval
             # Just after `accept` the model has not caught up, and its surprises would dull the
             # alarm.
@@ -151,7 +158,7 @@ class Alarm(Novelty, AlarmDecision):
                 continue
             self.accepting = False
             self.ranking.add(surprise, host.model.period, host.model.half_life)
-            self._follow_errors(errors)
+            self._follow_errors(own or ())
 
     def _follow_errors(self, errors: Sequence[float]) -> None:
         variances, rate = self.residual_variances, max(8 / (self.ranking.count + 7), 0.002)

@@ -32,6 +32,7 @@ class Host(Protocol):
     tap: int
     # The position of its label among the pipeline's, which key the groups of the memory.
     label: int | None
+    decisions: dict[str, 'Decision']
 
     @property
     def learning(self) -> bool: ...
@@ -94,8 +95,14 @@ class Decision(Tunable):
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         """Hold a published prediction against its truth, which may be None."""
 
-    def learned(self, host: Host, notes: Sequence[Mapping[str, Any]]) -> None:
-        """The model has learned a block of samples. These were their `notes`."""
+    def learned(
+        self,
+        host: Host,
+        intervals: Sequence[float],
+        surprises: Sequence[float | None],
+        errors: Sequence[list[float] | None],
+    ) -> None:
+        """The model has learned a block of samples, for which it had published these."""
 
     def refitted(self, shift: float) -> None:
         """A refit has replaced the model by one whose surprises are larger by `shift`."""

@@ -1,6 +1,6 @@
 """Turn flickering evidence into a steady alarm."""
 
-from robot_learning.answers.sample import Doubt
+from robot_learning.answers.prediction import Doubt
 
 
 class AlarmState:

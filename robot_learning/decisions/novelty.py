@@ -35,12 +35,17 @@ class Novelty(Decision):
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         if prediction.surprise is not None:
             prediction.novelty = self.ranking.rank(prediction.surprise)
-            sample.notes[host.name] = prediction.surprise
 
-    def learned(self, host: Host, notes: Sequence[Mapping[str, Any]]) -> None:
-        for note in notes:
-            if host.name in note:
-                self.ranking.add(note[host.name], host.model.period, host.model.half_life)
+    def learned(
+        self,
+        host: Host,
+        intervals: Sequence[float],
+        surprises: Sequence[float | None],
+        errors: Sequence[list[float] | None],
+    ) -> None:
+        for surprise in surprises:
+            if surprise is not None:
+                self.ranking.add(surprise, host.model.period, host.model.half_life)
 
     def refitted(self, shift: float) -> None:
         self.ranking.shift(shift)

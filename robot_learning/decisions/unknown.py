@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -87,7 +86,13 @@ class Unknown(ClassDecision):
             self.refit = None
             self._work(host, STRETCHES + 1)
 
-    def learned(self, host: Host, notes: Sequence[Mapping[str, Any]]) -> None:
+    def learned(
+        self,
+        host: Host,
+        intervals: Sequence[float],
+        surprises: Sequence[float | None],
+        errors: Sequence[list[float] | None],
+    ) -> None:
         self.known = None
         if self.refit or self._outgrown(host):
             quick = host.memory.size * len(host.row_names) < QUICK_VALUES

@@ -1,5 +1,6 @@
 """What every model answers to, and the settings that come with each task."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from robot_learning.answers.outputs import CONFIDENCE, LABEL, VALUES, Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.component import Forgetful
 from robot_learning.errors import RobotLearningError
-from robot_learning.numerics.losses import softmax
+from robot_learning.numerics.losses import MOST_PLAIN_SCORES, softmax
 from robot_learning.settings import Names, Text
 
 
@@ -162,24 +163,6 @@ class BlockModel(Model):
         return 256
 
 
-class StreamModel(Model):
-    """A model that follows the stream, and so writes `follow` and `learn_at`.
-
-    It meets every sample at once and in order. No guard holds a sample back from it, and it is
-    never refitted from the pipeline's memory. `clear_stream` says that the stream starts over.
-    """
-
-    def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction | None:
-        """Answer for the next sample. Only what belongs to the stream may change."""
-        raise NotImplementedError
-
-    def learn_at(
-        self, time: float, x: np.ndarray, truth: Any, published: Prediction | None
-    ) -> None:
-        """Learn a complete sample that `follow` has answered."""
-        raise NotImplementedError
-
-
 class Refittable(Model):
     """A model with its own way to learn again from the memory. Others get `setup` and `learn`."""
 
@@ -265,6 +248,24 @@ class SlowlyRefitted(Background):
         """While nobody wants its answers, it may skip whatever `wrap_up` will replace."""
 
 
+class StreamModel(SlowlyRefitted):
+    """A model that follows the stream, and so writes `follow` and `learn_at`.
+
+    It meets every sample at once and in order. No guard holds a sample back from it, and it is
+    never refitted from the pipeline's memory. `clear_stream` says that the stream starts over.
+    """
+
+    def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction | None:
+        """Answer for the next sample. Only what belongs to the stream may change."""
+        raise NotImplementedError
+
+    def learn_at(
+        self, time: float, x: np.ndarray, truth: Any, published: Prediction | None
+    ) -> None:
+        """Learn a complete sample that `follow` has answered."""
+        raise NotImplementedError
+
+
 class Reporting(Model):
     """A model that can tell about itself."""
 
@@ -322,8 +323,11 @@ def from_scores(classes: Sequence[str], scores: list[float]) -> Prediction:
 
 def answers_from_scores(classes: Sequence[str], scores: np.ndarray) -> Answers:
     """The same for a block, of shape (n, classes)."""
-    # Classes run down the columns here, since NumPy is slow to reduce along short rows.
+    if len(classes) > MOST_PLAIN_SCORES:
+        return Answers.of(from_scores(classes, row) for row in scores.tolist())
+    # Each step rounds as `softmax` does, which NumPy's own exp would not.
     logs = np.ascontiguousarray(scores.T)
-    weights = np.exp(logs - np.maximum.reduce(logs))
+    logs = logs - np.maximum.reduce(logs)
+    weights = np.fromiter(map(math.exp, logs.ravel().data), float, logs.size).reshape(logs.shape)
     labels = np.array(classes, dtype=object)[scores.argmax(axis=1)]
-    return Answers.of_values(classes, (weights / np.add.reduce(weights)).T, label=labels)
+    return Answers.of_values(classes, (weights / sum(weights)).T, label=labels)

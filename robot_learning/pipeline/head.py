@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from operator import itemgetter
 from typing import Any
 
@@ -13,7 +14,7 @@ from robot_learning.config import Entry
 from robot_learning.decisions import DECISIONS
 from robot_learning.decisions.base import AlarmDecision, Decision, Finding, Severity
 from robot_learning.decisions.novelty import Novelty
-from robot_learning.models.base import Alarming, Model, Regressor
+from robot_learning.models.base import Alarming, Model, Regressor, StreamModel
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.lesson import Labels, Origin
@@ -52,6 +53,8 @@ class Head(Saved):
             self.decisions[name].retune(entry.settings)
         self._watches = self.model.task == 'describe' or bool(self.alarm and self.alarm.enabled)
         self._active = [each for each in self.decisions.values() if each.active(self.model)]
+        if not learning and isinstance(self.model, StreamModel):
+            self.model.wrap_up()
         self.refresh()
 
     def refresh(self) -> None:
@@ -99,7 +102,11 @@ class Head(Saved):
             return None
         if not sample.complete and not self.model.accepts_missing and np.isnan(x).any():
             return None
-        prediction = self.model.predict(x)
+        model = self.model
+        if isinstance(model, StreamModel):
+            prediction = model.follow(sample.time, x, sample.gate_open)
+        else:
+            prediction = model.predict(x)
         if prediction is not None:
             for decision in self._active:
                 decision.decide(self, prediction, sample)
@@ -125,34 +132,48 @@ class Head(Saved):
     @property
     def decides(self) -> bool:
         """Whether `review` has anything to do."""
-        return bool(self._active)
+        return bool(self._active) or isinstance(self.model, StreamModel)
 
-    def review(self, prediction: Prediction, sample: Sample) -> None:
-        """Show the decisions the truth of a sample."""
+    def review(self, prediction: Prediction | None, sample: Sample) -> None:
+        """Show the truth of a sample to the decisions, and to a model that follows the stream."""
         truth = self.truth(sample.labels, sample.targets)
-        for decision in self._active:
-            decision.review(self, prediction, truth, sample)
+        if prediction is not None:
+            for decision in self._active:
+                decision.review(self, prediction, truth, sample)
+            if prediction.surprise is not None:
+                sample.notes[self.name] = prediction.surprise, prediction.errors
+        if isinstance(self.model, StreamModel):
+            x = sample.views[self.tap]
+            if self._learning and sample.complete and sample.gate_open and x is not None:
+                self.model.learn_at(sample.time, x, truth, prediction)
+            self.model.advance()
 
     def learn(
         self,
         rows: np.ndarray,
         truths: list[Any],
-        notes: Sequence[Mapping[str, Any]],
+        intervals: list[float],
+        notes: list[Mapping[str, Any]],
         origins: Sequence[Origin],
     ) -> None:
         """Teach the model those rows of its view that it can use."""
+        if isinstance(self.model, StreamModel):
+            return
         known = None
         if self.describes and self._memory.origins.shape[1]:
-            known = [index for index, (_, _, from_peer) in enumerate(origins) if not from_peer]
+            known = [not from_peer for _, _, from_peer in origins]
         elif self.model.needs_truth and None in truths:
-            known = [index for index, truth in enumerate(truths) if truth is not None]
+            known = [truth is not None for truth in truths]
         if known is not None:
-            rows, truths, notes = rows[known], [truths[n] for n in known], [notes[n] for n in known]
+            rows = rows[known]
+            truths, intervals, notes = ([*compress(c, known)] for c in (truths, intervals, notes))
         if not truths:
             return
         self.model.learn_many(rows, truths)
-        for decision in self._active:
-            decision.learned(self, notes)
+        if self._active:
+            surprises, errors = zip(*[note.get(self.name, (None, None)) for note in notes])
+            for decision in self._active:
+                decision.learned(self, intervals, surprises, errors)
 
     @property
     def longest_block(self) -> int:
@@ -162,6 +183,8 @@ class Head(Saved):
         return max(round(min(model.longest_block, half_life / 16)), 1)
 
     def advance(self) -> bool:
+        if isinstance(self.model, StreamModel):
+            return False
         return self.model.built_in and self.model.advance()
 
     def add_targets(self, names: Sequence[str], first: int) -> None:
@@ -212,6 +235,8 @@ class Head(Saved):
 
     def rehearse(self) -> None:
         """Answer for a remembered row, to see that the parts of a file fit together."""
+        if isinstance(self.model, StreamModel):
+            return
         rows = self.view_of(self._memory.rows[:1])
         for x in () if rows is None else rows:
             prediction = self.model.predict(x)
@@ -224,6 +249,8 @@ class Head(Saved):
 
     def clear_decisions(self) -> None:
         """The stream has started over."""
+        if isinstance(self.model, StreamModel):
+            self.model.clear_stream()
         for decision in self.decisions.values():
             decision.clear_stream()
 

@@ -53,17 +53,17 @@ class Intake:
         self.remarks = [text for text in self.remarks if repr(name) not in text]
         self.clear()
 
-    def take_in_turn(self, sample: Sample) -> None:
+    def take_in_turn(self, sample: Sample, doubt: Doubt) -> None:
         """Samples over an alarm's threshold wait until it is clear whether a fault has begun.
 
         Dropping them all would cut off the tail of normal data, and so lower the threshold.
         """
         held = self.held_back
         held.append(sample)
-        if sample.doubt is Doubt.ALARM:
+        if doubt is Doubt.ALARM:
             self._tally.not_learned['alarm'] += len(held)
             held.clear()
-        elif sample.doubt is Doubt.NONE:
+        elif doubt is Doubt.NONE:
             # Two at a time works off the backlog without a stall.
             for _ in range(min(len(held), 2)):
                 self.take(held.popleft())

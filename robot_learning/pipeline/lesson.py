@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 Labels = tuple[str | None, ...]
 # In a fleet: its course, its number in that, and whether a peer sent it.
@@ -24,7 +24,7 @@ class LessonBlock(Saved):
     That gives a column as a slice, and leaves the garbage collector no tuples to visit.
     """
 
-    saved = ('parts',)
+    saved = fields('parts')
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
@@ -49,3 +49,16 @@ class LessonBlock(Saved):
         sample = self.parts[0]
         rows = np.frombuffer(self._values[first * sample.nbytes :]).reshape(-1, len(sample))
         return [rows, *[self.parts[first * PARTS + part :: PARTS] for part in range(1, PARTS)]]
+
+
+def note_from_format_2(notes: dict[str, Any]) -> dict[str, Any]:
+    """A note was a surprise, alone or with an interval and errors."""
+    return {
+        name: (note[0], note[2]) if isinstance(note, tuple) else (note, None)
+        for name, note in notes.items()
+    }
+
+
+@migration(LessonBlock, to=1)
+def _from_format_2(state: Record) -> None:
+    state['parts'][4::PARTS] = map(note_from_format_2, state['parts'][4::PARTS])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dasum
 
+from robot_learning.answers.prediction import Doubt
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.config import Config
 from robot_learning.limits import LARGEST_VALUE
@@ -116,10 +117,12 @@ class Step:
 
         Both are done by the block, so for most samples this only puts them in line.
         """
-        trainer, learning = self._trainer, self._learning
+        trainer, learning, doubt = self._trainer, self._learning, Doubt.NONE
         for number in self._deciding:
-            if (prediction := sample.predictions[number]) is not None:
-                trainer.heads[number].review(prediction, sample)
+            prediction = sample.predictions[number]
+            trainer.heads[number].review(prediction, sample)
+            if prediction is not None and prediction.doubt:
+                doubt = max(doubt, prediction.doubt)
         self.scorekeeper.add(sample)
         if sample.far and not (learning and trainer.is_taught_by(sample)):
             self.oddities.note(sample, trainer.taught)
@@ -132,8 +135,8 @@ class Step:
             self._tally.not_learned[GATE_CLOSED] += 1
         elif shed:
             self._tally.not_learned['overload'] += 1
-        elif sample.doubt or self.intake.held_back:
-            self.intake.take_in_turn(sample)
+        elif doubt or self.intake.held_back:
+            self.intake.take_in_turn(sample, doubt)
         else:
             self.intake.take(sample)
         if trainer.busy:

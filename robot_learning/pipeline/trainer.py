@@ -8,6 +8,7 @@ import numpy as np
 from robot_learning.answers.sample import Sample
 from robot_learning.component import Forgetful
 from robot_learning.config import Entry
+from robot_learning.models.base import StreamModel
 from robot_learning.numerics.bursts import find_bursts
 from robot_learning.numerics.extent import Extent
 from robot_learning.numerics.memory import SampleMemory
@@ -158,14 +159,14 @@ class Trainer(Saved):
             if cursor < length and (everyone or turn <= length)
         ]
         for cursor in {self.cursors[number] for number in due}:
-            rows, labels, targets, _, notes, origins = self.block.columns(cursor)
+            rows, labels, targets, intervals, notes, origins = self.block.columns(cursor)
             views = self.chain.views(rows)
             for number in due:
                 head = self.heads[number]
                 if self.cursors[number] == cursor:
                     self.cursors[number] = length
                     if (view := views[head.tap]) is not None:
-                        head.learn(view, head.truths(labels, targets), notes, origins)
+                        head.learn(view, head.truths(labels, targets), intervals, notes, origins)
         if everyone:
             self.untaught = {}
         self.busy = True
@@ -285,6 +286,9 @@ class Trainer(Saved):
         self.wrap_up()
         while self.busy:
             self.advance(learning)
+        for head in self.heads:
+            while isinstance(head.model, StreamModel) and head.model.advance():
+                pass
 
     def retune(self, entries: Sequence[Entry]) -> None:
         """Give the stages and models new values of their live settings."""
