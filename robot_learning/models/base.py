@@ -265,6 +265,9 @@ class StreamModel(SlowlyRefitted):
         """Learn a complete sample that `follow` has answered."""
         raise NotImplementedError
 
+    def freeze(self) -> None:
+        """Learning is off. This comes again with each change of settings, and after a load."""
+
 
 class Reporting(Model):
     """A model that can tell about itself."""

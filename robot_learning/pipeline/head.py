@@ -54,7 +54,7 @@ class Head(Saved):
         self._watches = self.model.task == 'describe' or bool(self.alarm and self.alarm.enabled)
         self._active = [each for each in self.decisions.values() if each.active(self.model)]
         if not learning and isinstance(self.model, StreamModel):
-            self.model.wrap_up()
+            self.model.freeze()
         self.refresh()
 
     def refresh(self) -> None:
