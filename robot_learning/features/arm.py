@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.features.base import TemporalStage
+from robot_learning.features.base import Pushed, TemporalStage
 from robot_learning.features.joints import Joint, arms_of, find_joints
 from robot_learning.numerics.history import History
+from robot_learning.saving.state import fields
 from robot_learning.settings import Flag, Number
 
 # A link's angle to gravity is a sum over the joints that turn about parallel axes. Each entry
@@ -58,7 +59,7 @@ class Arm(TemporalStage):
     creep = Number(0.03, 'The speed in rad/s at which dry friction has built up.', above=0)
     degrees = Flag(False, 'The angles are in degrees, though their names do not say so.')
     # Column numbers count on past the inputs: first the derived velocities, then accelerations.
-    saved = (
+    saved_fit = fields(
         *('positions', 'velocities', 'without_velocity', 'without_acceleration', 'kept'),
         *('to_angles', 'creeps', 'unnamed'),
     )
@@ -136,7 +137,24 @@ class Arm(TemporalStage):
         state = _with_rates(self._velocity_history, time, moving, self.without_acceleration)
         if state is None:
             return None
-        angles = self._angles = self.to_angles.dot(state[self.positions])
+        return self._terms(state[None])[0]
+
+    def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
+        for history, of in (
+            (self._position_history, self.without_velocity),
+            (self._velocity_history, self.without_acceleration),
+        ):
+            if len(of):
+                rates = history.rates(times[len(times) - len(rows) :], rows[:, of])
+                rows = np.hstack((rows[len(rows) - len(rates) :], rates))
+        return Pushed.for_last_rows(times, self._terms(rows))
+
+    def _terms(self, states: np.ndarray) -> np.ndarray:
+        # A product for each row rounds the same however many rows there are.
+        angles = (self.to_angles @ states.take(self.positions, 1)[..., None])[..., 0]
+        if len(angles):
+            self._angles = angles[-1]
         # A curve that only nears 1 would leave a tiny spread, which a scaler blows up.
-        friction = (state[self.velocities] / self.creeps).clip(-1, 1)
-        return np.concatenate((np.sin(angles), np.cos(angles), friction, state[self.kept]))
+        friction = (states.take(self.velocities, 1) / self.creeps).clip(-1, 1)
+        kept = states.take(self.kept, 1)
+        return np.concatenate((np.sin(angles), np.cos(angles), friction, kept), 1)

@@ -1,13 +1,13 @@
 """The three kinds of stage: fixed functions, stages that look back, and stages that learn."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from robot_learning.component import Component, Forgetful, matches
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import clone
+from robot_learning.saving.state import clone, fields
 from robot_learning.settings import Names
 
 
@@ -22,7 +22,7 @@ class Stage(Component):
     # Whether the outputs are of about unit size, so that a model needs no scaler behind them.
     standardises: ClassVar[bool] = False
     outputs: list[str]
-    saved: tuple[str, ...] = ('chosen', 'passed', 'passed_names', 'outputs')
+    saved_fit = fields('chosen', 'passed', 'passed_names', 'outputs')
 
     def choose_inputs(self, offered: list[str]) -> list[str]:
         for glob in self.columns:
@@ -58,6 +58,34 @@ class Stage(Component):
             return self.transform(x)
         return self.rejoin(self.transform(self.pick(x)), x)
 
+    def apply_many(self, rows: np.ndarray) -> np.ndarray:
+        """Return exactly what `apply` gives for each row."""
+        results = np.empty((len(rows), len(self.outputs) + len(self.passed)))
+        for number, row in enumerate(rows):
+            results[number] = self.apply(row)
+        return results
+
+
+class StackingStage(Stage):
+    """A stage whose `transform` treats each matrix of a stack alone, as `@` does and `dot` not."""
+
+    def apply_many(self, rows: np.ndarray) -> np.ndarray:
+        # One product of matrices would round differently from a product for each row.
+        return self.apply(np.ascontiguousarray(rows)[:, None])[:, 0]
+
+
+class Pushed(NamedTuple):
+    """The outputs for a block, the row that completed each, and the time of its oldest row."""
+
+    positions: np.ndarray
+    outputs: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def for_last_rows(cls, times: np.ndarray, outputs: np.ndarray) -> 'Pushed':
+        positions = np.arange(len(times) - len(outputs), len(times))
+        return cls(positions, outputs, times[positions])
+
 
 class TemporalStage(Stage):
     """A stage that looks back over recent rows. `clear_stream` clears its history."""
@@ -66,13 +94,25 @@ class TemporalStage(Stage):
         """Take a row of shape (inputs,); return an output if one is due. Time never runs back."""
         raise NotImplementedError
 
+    def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
+        """Do exactly as `push` for each row, and while `learning`, `taught` for each output."""
+        positions, outputs = [], []
+        for position, (time, row) in enumerate(zip(times.tolist(), rows.copy())):
+            if (output := self.push(time, row)) is not None:
+                positions.append(position)
+                outputs.append(np.array(output, dtype=float))
+                if learning:
+                    self.taught()
+        table = np.reshape(outputs, (len(positions), len(self.outputs)))
+        return Pushed(np.array(positions, dtype=int), table, times[positions])
+
     @property
     def needs_seconds(self) -> bool:
         """Whether its output is wrong if rows are merely counted."""
         return False
 
     def taught(self) -> None:
-        """Its latest outputs are being learned."""
+        """Its latest output is being learned."""
 
     def echoes(self, period: float) -> int:
         """Return how many outputs one bad row can spoil when rows come every `period` seconds."""
@@ -89,7 +129,7 @@ class LearningStage(Stage, Forgetful):
 
     # Past this many rows, only a change in the data is worth a refit of everything downstream.
     MATURE_ROWS = 4096
-    saved: tuple[str, ...] = ('fitted_to', 'fitted_rows', 'rows', 'seen')
+    saved = fields('fitted_rows', 'rows', fitted_to=Moments, seen=Moments)
 
     def setup(self) -> None:
         self.fitted_to: Moments | None = None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.features.base import TemporalStage
+from robot_learning.features.base import Pushed, TemporalStage
 from robot_learning.numerics.history import History
 from robot_learning.settings import Number
 
@@ -38,6 +38,10 @@ class Derivative(TemporalStage):
     def push(self, time: float, x: np.ndarray) -> np.ndarray | None:
         rates = self._history.rate(time, x)
         return None if rates is None else np.concatenate((x, rates))
+
+    def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
+        rates = self._history.rates(times, rows)
+        return Pushed.for_last_rows(times, np.hstack((rows[len(rows) - len(rates) :], rates)))
 
     def echoes(self, period: float) -> int:
         return 2 + math.ceil(self.seconds / period) if self.seconds else 2

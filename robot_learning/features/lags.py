@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.features.base import Pushed
 from robot_learning.features.rate_watch import RateBoundStage
 from robot_learning.numerics.history import History
 from robot_learning.settings import Integer, ListOf, Number
@@ -40,6 +41,7 @@ class Lags(RateBoundStage):
         return sorted(set(self.seconds))
 
     def setup(self) -> None:
+        super().setup()
         width = len(self.inputs)
         lags = [f'{lag}' for lag in self._row_lags()] + [f'{lag:g}s' for lag in self._time_lags()]
         remedy = 'Use fewer or shorter lags, or choose fewer `columns`.'
@@ -84,6 +86,23 @@ class Lags(RateBoundStage):
         by_rows = [self._recent[lag] for lag in self._rows_ago]
         by_time = [self._history.nearest(time - lag)[1] for lag in self._seconds_ago]
         return np.concatenate((x, *by_rows, *by_time))
+
+    def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
+        table = np.vstack((*reversed(self._recent), rows))
+        self._recent.extendleft(rows[-self._depth :].copy())
+        count = max(min(len(rows), len(table) + 1 - self._depth), 0)
+        by_time = []
+        if self.seconds:
+            earlier = self._history.look_back(times, rows, self._seconds_ago)[1]
+            count = min(count, len(earlier))
+            by_time = list(earlier[len(earlier) - count :].swapaxes(0, 1))
+        for position, time in enumerate(times.tolist() if self._rows_ago else ()):
+            self._watch_rate(time)
+            if learning and position >= len(rows) - count:
+                self.taught()
+        now = np.arange(len(table) - count, len(table))
+        by_rows = [table[now - lag] for lag in (0, *self._rows_ago)]
+        return Pushed.for_last_rows(times, np.hstack(by_rows + by_time))
 
     def echoes(self, period: float) -> int:
         by_time = 2 + math.ceil(max(self.seconds) / period) if self.seconds else 0

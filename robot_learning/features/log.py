@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from robot_learning.features.base import Stage
+from robot_learning.features.base import StackingStage
 from robot_learning.settings import Number
 
 
-class Log(Stage):
+class Log(StackingStage):
     """Compress each column: log(x / scale) well above `scale`, a line through zero, mirrored below.
 
     >>> Log(['range'], scale=1).transform(np.array([[-1000.0], [0.0], [1000.0]])).ravel().round(3)

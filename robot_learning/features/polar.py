@@ -3,10 +3,10 @@
 import numpy as np
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.base import Stage
+from robot_learning.features.base import StackingStage
 
 
-class Polar(Stage):
+class Polar(StackingStage):
     """Replace each neighbouring pair of columns, x then y, by its radius and angle.
 
     >>> stage = Polar(['x', 'y'])

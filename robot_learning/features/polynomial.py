@@ -7,11 +7,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.features.base import Stage
+from robot_learning.features.base import StackingStage
 from robot_learning.settings import Integer
 
 
-class Polynomial(Stage):
+class Polynomial(StackingStage):
     """Give every product of up to `degree` columns, the columns themselves first.
 
     >>> stage = Polynomial(['a', 'b'])

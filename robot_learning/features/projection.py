@@ -3,12 +3,13 @@
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.features.base import StackingStage
 from robot_learning.features.drafting import Draft, DraftingStage
 from robot_learning.numerics.moments import Moments
 from robot_learning.settings import Integer
 
 
-class ProjectionStage(DraftingStage[Draft]):
+class ProjectionStage(DraftingStage[Draft], StackingStage):
     """Keeps a running covariance, and projects on `axes`, of shape (inputs, outputs)."""
 
     components = Integer(

@@ -3,6 +3,7 @@
 import math
 
 from robot_learning.features.base import TemporalStage
+from robot_learning.saving.state import Record, fields, migration
 
 # A rate is another one if it is off by the first factor for a while, or by the second at once.
 LASTING_FACTOR, PLAIN_FACTOR = 1.1, 1.3
@@ -61,18 +62,21 @@ class RateWatch:
 class RateBoundStage(TemporalStage):
     """A stage whose outputs mean something else at another rate of rows."""
 
-    # Empty until a sample has been learned, and in files of format 1.
-    taught_rates: Rates = ()
+    saved_fit = fields('taught_rates')
 
-    @classmethod
-    def optional_fields(cls) -> set[str]:
-        return super().optional_fields() | {'taught_rates'}
+    def setup(self) -> None:
+        self.taught_rates: Rates = ()
 
     def clear_stream(self) -> None:
         self._rates = RateWatch()
 
     def taught(self) -> None:
         self.taught_rates = self._rates.added_to(self.taught_rates)
+
+
+@migration(RateBoundStage, to=1)
+def _from_format_2(state: Record) -> None:
+    state.setdefault('taught_rates', ())
 
 
 def _factor(rate: float, other: float) -> float:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from robot_learning.features.base import LearningStage
+from robot_learning.features.base import LearningStage, StackingStage
+from robot_learning.saving.state import GAPS, fields
 from robot_learning.settings import Choice, Flag
 
 
-class Scale(LearningStage):
+class Scale(LearningStage, StackingStage):
     """Subtract each column's centre and divide by its spread.
 
     >>> scale = Scale(['x'])
@@ -22,7 +23,8 @@ class Scale(LearningStage):
     )
     center = Flag(True, 'False only divides, so that non-negative values stay so (for `nmf`).')
     standardises = True
-    saved = ('origin', 'gain', 'low', 'high')
+    saved_fit = fields('origin', 'gain')
+    saved = fields(low=GAPS, high=GAPS)
 
     def setup(self) -> None:
         super().setup()

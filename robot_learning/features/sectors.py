@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.features.base import Stage
+from robot_learning.features.base import StackingStage
 from robot_learning.settings import Integer
 
 
@@ -20,7 +20,7 @@ def _arrays(names: list[str]) -> list[tuple[str, list[int]]]:
     return [(stem, [at for _, at in sorted(beams)]) for (stem, _), beams in groups.items()]
 
 
-class Sectors(Stage):
+class Sectors(StackingStage):
     """Reduce each array to the minima of `count` equal parts, ignoring missing beams.
 
     Arrays of at most `count` values, and all other columns, pass through.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from robot_learning.features.base import Stage
+from robot_learning.features.base import StackingStage
 
 
-class SinCos(Stage):
+class SinCos(StackingStage):
     """Replace each angle, in radians, by its sine and cosine.
 
     >>> stage = SinCos(['elbow'])

@@ -1,8 +1,8 @@
 """Summarise the last stretch of each channel."""
 
 import math
-from bisect import bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import starmap
 from struct import pack
@@ -10,12 +10,15 @@ from struct import pack
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.features.base import Pushed
 from robot_learning.features.rate_watch import RateBoundStage
 from robot_learning.features.window_statistics import STATISTICS, WindowStatistics
 from robot_learning.settings import Integer, Names, Number
 
 # Seconds since 1970 are only good to about a microsecond in a float.
 TIME_SLACK = 1e-5
+# Windows are summarised together up to this many values, which stay in the processor's cache.
+BATCH_VALUES = 2**15
 
 
 class Window(RateBoundStage):
@@ -35,6 +38,7 @@ class Window(RateBoundStage):
     floor = Number(1e-6, 'A deviation below this counts as still, in sensor units.', above=0)
 
     def setup(self) -> None:
+        super().setup()
         self.statistics = tuple(dict.fromkeys(self.statistics)) or ('mean',)
         self.reset_caches()
         self.outputs = self._statistics.outputs
@@ -95,6 +99,43 @@ class Window(RateBoundStage):
         times.append(time)
         if time < self._due:
             return None
+        window = self._window_ending_at(time)
+        return None if window is None else self._statistics.of(window)
+
+    def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
+        positions, starts = [], []
+        outputs = [np.zeros((0, len(self.outputs)))]
+        batch: list[np.ndarray] = []
+        for position, window in self._windows_in(times.tolist(), rows):
+            positions.append(position)
+            starts.append(self._oldest)
+            if learning:
+                self.taught()
+            batch.append(window)
+            if len(batch) * window.size >= BATCH_VALUES:
+                outputs.append(self._statistics.of_each(batch))
+                batch.clear()
+        outputs.append(self._statistics.of_each(batch))
+        return Pushed(np.array(positions, dtype=int), np.concatenate(outputs), np.array(starts))
+
+    def _windows_in(self, times: list[float], rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Take in the rows, all those up to the next window at once. Give it with its last row."""
+        self._pack()
+        rows, taken = np.asarray(rows, dtype=float), 0
+        while taken < len(times):
+            if len(self._times) == self._room:
+                self._make_room(times[taken])
+            due = bisect_left(times, self._due, taken)
+            end = min(due + 1, taken + self._room - len(self._times), len(times))
+            self._times += times[taken:end]
+            self._values += rows[taken:end].tobytes()
+            taken = end
+            if due < end and (window := self._window_ending_at(times[due])) is not None:
+                yield due, window
+
+    def _window_ending_at(self, time: float) -> np.ndarray | None:
+        """Return the rows to summarise, if they fill a window, and plan the next."""
+        times = self._times
         count = len(times)
         period = (time - times[0]) / (count - 1 or 1)
         if count * period < self.seconds - 0.5 * period:
@@ -107,9 +148,7 @@ class Window(RateBoundStage):
         width = len(self.inputs)
         rows = np.frombuffer(self._values[8 * width * first :]).reshape(-1, width)
         self._check_rows(len(rows), time)
-        if self._statistics.depend_on_rate:
-            rows = self._at_taught_rate(rows, first)
-        return self._statistics.of(rows)
+        return self._at_taught_rate(rows, first) if self._statistics.depend_on_rate else rows
 
     def _pack(self) -> None:
         self._values += b''.join(starmap(self._pack_row, self._unpacked))

@@ -41,74 +41,79 @@ def _floors(floor: float, bands: int, channels: int) -> np.ndarray:
 
 
 class _Channels:
-    """The channels of some rows. Each statistic is the method of its name."""
+    """The channels of windows of equal length. Each statistic is the method of its name.
 
-    def __init__(self, rows: np.ndarray, bands: int, floor: float) -> None:
-        self.rows, self.band_count, self.floor = rows, bands, floor
-        self.evenly = _evenly(len(rows))
+    Each window has products of its own, so that its result does not depend on the others.
+    """
+
+    def __init__(self, windows: np.ndarray, bands: int, floor: float) -> None:
+        self.windows, self.band_count, self.floor = windows, bands, floor
+        _, self.length, self.width = windows.shape
+        self.evenly = _evenly(self.length)
         # Measuring from the last row keeps the precision of a small signal on a large offset.
-        self.relative = rows.T.copy()
-        self.relative -= rows[-1, :, None]
-        self.offset = self.relative.dot(self.evenly)
+        self.relative = windows.swapaxes(1, 2).copy()
+        self.relative -= windows[:, -1, :, None]
+        self.offset = self.relative @ self.evenly
         self.powers = band_powers(self.relative, bands)
-        self.powers += _floors(floor, bands, rows.shape[1])
+        self.powers += _floors(floor, bands, self.width)
         self.log_powers = np.log(self.powers)
 
     @cached_property
     def centred(self) -> np.ndarray:
-        return self.relative - self.offset[:, None]
+        return self.relative - self.offset[..., None]
 
     @cached_property
     def standard(self) -> np.ndarray:
-        return self.centred / np.sqrt(self.powers[0, :, None])
+        return self.centred / np.sqrt(self.powers[:, 0, :, None])
 
     def mean(self) -> np.ndarray:
-        return self.rows[-1] + self.offset
+        return self.windows[:, -1] + self.offset
 
     def log_deviation(self) -> np.ndarray:
-        return 0.5 * self.log_powers[0]
+        return 0.5 * self.log_powers[:, 0]
 
     def min(self) -> np.ndarray:
-        return self.rows.min(axis=0)
+        return self.windows.min(axis=1)
 
     def max(self) -> np.ndarray:
-        return self.rows.max(axis=0)
+        return self.windows.max(axis=1)
 
     def bands(self) -> np.ndarray:
-        return self.log_powers[1:].ravel()
+        return self.log_powers[:, 1:].reshape(len(self.windows), -1)
 
     def tapered_bands(self) -> np.ndarray:
         count = 2 * self.band_count
-        powers = band_powers(self.centred, count, tapered=True)[1:]
-        return np.log(powers.ravel() + self.floor**2 / count)
+        powers = band_powers(self.centred, count, tapered=True)[:, 1:]
+        return np.log(powers.reshape(len(powers), -1) + self.floor**2 / count)
 
     def skew(self) -> np.ndarray:
-        return (np.square(self.standard) * self.standard).dot(self.evenly)
+        return (np.square(self.standard) * self.standard) @ self.evenly
 
     def kurtosis(self) -> np.ndarray:
-        return np.square(np.square(self.standard)).dot(self.evenly) - 3
+        return np.square(np.square(self.standard)) @ self.evenly - 3
 
     def shape(self) -> np.ndarray:
         """Skew and kurtosis, compressed so that one jolt does not make an outlier of a sample."""
-        return np.concatenate((np.arcsinh(self.skew()), np.log(self.kurtosis() + 4)))
+        return np.concatenate((np.arcsinh(self.skew()), np.log(self.kurtosis() + 4)), 1)
 
     def steps(self) -> np.ndarray:
         """The mean size, deviation and kurtosis of the changes from row to row, as logs."""
-        sizes = np.abs(self.centred[:, 1:] - self.centred[:, :-1])
-        evenly, squares = _evenly(len(self.rows) - 1), sizes * sizes
-        variance = squares.dot(evenly) + self.floor**2
-        kurtosis = np.square(squares / variance[:, None]).dot(evenly)
-        size = sizes.dot(evenly) + self.floor
-        return np.log(np.concatenate((size, np.sqrt(variance), kurtosis + 1)))
+        sizes = np.abs(self.centred[..., 1:] - self.centred[..., :-1])
+        evenly, squares = _evenly(self.length - 1), sizes * sizes
+        variance = squares @ evenly + self.floor**2
+        kurtosis = np.square(squares / variance[..., None]) @ evenly
+        size = sizes @ evenly + self.floor
+        return np.log(np.concatenate((size, np.sqrt(variance), kurtosis + 1), 1))
 
     def trend(self) -> np.ndarray:
         """How far the best straight line rises from the first row to the last."""
-        ramp = np.linspace(-0.5, 0.5, len(self.rows))
-        return self.centred.dot(ramp) / ramp.dot(ramp)
+        ramp = np.linspace(-0.5, 0.5, self.length)
+        return self.centred @ ramp / ramp.dot(ramp)
 
     def correlations(self) -> np.ndarray:
-        channels = np.arange(len(self.offset))
-        return self.standard.dot(self.standard.T)[channels[:, None] < channels] / len(self.rows)
+        channels = np.arange(self.width)
+        products = self.standard @ self.standard.swapaxes(1, 2)
+        return products[:, channels[:, None] < channels] / self.length
 
 
 class WindowStatistics:
@@ -144,5 +149,17 @@ class WindowStatistics:
 
     def of(self, rows: np.ndarray) -> np.ndarray:
         """Summarise one or more rows of shape (n, columns). NaN spreads within its channel."""
-        channels = _Channels(rows, self.bands, self.floor)
-        return np.concatenate([method(channels) for method in self._methods])
+        return self._of_stack(rows[None])[0]
+
+    def of_each(self, windows: Sequence[np.ndarray]) -> np.ndarray:
+        """Return exactly what `of` gives for each, whatever their lengths."""
+        outputs = np.empty((len(windows), len(self.outputs)))
+        lengths = [len(window) for window in windows]
+        for length in set(lengths):
+            alike = [number for number, own in enumerate(lengths) if own == length]
+            outputs[alike] = self._of_stack(np.array([windows[number] for number in alike]))
+        return outputs
+
+    def _of_stack(self, windows: np.ndarray) -> np.ndarray:
+        channels = _Channels(windows, self.bands, self.floor)
+        return np.concatenate([method(channels) for method in self._methods], 1)

@@ -43,20 +43,20 @@ def _matrices(count: int, bands: int, tapered: bool) -> tuple[np.ndarray, np.nda
 
 
 def band_powers(values: np.ndarray, bands: int, *, tapered: bool = False) -> np.ndarray:
-    """Map (channels, n) values to (1 + bands, channels) powers: the variance, then the bands.
+    """Map (windows, channels, n) values to (windows, 1 + bands, channels): variance, then bands.
 
     The bands split 0 to half the row rate equally, and sum to the variance. A bin that straddles
     an edge is shared, so fewer bins than bands leave none empty. A taper keeps a strong tone from
     leaking into quiet bands, and needs values of zero mean.
 
-    >>> band_powers(np.array([[1.0, -1.0, 1.0, -1.0]]), 2).round(6).tolist()
+    >>> band_powers(np.array([[[1.0, -1.0, 1.0, -1.0]]]), 2)[0].round(6).tolist()
     [[1.0], [0.0], [1.0]]
     """
-    count = values.shape[1]
+    count = values.shape[2]
     if count > SHORT_ROWS:
-        parts = _parts(values * _taper(count) if tapered else values)
-        return _sum_into_bands((parts * parts).T, count, bands)
+        spectra = map(_parts, values * _taper(count) if tapered else values)
+        return np.array([_sum_into_bands((parts * parts).T, count, bands) for parts in spectra])
     fourier, shares = _matrices(count, bands, tapered)
-    parts = values.dot(fourier)
+    parts = values @ fourier
     parts *= parts
-    return shares.dot(parts.T)
+    return shares @ parts.swapaxes(1, 2)

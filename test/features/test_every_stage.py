@@ -8,7 +8,8 @@ from features.stage_driver import correlations, names, run, settle, stream, unex
 
 from robot_learning.features import STAGES
 from robot_learning.features.base import LearningStage, TemporalStage
-from robot_learning.saving.state import Saved, clone, encode
+from robot_learning.saving import model_file
+from robot_learning.saving.state import Saved, clone
 
 pytestmark = pytest.mark.filterwarnings('error::RuntimeWarning')
 
@@ -51,8 +52,8 @@ def data(count, seed=0, width=WIDTH):
 
 
 def snapshot(stage):
-    arrays = []
-    return json.dumps(encode(stage, arrays)), [array.tobytes() for array in arrays]
+    document, arrays = model_file.snapshot(stage)
+    return json.dumps(document), [array.tobytes() for array in arrays]
 
 
 def arrays_in(thing):
@@ -66,7 +67,6 @@ def arrays_in(thing):
 
 def test_the_registry_is_complete():
     assert len(STAGES) == 17
-    assert all(Saved.classes_by_name[kind.saved_name] is kind for kind in STAGES.values())
 
 
 @every
@@ -88,6 +88,17 @@ def test_transform_changes_nothing_and_a_batch_equals_single_rows(case):
     np.testing.assert_allclose([stage.transform(row) for row in rows], batch, atol=1e-9)
     batch[:] = 0
     assert snapshot(stage) == before
+
+
+@memoryless
+@pytest.mark.parametrize('columns', [[], ['c0', 'c1', 'c3', 'c4']])
+def test_a_block_gives_exactly_what_its_rows_give(case, columns):
+    stage, rows = make(case, width=6, columns=columns), data(37, seed=1, width=6)
+    run(stage, data(100, width=6))
+    rows[5, 1] = np.nan
+    wanted = np.array([stage.apply(row) for row in rows])
+    for block in (rows, np.asfortranarray(rows), rows[:1], rows[:0]):
+        np.testing.assert_array_equal(stage.apply_many(block), wanted[: len(block)])
 
 
 @temporal

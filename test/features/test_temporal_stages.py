@@ -1,12 +1,74 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from features.stage_driver import names, push_all
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.features.arm import Arm
+from robot_learning.features.base import TemporalStage
 from robot_learning.features.derivative import Derivative
 from robot_learning.features.lags import Lags
+from robot_learning.features.window import Window
+from robot_learning.features.window_statistics import STATISTICS
 from robot_learning.numerics.history import History
+
+
+class Smooth(TemporalStage):
+    """A user's stage, which has only `push` and returns the same array each time."""
+
+    def setup(self):
+        self.outputs, self._level = self.inputs, np.zeros(len(self.inputs))
+
+    def push(self, time, x):
+        self._level += 0.1 * (np.nan_to_num(x) - self._level)
+        return self._level if x[0] > 0 else None
+
+
+@pytest.mark.parametrize('seed', range(3))
+@pytest.mark.parametrize(
+    ('kind', 'settings'),
+    [
+        (Window, {'seconds': 0.5, 'every': 0}),
+        (Window, {'seconds': 0.8, 'statistics': STATISTICS}),
+        (Window, {'seconds': 2.5, 'statistics': STATISTICS}),
+        (Lags, {}),
+        (Lags, {'rows': [2, 40], 'seconds': [0.03, 0.2]}),
+        (Lags, {'seconds': [0.5]}),
+        (Derivative, {}),
+        (Derivative, {'seconds': 0.1}),
+        (Arm, {}),
+        (Smooth, {}),
+    ],
+)
+def test_blocks_give_exactly_what_rows_give_however_they_are_cut(kind, settings, seed):
+    random, count = np.random.default_rng(seed), 1500
+    steps = random.choice([0, 4e-7, 0.007, 0.01, 0.013], count, p=[0.03, 0.03, 0.2, 0.54, 0.2])
+    steps[1000:] *= 0.6
+    times, rows = 1.7e9 * (seed > 0) + steps.cumsum(), random.normal(size=(count, 1 + 2 * seed))
+    rows[700, 0] = np.nan
+    by_row, by_block = (kind(names(rows.shape[1]), **settings) for _ in range(2))
+
+    def push_each(stage, first, end):
+        for at in range(first, end):
+            if (output := stage.push(times[at], rows[at].copy())) is not None:
+                stage.taught()
+                yield [at, getattr(stage, 'oldest', times[at]), *output]
+
+    found, cuts = [], [0, 0, 1, 3, *np.sort(random.integers(3, count, 12)), count]
+    for number, (first, end) in enumerate(pairwise(cuts)):
+        if number % 4 == 3:
+            found += push_each(by_block, first, end)
+        else:
+            block = rows[first:end].copy()
+            positions, outputs, starts = by_block.push_many(times[first:end], block, True)
+            found += np.column_stack((first + positions, starts, outputs)).tolist()
+            block[:] = outputs[:] = 0
+    assert len(found) > 30
+    np.testing.assert_array_equal(found, list(push_each(by_row, 0, count)))
+    assert by_block.trouble() == by_row.trouble()
+    assert vars(by_block).get('taught_rates') == vars(by_row).get('taught_rates')
 
 
 def test_derivative_matches_differences_at_uneven_times():
@@ -69,6 +131,8 @@ def test_long_histories_are_refused(monkeypatch):
     monkeypatch.setattr(limits, 'WINDOW_VALUES', 50)
     with pytest.raises(RobotLearningError, match='Values of history'):
         push_all(Lags(['x'], seconds=[1]), np.zeros((100, 1)), np.arange(100) / 100)
+    with pytest.raises(RobotLearningError, match='Values of history'):
+        Lags(['x'], seconds=[1]).push_many(np.arange(100) / 100, np.zeros((100, 1)), False)
 
 
 def test_lags_in_rows_name_both_rates_when_rows_come_at_another():
