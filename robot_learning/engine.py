@@ -10,20 +10,23 @@ from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.tally import Tally
-from robot_learning.stream.blocks import Block, Connection
+from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.clock import Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
 from robot_learning.stream.pairing import TargetTrack
 from robot_learning.stream.selecting import wiring_for
-from robot_learning.stream.side_channels import SideChannels
-from robot_learning.stream.waiting import Waiting
+from robot_learning.stream.side_channels import FAULT, SideChannels, Track
+from robot_learning.stream.stretch import Stretch, plain_periods
+from robot_learning.stream.waiting import WaitingSamples
 from robot_learning.stream.wiring import Partial, Push, Role, Wiring
 
 MOST_WARNINGS = 1000
 ROWS_BETWEEN_CHECKS, CHECK_SECONDS = 128, 5.0
 UNTIMED_ROWS_BETWEEN_CHECKS = 2048
 GOLDEN_RATIO = 0.618034
+# Fewer rows than this are quicker one by one.
+SHORTEST_STRETCH = 32
 
 
 class Listener:
@@ -72,7 +75,8 @@ class Engine:
         self.clock = RowClock(self._warn_of_time)
         self.joiner = Joiner(self.options.inputs)
         self.sides = SideChannels(self.options, self.config.labels, self.clock, self.warn)
-        self._waiting = Waiting(self.sides, self.config.targets, self._teach)
+        self._waiting = WaitingSamples(self.sides, self.config.targets, self._teach)
+        self._has_targets = bool(self.config.targets)
         self.episodes: Episodes | None = None
         if self.options.episode:
             self.episodes = Episodes(
@@ -119,20 +123,20 @@ class Engine:
         if role is Role.INPUT:
             held = self.joiner.connect(selectors, columns)
             leads = self.options.inputs[0] in selectors
-            return self._row if leads else self.sides.connect_input(held)
+            return self._row if leads else self.sides.connect(held)
         if role is Role.TARGET:
             track = TargetTrack(selectors[0], columns)
             if self.pipeline is not None:
                 track.places = self.pipeline.connect_targets(track.selector, columns)
                 self._waiting.target_count = len(self.pipeline.target_columns)
-            return self.sides.connect_target(track)
+            return self.sides.connect(track)
         if role is Role.LABEL:
-            push = self.sides.connect_label(selectors[0])
+            push = self.sides.connect(self.sides.labels[selectors[0]])
             number = self.config.labels.index(selectors[0])
             return self.episodes.outcomes(number, push) if self.episodes else push
         if role is Role.EPISODE and self.episodes:
             return self.episodes.mark
-        return self.sides.connect_gate() if role is Role.GATE else self.sides.connect_truth()
+        return self.sides.connect(self.sides.gate if role is Role.GATE else FAULT)
 
     def take(self, block: Block) -> None:
         """Do all that pushing the block's messages one by one would do."""
@@ -144,10 +148,48 @@ class Engine:
         for connection in block.messages:
             if connection not in self._pushes:
                 self._pushes[connection] = self.connect(*connection)
-        self._unreported = []
+        self._unreported, singles = [], 1
+        while len(block):
+            periods = self._plain_periods(block)
+            if len(periods) >= SHORTEST_STRETCH:
+                first, block = block.split(len(periods))
+                self._take_stretch(first, periods)
+                singles = 1
+            else:
+                first, block = block.split(len(periods) + singles)
+                self._push_each(first)
+                # A recording that is never plain should not pay for being asked at each row.
+                singles *= 2
+        self._push_each(block)
+        self._report()
+
+    def _push_each(self, block: Block) -> None:
         for connection, pushed in block.singly():
             self._pushes[connection](*pushed)
-        self._report()
+
+    def _others(self, block: Block) -> dict[Track, Messages]:
+        tracks, pushes = self.sides.tracks, self._pushes
+        return {tracks[pushes[key]]: each for key, each in block.messages.items() if key != block.leading}
+
+    def _plain_periods(self, block: Block) -> list[float]:
+        waits = self._waiting.samples or len(self.sides.targets) < len(self.config.targets)
+        if self._flowing is None or self.episodes or self.overloaded or waits:
+            return []
+        return plain_periods(self.sides, block.rows, self._others(block))
+
+    def _take_stretch(self, block: Block, periods: list[float]) -> None:
+        assert self._flowing is not None
+        stretch = Stretch(self.sides, self.joiner, block.rows, self._others(block), periods)
+        self.health.look_many(stretch.values[-self.rows % STRIDE :: STRIDE])
+        samples = self._flowing.form_samples(stretch.times, stretch.values, stretch.gate_opened)
+        if samples is not None:
+            stretch.pair(samples)
+            self._report()
+            self._flowing.step_samples(samples)
+            self.listener.concluded_many(samples)
+        self.rows += len(block)
+        if self.rows % self._check_rows < len(block):
+            self._look_for_troubles()
 
     def _report(self) -> None:
         if self._unreported:
@@ -247,22 +289,25 @@ class Engine:
             pipeline = self._flowing = self.prepare()
         if self._waiting.samples:
             self._waiting.conclude_due(time)
-        gate_opened = None
-        if options.learn_when:
-            sides.watch_gate(time)
-            gate_opened = sides.gate_opened
+        gate_opened = sides.watch_gate(time) if options.learn_when else None
         row = self.joiner.join(time, values, options.max_age)
         self.rows += 1
         if self.rows % STRIDE == 1:
             self.health.look(row)
-        if self.rows % self._check_rows == 0 and abs(time - self._checked_at) > CHECK_SECONDS:
-            self._pass_on_troubles()
+        if self.rows % self._check_rows == 0:
+            self._look_for_troubles()
         if self.episodes:
             self.episodes.add(pipeline, time, row, gate_opened)
         elif sample := pipeline.answer(time, row, gate_opened):
-            self._waiting.note_present(sample)
+            sample.fault = sides.fault
+            if not options.label_delay:
+                sides.label(sample, sample.start)
             self.listener.answered(sample)
-            self._waiting.add(sample)
+            if options.label_delay or self._has_targets:
+                self._waiting.samples.append(sample)
+                self._waiting.conclude_due(time)
+            else:
+                self._teach(sample)
 
     def _interrupt(self, interruption: Break) -> None:
         if interruption is not Break.GAP:
@@ -274,15 +319,13 @@ class Engine:
     def _teach(self, sample: Sample) -> None:
         assert self.pipeline is not None
         self.listener.concluding(sample)
-        self.pipeline.conclude(sample, shed=self._sheds())
+        self.pipeline.conclude(sample, shed=self.overloaded and self._sheds())
         if self._unreported is None:
             self.listener.concluded(sample)
         else:
             self._unreported.append(sample)
 
     def _sheds(self) -> bool:
-        if not self.overloaded:
-            return False
         # Unlike every other sample, this half cannot fall in step with the data.
         self._turn = (self._turn + GOLDEN_RATIO) % 1
         return self._turn < 0.5
@@ -295,6 +338,10 @@ class Engine:
         self._waiting.conclude_all()
         self._report()
         self._pass_on_troubles()
+
+    def _look_for_troubles(self) -> None:
+        if abs(self.clock.time - self._checked_at) > CHECK_SECONDS:
+            self._pass_on_troubles()
 
     def _pass_on_troubles(self) -> None:
         self._checked_at = self.clock.time

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from robot_learning import limits
 from robot_learning.messages.checks import holds_values
 from robot_learning.messages.layout import Layout, Numbers, source_name
-from robot_learning.messages.locations import Gap, InRun, Location
+from robot_learning.messages.locations import NoValue, InRun, Location
 from robot_learning.messages.runs import Attitude, Beams, Distance, Limits, Run
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Field, Schema
 from robot_learning.messages.selectors import Selector, Step, closing_bracket, is_index
@@ -27,7 +27,7 @@ class Element(NamedTuple):
     """An element of an array: the text in its column's brackets, and where this message has it."""
 
     key: str
-    position: int | Gap
+    position: int | NoValue
     choice: ChosenBy
 
 
@@ -69,7 +69,7 @@ class Picked:
             self.other_frames = list(sources.values())
 
     def _message(self, schema: Schema, node: Any, steps: Sequence[Step], path: str) -> None:
-        """Add the columns under a message. `node` is its part of the layout, or a Gap."""
+        """Add the columns under a message. `node` is its part of the layout, or a NoValue."""
         for step in steps[:1] or [Step(f.name) for f in schema.fields if not f.is_bookkeeping]:
             found = schema.field(step.field)
             assert found
@@ -82,7 +82,7 @@ class Picked:
                 self._array(schema, node, found, step, steps[1:], below)
 
     def _scalar(self, owner: Schema, node: Any, scalar: Field) -> Any:
-        if isinstance(node, Gap):
+        if isinstance(node, NoValue):
             return node
         if scalar.name == 'range' and owner.is_range:
             return InRun(Distance(node['range'], _limits(node, RANGE_LIMITS)), 0)
@@ -109,7 +109,7 @@ class Picked:
         items: Any = [node] * max(array.length or 0, 0)
         names: list[str] = []
         run: Beams | Attitude | None = None
-        if not isinstance(node, Gap):
+        if not isinstance(node, NoValue):
             items, run = node[array.name], self._run_of(owner, node, array)
             names = self._names_in(owner, node, array, step)
         length = items.length if isinstance(items, Numbers) else len(items)
@@ -120,8 +120,8 @@ class Picked:
         else:
             elements = self._sliced(items, step.span, run, path)
         for key, index, choice in elements:
-            if isinstance(index, Gap):
-                child: Any = node if isinstance(node, Gap) else index
+            if isinstance(index, NoValue):
+                child: Any = node if isinstance(node, NoValue) else index
             elif run:
                 child = InRun(run, index)
             else:
@@ -179,7 +179,7 @@ class Picked:
                 elements.append(Element(key, int(key) % length, ChosenBy.INDEX))
             else:
                 self.too_short[path] = length
-                elements.append(Element(key, Gap.MISSING, ChosenBy.INDEX))
+                elements.append(Element(key, NoValue.MISSING, ChosenBy.INDEX))
         return elements
 
     def _all_named(self, names: Sequence[str], length: int, path: str) -> list[Element]:
@@ -243,6 +243,6 @@ def _limits(node: Any, names: tuple[str, str]) -> Limits:
     return node[names[0]], node[names[1]]
 
 
-def _unnamed(names: Sequence[str]) -> Gap:
+def _unnamed(names: Sequence[str]) -> NoValue:
     """Return what stands for a name that a message lacks. With no names at all it has no values."""
-    return Gap.ABSENT if names else Gap.MISSING
+    return NoValue.ABSENT if names else NoValue.MISSING

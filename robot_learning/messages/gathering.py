@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from robot_learning.messages.layout import Slot
-from robot_learning.messages.locations import Gap
+from robot_learning.messages.locations import NoValue
 from robot_learning.messages.topics import Plan, TopicReader, TopicRouter
 from robot_learning.stream.blocks import (
     BLOCK_ROWS,
@@ -100,7 +100,7 @@ class Gatherer:
                 values = plan.layout.gather(run.values, slots)
             else:
                 values = np.array(list(map(read, raws)), dtype=float).reshape(-1, len(places))
-            gaps = [place is Gap.ABSENT for place in places]
+            gaps = [place is NoValue.ABSENT for place in places]
             absent = np.broadcast_to(gaps, values.shape) if any(gaps) else None
             order = run.order * len(self.router.groups) + turn
             self._runs[connection].append(Messages(order, run.stamps, run.received, values, absent))

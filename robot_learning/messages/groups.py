@@ -7,7 +7,7 @@ from robot_learning import limits
 from robot_learning.errors import suggest
 from robot_learning.messages.columns import Picked
 from robot_learning.messages.layout import Layout
-from robot_learning.messages.locations import Gap, Location
+from robot_learning.messages.locations import NoValue, Location
 from robot_learning.messages.readers import Reader, label_reader, number_reader
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.selectors import Selector
@@ -52,12 +52,12 @@ class SelectorGroup:
             return None
         self._latest = picks
         if self.push is None:
-            gaps_only = all(p is Gap.ABSENT for pick in picks for p in pick.places.values())
+            gaps_only = all(p is NoValue.ABSENT for pick in picks for p in pick.places.values())
             if gaps_only or not all(pick.places for pick in picks):
                 return None
             self.push = self._connect(picks)
         places = [p for first, pick in zip(self._first, picks) for p in self._align(first, pick)]
-        if all(place is Gap.ABSENT for place in places):
+        if all(place is NoValue.ABSENT for place in places):
             return None
         if self.role.is_text:
             return Delivery(label_reader(layout, places[0]), self.push, places)
@@ -93,7 +93,7 @@ class SelectorGroup:
         if len(self._names_seen) < _REMEMBERED_NAMES:
             self._names_seen.update(dict.fromkeys(pick.names + pick.other_frames))
         if len(self._had_values) < 2 * limits.COLUMNS:
-            self._had_values.update(c for c, p in pick.places.items() if not isinstance(p, Gap))
+            self._had_values.update(c for c, p in pick.places.items() if not isinstance(p, NoValue))
         for path, length in pick.too_short.items():
             self._tell_once(
                 path,
@@ -134,7 +134,7 @@ class SelectorGroup:
             if column not in pick.places and pick.lengths.get(array):
                 self._refuse_new_length(pick, array)
             held = column in first.named and pick.names
-            places.append(pick.places.get(column, Gap.ABSENT if held else Gap.MISSING))
+            places.append(pick.places.get(column, NoValue.ABSENT if held else NoValue.MISSING))
         return places
 
     def _refuse_new_length(self, pick: Picked, array: str) -> None:

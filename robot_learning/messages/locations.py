@@ -7,7 +7,7 @@ from robot_learning.messages.layout import Slot
 from robot_learning.messages.runs import Run
 
 
-class Gap(Enum):
+class NoValue(Enum):
     ABSENT = 'the message does not speak of this name, so the last value holds'
     MISSING = 'the message says that there is no value'
 
@@ -17,4 +17,4 @@ class InRun(NamedTuple):
     position: int
 
 
-Location = Slot | InRun | Gap
+Location = Slot | InRun | NoValue

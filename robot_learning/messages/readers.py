@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from robot_learning.messages.layout import Layout, Slot
-from robot_learning.messages.locations import Gap, InRun, Location
+from robot_learning.messages.locations import NoValue, InRun, Location
 from robot_learning.messages.runs import Run
 from robot_learning.stream.wiring import Partial
 from robot_learning.text import class_name
@@ -28,7 +28,7 @@ def number_reader(layout: Layout, places: Sequence[Location]) -> Reader:
         return unpack
 
     # Everything is read into one pool, from which the columns are taken in their order.
-    pooled: list[Location] = [Gap.ABSENT, Gap.MISSING, *slots]
+    pooled: list[Location] = [NoValue.ABSENT, NoValue.MISSING, *slots]
     positions = {place: position for position, place in enumerate(pooled)}
     starts: dict[Run, int] = {}
     size = len(pooled)
@@ -39,7 +39,7 @@ def number_reader(layout: Layout, places: Sequence[Location]) -> Reader:
     runs = [run.reader(layout) for run in starts]
     order = [starts[p.run] + p.position if isinstance(p, InRun) else positions[p] for p in places]
     take = itemgetter(*order) if len(order) > 1 else itemgetter(slice(order[0], order[0] + 1))
-    result: Any = Partial if Gap.ABSENT in places else tuple
+    result: Any = Partial if NoValue.ABSENT in places else tuple
 
     def read(raw: bytes) -> Any:
         pool = [None, math.nan, *(unpack(raw) if all_floats else map(float, unpack(raw)))]

@@ -75,9 +75,6 @@ class Messages:
         whole = cls(order, stamps, received, values, absent, any(part.own_row for part in parts))
         return whole[np.argsort(order)] if (np.diff(order) < 0).any() else whole
 
-    def stamp_list(self) -> list[float | None]:
-        return np.where(np.isnan(self.stamps), np.array(None), self.stamps).tolist()
-
     def singly(self) -> Iterator[Pushed]:
         values = self.values.tolist()
         if self.values.ndim == 2:
@@ -88,7 +85,8 @@ class Messages:
             for number in np.flatnonzero(self.absent.any(axis=1)):
                 pairs = zip(values[number], self.absent[number].tolist())
                 values[number] = Partial(None if absent else value for value, absent in pairs)
-        return zip(self.stamp_list(), self.received.tolist(), values)
+        stamps = np.where(np.isnan(self.stamps), np.array(None), self.stamps)
+        return zip(stamps.tolist(), self.received.tolist(), values)
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,7 @@ class Block:
 
     def split(self, row: int) -> tuple['Block', 'Block']:
         """Return the rows before `row` and the rest, each with what arrives ahead of its rows."""
-        last = math.inf if row >= len(self) else self.rows.order[row - 1] if row else -math.inf
+        last = math.inf if row > len(self) else self.rows.order[row - 1] if row else -math.inf
         before, after = {}, {}
         for connection, messages in self.messages.items():
             count = int(np.searchsorted(messages.order, last, 'right'))

@@ -4,12 +4,16 @@ import math
 from collections.abc import Callable
 from enum import Enum
 
-from robot_learning.stream.stamp_check import LONGEST_STEP, SHORTEST_STEP, Fault, StampCheck
+import numpy as np
+
+from robot_learning.stream.stamp_check import LONGEST_STEP, SHORTEST_STEP, StampFault, StampCheck
 
 # A step back of up to this is jitter in the stamps.
 JITTER_SECONDS = 0.05
 LEAST_GAP_SECONDS, GAP_PERIODS = 0.5, 5
 LIKELY_PLAYBACK = 20
+# The weight of each step in the period.
+FOLLOWING = 0.05
 # A message may be overtaken by this much. If only such come for a while, time has gone back.
 LATEST_SECONDS, LATE_RUN_SECONDS = 5.0, 0.5
 # Stamps that are back on their course within this time had only strayed.
@@ -25,6 +29,13 @@ class Break(Enum):
     JUMP = 'a jump back in time'
     NEW_CLOCK = 'a change of the clock, while the stream goes on'
     LATE = 'a row that newer ones have overtaken'
+
+
+def _is_ordinary(step: float, period: float, stamped: bool, max_gap: float) -> bool:
+    """Whether a step of a calm clock is no break, and casts no doubt on the stamps."""
+    if 0 < max_gap < step:
+        return False
+    return SHORTEST_STEP < step <= LONGEST_STEP or (not stamped and 0 < step <= GAP_PERIODS * period)
 
 
 class RowClock:
@@ -54,13 +65,9 @@ class RowClock:
         self._late_since, self._late_from, self._late_rows = 0.0, 0.0, 0
 
     @property
-    def fault(self) -> Fault | None:
+    def fault(self) -> StampFault | None:
         """Why receive times stand in for the stamps, if they do."""
         return self._check.fault
-
-    @property
-    def stuck(self) -> bool:
-        return self.fault is Fault.STUCK
 
     def trouble(self) -> str:
         if self.fault is None:
@@ -70,17 +77,36 @@ class RowClock:
     def advance(self, stamp: float | None, received: float, max_gap: float) -> Break | None:
         time = received if stamp is None else stamp
         step = time - self.time
-        ordinary = SHORTEST_STEP < step <= LONGEST_STEP or (stamp is None and step == self.period)
-        if ordinary and self._calm_without_stamps is (stamp is None) and not 0 < max_gap < step:
+        if self._calm_without_stamps is (stamp is None) and _is_ordinary(
+            step, self.period, stamp is not None, max_gap
+        ):
             self.previous, self.time = self.time, time
             self.stamp, self.received = stamp, received
-            self.period += 0.05 * (step - self.period)
+            self.period += FOLLOWING * (step - self.period)
             return None
         found = self._examine(stamp, received, max_gap)
         self.stamp, self.received = stamp, received
         calm = self.period and not self._late_rows and (stamp is None or self._check.calm)
         self._calm_without_stamps = stamp is None if calm else None
         return found
+
+    def ordinary_periods(self, stamps: np.ndarray, received: np.ndarray, max_gap: float) -> list[float]:
+        """Return the period after each of these rows, up to the first that must be examined."""
+        if self._calm_without_stamps is None:
+            return []
+        stamped, period, periods = not self._calm_without_stamps, self.period, []
+        times = stamps if stamped else np.where(np.isnan(stamps), received, np.nan)
+        for step in np.diff(times, prepend=self.time).tolist():
+            if not _is_ordinary(step, period, stamped, max_gap):
+                break
+            period += FOLLOWING * (step - period)
+            periods.append(period)
+        return periods
+
+    def move(self, previous: float, time: float, received: float, period: float) -> None:
+        """Stand at one of the rows that `ordinary_periods` has passed."""
+        self.previous, self.time, self.received, self.period = previous, time, received, period
+        self.stamp = None if self._calm_without_stamps else time
 
     def _examine(self, stamp: float | None, received: float, max_gap: float) -> Break | None:
         check = self._check
@@ -115,7 +141,7 @@ class RowClock:
         period = self.period or min(step, LIKELY_PLAYBACK * (received - self.received) or step)
         longest = max_gap or max(GAP_PERIODS * period, LEAST_GAP_SECONDS)
         # Gaps count a little, so that a sensor that has slowed down for good stops having them.
-        self.period += (min(step, longest) - self.period) * (0.05 if self.period else 1.0)
+        self.period += (min(step, longest) - self.period) * (FOLLOWING if self.period else 1.0)
         if step > longest or (self.stamped and check.looks_runaway and step > LONGEST_STEP):
             self._leave(step, received)
             return Break.GAP

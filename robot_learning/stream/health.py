@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 # Looking at one row in seven is enough, and a prime stride does not lock onto a sensor's period.
 STRIDE = 7
 LEAST_LOOKS = 4
@@ -22,6 +24,13 @@ class InputHealth:
             if new != old and new == new:
                 self.changed_at[index] = self.looks
         self.values = row
+
+    def look_many(self, rows: np.ndarray) -> None:
+        if len(rows):
+            changed = (rows != np.vstack([self.values, rows[:-1]])) & (rows == rows)
+            looks = self.looks + np.arange(1, len(rows) + 1)[:, None]
+            self.changed_at = np.where(changed, looks, self.changed_at).max(axis=0).tolist()
+            self.looks, self.values = self.looks + len(rows), rows[-1].tolist()
 
     def missing(self) -> list[str]:
         """Return the columns that had no finite value at the last look."""

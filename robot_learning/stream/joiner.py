@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.stream.blocks import Messages
 from robot_learning.stream.wiring import Partial
 
 NAN = math.nan
 
 
-class Held:
+class LatestValues:
     """The latest values of some columns, and when each was given."""
 
     def __init__(self, selectors: Sequence[str], columns: Sequence[str]) -> None:
@@ -37,6 +40,22 @@ class Held:
         self.values = tuple(old if new is None else new for old, new in zip(self.values, values))
         self.oldest = min(self.times)
 
+    def put_many(
+        self, times: np.ndarray, messages: Messages, counts: np.ndarray, earliest: np.ndarray
+    ) -> np.ndarray:
+        """Put messages, and return `since(earliest)` as it was after each of `counts` of them."""
+        width = len(self.columns)
+        values = np.vstack([self.values, messages.values.reshape(len(times), width)])
+        dates = np.vstack([self.times or [self.oldest] * width, np.repeat(times[:, None], width, 1)])
+        if messages.absent is not None:
+            givers = np.repeat(np.arange(len(values))[:, None], width, 1)
+            givers[1:][messages.absent.reshape(len(times), width)] = 0
+            latest = np.maximum.accumulate(givers), np.arange(width)
+            values, dates = values[latest], dates[latest]
+        self.values, self.times = tuple(values[-1].tolist()), dates[-1].tolist()
+        self.oldest = dates[-1].min().item()
+        return np.where(dates[counts] >= earliest[:, None], values[counts], NAN)
+
     def since(self, earliest: float) -> tuple[float, ...]:
         """Return the values, with NaN for those given before `earliest`."""
         if self.oldest >= earliest:
@@ -50,12 +69,12 @@ class Joiner:
 
     def __init__(self, selectors: Sequence[str]) -> None:
         self.selectors = list(selectors)
-        self.groups: list[Held] = []
-        self._others: list[Held] = []
+        self.groups: list[LatestValues] = []
+        self._others: list[LatestValues] = []
         self._reorder: Any = None
 
-    def connect(self, selectors: Sequence[str], columns: Sequence[str]) -> Held:
-        held = Held(selectors, columns)
+    def connect(self, selectors: Sequence[str], columns: Sequence[str]) -> LatestValues:
+        held = LatestValues(selectors, columns)
         self.groups = [group for group in self.groups if group.selectors != held.selectors]
         self.groups.append(held)
         self.groups.sort(key=lambda group: self.selectors.index(group.selectors[0]))
@@ -95,3 +114,8 @@ class Joiner:
         for group in self._others:
             values += group.values if group.oldest >= earliest else group.since(earliest)
         return values if self._reorder is None else self._reorder(values)
+
+    def join_many(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """Return rows, given each group's part of them."""
+        rows = np.hstack(parts)
+        return rows if self._reorder is None else rows[:, self._reorder(range(rows.shape[1]))]

@@ -5,6 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from robot_learning import limits
 
@@ -13,10 +16,24 @@ SLACK = 1e-6
 
 
 @dataclass(slots=True)
-class Stretch:
+class Span:
     name: str
     start: float
     end: float
+
+
+class LabelSpans(NamedTuple):
+    """A track's latest span before some labels, and after each of them."""
+
+    names: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    def covering(self, counts: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> list[str | None]:
+        """Return what the track's `covering` gave after each of `counts` labels."""
+        names = self.names[counts]
+        covers = (self.starts[counts] <= starts + SLACK) & (ends <= self.ends[counts])
+        return np.where(covers & (names != ''), names, np.array(None)).tolist()
 
 
 class LabelTrack:
@@ -30,30 +47,42 @@ class LabelTrack:
     """
 
     def __init__(self) -> None:
-        self.stretches: deque[Stretch] = deque(maxlen=limits.WAITING_SAMPLES)
+        self.spans: deque[Span] = deque(maxlen=limits.WAITING_SAMPLES)
 
     @property
     def latest(self) -> str:
-        return self.stretches[-1].name if self.stretches else ''
+        return self.spans[-1].name if self.spans else ''
 
     def holding(self, time: float) -> str:
         """Return the latest label, unless it has timed out by then."""
-        return self.latest if self.stretches and time <= self.stretches[-1].end else ''
+        return self.latest if self.spans and time <= self.spans[-1].end else ''
 
     def put(self, time: float, name: str, *, timeout: float) -> None:
         end = time + timeout if timeout else math.inf
-        if self.latest == name and self.stretches and self.stretches[-1].end >= time:
-            self.stretches[-1].end = end
+        if self.latest == name and self.spans and self.spans[-1].end >= time:
+            self.spans[-1].end = end
         else:
-            self.stretches.append(Stretch(name, time, end))
+            self.spans.append(Span(name, time, end))
+
+    def put_many(self, times: np.ndarray, texts: list[str], *, timeout: float) -> LabelSpans:
+        """Put labels that take effect at once, so that only the latest span is ever asked for."""
+        last = self.spans[-1] if self.spans else Span('', math.inf, -math.inf)
+        names = np.array([last.name, *texts], dtype=object)
+        ends = np.append(last.end, times + (timeout or math.inf))
+        begins = np.append(True, (names[1:] != names[:-1]) | (ends[:-1] < times))
+        starts = np.append(last.start, times)[begins][np.cumsum(begins) - 1]
+        if texts:
+            self.spans.clear()
+            self.spans.append(Span(names[-1], starts.item(-1), ends.item(-1)))
+        return LabelSpans(names, starts, ends)
 
     def covering(self, start: float, end: float) -> str | None:
         """Return the one label over all of a span. Spans must be asked for in time order."""
-        stretches = self.stretches
-        while len(stretches) > 1 and stretches[1].start <= end + SLACK:
-            stretches.popleft()
-        if stretches and stretches[0].start <= start + SLACK and end <= stretches[0].end:
-            return stretches[0].name or None
+        spans = self.spans
+        while len(spans) > 1 and spans[1].start <= end + SLACK:
+            spans.popleft()
+        if spans and spans[0].start <= start + SLACK and end <= spans[0].end:
+            return spans[0].name or None
         return None
 
 
@@ -69,6 +98,10 @@ class TargetTrack:
     def clear(self) -> None:
         self.times: list[float] = []
         self.values: list[list[float]] = []
+
+    @property
+    def newest(self) -> float:
+        return self.times[-1] if self.times else -math.inf
 
     def put(self, time: float, values: list[float]) -> None:
         index = bisect_right(self.times, time)
@@ -87,7 +120,7 @@ class TargetTrack:
 
     def decided(self, time: float, tolerance: float) -> bool:
         """Whether no value that is still to come could be nearer to `time`."""
-        if not self.times or self.times[-1] < time - SLACK:
+        if self.newest < time - SLACK:
             return False
         return self.times[-1] > time + tolerance or not math.isnan(sum(self.values[-1]))
 

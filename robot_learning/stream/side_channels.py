@@ -7,19 +7,26 @@ from functools import partial
 from typing import Any
 
 from robot_learning import limits
+from robot_learning.answers.sample import Sample
 from robot_learning.config.options import Options
+from robot_learning.stream.blocks import Pushed
 from robot_learning.stream.clock import JITTER_SECONDS, OTHER_CLOCK_SECONDS, RowClock
-from robot_learning.stream.joiner import Held
+from robot_learning.stream.joiner import LatestValues
 from robot_learning.stream.pairing import LabelTrack, TargetTrack
 from robot_learning.stream.sender_clock import SenderClock
-from robot_learning.stream.wiring import OwnRow, Partial, Push, usable
+from robot_learning.stream.wiring import OwnRow, Partial, Push, Role, usable
 
-MOST_SENDERS = 256
+MOST_SENDERS, QUEUED_MESSAGES = 256, 64
 # The rows are never this late, so a target that is stamped further ahead has a fast clock.
 LONGEST_ROW_DELAY = 1.0
 
-# Stamps, receive times and values.
-Arrivals = deque[tuple[float | None, float, Any]]
+# What a channel's messages go to. Those of `alarm_truth` have no track but `FAULT`.
+Track = LatestValues | LabelTrack | TargetTrack | Role
+FAULT = Role.TRUTH
+
+
+def fault_in(values: Any) -> bool | None:
+    return None if math.isnan(value := usable(values)[0]) else bool(value)
 
 
 class SideChannels:
@@ -29,55 +36,50 @@ class SideChannels:
         self.options, self.clock, self.warn = options, clock, warn
         self.labels = {selector: LabelTrack() for selector in labels}
         self.targets: dict[str, TargetTrack] = {}
-        self.gate = Held([options.learn_when], ['gate'])
+        self.gate = LatestValues([options.learn_when], ['gate'])
         self.gate_opened = math.inf
         self.fault: bool | None = None
         self.arrived = False
-        self._queues: list[tuple[Arrivals, Push]] = []
-        self._label_queues: dict[str, Arrivals] = {}
+        self.tracks: dict[Push, Track] = {}
+        self._queues: dict[Track, tuple[deque[Pushed], Push]] = {}
         self._senders: dict[Hashable, SenderClock] = {}
         # The labels that the latest jump in time ended, in case it was only a stray stamp.
         self._interrupted: dict[str, str] = {}
 
-    def _queued(self, apply: Push, length: int) -> Push:
+    def connect(self, track: Track) -> Push:
         """Each channel has a queue of its own, so that a fast one cannot push out a label."""
-        queue: Arrivals = deque(maxlen=length)
-        self._queues.append((queue, apply))
+        apply: Push = self._note_fault
+        length = QUEUED_MESSAGES
+        if isinstance(track, LatestValues):
+            apply = partial(self._hold, track)
+        elif isinstance(track, LabelTrack):
+            apply = partial(self._label, track)
+        elif isinstance(track, TargetTrack):
+            self.targets[track.selector] = track
+            apply, length = partial(self._target, track), limits.WAITING_SAMPLES
+        queue, _ = self._queues.setdefault(track, (deque(maxlen=length), apply))
 
         def push(stamp: float | None, received: float, value: Any) -> None:
             queue.append((stamp, received, value))
             self.arrived = True
 
+        self.tracks[push] = track
         return push
 
-    def connect_input(self, held: Held) -> Push:
-        return self._queued(partial(self._hold, held), 64)
-
-    def connect_gate(self) -> Push:
-        return self.connect_input(self.gate)
-
-    def connect_truth(self) -> Push:
-        return self._queued(self._note_fault, 1)
-
-    def connect_label(self, selector: str) -> Push:
-        push = self._queued(partial(self._label, self.labels[selector]), 64)
-        self._label_queues[selector] = self._queues[-1][0]
-        return push
+    def _queued(self, track: Track) -> deque[Pushed]:
+        return self._queues[track][0] if track in self._queues else deque()
 
     def present_label(self, selector: str) -> str:
         """Return the label that the next row would get, or ''."""
-        if waiting := self._label_queues.get(selector):
+        track = self.labels[selector]
+        if waiting := self._queued(track):
             name = waiting[-1][2]
             return name.strip() if len(name) <= limits.LABEL_CHARACTERS else ''
-        return self.labels[selector].holding(self.clock.time - self.options.label_delay)
-
-    def connect_target(self, track: TargetTrack) -> Push:
-        self.targets[track.selector] = track
-        return self._queued(partial(self._target, track), limits.WAITING_SAMPLES)
+        return track.holding(self.clock.time - self.options.label_delay)
 
     def apply_arrivals(self) -> None:
         self.arrived = False
-        for queue, apply in self._queues:
+        for queue, apply in self._queues.values():
             while queue:
                 apply(*queue.popleft())
 
@@ -94,14 +96,19 @@ class SideChannels:
             'Using the order of arrival.'
         )
 
-    def _hold(self, held: Held, stamp: float | None, received: float, values: Any) -> None:
+    def _hold(self, held: LatestValues, stamp: float | None, received: float, values: Any) -> None:
+        if (time := self.date(held, stamp, received, values)) is not None:
+            held.put(time, values)
+
+    def date(self, held: LatestValues, stamp: float | None, received: float, values: Any) -> float | None:
+        """Return the row time of an input's message, or None if a newer one has overtaken it."""
         max_age = self.options.max_age
         time = self.clock.arrival(received, max_age)
         if stamp is not None and not (self.clock.fault and self._came_with_row(stamp, received)):
             sender = self._sender(held, values)
             first, repeated = sender.newest == -math.inf, sender.newest == stamp
             if sender.overtaken(stamp, received):
-                return
+                return None
             offset = sender.offset(stamp, received)
             if first and abs(offset) > max_age:
                 sender.skew = offset
@@ -110,12 +117,12 @@ class SideChannels:
                 self._warn_of_clock(held.selectors[0])
             if not repeated:
                 time = min(time + offset - sender.skew if sender.skew else stamp, time)
-        held.put(time, values)
+        return time
 
     def _came_with_row(self, stamp: float, received: float) -> bool:
         return stamp == self.clock.stamp and received == self.clock.received
 
-    def _sender(self, channel: Held | TargetTrack, values: Any) -> SenderClock:
+    def _sender(self, channel: LatestValues | TargetTrack, values: Any) -> SenderClock:
         """Publishers that share a topic are told apart by the columns that they fill."""
         filled = tuple([value is None for value in values]) if type(values) is Partial else ()
         sender = self._senders.get((channel, filled))
@@ -126,17 +133,18 @@ class SideChannels:
         return sender
 
     def _note_fault(self, stamp: float | None, received: float, values: Any) -> None:
-        self.fault = None if math.isnan(value := usable(values)[0]) else bool(value)
+        self.fault = fault_in(values)
+
+    def class_in(self, label: str) -> str:
+        if len(label) <= limits.LABEL_CHARACTERS:
+            return label.strip()
+        self.warn(f'A label is over the limit of {limits.LABEL_CHARACTERS} characters. Ignored.')
+        return ''
 
     def _label(self, track: LabelTrack, stamp: float | None, received: float, name: str) -> None:
-        if len(name) > limits.LABEL_CHARACTERS:
-            self.warn(
-                f'A label is over the limit of {limits.LABEL_CHARACTERS} characters. Ignored.'
-            )
-            name = ''
         timeout = self.options.label_timeout
         time = self.clock.arrival(received, timeout or math.inf) - self.options.label_delay
-        track.put(time, name.strip(), timeout=0 if type(name) is OwnRow else timeout)
+        track.put(time, self.class_in(name), timeout=0 if type(name) is OwnRow else timeout)
 
     def _target(
         self, track: TargetTrack, stamp: float | None, received: float, values: Any
@@ -176,13 +184,22 @@ class SideChannels:
             return False
         return True
 
-    def watch_gate(self, time: float) -> None:
-        """Keep `gate_opened` at the time since which `learn_when` has been in range."""
+    def watch_gate(self, time: float) -> float:
+        """Return the time since which `learn_when` has been in range, or infinity."""
+        is_open = self.opens_gate(self.gate.since(time - self.options.max_age)[0])
+        self.gate_opened = min(self.gate_opened, time) if is_open else math.inf
+        return self.gate_opened
+
+    def opens_gate(self, value: Any) -> Any:
+        """Judge a number, or an array of them."""
         options = self.options
-        value = self.gate.since(time - options.max_age)[0]
         value = abs(value) if options.learn_when_abs else value
-        in_range = options.learn_when_min <= value <= options.learn_when_max
-        self.gate_opened = min(self.gate_opened, time) if in_range else math.inf
+        return (options.learn_when_min <= value) & (value <= options.learn_when_max)
+
+    def label(self, sample: Sample, start: float) -> None:
+        sample.labels = sample.last_labels = self.labels_over(start, sample.time)
+        if None in sample.labels and -math.inf < start < sample.time:
+            sample.last_labels = self.labels_over(sample.time, sample.time)
 
     def labels_over(self, start: float, end: float) -> tuple[str | None, ...]:
         return tuple([track.covering(start, end) for track in self.labels.values()])
@@ -200,9 +217,9 @@ class SideChannels:
         """Forget what has taken effect. What has come since the last row is of the new stream."""
         for selector, track in self.labels.items():
             name = track.holding(self.clock.previous - self.options.label_delay)
-            if self.clock.returned and not track.stretches:
+            if self.clock.returned and not track.spans:
                 name = self._interrupted.get(selector, '')
-            track.stretches.clear()
+            track.spans.clear()
             self._interrupted[selector] = name
             if keep_labels:
                 self._label(track, None, self.clock.received, name)
@@ -216,12 +233,12 @@ class SideChannels:
         self._interrupted.clear()
         for track in self.labels.values():
             if not only or track.latest == only:
-                track.stretches.clear()
-        # One that has come since the last row would otherwise begin the stretch again.
-        for queue in self._label_queues.values():
+                track.spans.clear()
+            # One that has come since the last row would otherwise begin the span again.
+            queue = self._queued(track)
             if queue and (not only or queue[-1][2].strip() == only):
                 queue.clear()
 
     def drop_arrivals(self) -> None:
-        for queue, _ in self._queues:
+        for queue, _ in self._queues.values():
             queue.clear()

@@ -17,7 +17,7 @@ OVERFLOWS = (2**31 / 1e9, 2**32 / 1e9, 2**31 / 1e6, 2**32 / 1e6, 2**15 / 1e3, 2*
 RECOVERY_SECONDS = 10.0
 
 
-class Fault(Enum):
+class StampFault(Enum):
     STUCK = 'do not advance'
     COARSE = 'advance only in steps of about a second or more'
     RUNAWAY = 'run hundreds of times too fast, as when milliseconds are given as seconds'
@@ -29,7 +29,7 @@ class StampCheck:
     """Finds stamps that cannot be the rows' times. A bag or a simulator may run at any speed."""
 
     def __init__(self) -> None:
-        self.fault: Fault | None = None
+        self.fault: StampFault | None = None
         # Whether the stamps have all been whole seconds, and rows share them.
         self.looks_coarse = False
         # Whether the latest steps were far too long, though too few to be sure.
@@ -60,22 +60,22 @@ class StampCheck:
         runaway = self._strides > 0 and self._runs_away(stamp, received)
         self.looks_runaway = runaway and self._strides < 4
         if runaway and not self.looks_runaway:
-            self._find(Fault.RUNAWAY)
+            self._find(StampFault.RUNAWAY)
         if step < 0 < waited and _overflowed(waited - step, stamp):
-            self._find(Fault.OVERFLOW)
+            self._find(StampFault.OVERFLOW)
         if step <= SHORTEST_STEP or step > max(FASTEST_PLAYBACK * waited, LONGEST_STEP):
             self._odd_at = received
-        elif received - self._odd_at > RECOVERY_SECONDS and self.fault is not Fault.OVERFLOW:
+        elif received - self._odd_at > RECOVERY_SECONDS and self.fault is not StampFault.OVERFLOW:
             self.fault = None
 
     def strayed(self, received: float) -> None:
         """Hear that the stamps left their course and came back. Once is a glitch."""
         if received - self._strayed_at < RECOVERY_SECONDS:
-            self._find(Fault.MIXED)
+            self._find(StampFault.MIXED)
         self._strayed_at = self._odd_at = received
 
-    def _find(self, fault: Fault) -> None:
-        if self.fault in (None, Fault.STUCK):
+    def _find(self, fault: StampFault) -> None:
+        if self.fault in (None, StampFault.STUCK):
             self.fault = fault
 
     def _stand(self, before: tuple[float, float], stamp: float, received: float) -> None:
@@ -86,14 +86,14 @@ class StampCheck:
             self.looks_coarse = True
         # Whole seconds stand for a second as it is.
         if stood > STUCK_SECONDS * (1.5 if self._all_whole else 1.0):
-            self._find(Fault.STUCK)
+            self._find(StampFault.STUCK)
 
     def _move(self, step: float, last_received: float) -> None:
         stood = last_received - self._still_since[1] if self._still_since else 0.0
-        if self.fault is Fault.STUCK:
+        if self.fault is StampFault.STUCK:
             self.fault = None
         if step > LONGEST_STEP and (self.looks_coarse or stood > 0.4 * step):
-            self._find(Fault.COARSE)
+            self._find(StampFault.COARSE)
         self._still_since, self.looks_coarse = None, False
 
     def _runs_away(self, stamp: float, received: float) -> bool:

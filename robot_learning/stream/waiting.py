@@ -10,7 +10,7 @@ from robot_learning.stream.pairing import SLACK
 from robot_learning.stream.side_channels import SideChannels
 
 
-class Waiting:
+class WaitingSamples:
     """Gives each sample its truths, and passes it to `conclude` once no better can come."""
 
     def __init__(
@@ -19,19 +19,6 @@ class Waiting:
         self._sides, self._targets, self._conclude = sides, targets, conclude
         self.samples: deque[Sample] = deque()
         self.target_count = 0
-
-    def note_present(self, sample: Sample) -> None:
-        """Give a new sample the truths that are known already."""
-        sample.fault = self._sides.fault
-        if not self._sides.options.label_delay:
-            self._label(sample, sample.start)
-
-    def add(self, sample: Sample) -> None:
-        if self._targets or self._sides.options.label_delay:
-            self.samples.append(sample)
-            self.conclude_due(sample.time)
-        else:
-            self._conclude(sample)
 
     def conclude_due(self, now: float) -> None:
         while self.samples:
@@ -67,14 +54,9 @@ class Waiting:
         if delay := sides.options.label_delay:
             # At the end of a stream, the label that was due may never have come.
             known = sides.clock.time + SLACK >= sample.time + delay
-            self._label(sample, sample.start if known else -math.inf)
+            sides.label(sample, sample.start if known else -math.inf)
         if self._targets:
             sample.targets = sides.targets_at(
                 sample.time + sides.options.horizon, self.target_count
             )
         self._conclude(sample)
-
-    def _label(self, sample: Sample, start: float) -> None:
-        sample.labels = sample.last_labels = self._sides.labels_over(start, sample.time)
-        if None in sample.labels and -math.inf < start < sample.time:
-            sample.last_labels = self._sides.labels_over(sample.time, sample.time)

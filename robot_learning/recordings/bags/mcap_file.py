@@ -33,7 +33,7 @@ _MESSAGE_HEAD = Struct('<BQH4xQ8x')
 _TAIL = Struct('<BQQ12x8s')
 
 
-class _Block(NamedTuple):
+class _Extent(NamedTuple):
     """A stretch of the file: one chunk, or some records that are in no chunk."""
 
     start: int
@@ -48,20 +48,20 @@ class McapFile:
         self._path = path
         self._damaged = lambda: warn(damage_warning(name))
         self._schemas: dict[int, tuple[str, str]] = {}
-        self._blocks: list[_Block] = []
+        self._extents: list[_Extent] = []
         self._size = path.stat().st_size
         with path.open('rb') as file:
             if not self._read_summary(file):
-                self._blocks = []
+                self._extents = []
                 self._scan(file)
 
     def sources(self, wanted: Mapping[int, Any]) -> list[Source]:
-        blocks = [b for b in self._blocks if not b.channels or not b.channels.isdisjoint(wanted)]
-        share = self._size / max(len(blocks), 1)
-        return [Source(block.start, self._batches(block, wanted, share)) for block in blocks]
+        extents = [b for b in self._extents if not b.channels or not b.channels.isdisjoint(wanted)]
+        share = self._size / max(len(extents), 1)
+        return [Source(extent.start, self._batches(extent, wanted, share)) for extent in extents]
 
-    def _batches(self, block: _Block, wanted: Mapping[int, Any], share: float) -> Iterator[Batch]:
-        yield _messages(self._load(block.offset, block.size), wanted), share
+    def _batches(self, extent: _Extent, wanted: Mapping[int, Any], share: float) -> Iterator[Batch]:
+        yield _messages(self._load(extent.offset, extent.size), wanted), share
 
     def _load(self, offset: int, size: int) -> bytes:
         """Return the records in a stretch of the file, unpacked if it is a chunk."""
@@ -94,12 +94,12 @@ class McapFile:
                     time, offset, size, map_bytes = unpack_from('<Q8xQQI', content)
                     indexed = iter_unpack('<H8x', content[36 : 36 + map_bytes])
                     channels = frozenset(channel for (channel,) in indexed)
-                    self._blocks.append(_Block(time, offset, size, channels))
-            return bool(self._blocks and self.channels and self._schemas)
+                    self._extents.append(_Extent(time, offset, size, channels))
+            return bool(self._extents and self.channels and self._schemas)
         return False
 
     def _scan(self, file: BinaryIO) -> None:
-        """Find the channels and blocks of a file that has no index."""
+        """Find the channels and extents of a file that has no index."""
         begin = position = len(MAGIC)
         while True:
             file.seek(min(position, self._size))
@@ -130,7 +130,7 @@ class McapFile:
         except error:
             self._damaged()
         if firsts:
-            self._blocks.append(_Block(min(firsts.values()), offset, size, frozenset(firsts)))
+            self._extents.append(_Extent(min(firsts.values()), offset, size, frozenset(firsts)))
 
     def _declare(self, opcode: int, content: bytes) -> None:
         if opcode == _SCHEMA:

@@ -1,0 +1,145 @@
+"""Rows in which nothing happens, joined and paired as arrays.
+
+Gaps, late rows, doubtful stamps and samples that must wait are left to the single messages' way,
+so only that one has rules for them.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from robot_learning.answers.sample import Samples
+from robot_learning.limits import LARGEST_VALUE
+from robot_learning.stream.blocks import Messages
+from robot_learning.stream.joiner import Joiner, LatestValues
+from robot_learning.stream.pairing import LabelSpans, LabelTrack, TargetTrack
+from robot_learning.stream.side_channels import FAULT, QUEUED_MESSAGES, SideChannels, Track, fault_in
+
+
+def plain_periods(
+    sides: SideChannels, rows: Messages, others: Mapping[Track, Messages]
+) -> list[float]:
+    """Return the clock's period after each of the first rows that can make a `Stretch`."""
+    options = sides.options
+    if sides.arrived or options.label_delay or (sides.targets and options.horizon):
+        return []
+    plain = np.ones(len(rows), dtype=bool)
+    for track in {*others, *sides.targets.values()}:
+        messages = others.get(track, rows[:0])
+        arrived = np.searchsorted(messages.order, rows.order)
+        counts = np.diff(arrived, prepend=0)
+        if not isinstance(track, TargetTrack):
+            plain &= counts <= QUEUED_MESSAGES
+        elif not len(messages) or track.newest > sides.clock.time:
+            return []
+        else:
+            # Only a whole target that comes in its row's message is surely the nearest.
+            own = messages[arrived - 1]
+            plain &= (counts == 1) & (own.received == rows.received)
+            plain &= np.isnan(own.stamps) | (own.stamps == rows.stamps)
+            plain &= (np.abs(own.values) < LARGEST_VALUE).all(axis=1)
+    rows = rows[: np.append(plain, False).argmin()]
+    return sides.clock.ordinary_periods(rows.stamps, rows.received, options.max_gap)
+
+
+class Stretch:
+    """Making one leaves the clock, the joiner and the side channels as after its last row."""
+
+    def __init__(
+        self,
+        sides: SideChannels,
+        joiner: Joiner,
+        rows: Messages,
+        others: Mapping[Track, Messages],
+        periods: list[float],
+    ) -> None:
+        self._sides, self._rows, self._others, self._periods = sides, rows, others, periods
+        self.times = rows.received if np.isnan(rows.stamps[0]) else rows.stamps
+        self._times = [sides.clock.time, *self.times.tolist()]
+        lead, values = joiner.groups[0], rows.values
+        if rows.absent is None:
+            lead.put(self._times[-1], tuple(values[-1].tolist()))
+        else:
+            values = lead.put_many(self.times, rows, np.arange(len(rows)) + 1, self._earliest)
+        self.values = joiner.join_many([values, *map(self._held, joiner.groups[1:])])
+        self.gate_opened = self._gate() if sides.options.learn_when else None
+        self._spans = [self._label_spans(track) for track in sides.labels.values()]
+        self._faults = self._fault_list()
+        for track in sides.targets.values():
+            # No later sample looks back past a whole target.
+            track.clear()
+            track.put(self._times[-1], others[track].values[-1].tolist())
+        self._move_clock(len(rows) - 1)
+
+    def pair(self, samples: Samples) -> None:
+        """Give the stretch's samples their truths."""
+        at = samples.positions
+        if self._spans:
+            samples.labels = self._labels(at, samples.start)
+            samples.last_labels = self._labels(at, samples.time)
+        if self._faults is not None:
+            samples.fault = self._faults[at].tolist()
+        for track in self._sides.targets.values():
+            samples.targets[:, track.places] = self._others[track].values[at]
+
+    def _labels(self, at: np.ndarray, starts: np.ndarray) -> list[tuple[str | None, ...]]:
+        ends = self.times[at]
+        return list(zip(*(spans.covering(counts[at], starts, ends) for spans, counts in self._spans)))
+
+    @property
+    def _earliest(self) -> np.ndarray:
+        return self.times - self._sides.options.max_age
+
+    def _messages(self, track: Track) -> tuple[Messages, np.ndarray]:
+        """Return a track's messages, and the row at which each takes effect."""
+        messages = self._others.get(track, self._rows[:0])
+        return messages, np.searchsorted(self._rows.order, messages.order)
+
+    def _counts(self, at: np.ndarray) -> np.ndarray:
+        """Count for each row the messages that have taken effect by then."""
+        return np.cumsum(np.bincount(at, minlength=len(self._rows)))
+
+    def _move_clock(self, row: int) -> None:
+        previous, time = self._times[row : row + 2]
+        self._sides.clock.move(previous, time, self._rows.received.item(row), self._periods[row])
+
+    def _held(self, latest: LatestValues) -> np.ndarray:
+        messages, at = self._messages(latest)
+        dates = []
+        for row, pushed in zip(at.tolist(), messages.singly()):
+            self._move_clock(row)
+            dates.append(self._sides.date(latest, *pushed))
+        times = np.array(dates, dtype=float)
+        kept = ~np.isnan(times)
+        return latest.put_many(times[kept], messages[kept], self._counts(at[kept]), self._earliest)
+
+    def _gate(self) -> np.ndarray:
+        sides = self._sides
+        is_open = sides.opens_gate(self._held(sides.gate)[:, 0])
+        was_open = np.append(sides.gate_opened < np.inf, is_open[:-1])
+        openings = np.where(is_open & ~was_open, self.times, -np.inf)
+        if was_open[0]:
+            openings[0] = sides.gate_opened
+        opened = np.where(is_open, np.maximum.accumulate(openings), np.inf)
+        sides.gate_opened = opened.item(-1)
+        return opened
+
+    def _label_spans(self, track: LabelTrack) -> tuple[LabelSpans, np.ndarray]:
+        messages, at = self._messages(track)
+        texts, timeout = messages.values.tolist(), self._sides.options.label_timeout
+        names = {text: self._sides.class_in(text) for text in set(texts)}
+        waited = self._rows.received[at] - messages.received
+        times = self.times[at] - np.where(waited > (timeout or np.inf), waited, 0.0)
+        spans = track.put_many(
+            times, list(map(names.__getitem__, texts)), timeout=0 if messages.own_row else timeout
+        )
+        return spans, self._counts(at)
+
+    def _fault_list(self) -> np.ndarray | None:
+        sides = self._sides
+        messages, at = self._messages(FAULT)
+        if sides.fault is None and not len(messages):
+            return None
+        faults = np.array([sides.fault, *map(fault_in, messages.values.tolist())], dtype=object)
+        sides.fault = faults[-1]
+        return faults[self._counts(at)]
