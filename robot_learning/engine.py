@@ -169,7 +169,11 @@ class Engine:
 
     def _others(self, block: Block) -> dict[Track, Messages]:
         tracks, pushes = self.sides.tracks, self._pushes
-        return {tracks[pushes[key]]: each for key, each in block.messages.items() if key != block.leading}
+        return {
+            tracks[pushes[key]]: each
+            for key, each in block.messages.items()
+            if key != block.leading
+        }
 
     def _plain_periods(self, block: Block) -> list[float]:
         waits = self._waiting.samples or len(self.sides.targets) < len(self.config.targets)

@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from robot_learning.stream.stamp_check import LONGEST_STEP, SHORTEST_STEP, StampFault, StampCheck
+from robot_learning.stream.stamp_check import LONGEST_STEP, SHORTEST_STEP, StampCheck, StampFault
 
 # A step back of up to this is jitter in the stamps.
 JITTER_SECONDS = 0.05
@@ -35,7 +35,9 @@ def _is_ordinary(step: float, period: float, stamped: bool, max_gap: float) -> b
     """Whether a step of a calm clock is no break, and casts no doubt on the stamps."""
     if 0 < max_gap < step:
         return False
-    return SHORTEST_STEP < step <= LONGEST_STEP or (not stamped and 0 < step <= GAP_PERIODS * period)
+    return SHORTEST_STEP < step <= LONGEST_STEP or (
+        not stamped and 0 < step <= GAP_PERIODS * period
+    )
 
 
 class RowClock:
@@ -90,7 +92,9 @@ class RowClock:
         self._calm_without_stamps = stamp is None if calm else None
         return found
 
-    def ordinary_periods(self, stamps: np.ndarray, received: np.ndarray, max_gap: float) -> list[float]:
+    def ordinary_periods(
+        self, stamps: np.ndarray, received: np.ndarray, max_gap: float
+    ) -> list[float]:
         """Return the period after each of these rows, up to the first that must be examined."""
         if self._calm_without_stamps is None:
             return []

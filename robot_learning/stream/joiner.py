@@ -46,7 +46,9 @@ class LatestValues:
         """Put messages, and return `since(earliest)` as it was after each of `counts` of them."""
         width = len(self.columns)
         values = np.vstack([self.values, messages.values.reshape(len(times), width)])
-        dates = np.vstack([self.times or [self.oldest] * width, np.repeat(times[:, None], width, 1)])
+        dates = np.vstack(
+            [self.times or [self.oldest] * width, np.repeat(times[:, None], width, 1)]
+        )
         if messages.absent is not None:
             givers = np.repeat(np.arange(len(values))[:, None], width, 1)
             givers[1:][messages.absent.reshape(len(times), width)] = 0

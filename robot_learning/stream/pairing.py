@@ -29,7 +29,9 @@ class LabelSpans(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
 
-    def covering(self, counts: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> list[str | None]:
+    def covering(
+        self, counts: np.ndarray, starts: np.ndarray, ends: np.ndarray
+    ) -> list[str | None]:
         """Return what the track's `covering` gave after each of `counts` labels."""
         names = self.names[counts]
         covers = (self.starts[counts] <= starts + SLACK) & (ends <= self.ends[counts])

@@ -100,7 +100,9 @@ class SideChannels:
         if (time := self.date(held, stamp, received, values)) is not None:
             held.put(time, values)
 
-    def date(self, held: LatestValues, stamp: float | None, received: float, values: Any) -> float | None:
+    def date(
+        self, held: LatestValues, stamp: float | None, received: float, values: Any
+    ) -> float | None:
         """Return the row time of an input's message, or None if a newer one has overtaken it."""
         max_age = self.options.max_age
         time = self.clock.arrival(received, max_age)

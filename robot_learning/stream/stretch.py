@@ -13,7 +13,13 @@ from robot_learning.limits import LARGEST_VALUE
 from robot_learning.stream.blocks import Messages
 from robot_learning.stream.joiner import Joiner, LatestValues
 from robot_learning.stream.pairing import LabelSpans, LabelTrack, TargetTrack
-from robot_learning.stream.side_channels import FAULT, QUEUED_MESSAGES, SideChannels, Track, fault_in
+from robot_learning.stream.side_channels import (
+    FAULT,
+    QUEUED_MESSAGES,
+    SideChannels,
+    Track,
+    fault_in,
+)
 
 
 def plain_periods(
@@ -84,7 +90,9 @@ class Stretch:
 
     def _labels(self, at: np.ndarray, starts: np.ndarray) -> list[tuple[str | None, ...]]:
         ends = self.times[at]
-        return list(zip(*(spans.covering(counts[at], starts, ends) for spans, counts in self._spans)))
+        return list(
+            zip(*(spans.covering(counts[at], starts, ends) for spans, counts in self._spans))
+        )
 
     @property
     def _earliest(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -121,7 +122,7 @@ def test_blocks_give_what_single_messages_give(settings, seed, monkeypatch):
     by_block = Run(config, Block({}, None))
     by_block.engine.take(rest.outline())
     cuts = [0, *sorted(np.random.default_rng(seed).integers(len(messages), size=seed)), None]
-    for first, end in zip(cuts, cuts[1:]):
+    for first, end in pairwise(cuts):
         own = {**rest.outline().messages, **as_block(messages[first:end]).messages}
         by_block.engine.take(Block(own, LEAD))
 
@@ -134,10 +135,15 @@ def test_blocks_give_what_single_messages_give(settings, seed, monkeypatch):
 
 @pytest.mark.parametrize('settings', PLAIN)
 def test_most_rows_of_a_drive_go_through_as_arrays(settings):
-    config = Config({'inputs': ['lead', 'other'], 'label': 'label', 'models': ['bayes'], **settings})
+    config = Config(
+        {'inputs': ['lead', 'other'], 'label': 'label', 'models': ['bayes'], **settings}
+    )
     run, stretches = Run(config, Block({}, None)), []
     take = run.engine._take_stretch
-    run.engine._take_stretch = lambda block, periods: (stretches.append(block), take(block, periods))
+    run.engine._take_stretch = lambda block, periods: (
+        stretches.append(block),
+        take(block, periods),
+    )
     run.engine.take(as_block(drive(0, config)))
     assert sum(map(len, stretches)) > 350
 
