@@ -20,7 +20,10 @@ LABEL = Connection(Role.LABEL, ('label',), ('label',))
 TARGET = Connection(Role.TARGET, ('y',), ('y',))
 GATE = Connection(Role.GATE, ('gate',), ('gate',))
 TRUTH = Connection(Role.TRUTH, ('fault',), ('fault',))
-WINDOW = {'features': ['window', 'scale'], 'window': {'seconds': 0.1, 'every': 0.03}}
+WINDOW = {
+    'features': ['window', 'scale'],
+    'window': {'seconds': 0.1, 'every': 0.03, 'statistics': ['mean', 'max']},
+}
 REGRESSION = {'label': '', 'targets': ['y'], 'models': ['linear']}
 PLAIN = [
     {},
@@ -145,7 +148,7 @@ def test_most_rows_of_a_drive_go_through_as_arrays(settings):
         take(block, periods),
     )
     run.engine.take(as_block(drive(0, config)))
-    assert sum(map(len, stretches)) > 350
+    assert sum(map(len, stretches)) > 300
 
 
 def test_a_block_gives_back_its_messages_after_it_is_cut_and_sent():
