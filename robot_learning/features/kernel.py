@@ -8,17 +8,24 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.features.drafting import Fit
 from robot_learning.features.kernel_base import KernelStage
+from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.kernels import fourier_directions
-from robot_learning.numerics.landmarks import MOST_LANDMARKS, LandmarkFit, LandmarkMap
-from robot_learning.numerics.row_sample import RowSample
+from robot_learning.numerics.landmarks import (
+    MOST_LANDMARKS,
+    LandmarkMap,
+    choose_landmarks,
+    mix_landmarks,
+)
+from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Choice, Flag, Integer, Number
 
 # Kept inputs are cut off at this many deviations, for when a parked robot drives off.
 LARGEST_INPUT = 10.0
 
 
-class Kernel(KernelStage[LandmarkFit]):
+class Kernel(KernelStage):
     """Map rows to features of an RBF or heat kernel.
 
     >>> stage = Kernel(['x'], components=2000)
@@ -52,13 +59,9 @@ class Kernel(KernelStage[LandmarkFit]):
     )
     keep_inputs = Flag(False, 'Append the inputs, scaled, so that a model keeps its linear part.')
     standardises = True
-    saved = ('centre', 'input_gains')
-
-    @classmethod
-    def optional_fields(cls) -> set[str]:
-        # Each method has only its own.
-        by_method = {'directions', 'phases', 'wave_gains', 'landmark_map', 'sample'}
-        return super().optional_fields() | by_method
+    saved_fit = fields(
+        'centre', 'input_gains', 'directions', 'phases', 'wave_gains', landmark_map=LandmarkMap
+    )
 
     @classmethod
     def check_together(cls, values: Mapping[str, Any], prefix: str) -> None:
@@ -78,6 +81,9 @@ class Kernel(KernelStage[LandmarkFit]):
             self.outputs += self.inputs
         self.centre = np.zeros(len(self.inputs))
         self.input_gains = np.zeros(len(self.inputs))
+        # Each method leaves the attributes of the others empty.
+        self.directions, self.phases, self.wave_gains = np.zeros(0), np.zeros(0), np.zeros(0)
+        self.landmark_map: LandmarkMap | None = None
         if self.method == 'fourier':
             limits.require_within(
                 len(self.inputs) * self.count,
@@ -88,44 +94,27 @@ class Kernel(KernelStage[LandmarkFit]):
             self.directions, self.phases = fourier_directions(
                 len(self.inputs), self.count, self.random
             )
-            self.wave_gains = np.zeros(len(self.inputs))
-        else:
-            self.landmark_map: LandmarkMap | None = None
         super().setup()
 
-    def start(self) -> None:
-        if self.method != 'fourier':
-            self.sample = RowSample(len(self.inputs))
+    @property
+    def needs_sample(self) -> bool:
+        return self.method != 'fourier'
 
-    def gather(self, rows: np.ndarray, weights: np.ndarray | None, retention: float) -> None:
-        if self.method != 'fourier':
-            self.sample.add(rows, weights, retention, self.random)
+    def shaping_settings(self) -> list[str]:
+        return ['width'] if self.method == 'fourier' else super().shaping_settings()
 
-    def refine(self) -> bool:
+    def fit(self, random: np.random.Generator) -> Sliced[Fit]:
+        space = self.kernel_space()
+        scaling = {'centre': self.seen.mean, 'input_gains': self.unit_gains()}
         if self.method == 'fourier':
             # In flat space the heat kernel is the Gaussian, so both kernels share these waves.
-            self.wave_gains = self.kernel_space().gains
-            self.fitted_settings = {'width': self.width}
-        elif not super().refine():
-            return False
-        self.centre, self.input_gains = self.seen.mean.copy(), self.unit_gains()
-        return True
-
-    def begin(self) -> LandmarkFit:
-        return LandmarkFit(
-            self.kernel_space(),
-            self.sample.rows,
-            self.landmark_map,
-            count=self.count,
-            whiten=self.method == 'nystroem',
-            diffusion=self.diffusion if self.kernel == 'heat' else 0.0,
+            return {**scaling, 'wave_gains': space.gains}
+        found = yield from choose_landmarks(
+            space, self.sampled_rows, self.landmark_map, self.count, random
         )
-
-    def advance(self, draft: LandmarkFit) -> bool:
-        if not draft.advance(self.random):
-            return False
-        self.landmark_map = draft.result
-        return True
+        diffusion = self.diffusion if self.kernel == 'heat' else 0.0
+        yield from mix_landmarks(found, whiten=self.method == 'nystroem', diffusion=diffusion)
+        return {**scaling, 'landmark_map': found}
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         features = self._waves(x) if self.method == 'fourier' else self._similarities(x)
@@ -149,3 +138,10 @@ class Kernel(KernelStage[LandmarkFit]):
         # There have not yet been as many distinct rows as landmarks.
         unused = np.zeros((*found.shape[:-1], self.count - found.shape[-1]))
         return np.concatenate((found, unused), -1)
+
+
+@migration(Kernel, to=1)
+def _from_format_2(state: Record) -> None:
+    state.setdefault('landmark_map', None)
+    for name in ('directions', 'phases', 'wave_gains'):
+        state.setdefault(name, np.zeros(0))

@@ -3,12 +3,12 @@
 import numpy as np
 
 from robot_learning.features.base import StackingStage
-from robot_learning.features.drafting import Draft, DraftingStage
+from robot_learning.features.drafting import DraftingStage
 from robot_learning.numerics.kernels import KernelSpace
 from robot_learning.settings import Flag, Number
 
 
-class KernelStage(DraftingStage[Draft], StackingStage):
+class KernelStage(DraftingStage, StackingStage):
     """A stage that compares rows by a distance taken from the spread of the data."""
 
     width = Number(

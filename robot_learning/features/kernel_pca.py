@@ -2,37 +2,29 @@
 
 import numpy as np
 
+from robot_learning.features.drafting import Fit
 from robot_learning.features.kernel_base import KernelStage
-from robot_learning.numerics.landmarks import MOST_LANDMARKS, LandmarkFit, LandmarkMap
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.numerics.landmarks import (
+    MOST_LANDMARKS,
+    LandmarkMap,
+    choose_landmarks,
+    mix_landmarks,
+)
 from robot_learning.numerics.moments import Moments
-from robot_learning.numerics.principal_axes import LeadingAxes
-from robot_learning.numerics.row_sample import RowSample
-from robot_learning.saving.state import Saved
+from robot_learning.numerics.principal_axes import leading_axes
+from robot_learning.saving.state import fields
 from robot_learning.settings import Integer
 
 ROWS_PER_SLICE = 128
 
 
-class KernelPcaFit(Saved):
-    """Chooses landmarks, measures a sample's Nystroem features, then finds their leading axes."""
-
-    saved = ('landmarks', 'rows', 'rows_done', 'joint', 'leading')
-
-    def __init__(self, landmarks: LandmarkFit, rows: np.ndarray) -> None:
-        self.landmarks = landmarks
-        self.rows = rows.copy()
-        self.rows_done = 0
-        # Of the previous outputs and the new features side by side, to line the two up.
-        self.joint: Moments | None = None
-        self.leading: LeadingAxes | None = None
-
-
-class KernelPca(KernelStage[KernelPcaFit]):
+class KernelPca(KernelStage):
     """PCA in the space of the RBF kernel, centred on the data's mean in that space."""
 
     components = Integer(8, 'Axes to keep; at most one per landmark.', low=1, high=MOST_LANDMARKS)
     landmarks = Integer(128, 'The most rows that are compared with.', low=2, high=MOST_LANDMARKS)
-    saved = ('landmark_map', 'offset', 'sample')
+    saved_fit = fields('offset', landmark_map=LandmarkMap)
 
     @property
     def count(self) -> int:
@@ -48,41 +40,20 @@ class KernelPca(KernelStage[KernelPcaFit]):
         self.offset = np.zeros(self.count)
         super().setup()
 
-    def start(self) -> None:
-        self.sample = RowSample(len(self.inputs))
-
-    def gather(self, rows: np.ndarray, weights: np.ndarray | None, retention: float) -> None:
-        self.sample.add(rows, weights, retention, self.random)
-
-    def begin(self) -> KernelPcaFit:
-        rows = self.sample.rows
-        landmarks = LandmarkFit(
-            self.kernel_space(), rows, self.landmark_map, count=self.landmarks, whiten=True
+    def fit(self, random: np.random.Generator) -> Sliced[Fit]:
+        count, rows = self.count, self.sampled_rows
+        found = yield from choose_landmarks(
+            self.kernel_space(), rows, self.landmark_map, self.landmarks, random
         )
-        return KernelPcaFit(landmarks, rows)
-
-    def advance(self, draft: KernelPcaFit) -> bool:
-        count = self.count
-        if draft.joint is None:
-            if draft.landmarks.advance(self.random):
-                draft.joint = Moments(count + len(draft.landmarks.result.landmarks), full=True)
-        elif draft.rows_done < len(draft.rows):
-            rows = draft.rows[draft.rows_done :][:ROWS_PER_SLICE]
-            before = self.transform(rows) if self.landmark_map else np.zeros((len(rows), count))
-            draft.joint.add(np.concatenate((before, draft.landmarks.result.features(rows)), 1))
-            draft.rows_done += len(rows)
-        elif draft.leading is None:
-            covariance = draft.joint.covariance[count:, count:].copy()
-            draft.leading = LeadingAxes(covariance, count, self.random)
-        elif not draft.leading.found:
-            draft.leading.advance()
-        else:
-            self._adopt(draft.landmarks.result, draft.joint, draft.leading)
-            return True
-        return False
-
-    def _adopt(self, found: LandmarkMap, joint: Moments, leading: LeadingAxes) -> None:
-        count = self.count
+        yield from mix_landmarks(found, whiten=True)
+        # Of the previous outputs and the new features side by side, to line the two up.
+        joint = Moments(count + len(found.landmarks), full=True)
+        for first in range(0, len(rows), ROWS_PER_SLICE):
+            yield None
+            some = rows[first : first + ROWS_PER_SLICE]
+            before = self.transform(some) if self.landmark_map else np.zeros((len(some), count))
+            joint.add(np.concatenate((before, found.features(some)), 1))
+        leading = yield from leading_axes(joint.covariance[count:, count:].copy(), count, random)
         # While there are fewer landmarks than components, the last outputs stay at zero.
         used = min(count, len(found.landmarks))
         shared = joint.covariance[:used, count:] @ leading.axes
@@ -91,7 +62,7 @@ class KernelPca(KernelStage[KernelPcaFit]):
         axes[:, :used] = leading.lined_up(correlation, joint.weight)
         assert found.mixing is not None
         found.mixing = found.mixing @ axes
-        self.landmark_map, self.offset = found, joint.mean[count:] @ axes
+        return {'landmark_map': found, 'offset': joint.mean[count:] @ axes}
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         assert self.landmark_map is not None

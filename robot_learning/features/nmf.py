@@ -4,8 +4,9 @@ import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.coding import SPARSITY_HELP, CodingStage
-from robot_learning.numerics.anchors import AnchorFit
-from robot_learning.numerics.sparse_codes import AtomFit
+from robot_learning.features.drafting import Fit
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.numerics.sparse_codes import choose_anchors, learn_atoms
 from robot_learning.settings import Flag, Number
 
 
@@ -34,10 +35,13 @@ class Nmf(CodingStage):
         self._refuse_negative(rows)
         super().observe(rows, weights, fresh=fresh)
 
-    def begin(self) -> AtomFit:
+    def fit(self, random: np.random.Generator) -> Sliced[Fit]:
+        rows, atoms = self.sampled_rows, self.coder.atoms
         if self.anchors:
-            return AnchorFit(self.sample.rows, self.coder.atoms, self.sparsity)
-        return AtomFit(self.sample.rows, self.coder.atoms, self.sparsity, non_negative=True)
+            coder = yield from choose_anchors(rows, atoms, self.sparsity)
+        else:
+            coder = yield from learn_atoms(rows, atoms, self.sparsity, random, non_negative=True)
+        return {'coder': coder}
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         self._refuse_negative(x)

@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from robot_learning.features.drafting import Fit
 from robot_learning.features.projection import ProjectionStage
-from robot_learning.numerics.principal_axes import LeadingAxes
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.numerics.principal_axes import leading_axes
+from robot_learning.saving.state import fields
 
 # The share of all variance that may leave the axes before they are refitted.
 LOST_SHARE = 0.05
 
 
-class Pca(ProjectionStage[LeadingAxes]):
+class Pca(ProjectionStage):
     """Project on the directions of largest variance.
 
     The first fit orders the axes by variance. Later ones keep each axis's place and sign, so the
@@ -23,7 +26,7 @@ class Pca(ProjectionStage[LeadingAxes]):
     array([5.])
     """
 
-    saved = ('variances', 'fitted_share')
+    saved = fields('variances', 'fitted_share')
 
     @property
     def warmup(self) -> int:
@@ -36,26 +39,27 @@ class Pca(ProjectionStage[LeadingAxes]):
         self.fitted_share = 0.0
         super().setup()
 
-    def begin(self) -> LeadingAxes:
-        return LeadingAxes(self.moments.covariance, self.count, self.random)
-
-    def advance(self, draft: LeadingAxes) -> bool:
-        if not draft.found:
-            draft.advance()
-            return False
+    def fit(self, random: np.random.Generator) -> Sliced[Fit]:
+        covariance = self.moments.covariance
+        leading = yield from leading_axes(covariance, self.count, random)
         meaningful = self.variances > 1e-12 * self.variances.max()
-        overlap = (self.axes * meaningful).T @ draft.axes
-        self.axes = draft.lined_up(overlap, self.moments.effective_count)
-        self.centre = self.moments.mean.copy()
-        self.variances = np.einsum('ij,ij->j', self.axes, draft.covariance @ self.axes).clip(0)
-        self.fitted_share = self.explained_share()
-        return True
+        overlap = (self.axes * meaningful).T @ leading.axes
+        axes = leading.lined_up(overlap, self.moments.effective_count)
+        return {
+            'axes': axes,
+            'centre': self.moments.mean,
+            'variances': np.einsum('ij,ij->j', axes, covariance @ axes).clip(0),
+            'fitted_share': self._share_along(axes),
+        }
 
     def explained_share(self) -> float:
         """Return the share of the data's variance that lies along the present axes."""
+        return self._share_along(self.axes)
+
+    def _share_along(self, axes: np.ndarray) -> float:
         scatter = self.moments.scatter
         total = scatter.trace()
-        return float((self.axes * (scatter @ self.axes)).sum() / total) if total > 0 else 1.0
+        return float((axes * (scatter @ axes)).sum() / total) if total > 0 else 1.0
 
     def stale(self) -> bool:
         return super().stale() or self.explained_share() < self.fitted_share - LOST_SHARE

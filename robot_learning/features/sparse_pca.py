@@ -2,39 +2,17 @@
 
 import numpy as np
 
+from robot_learning.features.drafting import Fit
 from robot_learning.features.projection import ProjectionStage
 from robot_learning.numerics.alignment import signed_order
-from robot_learning.numerics.sparse_axes import deflate, sparse_axis
-from robot_learning.saving.state import Saved
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.numerics.sparse_axes import sparse_axes
 from robot_learning.settings import Number
 
 NAMED_SENSORS = 4
 
 
-class SparseAxesFit(Saved):
-    """Finds one sparse axis a slice, each in the variance that the earlier ones left."""
-
-    saved = ('unexplained', 'rounding', 'sparsity', 'axes', 'found')
-
-    def __init__(self, covariance: np.ndarray, count: int, sparsity: float) -> None:
-        self.unexplained = covariance
-        self.rounding = 1e-12 * covariance.diagonal()
-        self.sparsity = sparsity
-        self.axes = np.zeros((len(covariance), count))
-        self.found = 0
-
-    def advance(self) -> bool:
-        varies = self.unexplained.diagonal() > self.rounding
-        if self.found == self.axes.shape[1] or not varies.any():
-            return True
-        axis = sparse_axis(self.unexplained * np.outer(varies, varies), self.sparsity)
-        self.unexplained = deflate(self.unexplained, axis)
-        self.axes[:, self.found] = axis
-        self.found += 1
-        return False
-
-
-class SparsePca(ProjectionStage[SparseAxesFit]):
+class SparsePca(ProjectionStage):
     """Project on sparse directions of large variance, each named after the inputs that it uses."""
 
     sparsity = Number(
@@ -49,19 +27,13 @@ class SparsePca(ProjectionStage[SparseAxesFit]):
         self.name_outputs('sparse_pca', self.count)
         super().setup()
 
-    def begin(self) -> SparseAxesFit:
-        return SparseAxesFit(self.moments.covariance, self.count, self.sparsity)
+    def fit(self, random: np.random.Generator) -> Sliced[Fit]:
+        found = yield from sparse_axes(self.moments.covariance, self.count, self.sparsity)
+        axes = found @ signed_order(self.axes.T @ found)
+        outputs = [self._name(index, loadings) for index, loadings in enumerate(np.abs(axes.T))]
+        return {'axes': axes, 'centre': self.moments.mean, 'outputs': outputs}
 
-    def advance(self, draft: SparseAxesFit) -> bool:
-        if not draft.advance():
-            return False
-        self.axes = draft.axes @ signed_order(self.axes.T @ draft.axes)
-        self.centre = self.moments.mean.copy()
-        self.outputs = [self._name(index) for index in range(self.count)]
-        return True
-
-    def _name(self, index: int) -> str:
-        loadings = np.abs(self.axes[:, index])
+    def _name(self, index: int, loadings: np.ndarray) -> str:
         used = np.argsort(-loadings, kind='stable')[: np.count_nonzero(loadings)]
         names = [self.inputs[at] for at in sorted(used[:NAMED_SENSORS])]
         if len(used) > NAMED_SENSORS:

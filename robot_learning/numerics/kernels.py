@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 
 def squared_distances(x: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -22,7 +22,7 @@ class KernelSpace(Saved):
     At `width` 1, rows lie at a root mean square distance of 1 from their centre.
     """
 
-    saved = ('centre', 'gains')
+    saved = fields('centre', 'gains')
 
     def __init__(
         self, centre: np.ndarray, deviation: np.ndarray, gains: np.ndarray, width: float

@@ -2,7 +2,22 @@
 
 import numpy as np
 
+from robot_learning.numerics.jobs import Sliced
+
 ITERATIONS = 30
+
+
+def sparse_axes(covariance: np.ndarray, count: int, sparsity: float) -> Sliced[np.ndarray]:
+    """Find one axis a slice, each in the variance that the earlier ones left. The rest are 0."""
+    rounding, axes = 1e-12 * covariance.diagonal(), np.zeros((len(covariance), count))
+    for number in range(count):
+        yield None
+        varies = covariance.diagonal() > rounding
+        if not varies.any():
+            break
+        axes[:, number] = axis = sparse_axis(covariance * np.outer(varies, varies), sparsity)
+        covariance = deflate(covariance, axis)
+    return axes
 
 
 def sparse_axis(covariance: np.ndarray, sparsity: float) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from robot_learning.saving.state import Saved
+from robot_learning.numerics.alignment import match
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.saving.state import Saved, fields
 
 ITERATIONS = 40
 RELAXATION = 0.9
@@ -21,7 +23,7 @@ class Coder(Saved):
     array([-1.5,  0. ])
     """
 
-    saved = ('atoms', 'penalty', 'non_negative')
+    saved = fields('atoms', 'penalty', 'non_negative')
 
     def __init__(self, atoms: np.ndarray, penalty: float, *, non_negative: bool) -> None:
         """`atoms` has shape (k, d), with rows of length 1 or 0."""
@@ -59,63 +61,69 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150)
 
 
-class AtomFit(Saved):
-    """Improves atoms a batch at a time, from running products of codes and rows."""
+def _penalty(rows: np.ndarray, sparsity: float) -> float:
+    return sparsity * float(np.linalg.norm(rows)) / len(rows) ** 0.5
 
-    saved: tuple[str, ...] = (
-        'rows',
-        'atoms',
-        'non_negative',
-        'penalty',
-        'code_products',
-        'row_products',
-        'batches',
-        'batches_done',
-    )
 
-    def __init__(
-        self, rows: np.ndarray, atoms: np.ndarray, sparsity: float, *, non_negative: bool
-    ) -> None:
-        self.rows, self.atoms, self.non_negative = rows.copy(), atoms.copy(), non_negative
-        self.penalty = sparsity * float(np.linalg.norm(rows)) / len(rows) ** 0.5
-        self.code_products = np.zeros((len(atoms), len(atoms)))
-        self.row_products = np.zeros(atoms.shape)
-        # A first output from a handful of rows should not wait for a long fit.
-        self.batches = min(8 + len(rows) // 8, 120)
-        self.batches_done = 0
-
-    def coder(self) -> Coder:
-        return Coder(self.atoms, self.penalty, non_negative=self.non_negative)
-
-    def advance(self, random: np.random.Generator) -> bool:
-        size = min(max(BATCH_VALUES // len(self.atoms), 64), 512)
-        batch = self.rows[random.permutation(len(self.rows))[:size]]
-        codes = self.coder().encode(batch)
-        self.code_products = CARRIED * self.code_products + codes.T @ codes
-        self.row_products = CARRIED * self.row_products + codes.T @ batch
-        self._update_atoms()
-        if self.batches_done < self.batches // 2 and self.batches_done % 4 == 0:
-            self._replace_idle_atoms(batch - codes @ self.atoms, batch, random)
-        self.batches_done += 1
-        return self.batches_done == self.batches
-
-    def _update_atoms(self) -> None:
-        for index, (products, target) in enumerate(zip(self.code_products, self.row_products)):
+def learn_atoms(
+    rows: np.ndarray,
+    atoms: np.ndarray,
+    sparsity: float,
+    random: np.random.Generator,
+    *,
+    non_negative: bool,
+) -> Sliced[Coder]:
+    """Improve the atoms a batch at a time, from running products of codes and rows."""
+    atoms, penalty = atoms.copy(), _penalty(rows, sparsity)
+    code_products, row_products = np.zeros((len(atoms), len(atoms))), np.zeros(atoms.shape)
+    size = min(max(BATCH_VALUES // len(atoms), 64), 512)
+    # A first output from a handful of rows should not wait for a long fit.
+    batches = min(8 + len(rows) // 8, 120)
+    for number in range(batches):
+        yield None
+        batch = rows[random.permutation(len(rows))[:size]]
+        codes = Coder(atoms, penalty, non_negative=non_negative).encode(batch)
+        code_products = CARRIED * code_products + codes.T @ codes
+        row_products = CARRIED * row_products + codes.T @ batch
+        for index, (products, target) in enumerate(zip(code_products, row_products)):
             # The best atom with the others held: A_jj d_j + B_j - A_j D, brought to length 1.
-            atom = products[index] * self.atoms[index] + target - products @ self.atoms
-            if self.non_negative:
+            atom = products[index] * atoms[index] + target - products @ atoms
+            if non_negative:
                 atom = np.maximum(atom, 0.0)
             if (length := np.linalg.norm(atom)) > 1e-100:
-                self.atoms[index] = atom / length
+                atoms[index] = atom / length
+        if number < batches // 2 and number % 4 == 0:
+            # Idle atoms move to rows that are badly described, as in a new regime.
+            idle = _idle(atoms, code_products.diagonal())[: len(batch)]
+            errors = np.square(batch - codes @ atoms).sum(axis=1)
+            worst = np.argsort(-errors * random.random(len(batch)))[: len(idle)]
+            atoms[idle] = unit_rows(batch[worst])
+            code_products[idle] = code_products[:, idle] = row_products[idle] = 0.0
+    return Coder(atoms, penalty, non_negative=non_negative)
 
-    def _replace_idle_atoms(
-        self, residuals: np.ndarray, batch: np.ndarray, random: np.random.Generator
-    ) -> None:
-        """Move unused and duplicate atoms to rows that are badly described, as in a new regime."""
-        use = self.code_products.diagonal()
-        duplicate = np.triu(np.abs(self.atoms @ self.atoms.T), 1).max(axis=0) > 0.98
-        idle = np.flatnonzero((use <= 1e-3 * use.mean()) | duplicate)[: len(batch)]
-        errors = np.einsum('ij,ij->i', residuals, residuals)
-        worst = np.argsort(-errors * random.random(len(batch)))[: len(idle)]
-        self.atoms[idle] = unit_rows(batch[worst])
-        self.code_products[idle] = self.code_products[:, idle] = self.row_products[idle] = 0.0
+
+def _idle(atoms: np.ndarray, use: np.ndarray) -> np.ndarray:
+    """Return the numbers of the atoms that are unused or duplicates."""
+    duplicate = np.triu(np.abs(atoms @ atoms.T), 1).max(axis=0) > 0.98
+    return np.flatnonzero((use <= 1e-3 * use.mean()) | duplicate)
+
+
+def choose_anchors(rows: np.ndarray, atoms: np.ndarray, sparsity: float) -> Sliced[Coder]:
+    """Put the purest of non-negative rows in the places of the atoms most like them.
+
+    This is successive projection: each is the row furthest from the span of those before it.
+    """
+    # Scaled to a sum of 1, mixtures lie inside the simplex of the pure rows. Faint rows are
+    # mostly noise, so they are not scaled up as far.
+    sums = rows.sum(axis=1, keepdims=True)
+    residuals = rows / np.maximum(sums, 0.25 * sums.mean() + 1e-150)
+    found = np.zeros(atoms.shape)
+    for anchor in found:
+        yield None
+        lengths = np.einsum('ij,ij->i', residuals, residuals)
+        furthest = int(lengths.argmax())
+        if lengths[furthest] <= 1e-20:
+            break
+        anchor[:], direction = unit_rows(rows[furthest]), unit_rows(residuals[furthest])
+        residuals -= np.outer(residuals @ direction, direction)
+    return Coder(found[match(atoms @ found.T)], _penalty(rows, sparsity), non_negative=True)

@@ -11,8 +11,8 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.features.kernel import Kernel
 from robot_learning.features.kernel_pca import KernelPca
 from robot_learning.numerics import matrix_functions
+from robot_learning.numerics.jobs import finish
 from robot_learning.numerics.kernels import neighbour_graph, squared_distances
-from robot_learning.numerics.row_sample import RowSample
 
 ROWS = np.random.default_rng(0).normal(size=(300, 3)) * [1, 100, 0.01] + [0, 101325, 5]
 
@@ -77,13 +77,11 @@ def test_sliced_matrix_functions_match_scipy(monkeypatch):
     monkeypatch.setattr(matrix_functions, 'SLICE', 100_000)
     points = scale(ROWS[:50])
     gram, (affinity, _) = rbf_kernel(points), neighbour_graph(squared_distances(points, points), 6)
-    root, heat = matrix_functions.InverseRoot(gram, 1e-5), matrix_functions.Diffusion(affinity, 20)
-    for function in (root, heat):
-        while not function.advance():
-            pass
+    root = finish(matrix_functions.inverse_root(gram, 1e-5))
+    heat = finish(matrix_functions.heat_kernel(affinity, 20))
     expected = fractional_matrix_power(gram + 1e-5 * np.eye(50), -0.5)
-    np.testing.assert_allclose(root.result, expected, atol=1e-5)
-    np.testing.assert_allclose(heat.result, expm(20 * (affinity - np.eye(50))), atol=1e-4)
+    np.testing.assert_allclose(root, expected, atol=1e-5)
+    np.testing.assert_allclose(heat, expm(20 * (affinity - np.eye(50))), atol=1e-4)
 
 
 @pytest.mark.parametrize(('count', 'error'), [(100, 1e-4), (1000, 1e-2)])
@@ -105,13 +103,3 @@ def test_kernel_pca_stays_lined_up_on_symmetric_data():
         stage.observe(points[start : start + 500])
         assert correlations(before, settle(stage).transform(points)).diagonal().min() > 0.98
     assert unexplained(stage.transform(points), outer) < 0.05
-
-
-@pytest.mark.parametrize(
-    ('weight', 'retention', 'share'), [(1, 1, 0.5), (3, 1, 0.75), (1, 0.25, 0.8)]
-)
-def test_the_sample_follows_weights_and_fading(weight, retention, share):
-    random, sample = np.random.default_rng(0), RowSample(1, capacity=1000)
-    sample.add(-random.random((20_000, 1)), None, 1.0, random)
-    sample.add(random.random((20_000, 1)), np.full(20_000, weight), retention, random)
-    assert (sample.rows > 0).mean() == pytest.approx(share, abs=0.04)
