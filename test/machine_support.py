@@ -47,8 +47,7 @@ class Machine:
         return rows
 
     def play(self, rows, label=None):
-        times = (self.rows_made + np.arange(len(rows))) / self.rate
-        self.rows_made += len(rows)
+        times = self._next_times(len(rows))
         answers = self.pipeline.step_many(rows, labels=[label] * len(rows), times=times)
         return [answer['fault_detector'] for answer in answers]
 
@@ -57,6 +56,15 @@ class Machine:
 
     def alarms(self, count, regime=None, label=None, **offsets):
         return np.array([answer.alarm for answer in self.run(count, regime, label, **offsets)])
+
+    def predicted_alarms(self, count, regime=None, **offsets):
+        rows = self.rows(count, regime, **offsets)
+        answers = self.pipeline.predict_many(rows, times=self._next_times(count))
+        return np.array([answer['fault_detector'].alarm for answer in answers])
+
+    def _next_times(self, count):
+        self.rows_made += count
+        return np.arange(self.rows_made - count, self.rows_made) / self.rate
 
     def findings(self):
         return ' '.join(text for _, text in self.head.findings())

@@ -1,50 +1,37 @@
-"""Raise an alarm when a model's surprise stays high."""
+"""Turn a model's evidence into an alarm, with its causes."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import zip_longest
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
 import numpy as np
 
+from robot_learning.answers.evidence import Evidence, EvidenceSource
 from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Doubt, Prediction
 from robot_learning.answers.sample import Sample
-from robot_learning.decisions.base import AlarmDecision, Finding, Host, Severity
-from robot_learning.decisions.latch import AlarmState
-from robot_learning.decisions.novelty import NOVELTY, Novelty
-from robot_learning.decisions.ranking import quantile
-from robot_learning.models.base import Alarming, Model
-from robot_learning.numerics.causes import blame_inputs, leading_shares
+from robot_learning.decisions.base import Decision, Finding, Host, Severity
+from robot_learning.decisions.latch import Latch
+from robot_learning.models.base import Alarming, Model, StreamModel
+from robot_learning.numerics.causes import blame_inputs, by_input, leading_shares
 from robot_learning.settings import Flag, Number
 from robot_learning.text import listed
 
-LEAST_SCORES_FOR_ALARM = 30
 ALARM = Output('alarm', bool, 'alarm', Pace.STATE)
+# Causes are renewed only when the health has risen by this factor, so that they stand still while
+# a fault lasts.
+CLEAR_RISE = 1.2
 
 
-class Alarm(Novelty, AlarmDecision):
-    """A regressor's surprise is its largest error, in units of that target's usual one."""
+class Alarm(Decision):
+    """A model that follows the stream gives its own evidence. For others, `Threshold` does."""
 
     alarm = Flag(False, 'Raise alarms. Learning pauses while one is on.', live=True)
-    alarm_quantile = Number(
-        0.9999,
-        'The share of normal samples that stay under the threshold.',
-        low=0.5,
-        high=1 - 1e-12,
-        live=True,
-    )
     alarm_hold = Number(
         0.5,
         'Seconds over the threshold before an alarm, and under it to end one.',
         low=0,
         live=True,
     )
-    alarm_after = Number(
-        60, 'Seconds of learning before the first alarm, and after `~/accept`.', low=0, live=True
-    )
-    saved = ('learned_seconds', 'accepting', 'residual_variances')
 
     @classmethod
     def fits(cls, kind: type[Model]) -> bool:
@@ -56,126 +43,110 @@ class Alarm(Novelty, AlarmDecision):
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
-        novelty = NOVELTY
-        if task == 'regress':
-            novelty = replace(NOVELTY, pace=Pace.CONCLUSION).used_if(settings['alarm'])
-        return [novelty, ALARM.used_if(settings['alarm'])]
-
-    def setup(self) -> None:
-        super().setup()
-        # Seconds learned since the start or the last `accept`.
-        self.learned_seconds = 0.0
-        self.accepting = False
-        self.residual_variances: list[float] = []
+        return [ALARM.used_if(settings['alarm'])]
 
     def clear_stream(self) -> None:
-        self._state = AlarmState()
+        self._latch = Latch()
+        self._causes: dict[str, float] = {}
+        # The health when the causes were found, and the taught fault that the alarm looks like.
+        self._worst, self._fault = 0.0, ''
 
     def settings_changed(self) -> None:
         if not self.alarm:
             self.clear_stream()
 
     def active(self, model: Model) -> bool:
-        return self.alarm or model.gives_surprise
+        # Its suspect and its fault are given even with the alarm off.
+        return self.alarm or isinstance(model, StreamModel)
+
+    def refresh(self, host: Host) -> None:
+        self._host = host
+        names = host.model.inputs
+        groups = by_input(names, host.columns)
+        self._columns = {names[n]: column for column, members in groups.items() for n in members}
+
+    @property
+    def _source(self) -> EvidenceSource:
+        return cast(EvidenceSource, self._host.decisions.get('threshold', self._host.model))
 
     @property
     def enabled(self) -> bool:
         return self.alarm
 
     @property
+    def armed(self) -> bool:
+        return self.alarm and self._source.armed
+
+    @property
     def on(self) -> bool:
-        return self._state.on
+        return self.alarm and self._latch.on
 
     @property
     def causes(self) -> dict[str, float]:
-        return self._state.causes
-
-    @property
-    def armed(self) -> bool:
-        enough = len(self.ranking.ranked) >= LEAST_SCORES_FOR_ALARM
-        return enough and self.learned_seconds >= self.alarm_after
+        """The columns behind the present alarm, with their shares."""
+        return self._causes if self.on else {}
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        if prediction.surprise is None:
-            return
-        self._weigh(prediction, prediction.surprise, sample)
-        if prediction.alarm and not self.causes:
-            self._explain(host, sample, {})
+        if prediction.evidence is not None:
+            self._follow(prediction, sample)
+        if prediction.suspect:
+            prediction.suspect = self._columns[prediction.suspect]
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
-        if truth is None or not self.alarm:
-            return
-        errors = [value - y for value, y in zip(prediction.values, truth)]
-        sizes = self._sizes(errors, truth)
-        prediction.surprise = max(sizes)
-        self._weigh(prediction, prediction.surprise, sample)
-        prediction.errors = errors
-        if prediction.alarm and not self.causes:
-            self._explain(host, sample, {n: s * s for n, s in zip(prediction.names, sizes)})
+        # A regressor's evidence comes with its truth.
+        if prediction.errors is not None:
+            self._follow(prediction, sample)
 
-    def _sizes(self, errors: Sequence[float], truth: Sequence[float]) -> list[float]:
-        """Return each target's error in units of its usual one; 0 where there is none."""
-        terms = zip_longest(errors, truth, self.residual_variances, fillvalue=0.0)
-        sizes = [abs(e) / (math.sqrt(usual) + 1e-9 * abs(y) + 1e-30) for e, y, usual in terms]
-        return [0.0 if math.isnan(size) else size for size in sizes]
+    def _follow(self, prediction: Prediction, sample: Sample) -> None:
+        evidence, latch, doubt = prediction.evidence, self._latch, Doubt.NONE
+        if evidence.over or not latch.idle:
+            source, hold = self._source, self.alarm_hold
+            latch.update(evidence.over, sample.interval, rise=hold, fall=max(hold, source.linger))
+            if not evidence.judged:
+                self.clear_stream()
+            elif latch.on:
+                self._explain(prediction, sample)
+            else:
+                self._causes, self._worst, self._fault = {}, 0.0, ''
+            if source.pauses_learning:
+                doubt = self._latch.doubt
+        if prediction.fault is not None:
+            prediction.fault = self._fault
+        if self.alarm:
+            prediction.alarm = self._latch.on
+            prediction.doubt = max(prediction.doubt or doubt, doubt)
 
-    def _weigh(self, prediction: Prediction, surprise: float, sample: Sample) -> None:
-        """Rank a surprise, and move the alarm."""
-        prediction.novelty = self.ranking.rank(surprise)
-        if not self.alarm:
-            return
-        watching = sample.gate_open and self.armed
-        over = watching and surprise > quantile(self.ranking.ranked, self.alarm_quantile)
-        doubt = self._state.update(over, sample.interval, hold=self.alarm_hold)
-        prediction.alarm = doubt is Doubt.ALARM
-        prediction.doubt = max(prediction.doubt or doubt, doubt)
+    def _explain(self, prediction: Prediction, sample: Sample) -> None:
+        evidence, health = prediction.evidence, prediction.health or 0.0
+        self._fault = prediction.fault or self._fault
+        if evidence.over and (not self._causes or health > CLEAR_RISE * self._worst):
+            weights = {**self._weigh_inputs(evidence, sample), **(evidence.targets or {})}
+            self._causes, self._worst = leading_shares(weights), health
 
-    def _explain(self, host: Host, sample: Sample, targets: dict[str, float]) -> None:
+    def _weigh_inputs(self, evidence: Evidence, sample: Sample) -> dict[str, float]:
+        host = self._host
+        if evidence.inputs is not None:
+            # Of a column's features, the one that weighs most comes last, and stays.
+            ranked = sorted(evidence.inputs, key=evidence.inputs.__getitem__)
+            return {self._columns[name]: evidence.inputs[name] for name in ranked}
+
         def surprise(row: np.ndarray) -> float:
             x = host.view_of(row)
             prediction = None if x is None else host.model.predict(x)
             return (prediction and prediction.surprise) or 0.0
 
-        inputs = blame_inputs(
-            sample.row, host.row_names, host.columns, host.memory, None if targets else surprise
-        )
-        self._state.causes = leading_shares({**inputs, **targets})
-
-    def learned(
-        self,
-        host: Host,
-        intervals: Sequence[float],
-        surprises: Sequence[float | None],
-        errors: Sequence[list[float] | None],
-    ) -> None:
-        for interval, surprise, own in zip(intervals, surprises, errors):
-            if surprise is None:
-                continue
-            self.learned_seconds += interval
-            # Just after `accept` the model has not caught up, and its surprises would dull the
-            # alarm.
-            if self.accepting and self.learned_seconds < self.alarm_after / 2:
-                continue
-            self.accepting = False
-            self.ranking.add(surprise, host.model.period, host.model.half_life)
-            self._follow_errors(own or ())
-
-    def _follow_errors(self, errors: Sequence[float]) -> None:
-        variances, rate = self.residual_variances, max(8 / (self.ranking.count + 7), 0.002)
-        variances += [0.0] * (len(errors) - len(variances))
-        for index, error in enumerate(errors):
-            if not math.isnan(error):
-                variances[index] += rate * (error**2 - variances[index])
+        measure = None if evidence.targets else surprise
+        return blame_inputs(sample.row, host.row_names, host.columns, host.memory, measure)
 
     def accept(self) -> None:
-        self.learned_seconds, self.accepting = 0.0, True
         self.clear_stream()
 
     def findings(self, host: Host) -> Iterator[Finding]:
+        source = self._source
         if self.on:
+            kind = f'alarm, {self._fault},' if self._fault else 'alarm,'
             causes = listed(list(self.causes)) or 'no single column'
-            text = f'alarm, from {causes}. Learning is paused; call ~/accept if this is normal'
-            yield Severity.ERROR, text
-        elif self.alarm and not self.armed:
-            text = 'the alarm is not armed until it has learned for alarm_after seconds'
+            advice = 'Learning is paused; call' if source.pauses_learning else 'Call'
+            yield Severity.ERROR, f'{kind} from {causes}. {advice} ~/accept if this is normal'
+        for text in source.warnings(host.learning):
             yield Severity.WARN, text

@@ -9,6 +9,7 @@ from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import ClassDecision, Host
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
+from robot_learning.saving.state import fields
 from robot_learning.settings import Number
 
 ASK = Output('ask', bool, 'asks', Pace.EVENT)
@@ -17,7 +18,7 @@ ASK = Output('ask', bool, 'asks', Pace.EVENT)
 class Ask(ClassDecision):
     ask_per_minute = Number(0, 'How often it may ask for a label. 0 never asks.', low=0, live=True)
     ask_below = Number(0.7, 'Ask when the confidence is below this.', low=0, high=1, live=True)
-    saved = ('credit',)
+    saved = fields('credit')
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:

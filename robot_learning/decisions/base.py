@@ -11,7 +11,7 @@ from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.component import Tunable
 from robot_learning.models.base import Classifier, Model
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.row_store import RowStore
 
 
 class Severity(IntEnum):
@@ -38,7 +38,7 @@ class Host(Protocol):
     def learning(self) -> bool: ...
 
     @property
-    def memory(self) -> SampleMemory: ...
+    def memory(self) -> RowStore: ...
 
     @property
     def columns(self) -> Sequence[str]:
@@ -90,7 +90,10 @@ class Decision(Tunable):
         """The memory or the settings have changed, or the model has been loaded."""
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        """Complete a prediction before it is published. Saved state must not change."""
+        """Complete a prediction before it is published.
+
+        Saved state must not change, but that an acceptance runs out.
+        """
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         """Hold a published prediction against its truth, which may be None."""
@@ -116,28 +119,6 @@ class Decision(Tunable):
     def findings(self, host: Host) -> Iterator[Finding]:
         """Say what an operator should know."""
         yield from ()
-
-
-class AlarmDecision(Decision):
-    """A decision that can raise an alarm. A model has at most one."""
-
-    @property
-    def enabled(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def armed(self) -> bool:
-        """Whether it has learned enough to be raised."""
-        raise NotImplementedError
-
-    @property
-    def on(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def causes(self) -> dict[str, float]:
-        """The columns behind the present alarm, with their shares."""
-        raise NotImplementedError
 
 
 class ClassDecision(Decision):

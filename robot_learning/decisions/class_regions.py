@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.gaussians import cholesky
-from robot_learning.numerics.memory import SampleMemory
-from robot_learning.saving.state import Saved
+from robot_learning.numerics.jobs import Job, Sliced
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.saving.state import Saved, fields
 
 STRETCHES = 4
 MOST_ROWS = 3000
@@ -15,7 +17,7 @@ FULL_COLUMNS = 512
 WEIGHTS = np.array([1.0, 1.0, 0.5])
 
 
-def slots_by_class(memory: SampleMemory, label: int) -> dict[str, np.ndarray]:
+def rows_by_class(memory: RowStore, label: int) -> dict[str, np.ndarray]:
     """Return some remembered samples of each class that has one for every stretch, oldest first."""
     slots: dict[str, list[int]] = {}
     for labels, group in memory.groups.items():
@@ -26,7 +28,7 @@ def slots_by_class(memory: SampleMemory, label: int) -> dict[str, np.ndarray]:
         if len(own) >= STRETCHES:
             in_order = np.array(own)[np.argsort(memory.births[own, 0], kind='stable')]
             count = min(len(own), most)
-            chosen[name] = in_order[np.arange(count) * len(own) // count]
+            chosen[name] = memory.rows[in_order[np.arange(count) * len(own) // count]]
     return chosen
 
 
@@ -39,7 +41,7 @@ class ClassRegions(Saved):
     near.
     """
 
-    saved = ('origin', 'gain', 'whitener', 'centres', 'axes')
+    saved = fields('origin', 'gain', 'whitener', 'centres', 'axes')
 
     def __init__(self, classes: list[np.ndarray]) -> None:
         means = np.array([rows.mean(axis=0) for rows in classes])
@@ -81,19 +83,10 @@ class ClassRegions(Saved):
         return nearest, np.column_stack((*np.cbrt(sums), -margin))
 
 
-def held_out_distances(
-    rows: np.ndarray, slots: list[np.ndarray], stretch: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the `distances` of one stretch of each class, from regions fitted to the others."""
-    held = [np.arange(len(own)) * STRETCHES // len(own) == stretch for own in slots]
-    regions = ClassRegions([rows[own[~out]] for own, out in zip(slots, held)])
-    return regions.distances(rows[np.concatenate([own[out] for own, out in zip(slots, held)])])
-
-
 class Strangeness(Saved):
     """Scores a sample by its distances, against those of held-out samples near the same class."""
 
-    saved = ('names', 'regions', 'usual', 'spread', 'ranked')
+    saved = fields('names', 'usual', 'spread', 'ranked', regions=ClassRegions)
 
     def __init__(
         self, names: list[str], regions: ClassRegions, nearest: np.ndarray, distances: np.ndarray
@@ -115,3 +108,24 @@ class Strangeness(Saved):
 
     def of(self, row: np.ndarray) -> float:
         return float(self._scores(*self.regions.distances(row[None]))[0])
+
+
+class StrangenessFit(Job[Strangeness]):
+    """A slice for each stretch of time that is held out, and then the whole."""
+
+    saved = fields('classes')
+
+    def __init__(self, classes: dict[str, np.ndarray]) -> None:
+        self.classes = classes
+        super().__init__()
+
+    def work(self) -> Sliced[Strangeness]:
+        classes, found = list(self.classes.values()), []
+        folds = [time_folds(np.zeros(len(rows), dtype=int), STRETCHES) for rows in classes]
+        for fold in range(STRETCHES):
+            regions = ClassRegions([rows[own != fold] for rows, own in zip(classes, folds)])
+            held_out = np.vstack([rows[own == fold] for rows, own in zip(classes, folds)])
+            found.append(regions.distances(held_out))
+            yield
+        nearest, distances = map(np.concatenate, zip(*found))
+        return Strangeness(list(self.classes), ClassRegions(classes), nearest, distances)

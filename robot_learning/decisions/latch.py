@@ -2,31 +2,42 @@
 
 from robot_learning.answers.prediction import Doubt
 
+ROUNDING = 1e-5
 
-class AlarmState:
-    """Time over the threshold counts up to the hold time, and time under it counts back down.
+
+class Latch:
+    """Time over a limit fills it, and time under the limit drains it. Full is on, and empty off.
 
     So a fault that shows in most samples raises the alarm, and one quiet sample does not end it.
 
-    >>> alarm = AlarmState()
-    >>> [alarm.update(over, 0.5, hold=1).name for over in (True, True, True, False)]
-    ['SUSPECT', 'SUSPECT', 'ALARM', 'ALARM']
+    >>> latch = Latch()
+    >>> [latch.update(over, 0.5, rise=1, fall=1) for over in (True, True, True, False)]
+    [False, False, True, True]
     """
 
     def __init__(self) -> None:
-        self.on = False
-        self.level = 0.0
-        self.was_over = False
-        # The columns behind the present alarm, with their shares.
-        self.causes: dict[str, float] = {}
+        self.on = self._over = False
+        self._level = 0.0
 
-    def update(self, over: bool, interval: float, *, hold: float) -> Doubt:
-        # An interval counts only between two samples that agree, so one sample is never enough.
-        if over == self.was_over or not (over or self.on):
-            self.level = min(max(self.level + (interval if over else -interval), 0.0), hold)
-        self.was_over = over
-        if over and self.level >= hold - 1e-5:
-            self.on = True
-        elif not over and self.level <= 1e-5:
-            self.on, self.causes = False, {}
-        return Doubt.ALARM if self.on else Doubt.SUSPECT if over or self.level else Doubt.NONE
+    @property
+    def idle(self) -> bool:
+        return not (self._over or self._level)
+
+    @property
+    def doubt(self) -> Doubt:
+        return Doubt.ALARM if self.on else Doubt.NONE if self.idle else Doubt.SUSPECT
+
+    def update(self, over: bool, seconds: float, *, rise: float, fall: float) -> bool:
+        """It fills in `rise` seconds, and drains in `fall`. Return whether it is on."""
+        span = rise if over else fall
+        # Where it takes time to rise, one sample must never be enough. So an interval then counts
+        # only between two samples that agree.
+        counts = not rise or over == self._over or not (over or self.on)
+        step = counts * seconds / span if span else 1.0
+        self._level += step if over else -step
+        self._over = over
+        if over and self._level >= 1 - ROUNDING:
+            self.on, self._level = True, 1.0
+        elif not over and self._level <= ROUNDING:
+            self.on, self._level = False, 0.0
+        return self.on

@@ -9,14 +9,15 @@ from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Decision, Host
 from robot_learning.decisions.ranking import Ranking
 from robot_learning.models.base import Alarming, Model
+from robot_learning.saving.state import fields
 
 NOVELTY = Output('novelty', float, 'novelty')
 
 
 class Novelty(Decision):
-    """The share of learned samples that were less surprising. `Alarm` does this for its models."""
+    """The share of learned samples that were less surprising. `Threshold` adds to this."""
 
-    saved: tuple[str, ...] = ('ranking',)
+    saved_fit = fields(ranking=Ranking)
 
     @classmethod
     def fits(cls, kind: type[Model]) -> bool:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 GENERATION_SCORES = 1024
 # The first samples of a fault may lie just under the threshold. Ranked at once, they would raise
@@ -35,7 +35,7 @@ class Ranking(Saved):
     of all learning, and leaves out the large surprises of a model that had hardly begun.
     """
 
-    saved = ('ranked', 'younger', 'waiting', 'count', 'generation_start', 'generation_length')
+    saved = fields('ranked', 'younger', 'waiting', 'count', 'generation_start', 'generation_length')
 
     def __init__(self) -> None:
         self.ranked: list[float] = []

@@ -10,6 +10,7 @@ from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import ClassDecision, Host
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
+from robot_learning.saving.state import fields
 from robot_learning.settings import Flag, Number
 
 STEADY_LABEL = Output('steady_label', str, 'steady_label', absent='')
@@ -40,7 +41,7 @@ class Steady(ClassDecision):
         low=0,
         live=True,
     )
-    saved = ('concluded',)
+    saved = fields('concluded')
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.row_store import RowStore
 
 COMPARED_ROWS = 1000
 SUSPECTS = 12
@@ -27,7 +27,7 @@ def blame_inputs(
     row: np.ndarray,
     names: Sequence[str],
     columns: Sequence[str],
-    memory: SampleMemory,
+    memory: RowStore,
     surprise: Callable[[np.ndarray], float] | None,
 ) -> dict[str, float]:
     """Weigh input columns by how they set `row` apart from the most similar normal sample.

@@ -11,14 +11,16 @@ import numpy as np
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Views
 from robot_learning.config import Entry
-from robot_learning.decisions import DECISIONS
-from robot_learning.decisions.base import AlarmDecision, Decision, Finding, Severity
+from robot_learning.decisions import DECISIONS, from_format_2
+from robot_learning.decisions.alarm import Alarm
+from robot_learning.decisions.base import Decision, Finding, Severity
 from robot_learning.decisions.novelty import Novelty
+from robot_learning.models import MODELS
 from robot_learning.models.base import Alarming, Model, Regressor, StreamModel
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.lesson import Labels, Origin
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Record, Saved, fields, migration
 from robot_learning.scores.monitor import Monitor
 
 
@@ -29,7 +31,9 @@ def _any_missing(targets: Sequence[Sequence[float]]) -> bool:
 class Head(Saved):
     """A model, the view that it reads, where its truth comes from, its decisions and its scores."""
 
-    saved = ('name', 'model', 'tap', 'label', 'targets', 'decisions', 'monitor')
+    saved = fields(
+        'name', 'tap', 'label', 'targets', model=MODELS, decisions=DECISIONS, monitor=Monitor
+    )
 
     def __init__(self, name: str, model: Model, tap: int, label: int | None) -> None:
         self.name, self.model, self.tap = name, model, tap
@@ -86,9 +90,9 @@ class Head(Saved):
         return self._chain.views(rows)[self.tap]
 
     @property
-    def alarm(self) -> AlarmDecision | None:
+    def alarm(self) -> Alarm | None:
         """Its alarm, if it can have one. That may be switched off."""
-        alarms = (each for each in self.decisions.values() if isinstance(each, AlarmDecision))
+        alarms = (each for each in self.decisions.values() if isinstance(each, Alarm))
         return next(alarms, None)
 
     def novelty_of(self, surprise: float) -> float | None:
@@ -262,3 +266,8 @@ class Head(Saved):
             yield Severity.WARN, trouble
         if self.monitor.drift.drifting:
             yield Severity.WARN, 'drift: the error has risen'
+
+
+@migration(Head, to=1)
+def _from_format_2(state: Record) -> None:
+    from_format_2(state['decisions'])

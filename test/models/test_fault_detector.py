@@ -101,7 +101,7 @@ def test_three_glitched_rows_do_not_blind_it(armed, places, size):
     machine.play(rows)
     machine.arm()
     ours, clean = (each.head.model.reference for each in (machine, armed))
-    assert ours.description.scale == pytest.approx(clean.description.scale, rel=0.03)
+    assert ours.features.scale == pytest.approx(clean.features.scale, rel=0.03)
     assert not machine.alarms(120).any()
     assert machine.alarms(30, shake=4 * NOISE)[-1]
 
@@ -191,11 +191,11 @@ def test_detectors_that_came_from_one_file_keep_the_teaching_of_both_and_count_i
     second.run(100, regime=3)
     for _ in range(2):
         first.head.model.merge(second.head.model)
-        summary, lessons = first.head.summary(), first.head.model.lessons
+        summary, frames = first.head.summary(), first.head.model.frames
         assert summary['taught_faults'] == ['leak', 'rattle']
         assert summary['normal_seconds'] == pytest.approx(armed.head.model.normal_seconds, abs=3)
-        assert lessons.normal.size <= armed.head.model.lessons.normal.size
-        assert lessons.excused.size == second.head.model.lessons.excused.size
+        assert frames.normal.size <= armed.head.model.frames.normal.size
+        assert frames.excused.size == second.head.model.frames.excused.size
     first.pipeline.clear_stream()
     assert not first.alarms(100, regime=3).any()
 
@@ -207,7 +207,7 @@ def test_a_stretch_that_one_detector_knows_as_a_fault_is_not_normal_after_a_merg
         machine.run(100, label=label, pressure=-2)
         machine.arm()
     unmarked.head.model.merge(marked.head.model)
-    assert unmarked.head.model.lessons.normal.size == marked.head.model.lessons.normal.size
+    assert unmarked.head.model.frames.normal.size == marked.head.model.frames.normal.size
     assert unmarked.run(10, pressure=-2)[-1].fault == 'leak'
 
 

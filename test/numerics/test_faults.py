@@ -5,24 +5,17 @@ import pytest
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from robot_learning.models.faults.frames import PARTS, Frame, Framer, Pacing
+from robot_learning.models.faults.first_rows import FirstRows
+from robot_learning.models.faults.frames import PARTS, Frame, Framer, FrameTiming
 from robot_learning.models.faults.limits import running_average
-from robot_learning.models.faults.opening import Opening
 from robot_learning.models.faults.regimes import Regimes
 from robot_learning.models.faults.store import FrameStore, glitched, usual_range
 from robot_learning.models.faults.trees import boost
-
-
-def finished(work):
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        return end.value
+from robot_learning.numerics.jobs import finish
 
 
 def test_a_frame_holds_its_level_those_before_and_its_roughness():
-    rows, framer = np.random.default_rng(0).normal(size=(50, 2)), Framer(Pacing(10, 0.01))
+    rows, framer = np.random.default_rng(0).normal(size=(50, 2)), Framer(FrameTiming(10, 0.01))
     frames = [frame for n, row in enumerate(rows) if (frame := framer.add(n / 100, row))]
     levels = rows.reshape(5, 10, 2).mean(axis=1)
     roughness = np.abs(np.diff(rows[39:], axis=0)).mean(axis=0)
@@ -31,7 +24,7 @@ def test_a_frame_holds_its_level_those_before_and_its_roughness():
 
 
 def test_no_frame_looks_back_across_a_gap_and_a_long_one_starts_afresh():
-    framer, times = Framer(Pacing(1, 1.0)), [0, 1, 2, 3, 9, 10, 11, 50, 51, 52]
+    framer, times = Framer(FrameTiming(1, 1.0)), [0, 1, 2, 3, 9, 10, 11, 50, 51, 52]
     frames = [frame for time in times if (frame := framer.add(time, np.array([float(time)])))]
     assert [(frame.age, *frame.parts[:3, 0]) for frame in frames] == [
         (0, 2, 1, 0),
@@ -43,17 +36,17 @@ def test_no_frame_looks_back_across_a_gap_and_a_long_one_starts_afresh():
 
 @pytest.mark.parametrize('batch', [1, 10, 50])
 def test_rows_that_are_stamped_in_batches_give_their_true_rate(batch):
-    opening = Opening(1)
-    while not opening.add(len(opening.labels) // batch * batch / 500, np.zeros(1), None):
+    first_rows = FirstRows(1)
+    while not first_rows.add(len(first_rows.labels) // batch * batch / 500, np.zeros(1), None):
         pass
-    assert opening.pacing() == pytest.approx((50, 0.002), rel=0.05)
+    assert first_rows.timing() == pytest.approx((50, 0.002), rel=0.05)
 
 
 def test_short_recordings_give_their_true_rate():
-    opening = Opening(1)
-    while not opening.add(len(opening.labels) % 70 / 100, np.zeros(1), None):
+    first_rows = FirstRows(1)
+    while not first_rows.add(len(first_rows.labels) % 70 / 100, np.zeros(1), None):
         pass
-    assert opening.pacing() == pytest.approx((10, 0.01))
+    assert first_rows.timing() == pytest.approx((10, 0.01))
 
 
 def test_a_running_average_is_that_of_a_linear_filter():
@@ -86,7 +79,7 @@ def test_one_row_is_measured_as_many_are():
 def test_a_full_store_keeps_a_regime_that_came_once():
     random, store = np.random.default_rng(0), FrameStore(2, 512)
     for age in range(5000):
-        store.add(Frame(random.normal(size=(PARTS, 2)) + 10 * (640 <= age < 704), age))
+        store.extend([Frame(random.normal(size=(PARTS, 2)) + 10 * (640 <= age < 704), age)])
     assert 448 <= store.size <= 512
     assert (store.parts[:, 0, 0] > 5).sum() == 64
     assert (np.diff(store.ages) > 0).all()
@@ -106,6 +99,6 @@ def test_the_trees_learn_a_corner():
     random = np.random.default_rng(0)
     rows = random.normal(size=(1500, 5))
     corner = (rows[:, 1] > 0.5) & (rows[:, 3] < 0)
-    trees = finished(boost(rows[:1000], corner[:1000], np.ones(1000), 20, random))
+    trees = finish(boost(rows[:1000], corner[:1000], np.ones(1000), 20, random))
     assert np.mean((expit(trees.log_odds(rows[1000:])) > 0.5) == corner[1000:]) > 0.96
     assert trees.log_odds(rows[0]) == trees.log_odds(rows[:1])[0]

@@ -1,28 +1,32 @@
 """A model of what is normal, which stays fixed while the machine is watched."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator, Mapping
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.answers.outputs import Output
+from robot_learning.answers.prediction import Prediction
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import (
-    BlockModel,
+    Alarming,
     Mergeable,
-    Prediction,
     Renamable,
     Reporting,
-    SlowlyRefitted,
+    StreamModel,
 )
-from robot_learning.models.faults.frames import Frame, Framer, Pacing
-from robot_learning.models.faults.lessons import Lessons
-from robot_learning.models.faults.opening import Opening
-from robot_learning.models.faults.reference import Fitting, Reference
-from robot_learning.settings import Names, Number, Text
+from robot_learning.models.faults.first_rows import FirstRows
+from robot_learning.models.faults.frames import LEAST_GAP_SECONDS, Frame, Framer, FrameTiming
+from robot_learning.models.faults.reference import Reference, ReferenceFit
+from robot_learning.models.faults.taught_frames import FALSE_ALARM, MOST_FAULTS, TaughtFrames
+from robot_learning.models.faults.watch import LINGER_SECONDS, Watch
+from robot_learning.saving.state import Record, fields, migration
+from robot_learning.settings import Flag, Names, Number, Text
+from robot_learning.text import listed
 
-FALSE_ALARM = 'false_alarm'
 NORMAL_LABELS = frozenset({'normal', 'ok', 'none', '0', 'false', FALSE_ALARM})
 MOST_COLUMNS = 1024
 LEAST_ROWS, LEAST_FRAMES = 200, 100
@@ -30,11 +34,18 @@ LEAST_ROWS, LEAST_FRAMES = 200, 100
 ACCEPT_SECONDS, ACCEPT_FRAMES = 30.0, 20
 # A sample is followed by a slice of fitting for each of these that it lasts.
 SECONDS_A_SLICE = 0.02
+WARNING_HEALTH = 0.8
+RATE_RATIO = 1.5
 
 
-class FaultDetector(BlockModel, SlowlyRefitted, Renamable, Mergeable, Reporting):
+class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     """Learns what is normal, then raises an alarm on sudden faults and slow ones."""
 
+    alarm = Flag(True, 'Raise alarms. The health is given either way.', live=True)
+    alarm_hold = Number(0, 'Seconds over a limit before an alarm.', low=0, live=True)
+    sensitivity = Number(
+        1, 'Multiplies the health: 2 halves every limit.', low=0.1, high=10, live=True
+    )
     alarm_after = Number(
         300,
         'Seconds of normal running to learn before it arms. Turning learning off arms it sooner.',
@@ -50,164 +61,220 @@ class FaultDetector(BlockModel, SlowlyRefitted, Renamable, Mergeable, Reporting)
     gives_surprise = False
     takes_label = True
     refits_slowly = True
-    saved = (
-        'opening',
-        'frame_pacing',
-        'lessons',
-        'normal_rows',
-        'normal_seconds',
-        'fixed',
-        'frames_to_accept',
-        'accepting',
-        'fitting',
-        'wrapping_up',
-        'reference',
-        'fit_seed',
+    # Its reference is fixed anyway, and faults are taught during alarms.
+    linger, pauses_learning = LINGER_SECONDS, False
+    saved_fit = fields('frame_timing', reference=Reference)
+    saved = fields(
+        *('normal_rows', 'normal_seconds', 'fixed', 'frames_to_accept', 'accepting', 'fit_seed'),
+        first_rows=FirstRows,
+        frames=TaughtFrames,
+        fitting=ReferenceFit,
     )
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return [
+            Output('novelty', float, 'novelty'),
+            Output('health', float, 'health'),
+            Output('suspect', str, 'suspect', absent=''),
+            Output('fault', str, 'fault', absent=''),
+        ]
 
     def setup(self) -> None:
         remedy = 'Select fewer inputs, or thin them with a stage such as `sectors`.'
         limits.require_within(len(self.inputs), MOST_COLUMNS, 'Columns of fault_detector', remedy)
-        self.opening: Opening | None = Opening(len(self.inputs))
-        self.frame_pacing: tuple[Any, ...] = (1, 1.0)
-        self.lessons = Lessons(len(self.inputs))
+        self.first_rows: FirstRows | None = FirstRows(len(self.inputs))
+        self.frame_timing: tuple[Any, ...] = (1, 1.0)
+        self.frames = TaughtFrames(len(self.inputs))
         self.normal_rows, self.normal_seconds = 0, 0.0
         # Whether it has stopped taking unmarked rows for normal.
         self.fixed = False
         self.frames_to_accept, self.accepting = 0, False
-        self.fitting: Fitting | None = None
-        self.wrapping_up = False
+        self.fitting: ReferenceFit | None = None
         self.reference: Reference | None = None
         self.fit_seed = int(self.random.integers(2**32))
 
-    def reset_caches(self) -> None:
-        self._pacing = Pacing(*self.frame_pacing)
+    def clear_stream(self) -> None:
+        self._watch = Watch(self.inputs, self.timing)
+        self._learned_at = math.inf
+        # The label of the frame being filled, and that of the one before.
+        self._label: str | None = None
+        self._last_label: str | None = None
+        # Whether the present alarm has been marked as a fault. No label can excuse its end.
+        self._real_alarm = False
+        # The frame that is accepted next, unless its label says that it is a fault.
+        self._offered: Frame | None = None
+        self._has_advanced = True
 
     @property
-    def pacing(self) -> Pacing:
-        return self._pacing
+    def timing(self) -> FrameTiming:
+        return FrameTiming(*self.frame_timing)
 
     @property
     def armed(self) -> bool:
+        return self._has_limits and not self._watch.framer.starved
+
+    @property
+    def _has_limits(self) -> bool:
         return self.fixed and self.reference is not None and not self.accepting
 
-    def predict(self, x: np.ndarray) -> Prediction:
-        """One row says too little. The decision `FaultAlarm` follows the stream, and answers."""
-        return Prediction((), [])
+    # Answering
 
-    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
-        """Blocks have lost their times. The decision teaches row by row instead."""
+    def predict(self, x: np.ndarray) -> None:
+        """A row that is taken out of its stream has no answer."""
+
+    def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction:
+        """An acceptance, and the fit that arms it, go on even if a program only predicts."""
+        if not (self._has_advanced or self._has_limits):
+            self.advance()
+        self._has_advanced = False
+        watch, frame = self._watch, None
+        if not gate_open:
+            watch.rest()
+        elif self.first_rows is None and (frame := watch.framer.add(time, x)):
+            if self.frames_to_accept:
+                self._accept_frame(frame)
+            if self._has_limits and self.reference is not None:
+                watch.judge(frame, self.reference, self.sensitivity)
+        return watch.answer(frame)
+
+    def accept(self) -> None:
+        """Take the next frames for normal, and raise no alarm until they are part of it."""
+        if self.fixed:
+            seconds = min(self.alarm_after, ACCEPT_SECONDS)
+            self.frames_to_accept = max(self.timing.frames_in(seconds), ACCEPT_FRAMES)
+            self.accepting, self._offered = True, None
+            self._watch.rest()
+
+    def _accept_frame(self, frame: Frame) -> None:
+        offered, self._offered = self._offered, frame
+        if offered is not None and not self.is_fault(self._last_label):
+            self.frames.add_excused([offered])
+            self.frames_to_accept -= 1
+            if not self.frames_to_accept:
+                self._refit()
+
+    # Learning
 
     def is_fault(self, label: str | None) -> bool:
         if label is None:
             return False
         return label in self.faults if self.faults else label.lower() not in NORMAL_LABELS
 
-    def count_normal_row(self, seconds: float) -> None:
+    def learn_at(
+        self, time: float, x: np.ndarray, truth: Any, published: Prediction | None
+    ) -> None:
+        # A fault that lasts one row gives its name to the whole frame.
+        if not self.is_fault(self._label):
+            self._label = truth
+        if published is not None and (frame := published.evidence.frame):
+            self._learn_frame(frame, self._label, published.evidence.lingers)
+            self._label, self._last_label = None, self._label
+        if self.fixed:
+            return
+        if self.first_rows is not None and self.first_rows.add(time, x, truth):
+            self._end_first_rows()
+        seconds, self._learned_at = max(time - self._learned_at, 0.0), time
+        if not self.is_fault(truth):
+            self._count_normal_row(seconds)
+
+    def _count_normal_row(self, seconds: float) -> None:
         """Count towards `alarm_after`, to which a gap adds little."""
         self.normal_rows += 1
-        self.normal_seconds += min(seconds, 10 * self.pacing.period)
+        longest = max(10 * self.normal_seconds / self.normal_rows, LEAST_GAP_SECONDS)
+        self.normal_seconds += min(seconds, longest)
         if self.normal_seconds >= self.alarm_after:
-            self.fix()
+            self._fix()
 
-    def teach_early_row(self, time: float, row: np.ndarray, label: str | None) -> None:
-        """Learn one of the first rows, before the length of a frame is known."""
-        assert self.opening is not None
-        if self.opening.add(time, row, label):
-            self._end_opening()
-
-    def _end_opening(self) -> None:
-        if (opening := self.opening) is None:
+    def _end_first_rows(self) -> None:
+        """The length of a frame is known now."""
+        if (first := self.first_rows) is None:
             return
-        self.opening, self.frame_pacing = None, tuple(opening.pacing())
-        self.reset_caches()
-        framer = Framer(self.pacing)
-        for time, row, label in zip(opening.times.tolist(), opening.rows, opening.labels):
+        self.first_rows, self.frame_timing = None, tuple(first.timing())
+        self.clear_stream()
+        framer = Framer(self.timing)
+        for time, row, label in zip(first.times.tolist(), first.rows, first.labels):
             if frame := framer.add(time, row):
-                self.teach(frame, label)
+                self._store(frame, label)
 
-    def teach(self, frame: Frame, label: str | None) -> None:
-        """Learn a frame as its label says. With none, it is normal until the reference is fixed."""
-        if label is not None and self.is_fault(label):
-            self.lessons.add_fault(label, frame, self.pacing)
-        elif label is not None and label.lower() == FALSE_ALARM:
-            self.lessons.add_excused([frame])
-        elif not self.fixed or (label is not None and label.lower() in NORMAL_LABELS):
-            self.lessons.add_normal(frame)
-        else:
-            self.lessons.skip()
+    def _learn_frame(self, frame: Frame, label: str | None, alarmed: bool) -> None:
+        changed, fault = label != self._last_label, self.is_fault(label)
+        word = '' if label is None else label.lower()
+        self._real_alarm = alarmed and (self._real_alarm or fault)
+        if fault:
+            self._watch.take_last_alarm()
+        elif changed and word == FALSE_ALARM:
+            self.frames.add_excused(self._watch.take_last_alarm())
 
-    def excuse(self, frames: Iterable[Frame]) -> None:
-        """Learn frames that raised a false alarm."""
-        self.lessons.add_excused(frames)
-
-    def accept(self) -> None:
-        """Take the next frames for normal, and raise no alarm until they are part of it."""
-        if self.fixed:
-            seconds = min(self.alarm_after, ACCEPT_SECONDS)
-            self.frames_to_accept = max(self.pacing.frames_in(seconds), ACCEPT_FRAMES)
-            self.accepting = True
-
-    def teach_accepted(self, frame: Frame) -> None:
-        self.excuse([frame])
-        self.frames_to_accept -= 1
-        if not self.frames_to_accept:
+        if alarmed and word in NORMAL_LABELS and not self._real_alarm:
+            self.frames.add_excused([frame])
+        elif fault or not self.frames_to_accept:
+            self._store(frame, label)
+        idle = self.fixed and self.fitting is None and not self.accepting
+        ended = changed or label is None
+        if idle and self.frames.fresh and self.frames.outgrown(self.timing, ended=ended):
             self._refit()
 
-    def fix(self) -> None:
+    def _store(self, frame: Frame, label: str | None) -> None:
+        """Keep a frame as its label says. With none, it is normal until the reference is fixed."""
+        if label is not None and self.is_fault(label):
+            self.frames.add_fault(label, frame, self.timing)
+        elif label is not None and label.lower() == FALSE_ALARM:
+            self.frames.add_excused([frame])
+        elif not self.fixed or (label is not None and label.lower() in NORMAL_LABELS):
+            self.frames.add_normal(frame)
+        else:
+            self.frames.skip()
+
+    def freeze(self) -> None:
+        self._label = self._last_label = None
+        self._fix()
+
+    def _fix(self) -> None:
         """Stop learning what is normal, if enough of it has been seen."""
         if not self.fixed and self._has_enough():
             self.fixed = True
-            if self.lessons.fresh:
-                self._refit()
+            self.wrap_up()
 
     def _has_enough(self) -> bool:
         if self.normal_rows < LEAST_ROWS:
             return False
-        self._end_opening()
-        return self.lessons.normal.size >= LEAST_FRAMES
-
-    def refit_if_due(self, *, ended: bool) -> None:
-        """Use what has been marked since the last fit; `ended` says that no mark holds now."""
-        idle = self.fixed and self.fitting is None and not self.accepting
-        if idle and self.lessons.fresh and self.lessons.outgrown(self.pacing, ended=ended):
-            self._refit()
+        self._end_first_rows()
+        return self.frames.normal.size >= LEAST_FRAMES
 
     def wrap_up(self) -> None:
-        if self._has_enough() and self.lessons.fresh:
+        if self._has_enough() and self.frames.fresh:
             self._refit()
-        self.wrapping_up = self.fitting is not None
 
     def _refit(self) -> None:
-        self.fitting = Fitting(self.lessons, self.pacing, self.fit_seed)
-        self.lessons.mark_fitted()
+        self.fitting = ReferenceFit(self.frames, self.timing, self.fit_seed)
+        self.frames.mark_fitted()
 
     def advance(self) -> bool:
-        return self.wrapping_up and self.go_on_fitting()
-
-    def go_on_fitting(self) -> bool:
-        """Do one sample's share of any fit that is under way; return True if more remains."""
+        self._has_advanced = True
         if self.fitting is None:
             return False
-        slices = max(round(min(self.pacing.period, 1.0) / SECONDS_A_SLICE), 1)
+        slices = max(round(min(self.timing.period, 1.0) / SECONDS_A_SLICE), 1)
         if reference := self.fitting.advance(slices):
-            self.reference, self.fitting, self.wrapping_up = reference, None, False
+            self.reference, self.fitting = reference, None
             self.accepting = self.frames_to_accept > 0
         return self.fitting is not None
+
+    # Corrections
 
     def forget(self, name: str) -> None:
         """Drop a taught fault, or with a normal label, all that was accepted or excused."""
         if self.is_fault(name):
-            self.lessons.forget_fault(name)
+            self.frames.forget_fault(name)
         elif name.lower() in NORMAL_LABELS:
-            self.lessons.forget_excused()
+            self.frames.forget_excused()
         self._refit_if_fitted()
 
     def rename(self, old: str, new: str) -> bool:
         if self.is_fault(new):
-            self.lessons.rename_fault(old, new)
+            self.frames.rename_fault(old, new)
         elif self.is_fault(old):
-            self.lessons.excuse_fault(old)
+            self.frames.excuse_fault(old)
         self._refit_if_fitted()
         return True
 
@@ -215,32 +282,77 @@ class FaultDetector(BlockModel, SlowlyRefitted, Renamable, Mergeable, Reporting)
         if self.reference is not None or self.fitting is not None:
             self._refit()
 
-    @property
-    def merges_exactly(self) -> bool:
-        return True
-
     def merge(self, other: 'FaultDetector') -> None:
         """Keep all the teaching of both. Frames that they have in common count once."""
         if not (self._has_enough() and other._has_enough()):
             raise RobotLearningError(f'A fault_detector needs {LEAST_ROWS} rows to be merged.')
-        ours, theirs = self.pacing, other.pacing
+        ours, theirs = self.timing, other.timing
         if not (0.8 < ours.rows / theirs.rows < 1.25 and 0.8 < ours.period / theirs.period < 1.25):
             raise RobotLearningError(
                 'These fault detectors were taught at different rates, or one for too short a time.'
             )
-        new_share = self.lessons.merge(other.lessons) / other.lessons.normal.size
+        new_share = self.frames.merge(other.frames) / other.frames.normal.size
         self.normal_rows += round(new_share * other.normal_rows)
         self.normal_seconds += new_share * other.normal_seconds
         self.fixed |= other.fixed
         self._refit()
-        while self.go_on_fitting():
+        while self.advance():
             pass
+
+    # What it can tell
 
     def summary(self) -> dict[str, Any]:
         facts: dict[str, Any] = {'armed': self.armed, 'normal_seconds': self.normal_seconds}
         if reference := self.reference:
             facts['regimes'] = len(reference.regimes.costs)
-            facts['taught_faults'] = reference.taught.names if reference.taught else []
-            facts['drifting_columns'] = list(compress(self.inputs, reference.description.drifting))
+            facts['taught_faults'] = reference.classifier.names if reference.classifier else []
+            facts['drifting_columns'] = list(compress(self.inputs, reference.features.drifting))
             facts['glitched_frames'] = reference.glitches
         return facts
+
+    def warnings(self, learning: bool) -> Iterator[str]:
+        watch = self._watch
+        if not self.armed:
+            yield f'the alarm is not armed: {self._why_not_armed(learning)}'
+        elif WARNING_HEALTH < watch.health <= 1:
+            yield f'health {watch.health:.2f} of the limit, from {watch.suspect}'
+        if not 1 / RATE_RATIO < watch.framer.period / self.timing.period < RATE_RATIO:
+            yield f'rows come at another rate, so its limits do not hold. {self._taught_rate}'
+        if self.fixed and (self._last_label or '').lower() in NORMAL_LABELS:
+            yield f'any fault is learned as normal until the label {self._last_label} ends'
+        if len(self.frames.faults) == MOST_FAULTS:
+            yield f'it knows {MOST_FAULTS} faults, and will learn no other'
+
+    @property
+    def _taught_rate(self) -> str:
+        return f'It was taught at {1 / self.timing.period:.3g} Hz'
+
+    def _why_not_armed(self, learning: bool) -> str:
+        if self._has_limits:
+            return f'rows come too seldom, or with too many gaps. {self._taught_rate}'
+        if self.accepting:
+            return 'it is learning the accepted state'
+        if self.fixed:
+            return 'it is setting its limits'
+        text = 'learning is off'
+        if learning:
+            text = (
+                f'it has learned {self.normal_seconds:.0f} s of normal running, '
+                f'and alarm_after is {self.alarm_after:g}'
+            )
+        if self.normal_rows < LEAST_ROWS:
+            text += f'. It has {self.normal_rows} of the {LEAST_ROWS} normal rows that it needs'
+        elif self.first_rows is None and self.frames.normal.size < LEAST_FRAMES:
+            text += '. Too few of its normal rows came in unbroken stretches'
+        if faults := list(self.frames.faults):
+            text += f'. The labels {listed(faults)} count as faults; `faults` chooses which do'
+        return text
+
+
+@migration(FaultDetector, to=1)
+def _from_format_2(state: Record) -> None:
+    del state['wrapping_up']
+    state['first_rows'], state['frames'] = state.pop('opening'), state.pop('lessons')
+    state['frame_timing'] = state.pop('frame_pacing')
+    if (fitting := state['fitting']) is not None:
+        fitting.update(timing=fitting.pop('pacing'), slices=0)

@@ -25,17 +25,17 @@ class Frame(NamedTuple):
     age: int
 
 
-class Pacing(NamedTuple):
+class FrameTiming(NamedTuple):
     """The rows in a frame, and the usual seconds from one row to the next."""
 
     rows: int
     period: float
 
     @classmethod
-    def at(cls, period: float) -> 'Pacing':
-        """Return the pacing whose frames last about a tenth of a second, or one row.
+    def at(cls, period: float) -> 'FrameTiming':
+        """Return the timing whose frames last about a tenth of a second, or one row.
 
-        >>> Pacing.at(0.001).rows, Pacing.at(2.0).rows
+        >>> FrameTiming.at(0.001).rows, FrameTiming.at(2.0).rows
         (100, 1)
         """
         return cls(max(round(FRAME_SECONDS / period), 1), period)
@@ -56,16 +56,16 @@ class Pacing(NamedTuple):
 class Framer:
     """Takes rows one at a time. No frame spans a gap, or looks back across one."""
 
-    def __init__(self, pacing: Pacing) -> None:
-        self.pacing = pacing
-        self._gap = max(4 * pacing.rows * pacing.period, LEAST_GAP_SECONDS)
+    def __init__(self, timing: FrameTiming) -> None:
+        self.timing = timing
+        self._gap = max(4 * timing.rows * timing.period, LEAST_GAP_SECONDS)
         self._restart = max(RESTART_SECONDS, self._gap)
-        self._baseline_stride = pacing.frames_in(BASELINE_STRIDE_SECONDS)
-        self._shares = np.full(pacing.rows, 1 / pacing.rows)
+        self._baseline_stride = timing.frames_in(BASELINE_STRIDE_SECONDS)
+        self._shares = np.full(timing.rows, 1 / timing.rows)
         self._time = -math.inf
         self._age = 0
         # The recent seconds from row to row, gaps aside.
-        self.period, self._frame_start = pacing.period, 0.0
+        self.period, self._frame_start = timing.period, 0.0
         self._rows_since_frame = 0
         # The rows of the frame being filled, after the last row of the one before.
         self._rows: list[np.ndarray] = []
@@ -74,7 +74,7 @@ class Framer:
     @property
     def starved(self) -> bool:
         """Whether rows keep coming, but with too many gaps between them to make a frame."""
-        return self._rows_since_frame > 3 * self.pacing.rows + 10
+        return self._rows_since_frame > 3 * self.timing.rows + 10
 
     def add(self, time: float, row: np.ndarray) -> Frame | None:
         """Return the frame that a row completes, if any."""
@@ -87,10 +87,10 @@ class Framer:
                 self._age = 0
                 self._past = np.empty((BASELINE_LEVELS, len(row)))
         self._rows.append(row.copy())
-        if len(self._rows) <= self.pacing.rows:
+        if len(self._rows) <= self.timing.rows:
             return None
 
-        self.period += 0.02 * ((time - self._frame_start) / self.pacing.rows - self.period)
+        self.period += 0.02 * ((time - self._frame_start) / self.timing.rows - self.period)
         self._frame_start = time
         level, roughness = self._close()
         self._levels.appendleft(level)
@@ -111,7 +111,7 @@ class Framer:
 
     def _close(self) -> tuple[np.ndarray, np.ndarray]:
         held, self._rows = self._rows, self._rows[-1:]
-        if self.pacing.rows == 1:
+        if self.timing.rows == 1:
             return held[1], np.abs(held[1] - held[0])
         rows = np.array(held)
         return self._shares.dot(rows[1:]), self._shares.dot(np.abs(rows[1:] - rows[:-1]))

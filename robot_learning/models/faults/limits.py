@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.models.faults.description import Description
-from robot_learning.models.faults.frames import Pacing
-from robot_learning.models.faults.regimes import Regimes, Sliced
-from robot_learning.saving.state import Saved
+from robot_learning.models.faults.features import FrameFeatures
+from robot_learning.models.faults.frames import FrameTiming
+from robot_learning.models.faults.regimes import Regimes
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.saving.state import Saved, fields
 
 
 class Span(NamedTuple):
@@ -79,9 +80,9 @@ def running_average(series: np.ndarray, rate: float) -> np.ndarray:
     return averages
 
 
-def stretch_peak(series: np.ndarray, pacing: Pacing, quantile: float) -> np.ndarray:
+def stretch_peak(series: np.ndarray, timing: FrameTiming, quantile: float) -> np.ndarray:
     """Return a quantile of the greatest values of the stretches of a series."""
-    length = max(min(pacing.frames_in(PEAK_SECONDS), len(series) // 8), 1)
+    length = max(min(timing.frames_in(PEAK_SECONDS), len(series) // 8), 1)
     peaks = np.maximum.reduceat(series, np.arange(0, len(series), length))
     return np.sort(peaks, axis=0)[int(quantile * len(peaks))]
 
@@ -89,17 +90,17 @@ def stretch_peak(series: np.ndarray, pacing: Pacing, quantile: float) -> np.ndar
 class Limits(Saved):
     """`limits` and `clips` have a row for each span, and a column for each signal."""
 
-    saved = ('usual', 'two_sided', 'clips', 'limits', 'settling_frames')
+    saved = fields('usual', 'two_sided', 'clips', 'limits', 'settling_frames')
 
-    def __init__(self, description: Description) -> None:
-        width, present = description.width, description.present
+    def __init__(self, features: FrameFeatures) -> None:
+        width, present = features.width, features.present
         self._rules = np.repeat(
             [RESIDUAL, OWN_VALUE, SCATTER, DISTANCE], [width, present, width, 1], axis=0
         )
         self.two_sided = self._rules[:, -1] > 0
 
     def calibrate(
-        self, signals: np.ndarray, ages: np.ndarray, excused: np.ndarray, pacing: Pacing
+        self, signals: np.ndarray, ages: np.ndarray, excused: np.ndarray, timing: FrameTiming
     ) -> Sliced[None]:
         """Set the limits from held-out signals. No frame marked `excused` comes near them."""
         of_peak, of_noise, of_deviation, least_deviation, _ = self._rules.T
@@ -107,20 +108,20 @@ class Limits(Saved):
         signals = signals - self.usual
         deviation = np.maximum(_rms(_trimmed(signals)), least_deviation)
         self.clips = np.outer([span.clip for span in SPANS], deviation)
-        self.settling_frames = min(pacing.frames_in(SETTLING_SECONDS), int(np.median(ages)))
+        self.settling_frames = min(timing.frames_in(SETTLING_SECONDS), int(np.median(ages)))
 
         limits, distance_peaks = [], []
         for span, clip in zip(SPANS, self.clips):
             yield
-            averages = running_average(signals.clip(-clip, clip), pacing.rate(span.seconds))
+            averages = running_average(signals.clip(-clip, clip), timing.rate(span.seconds))
             sizes = np.where(self.two_sided, np.abs(averages), averages)
             judged = sizes[ages >= self.settling_frames] if span.waits else sizes
-            peak = stretch_peak(judged, pacing, span.quantile)
+            peak = stretch_peak(judged, timing, span.quantile)
             noise = _rms(judged) if span.seconds else deviation
             limit = np.max([of_peak * peak, of_noise * noise, of_deviation * deviation], axis=0)
             allowed = EXCUSED_MARGIN * sizes[excused].max(axis=0, initial=0.0)
             limits.append(np.maximum(span.margin * limit, allowed))
-            distance_peaks.append(stretch_peak(judged[:, -1], pacing, 0.95))
+            distance_peaks.append(stretch_peak(judged[:, -1], timing, 0.95))
         self.limits = np.array(limits)
         self.limits[:, :-1] *= max(distance_peaks[1] / STEADY_DISTANCE, 1.0) ** VARIETY_POWER
 

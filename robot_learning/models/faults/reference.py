@@ -3,18 +3,20 @@
 import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.models.faults.description import Description
-from robot_learning.models.faults.frames import ROUGHNESS, Pacing
-from robot_learning.models.faults.lessons import Lessons
+from robot_learning.models.faults.classifier import FaultClassifier, NormalValues, learn_faults
+from robot_learning.models.faults.features import FrameFeatures
+from robot_learning.models.faults.frames import ROUGHNESS, FrameTiming
 from robot_learning.models.faults.limits import Limits, signals_of
-from robot_learning.models.faults.regimes import MOST_REGIMES, Regimes, Sliced, find_regimes
+from robot_learning.models.faults.regimes import MOST_REGIMES, Regimes, find_regimes
 from robot_learning.models.faults.store import glitched, usual_range
-from robot_learning.models.faults.taught import NormalValues, TaughtFaults, learn_faults
-from robot_learning.saving.state import Saved
+from robot_learning.models.faults.taught_frames import TaughtFrames
+from robot_learning.numerics.folds import time_folds
+from robot_learning.numerics.jobs import Job, Sliced
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 # The frames are cut into stretches, which are dealt to the folds in turn. So a regime that was
 # taught once, for a while, is still known when one of its stretches is held out.
-FOLDS, STRETCHES = 4, 8
+FOLDS, STRETCHES_A_FOLD = 4, 2
 EXCUSED_STRETCH_FRAMES = 8
 # How many spans outside the usual range a value is a glitch. An excused one is trusted further.
 GLITCH_REACH, EXCUSED_GLITCH_REACH = 2.0, 30.0
@@ -27,100 +29,91 @@ LIVELY_SHARE, STUCK_MARGIN, STUCK_SECONDS, STUCK_ROWS = 0.95, 4, 0.5, 12
 class Reference(Saved):
     """All that a stream is judged against. It never changes; a new fit replaces it."""
 
-    saved = ('description', 'regimes', 'limits', 'stuck_frames', 'taught', 'glitches')
+    saved = fields(
+        'stuck_frames',
+        'glitches',
+        features=FrameFeatures,
+        regimes=Regimes,
+        limits=Limits,
+        classifier=FaultClassifier,
+    )
 
     def __init__(
         self,
-        description: Description,
+        features: FrameFeatures,
         regimes: Regimes,
         limits: Limits,
         stuck_frames: np.ndarray,
-        taught: TaughtFaults | None,
+        classifier: FaultClassifier | None,
         glitches: int,
     ) -> None:
-        self.description, self.regimes, self.limits = description, regimes, limits
+        self.features, self.regimes, self.limits = features, regimes, limits
         # For how many frames each column may keep one value.
         self.stuck_frames = stuck_frames
-        self.taught = taught
+        self.classifier = classifier
         # How many of the normal frames were left out.
         self.glitches = glitches
 
 
-class Fitting(Saved):
-    """A reference in the making, from copies of the frames.
+@migration(Reference, to=1)
+def _from_format_2(state: Record) -> None:
+    state.update(features=state.pop('description'), classifier=state.pop('taught'))
 
-    A file holds only those and the number of slices done. The fit repeats exactly, so after a load
-    it is done again up to there.
-    """
 
-    saved = ('parts', 'ages', 'excused', 'bordering', 'faults', 'pacing', 'seed', 'slices')
+class ReferenceFit(Job[Reference]):
+    """A reference in the making, from copies of the frames."""
 
-    def __init__(self, lessons: Lessons, pacing: Pacing, seed: int) -> None:
-        normal, excused = lessons.normal, lessons.excused
+    saved = fields('parts', 'ages', 'excused', 'bordering', 'faults', 'timing', 'seed')
+
+    def __init__(self, frames: TaughtFrames, timing: FrameTiming, seed: int) -> None:
+        normal, excused = frames.normal, frames.excused
         self.parts = np.concatenate([normal.parts, excused.parts])
         self.ages = np.concatenate([normal.ages, excused.ages])
         self.excused = np.arange(len(self.ages)) >= normal.size
-        self.bordering = lessons.bordering.parts.copy()
+        self.bordering = frames.bordering.parts.copy()
         self.faults = {
             name: store.parts.copy()
-            for name, store in lessons.faults.items()
+            for name, store in frames.faults.items()
             if store.size >= LEAST_FAULT_FRAMES
         }
-        self.pacing = pacing.rows, pacing.period
-        self.seed, self.slices = seed, 0
-        self.reset_caches()
+        self.timing = timing.rows, timing.period
+        self.seed = seed
+        super().__init__()
 
-    def reset_caches(self) -> None:
-        self._work, self._done = self._fit(), 0
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in self.saved}
-
-    def advance(self, slices: int) -> Reference | None:
-        """Do some slices of the work, and return the reference if that finishes it."""
-        self.slices += slices
-        try:
-            while self._done < self.slices:
-                next(self._work)
-                self._done += 1
-        except StopIteration as end:
-            return end.value
-        return None
-
-    def _fit(self) -> Sliced[Reference]:
-        pacing, random = Pacing(*self.pacing), np.random.default_rng(self.seed)
+    def work(self) -> Sliced[Reference]:
+        timing, random = FrameTiming(*self.timing), np.random.default_rng(self.seed)
         sound = ~self._glitches()
         parts, ages, excused = self.parts[sound], self.ages[sound], self.excused[sound]
         yield
-        description = Description(parts, pacing)
-        values, rounding, width = description(parts), description.rounding, description.width
+        features = FrameFeatures(parts, timing)
+        values, rounding, width = features(parts), features.rounding, features.width
 
         # What an operator excused gets regimes of its own, however little there is of it.
         members = np.zeros(len(values), dtype=int)
         for first, own in ((0, ~excused), (MOST_REGIMES, excused)):
-            found = yield from find_regimes(values[own], description.present, rounding, random)
+            found = yield from find_regimes(values[own], features.present, rounding, random)
             members[own] = first + found
 
-        folds, limits = _deal_folds(excused), Limits(description)
+        folds, limits = _deal_folds(excused), Limits(features)
         held_out = np.zeros((len(values), len(limits.two_sided)))
         for fold in range(FOLDS):
             yield
             regimes = Regimes(values[folds != fold], members[folds != fold], rounding, width)
             for piece in regimes.pieces(np.flatnonzero(folds == fold)):
                 yield
-                held_out[piece] = signals_of(values[piece], description.present, regimes)
-        yield from limits.calibrate(held_out, ages, excused, pacing)
+                held_out[piece] = signals_of(values[piece], features.present, regimes)
+        yield from limits.calibrate(held_out, ages, excused, timing)
 
-        taught = None
+        classifier = None
         if self.faults:
-            faults = {name: description(own) for name, own in self.faults.items()}
+            faults = {name: features(own) for name, own in self.faults.items()}
             settling = ages < limits.settling_frames
-            normal = NormalValues(values, folds, excused, settling, description(self.bordering))
-            taught = yield from learn_faults(normal, faults, pacing, random)
+            normal = NormalValues(values, folds, excused, settling, features(self.bordering))
+            classifier = yield from learn_faults(normal, faults, timing, random)
         yield
         regimes = Regimes(values, members, rounding, width)
-        stuck_frames = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, pacing)
-        return Reference(description, regimes, limits, stuck_frames, taught, int((~sound).sum()))
+        stuck_frames = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
+        return Reference(features, regimes, limits, stuck_frames, classifier, int((~sound).sum()))
 
     def _glitches(self) -> np.ndarray:
         normal, excused = self.parts[~self.excused], self.parts[self.excused]
@@ -134,16 +127,16 @@ class Fitting(Saved):
 
 
 def _deal_folds(excused: np.ndarray) -> np.ndarray:
-    places = np.arange(len(excused))
-    ordinary = places * STRETCHES // (~excused).sum()
-    return np.where(excused, places // EXCUSED_STRETCH_FRAMES, ordinary) % FOLDS
+    """Excused frames come last. They are few, and of many kinds, so their stretches are short."""
+    ordinary = time_folds(np.zeros((~excused).sum(), dtype=int), FOLDS, stretches=STRETCHES_A_FOLD)
+    return np.append(ordinary, np.flatnonzero(excused) // EXCUSED_STRETCH_FRAMES % FOLDS)
 
 
-def _stuck_frames(still: np.ndarray, excused: np.ndarray, pacing: Pacing) -> np.ndarray:
+def _stuck_frames(still: np.ndarray, excused: np.ndarray, timing: FrameTiming) -> np.ndarray:
     """Return for how long each column may stand still, given the frames in which it did."""
     places = np.arange(1, len(still) + 1)[:, None]
     rests = places - np.maximum.accumulate(np.where(still, 0, places), axis=0)
-    least = max(pacing.frames_in(STUCK_SECONDS), STUCK_ROWS / pacing.rows)
+    least = max(timing.frames_in(STUCK_SECONDS), STUCK_ROWS / timing.rows)
     lively = still.mean(axis=0) <= 1 - LIVELY_SHARE
     lively &= rests[excused].max(axis=0, initial=0) < least
     return np.where(lively, np.maximum(STUCK_MARGIN * rests.max(axis=0), least), LARGEST_VALUE)

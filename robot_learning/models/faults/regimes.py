@@ -1,18 +1,13 @@
 """A Gaussian for each regime of a machine, and how far a frame lies from the nearest."""
 
 import math
-from collections.abc import Generator
-from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.seeding import nearest_centres, spread_centres
-from robot_learning.saving.state import Saved
-
-Result = TypeVar('Result')
-# Work that pauses every few milliseconds, and returns its result.
-Sliced = Generator[None, None, Result]
+from robot_learning.saving.state import Saved, fields
 
 MOST_REGIMES = 6
 # A regime is given this many frames for each value, on average, and has at least so many.
@@ -29,7 +24,7 @@ SLICE_PRODUCTS = 30_000_000
 class Regimes(Saved):
     """Their whitening matrices stand side by side, so one product serves them all."""
 
-    saved = ('whitening', 'shifts', 'costs', 'readouts')
+    saved = fields('whitening', 'shifts', 'costs', 'readouts')
 
     def __init__(
         self, values: np.ndarray, members: np.ndarray, rounding: np.ndarray, width: int

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from robot_learning.models.faults.frames import CONSTANT, LEVEL, PARTS, ROUGHNESS, Frame
-from robot_learning.saving.state import Saved
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.saving.state import Record
 
 # Frames are dropped in stretches of this many, so that averages over the others keep their meaning.
 STRETCH_FRAMES = 64
@@ -19,64 +20,61 @@ GLITCH_GAP = 4.0
 ABSURD = 1000.0
 
 
-class FrameStore(Saved):
-    """Frames in their order. When full, it drops the stretches that are most like others."""
-
-    saved = ('capacity', 'size', 'all_parts', 'all_ages')
+class FrameStore(RowStore):
+    """A row store seen as frames, in their order. Each row's one target is the frame's age."""
 
     def __init__(self, width: int, capacity: int) -> None:
+        super().__init__(PARTS * width, capacity)
         self.capacity = capacity - capacity % STRETCH_FRAMES
-        self.size = 0
-        self.all_parts = np.zeros((STRETCH_FRAMES, PARTS, width))
-        self.all_ages = np.zeros(STRETCH_FRAMES, dtype=int)
+        self.widen_targets(1)
+
+    @classmethod
+    def from_format_2(cls, old: Record) -> 'FrameStore':
+        store, size = cls(old['all_parts'].shape[2], old['capacity']), old['size']
+        store.extend(map(Frame, old['all_parts'][:size], old['all_ages'][:size]))
+        return store
 
     @property
     def parts(self) -> np.ndarray:
-        return self.all_parts[: self.size]
+        return _parts_in(self)
 
     @property
     def ages(self) -> np.ndarray:
-        return self.all_ages[: self.size]
+        return self.targets[: self.size, 0].astype(int)
 
     def frames(self, first: int = 0) -> list[Frame]:
         return list(map(Frame, self.parts[first:].copy(), self.ages[first:].tolist()))
 
-    def add(self, frame: Frame) -> None:
-        if self.size == self.capacity:
-            self._thin()
-        elif self.size == len(self.all_ages):
-            more = min(self.size, self.capacity - self.size)
-            self.all_parts = np.pad(self.all_parts, [(0, more), (0, 0), (0, 0)])
-            self.all_ages = np.pad(self.all_ages, (0, more))
-        self.all_parts[self.size], self.all_ages[self.size] = frame
-        self.size += 1
-
     def extend(self, frames: Iterable[Frame]) -> None:
-        for frame in frames:
-            self.add(frame)
+        for parts, age in frames:
+            self.append(parts.ravel(), _varied_stretches, targets=age)
 
     def take_latest(self, count: int) -> list[Frame]:
         first = max(self.size - count, 0)
         frames = self.frames(first)
-        self.size = first
+        self.keep(np.arange(first))
         return frames
 
-    def _thin(self) -> None:
-        levels = self.parts[:, LEVEL].reshape(-1, STRETCH_FRAMES, self.parts.shape[2])
-        low, middle, high = np.quantile(levels, [0.1, 0.5, 0.9], axis=1)
-        spread = np.ptp(middle, axis=0) + np.median(high - low, axis=0) + 1e-30
-        looks = np.hstack([low / spread, high / spread])
-        distances = np.linalg.norm(looks[:, None] - looks, axis=2)
-        np.fill_diagonal(distances, np.inf)
-        kept = np.ones(len(looks), dtype=bool)
-        for _ in range(max(len(looks) // 8, 1)):
-            twin = distances.min(axis=1).argmin()
-            kept[twin] = False
-            distances[twin] = distances[:, twin] = np.inf
-        kept = kept.repeat(STRETCH_FRAMES)
-        parts, ages = self.parts[kept], self.ages[kept]
-        self.size = len(ages)
-        self.all_parts[: self.size], self.all_ages[: self.size] = parts, ages
+
+def _parts_in(store: RowStore) -> np.ndarray:
+    return store.rows[: store.size].reshape(store.size, PARTS, store.rows.shape[1] // PARTS)
+
+
+def _varied_stretches(store: RowStore) -> np.ndarray:
+    """Thin a full store by dropping the stretches that are most like others."""
+    levels = _parts_in(store)[:, LEVEL]
+    levels = levels.reshape(-1, STRETCH_FRAMES, levels.shape[1])
+    low, middle, high = np.quantile(levels, [0.1, 0.5, 0.9], axis=1)
+    spread = np.ptp(middle, axis=0) + np.median(high - low, axis=0) + 1e-30
+    looks = np.hstack([low / spread, high / spread])
+    distances = np.linalg.norm(looks[:, None] - looks, axis=2)
+    np.fill_diagonal(distances, np.inf)
+    kept = np.ones(len(looks))
+    for _ in range(max(len(looks) // 8, 1)):
+        twin = distances.min(axis=1).argmin()
+        kept[twin] = 0.0
+        distances[twin] = distances[:, twin] = np.inf
+    return kept.repeat(STRETCH_FRAMES)
 
 
 def usual_range(parts: np.ndarray) -> np.ndarray:

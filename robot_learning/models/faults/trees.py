@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_learning.models.faults.regimes import Sliced
+from robot_learning.numerics.jobs import Sliced
 from robot_learning.saving.state import Saved
 
 DEPTH, BINS = 4, 16

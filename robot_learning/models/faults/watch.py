@@ -1,130 +1,84 @@
-"""Follow a stream of frames, and say how near it is to the limits of a reference."""
+"""A fault detector's place in the stream, which is never saved."""
 
-import math
+from collections import deque
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from robot_learning.models.faults.frames import ROUGHNESS, Frame, Pacing
-from robot_learning.models.faults.limits import SPANS, signals_of
+from robot_learning.answers.evidence import Evidence
+from robot_learning.answers.prediction import Prediction
+from robot_learning.models.faults.frames import Frame, Framer, FrameTiming
+from robot_learning.models.faults.health import HealthTracker
 from robot_learning.models.faults.reference import Reference
-from robot_learning.models.faults.taught import SMOOTHING_SECONDS
-from robot_learning.models.faults.trees import PRIOR
 
-# Evidence that has passed its limit counts until it is back at this share of it.
-RELEASE = 0.5
-# An average stops this far past its limit, so that the alarm ends soon after a grave fault does.
-OVERSHOOT = 1.3
-# How far below zero the average of a one-sided signal may go, as a share of its limit.
-UNDERSHOOT = 0.2
-# The log odds of a taught fault that make its health e times as large.
-LOG_ODDS_SCALE = 2.0
+# An alarm outlasts its evidence by this long, so that the briefest one is seen.
+LINGER_SECONDS = 1.0
+# An alarm can be marked as false for this long after it ends. So many of its frames are kept, and
+# of those before it.
+REMEMBERED_SECONDS, ALARM_FRAMES, LEAD_FRAMES = 30.0, 256, 16
+
+
+@dataclass(slots=True)
+class FrameEvidence(Evidence):
+    """Evidence with the frame that its sample completed, if any, to be learned with the label."""
+
+    frame: Frame | None = field(default=None, compare=False, repr=False)
+    # Whether it is over a limit, or was a moment ago.
+    lingers: bool = False
 
 
 class Watch:
-    """Health is the greatest share of its limit that any evidence has reached."""
+    """Holds the verdict on the latest frame, which stands for the rows until the next one."""
 
-    def __init__(self, reference: Reference, pacing: Pacing) -> None:
-        self.reference = reference
-        limits = reference.limits
-        rates = np.array([[pacing.rate(span.seconds)] for span in SPANS])
-        self._gains, self._keeps = rates / limits.limits, (1 - rates) * np.ones_like(limits.limits)
-        self._low_clips = -limits.clips
-        self._prompt_spans = sum(not span.waits for span in SPANS)
-        self._taught_rate = pacing.rate(SMOOTHING_SECONDS)
-        self._sensitivity = 0.0
-        self.tune(1.0)
-        self.restart()
+    def __init__(self, inputs: list[str], timing: FrameTiming) -> None:
+        self.inputs, self.framer = inputs, Framer(timing)
+        self._tracker: HealthTracker | None = None
+        self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)
+        self._last_alarm: list[Frame] = []
+        self._since_over = np.inf
+        self.rest()
 
-    def tune(self, sensitivity: float) -> None:
-        if sensitivity == self._sensitivity:
-            return
-        self._sensitivity = sensitivity
-        self._ceiling = OVERSHOOT / sensitivity
-        floors = np.where(self.reference.limits.two_sided, -np.inf, -UNDERSHOOT / sensitivity)
-        self._floors = np.tile(floors, (len(SPANS), 1))
+    def rest(self) -> None:
+        """Judge nothing for now."""
+        self.health, self.suspect, self._fault = 0.0, '', ''
+        self._judged = self._over = False
+        self._weights: dict[str, float] | None = None
 
-    def restart(self) -> None:
-        self._averages = np.zeros_like(self._gains)
-        self._shares = np.zeros_like(self._gains)
-        self._rests: np.ndarray | None = None
-        self._log_odds = PRIOR
-        # Which evidence has passed its limit and not yet fallen back, and whether any has.
-        self._over, self.tripped = np.zeros(self._shares.size + 2, dtype=bool), False
-        taught = self.reference.taught
-        self._votes = np.zeros(len(taught.names) if taught else 0)
-        # The input column that is nearest to its limit, and the taught fault that fits, if any.
-        self.suspect, self.fault = 0, ''
+    def judge(self, frame: Frame, reference: Reference, sensitivity: float) -> None:
+        tracker, timing = self._tracker, self.framer.timing
+        if tracker is None or tracker.reference is not reference:
+            tracker = self._tracker = HealthTracker(reference, timing)
+        tracker.tune(sensitivity)
+        self.health = tracker.add(frame)
+        self.suspect, self._fault = self.inputs[tracker.suspect], tracker.fault
+        self._judged, self._over, self._weights = True, tracker.over, None
+        if tracker.over:
+            shares = tracker.column_shares()
+            weights = (shares / (shares.max() or 1.0)) ** 4
+            self._weights = dict(zip(self.inputs, weights.tolist()))
+        self._remember(frame, timing.seconds)
 
-    def add(self, frame: Frame) -> float:
-        """Return the health after one more frame."""
-        if frame.age == 0:
-            self.restart()
-        values = self.reference.description(frame.parts)
-        settled = frame.age >= self.reference.limits.settling_frames
-        unusual = self._follow_signals(values, settled)
-        stuck = self._follow_rests(frame.parts[ROUGHNESS], unusual)
-        taught = self._follow_taught(values, settled)
-        health = self._sensitivity * max(unusual, stuck, taught)
-        if health > 1 or self.tripped:
-            shares = self._sensitivity * np.append(self._shares, (stuck, taught))
-            self._over = shares > np.where(self._over, RELEASE, 1.0)
-            self.tripped = bool(self._over.any())
-        return health
+    def _remember(self, frame: Frame, seconds: float) -> None:
+        if self._over and self._since_over >= LINGER_SECONDS:
+            self._last_alarm = list(self._lead)
+        self._since_over = 0.0 if self._over else self._since_over + seconds
+        self._lead.append(frame)
+        if self._since_over < LINGER_SECONDS and len(self._last_alarm) < ALARM_FRAMES:
+            self._last_alarm.append(frame)
 
-    def _follow_signals(self, values: np.ndarray, settled: bool) -> float:
-        reference, averages = self.reference, self._averages
-        limits = reference.limits
-        signals = signals_of(values, reference.description.present, reference.regimes)
-        signals -= limits.usual
-        averages *= self._keeps
-        averages += np.maximum(np.minimum(signals, limits.clips), self._low_clips) * self._gains
-        np.maximum(averages, self._floors, out=averages)
-        self._shares = np.abs(averages)
-        if not settled:
-            self._shares[self._prompt_spans :] = 0.0
-        place = int(self._shares.argmax())
-        greatest, signal = self._shares.item(place), place % len(signals)
-        if greatest > self._ceiling:
-            averages.clip(-self._ceiling, self._ceiling, out=averages)
-        if signal == len(signals) - 1:
-            # The distance belongs to no column.
-            signal = int(self._shares[:, :-1].argmax()) % signal
-        self.suspect = signal % reference.description.width
-        return greatest
+    def answer(self, frame: Frame | None) -> Prediction:
+        lingers = self._judged and self._since_over < LINGER_SECONDS
+        return Prediction(
+            (),
+            [],
+            novelty=self.health / (1 + self.health),
+            health=self.health,
+            fault=self._fault,
+            suspect=self.suspect,
+            evidence=FrameEvidence(self._judged, self._over, self._weights, None, frame, lingers),
+        )
 
-    def _follow_rests(self, roughness: np.ndarray, unusual: float) -> float:
-        """Count for how long each column has kept one value."""
-        if np.count_nonzero(roughness) == len(roughness):
-            self._rests = None
-            return 0.0
-        self._rests = np.where(roughness, 0, 1 if self._rests is None else self._rests + 1)
-        shares = self._rests / self.reference.stuck_frames
-        column = shares.argmax()
-        stuck = min(float(shares[column]), self._ceiling)
-        if stuck > unusual:
-            self.suspect = int(column)
-        return stuck
-
-    def _follow_taught(self, values: np.ndarray, settled: bool) -> float:
-        taught = self.reference.taught
-        if taught is None:
-            return 0.0
-        latest = float(taught.detector.log_odds(values))
-        self._log_odds += self._taught_rate * (latest - self._log_odds)
-        threshold = taught.threshold if settled else taught.settling_threshold
-        health = math.exp((self._log_odds - threshold) / LOG_ODDS_SCALE)
-        if self._log_odds > 0 or health * self._sensitivity > 1:
-            self.fault = taught.name(values, self._votes)
-        elif self.fault:
-            self.fault, self._votes = '', np.zeros_like(self._votes)
-        return health
-
-    def column_shares(self) -> np.ndarray:
-        """Return the greatest share of a limit that each input column has reached."""
-        signals = self._shares.max(axis=0)[:-1]
-        shares = signals.reshape(-1, self.reference.description.width).max(axis=0)
-        if self._rests is None:
-            return shares
-        # A stuck column puts those that depend on it far out, but it is the cause.
-        stuck = self._rests / self.reference.stuck_frames
-        return np.where(stuck >= 1, max(shares.max(), 1.0), np.maximum(shares, stuck))
+    def take_last_alarm(self) -> list[Frame]:
+        """Hand over the frames of the present alarm, or of one that has just ended."""
+        frames, self._last_alarm = self._last_alarm, []
+        return frames if self._since_over <= LINGER_SECONDS + REMEMBERED_SECONDS else []

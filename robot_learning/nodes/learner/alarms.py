@@ -7,8 +7,7 @@ from rclpy.node import Node
 
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
-from robot_learning.decisions.alarm import ALARM
-from robot_learning.decisions.base import AlarmDecision
+from robot_learning.decisions.alarm import ALARM, Alarm
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import LATCHED, Header, NamedValues, PlainValue
 from robot_learning.text import listed
@@ -34,9 +33,9 @@ class AlarmTopics:
         elif prediction is not None and prediction.alarm is not None:
             self.judged_at, self._fault = time.monotonic(), prediction.fault or ''
 
-    def follow(self, header: Header, alarm: AlarmDecision | None, fed: bool) -> None:
+    def follow(self, header: Header, alarm: Alarm | None, fed: bool) -> None:
         """Publish and log what has changed."""
-        armed = alarm is not None and alarm.enabled and alarm.armed
+        armed = alarm is not None and alarm.armed
         if armed and not self._armed:
             self._log.info(f'{self._model}: the alarm is armed.')
         self._armed = armed
@@ -58,7 +57,7 @@ class AlarmTopics:
             self._cause.publish(header, [], [])
         self.repeat_alarm(header, alarm)
 
-    def repeat_alarm(self, header: Header, alarm: AlarmDecision | None) -> None:
+    def repeat_alarm(self, header: Header, alarm: Alarm | None) -> None:
         if alarm is not None and self.on:
             self._cause.publish(header, list(alarm.causes), alarm.causes.values())
         self._alarm.publish(self.on)
@@ -101,7 +100,7 @@ class Alarms(Ability):
             topics.judged_at = -math.inf
             self._follow(number, topics)
 
-    def _alarm(self, number: int) -> AlarmDecision | None:
+    def _alarm(self, number: int) -> Alarm | None:
         pipeline = self.engine.pipeline
         return pipeline.heads[number].alarm if pipeline else None
 

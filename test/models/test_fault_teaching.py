@@ -41,6 +41,26 @@ def test_accept_adds_the_present_state_and_keeps_the_rest(machine, learning):
     assert machine.alarms(30, regime=3, current=3)[-1]
 
 
+def test_an_acceptance_ends_in_a_program_that_only_predicts(machine):
+    assert machine.predicted_alarms(30, regime=3)[-1]
+    machine.pipeline.accept()
+    assert not machine.predicted_alarms(300, regime=3).any()
+    assert machine.head.alarm.armed
+    assert machine.predicted_alarms(100, regime=3, shake=30 * NOISE).all()
+
+
+def test_a_fault_that_is_marked_during_an_acceptance_is_not_accepted(machine):
+    machine.pipeline.accept()
+    machine.run(20, label='leak', pressure=-2)
+    assert machine.head.model.frames.excused.size == 0
+
+
+def test_alarm_hold_lets_a_brief_fault_pass(machine):
+    machine.pipeline.set({'fault_detector.alarm_hold': 5})
+    assert not machine.alarms(1, current=50).any() and not machine.alarms(40).any()
+    assert machine.alarms(20, current=50).tolist() == [False] * 10 + [True] * 10
+
+
 @pytest.mark.parametrize('label', ['normal', 'false_alarm', 'OK', 0])
 def test_a_normal_label_during_an_alarm_ends_it_for_good(machine, label):
     assert machine.alarms(30, shake=1)[-1]
@@ -72,7 +92,7 @@ def test_a_late_mark_does_not_excuse_an_alarm_of_long_ago(machine):
 def test_a_column_of_ones_and_zeros_does_not_excuse_the_end_of_a_fault(machine):
     machine.run(20, label=1, current=3)
     assert machine.alarms(40, label=0)[0]
-    assert machine.head.model.lessons.excused.size == 0
+    assert machine.head.model.frames.excused.size == 0
     assert 'learned as normal until the label 0 ends' in machine.findings()
 
 

@@ -1,14 +1,13 @@
 """Sort taught frames into normal ones, excused ones and those of each fault."""
 
-from collections.abc import Iterable
-
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.faults.frames import PARTS, Frame, Pacing
+from robot_learning.models.faults.frames import PARTS, Frame, FrameTiming
 from robot_learning.models.faults.store import FrameStore
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 NORMAL_VALUES, LEAST_NORMAL_FRAMES, MOST_NORMAL_FRAMES = 600_000, 512, 8192
 MOST_FAULTS = 16
+FALSE_ALARM = 'false_alarm'
 # A fault is marked late and fades slowly, so the frames around it are not taken for normal.
 SECONDS_BEFORE_FAULT, SECONDS_AFTER_FAULT = 2.0, 8.0
 # A refit is due when a store has grown by one of these shares: the first once the marked stretch
@@ -19,20 +18,15 @@ GROWTH_AT_END, GROWTH_MEANWHILE, SECONDS_MEANWHILE = 0.1, 0.5, 10.0
 FrameKey = tuple[int, bytes]
 
 
-class Lessons(Saved):
+class TaughtFrames(Saved):
     """Excused frames are normal ones that an operator has vouched for, against an alarm."""
 
-    saved = (
-        'width',
-        'normal',
-        'excused',
-        'bordering',
-        'faults',
-        'fresh_normal',
-        'fresh_excused',
-        'fresh_faults',
-        'normal_run',
-        'recovery',
+    saved = fields(
+        *('width', 'fresh_normal', 'fresh_excused', 'fresh_faults', 'normal_run', 'recovery'),
+        normal=FrameStore,
+        excused=FrameStore,
+        bordering=FrameStore,
+        faults=FrameStore,
     )
 
     def __init__(self, width: int) -> None:
@@ -61,22 +55,21 @@ class Lessons(Saved):
     def add_normal(self, frame: Frame) -> None:
         if self.recovery:
             self.recovery -= 1
-            self.bordering.add(frame)
+            self.bordering.extend([frame])
             return
-        self.normal.add(frame)
+        self.normal.extend([frame])
         self.fresh_normal += 1
         self.normal_run = self.normal_run + 1 if frame.age else 1
 
-    def add_excused(self, frames: Iterable[Frame]) -> None:
-        for frame in frames:
-            self.excused.add(frame)
-            self.fresh_excused += 1
+    def add_excused(self, frames: list[Frame]) -> None:
+        self.excused.extend(frames)
+        self.fresh_excused += len(frames)
         self.normal_run = 0
 
-    def add_fault(self, name: str, frame: Frame, pacing: Pacing) -> None:
-        if before := min(self.normal_run, pacing.frames_in(SECONDS_BEFORE_FAULT)):
+    def add_fault(self, name: str, frame: Frame, timing: FrameTiming) -> None:
+        if before := min(self.normal_run, timing.frames_in(SECONDS_BEFORE_FAULT)):
             self.bordering.extend(self.normal.take_latest(before))
-        self.normal_run, self.recovery = 0, pacing.frames_in(SECONDS_AFTER_FAULT)
+        self.normal_run, self.recovery = 0, timing.frames_in(SECONDS_AFTER_FAULT)
         self._add_to_fault(name, [frame])
 
     def _add_to_fault(self, name: str, frames: list[Frame]) -> None:
@@ -90,9 +83,9 @@ class Lessons(Saved):
         """A frame has passed that teaches nothing."""
         self.normal_run, self.recovery = 0, max(self.recovery - 1, 0)
 
-    def outgrown(self, pacing: Pacing, *, ended: bool) -> bool:
+    def outgrown(self, timing: FrameTiming, *, ended: bool) -> bool:
         """Whether enough has been added since the last fit to be worth another."""
-        least = 1 if ended else pacing.frames_in(SECONDS_MEANWHILE)
+        least = 1 if ended else timing.frames_in(SECONDS_MEANWHILE)
         if self.fresh_excused >= least:
             return True
         growth = GROWTH_AT_END if ended else GROWTH_MEANWHILE
@@ -118,7 +111,7 @@ class Lessons(Saved):
             self.add_excused(self.faults[name].frames())
             self.forget_fault(name)
 
-    def merge(self, other: 'Lessons') -> int:
+    def merge(self, other: 'TaughtFrames') -> int:
         """Add the frames that only `other` has, and return how many normal ones that is."""
         self._check_agreement(other)
         self.add_excused(_lacking(self.excused, other.excused))
@@ -137,7 +130,7 @@ class Lessons(Saved):
         self.fresh_normal += len(new)
         return len(new)
 
-    def _check_agreement(self, other: 'Lessons') -> None:
+    def _check_agreement(self, other: 'TaughtFrames') -> None:
         if (count := len(self.faults.keys() | other.faults.keys())) > MOST_FAULTS:
             raise RobotLearningError(
                 f'These fault detectors know {count} faults together, and one holds at most '
@@ -153,7 +146,7 @@ class Lessons(Saved):
 
     def _marks(self) -> dict[FrameKey, set[str]]:
         marks: dict[FrameKey, set[str]] = {}
-        for name, store in (('false_alarm', self.excused), *self.faults.items()):
+        for name, store in ((FALSE_ALARM, self.excused), *self.faults.items()):
             for frame in store.frames():
                 marks.setdefault(_key(frame), set()).add(name)
         return marks
@@ -166,3 +159,10 @@ def _key(frame: Frame) -> FrameKey:
 def _lacking(ours: FrameStore, theirs: FrameStore) -> list[Frame]:
     known = set(map(_key, ours.frames()))
     return [frame for frame in theirs.frames() if _key(frame) not in known]
+
+
+@migration(TaughtFrames, to=1)
+def _from_format_2(state: Record) -> None:
+    for name in ('normal', 'excused', 'bordering'):
+        state[name] = FrameStore.from_format_2(state[name])
+    state['faults'] = {name: FrameStore.from_format_2(old) for name, old in state['faults'].items()}

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robot_learning.models.faults.frames import Pacing
+from robot_learning.models.faults.frames import FrameTiming
 from robot_learning.models.faults.limits import EXCUSED_MARGIN, running_average, stretch_peak
-from robot_learning.models.faults.regimes import Sliced
 from robot_learning.models.faults.trees import SymmetricTrees, boost
-from robot_learning.saving.state import Saved
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.saving.state import Saved, fields
 
 SMOOTHING_SECONDS = 0.3
 PEAK_QUANTILE = 0.98
@@ -30,10 +30,12 @@ class NormalValues(NamedTuple):
     bordering: np.ndarray
 
 
-class TaughtFaults(Saved):
+class FaultClassifier(Saved):
     """One set of trees tells any taught fault from normal, and others tell the faults apart."""
 
-    saved = ('names', 'detector', 'threshold', 'settling_threshold', 'namers')
+    saved = fields(
+        'names', 'threshold', 'settling_threshold', detector=SymmetricTrees, namers=SymmetricTrees
+    )
 
     def __init__(
         self,
@@ -46,6 +48,9 @@ class TaughtFaults(Saved):
         # In log odds. The second is higher where a machine that has just started looks faulty.
         self.threshold, self.settling_threshold = thresholds
 
+    def log_odds(self, values: np.ndarray) -> float:
+        return float(self.detector.log_odds(values))
+
     def name(self, values: np.ndarray, votes: np.ndarray) -> str:
         """Add a frame's opinion to the `votes` of an alarm, and return the leading fault."""
         if self.namers:
@@ -57,9 +62,9 @@ class TaughtFaults(Saved):
 def learn_faults(
     normal: NormalValues,
     faults: Mapping[str, np.ndarray],
-    pacing: Pacing,
+    timing: FrameTiming,
     random: np.random.Generator,
-) -> Sliced[TaughtFaults]:
+) -> Sliced[FaultClassifier]:
     """Learn from the values of normal frames and of each fault's.
 
     The threshold comes from each fold of the normal frames, as judged by trees that never saw it.
@@ -81,8 +86,8 @@ def learn_faults(
         rows = np.vstack([usual, faulty])
         detectors.append((yield from boost(rows, positive, weights, DETECTING_TREES, random)))
         held_out[folds == fold] = detectors[-1].log_odds(values[folds == fold])
-    smoothed = running_average(held_out, pacing.rate(SMOOTHING_SECONDS))
-    peak = float(stretch_peak(smoothed, pacing, PEAK_QUANTILE))
+    smoothed = running_average(held_out, timing.rate(SMOOTHING_SECONDS))
+    peak = float(stretch_peak(smoothed, timing, PEAK_QUANTILE))
     threshold = max(peak, EXCUSED_MARGIN * smoothed[excused].max(initial=0.0))
     thresholds = threshold, max(threshold, EXCUSED_MARGIN * smoothed[settling].max(initial=0.0))
 
@@ -90,7 +95,7 @@ def learn_faults(
     weights = np.minimum(counts.max() / counts, HEAVIEST_FRAME)[kinds]
     for kind in range(len(shown)) if len(shown) > 1 else ():
         namers.append((yield from boost(faulty, kinds == kind, weights, NAMING_TREES, random)))
-    return TaughtFaults(list(faults), SymmetricTrees.mean_of(detectors), thresholds, namers)
+    return FaultClassifier(list(faults), SymmetricTrees.mean_of(detectors), thresholds, namers)
 
 
 def _at_most(count: int, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -3,16 +3,16 @@
 import numpy as np
 
 from robot_learning.limits import MEMORY_VALUES
-from robot_learning.models.faults.frames import LEAST_GAP_SECONDS, Pacing
-from robot_learning.saving.state import Saved
+from robot_learning.models.faults.frames import LEAST_GAP_SECONDS, FrameTiming
+from robot_learning.saving.state import Saved, fields
 
 # Frames are made shorter where teaching would otherwise give fewer than this.
 WANTED_FRAMES = 200
 ROWS_TO_TIME, SECONDS_TO_TIME = 32, 1.0
 
 
-class Opening(Saved):
-    saved = ('timed_rows', 'labels', 'wanted')
+class FirstRows(Saved):
+    saved = fields('timed_rows', 'labels', 'wanted')
 
     def __init__(self, width: int) -> None:
         self.timed_rows = np.zeros((ROWS_TO_TIME, 1 + width))
@@ -41,13 +41,13 @@ class Opening(Saved):
     def _rows_wanted(self) -> int:
         if self._intervals().sum() < SECONDS_TO_TIME:
             return 2 * self.wanted
-        size = Pacing.at(self._period()).rows
+        size = FrameTiming.at(self._period()).rows
         return WANTED_FRAMES * size if size > 1 else 0
 
-    def pacing(self) -> Pacing:
-        rows, period = Pacing.at(self._period())
-        # The rounding leaves the size whole where the opening was just long enough.
-        return Pacing(max(min(rows, round(len(self.labels) / WANTED_FRAMES)), 1), period)
+    def timing(self) -> FrameTiming:
+        rows, period = FrameTiming.at(self._period())
+        # The rounding leaves the size whole where the first_rows was just long enough.
+        return FrameTiming(max(min(rows, round(len(self.labels) / WANTED_FRAMES)), 1), period)
 
     def _intervals(self) -> np.ndarray:
         """Return the seconds from row to row, without those at gaps and between recordings."""

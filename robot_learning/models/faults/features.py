@@ -9,9 +9,9 @@ from robot_learning.models.faults.frames import (
     LEVEL,
     PREVIOUS,
     ROUGHNESS,
-    Pacing,
+    FrameTiming,
 )
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # Wider inputs are judged without the frames before, and then without roughness, to bound the cost.
 MOST_COLUMNS_WITH_PAST, MOST_COLUMNS_WITH_ROUGHNESS = 64, 128
@@ -25,18 +25,18 @@ MOST_DRIFT_CROSSINGS = 8
 SMOOTHNESS, TRUSTED_BLOCKS = 2.0, 30
 
 
-class Description(Saved):
+class FrameFeatures(Saved):
     """The values are each column's level, then any roughness, then any earlier levels.
 
     A column that drifts, such as a temperature, is taken relative to its baseline.
     """
 
-    saved = ('width', 'present', 'drifting', 'picks', 'calm', 'mean', 'scale', 'rounding')
+    saved = fields('width', 'present', 'drifting', 'picks', 'calm', 'mean', 'scale', 'rounding')
 
-    def __init__(self, parts: np.ndarray, pacing: Pacing) -> None:
+    def __init__(self, parts: np.ndarray, timing: FrameTiming) -> None:
         self.width = width = parts.shape[2]
         used = [LEVEL]
-        if pacing.rows >= LEAST_ROWS_FOR_ROUGHNESS and width <= MOST_COLUMNS_WITH_ROUGHNESS:
+        if timing.rows >= LEAST_ROWS_FOR_ROUGHNESS and width <= MOST_COLUMNS_WITH_ROUGHNESS:
             used.append(ROUGHNESS)
         # How many of the values belong to the frame itself.
         self.present = len(used) * width
@@ -44,7 +44,7 @@ class Description(Saved):
             used += [PREVIOUS, EARLIER]
         self.picks = np.array(used)
         steps = _smallest_steps(parts[:, LEVEL])
-        self.drifting = find_drifting(parts[:, LEVEL], steps, pacing)
+        self.drifting = find_drifting(parts[:, LEVEL], steps, timing)
         # Added to a roughness before its logarithm is taken.
         self.calm = 0.05 * np.maximum(np.quantile(parts[:, ROUGHNESS], 0.75, axis=0), steps) + 1e-12
         is_level = self.picks != ROUGHNESS
@@ -84,13 +84,13 @@ def _smallest_steps(levels: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(smallest), smallest, 0.0)
 
 
-def find_drifting(levels: np.ndarray, steps: np.ndarray, pacing: Pacing) -> np.ndarray:
+def find_drifting(levels: np.ndarray, steps: np.ndarray, timing: FrameTiming) -> np.ndarray:
     """Mark the columns that wander further than their noise, and seldom come back.
 
     Their taught range says nothing of where they will be. Jumps, as between two regimes, are
     no wandering.
     """
-    length = max(min(pacing.frames_in(DRIFT_BLOCK_SECONDS), len(levels) // DRIFT_BLOCKS), 1)
+    length = max(min(timing.frames_in(DRIFT_BLOCK_SECONDS), len(levels) // DRIFT_BLOCKS), 1)
     blocks = levels[: len(levels) - len(levels) % length].reshape(-1, length, levels.shape[1])
     middles = np.median(blocks, axis=1)
     moves = np.diff(middles, axis=0)
