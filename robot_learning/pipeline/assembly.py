@@ -11,7 +11,7 @@ from robot_learning.answers.sample import Sample, Samples
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import SlowlyRefitted
-from robot_learning.models.ensemble.pooled import Pooled
+from robot_learning.models.ensemble.model import EnsembleModel
 from robot_learning.numerics.memory import SampleMemory
 from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, positions
@@ -65,7 +65,7 @@ class Assembly(Saved):
             model = build(entry, chain.names_at(tap), options.seed)
             heads.append(Head(entry.name, model, tap, label))
         remembered = options.memory_size
-        if all(isinstance(head.model, Pooled) for head in heads):
+        if all(isinstance(head.model, EnsembleModel) for head in heads):
             # Such models keep samples of their own, and both memories go into the file.
             remembered = min(remembered, limits.MEMORY_VALUES // 2 // len(chain.names))
         self.trainer = Trainer(chain, heads, remembered, options.seed)

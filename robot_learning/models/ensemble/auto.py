@@ -1,10 +1,10 @@
 """The model that needs no tuning."""
 
-from robot_learning.models.ensemble.pooled import Pooled
+from robot_learning.models.ensemble.model import EnsembleModel
 from robot_learning.settings import Flag
 
 
-class Auto(Pooled):
+class Auto(EnsembleModel):
     """Several experts, weighted by how they do on stretches of time that they have not seen.
 
     >>> import numpy as np

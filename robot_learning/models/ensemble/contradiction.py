@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from robot_learning.models.ensemble.lesson import FOLDS
+from robot_learning.models.ensemble.folded import FOLDS
 from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.sampling import spread_over
 

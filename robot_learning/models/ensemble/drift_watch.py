@@ -2,7 +2,7 @@
 
 import math
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # Log odds. Five to seven misses in a row reach it.
 ENOUGH_EVIDENCE = 9.0
@@ -19,7 +19,7 @@ class DriftWatch(Saved):
     [None, None, None, None, 100]
     """
 
-    saved = ('evidence', 'since', 'miss_rate')
+    saved = fields('evidence', 'since', 'miss_rate')
 
     def __init__(self) -> None:
         self.evidence, self.since, self.miss_rate = 0.0, 0, LEAST_MISS_RATE

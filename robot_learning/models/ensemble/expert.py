@@ -1,33 +1,37 @@
 """What every expert answers to."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from robot_learning.models.ensemble.lesson import Lesson
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 
 class Expert(Saved):
-    """A learner that is fitted to a lesson in small steps.
-
-    When `done`, `held_out` has its answers for the checked rows. An answer is a number for each
-    target, or a score for each class on the scale of a log probability.
-    """
+    """One fitted member of an ensemble."""
 
     name: ClassVar[str]
-    saved: tuple[str, ...] = ('classifies', 'done', 'held_out')
+    saved = fields('classifies')
 
-    def __init__(self, lesson: Lesson) -> None:
-        self.classifies, self.done = lesson.classifies, False
-        self.held_out: np.ndarray = np.zeros((len(lesson.checked), lesson.targets.shape[1]))
+    def __init__(self, *, classifies: bool) -> None:
+        self.classifies = classifies
 
-    def step(self, lesson: Lesson, random: np.random.Generator) -> float:
-        """Do a little work; return about how many milliseconds such work takes on a modest core."""
+    def answer(self, rows: np.ndarray) -> np.ndarray:
+        """Return for each row a number for each target, or a log probability for each class.
+
+        No row's answer depends on the others, even in its rounding.
+        """
         raise NotImplementedError
 
-    def answer(self, row: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+
+class Fit(NamedTuple):
+    """An expert, and its answers for the checked rows, each made without that row's fold."""
+
+    expert: Expert
+    held_out: np.ndarray
+    variances: np.ndarray | None = None
+    # What each column has gained, in an expert that can tell.
+    gains: np.ndarray | None = None
 
 
 def tempered(log_densities: np.ndarray) -> np.ndarray:

@@ -2,77 +2,74 @@
 
 import numpy as np
 
-from robot_learning.models.ensemble.ensemble import Ensemble
-from robot_learning.models.ensemble.growth import Growth
-from robot_learning.models.ensemble.lesson import FOLDS, Lesson
+from robot_learning.models.ensemble.expert import Fit
+from robot_learning.models.ensemble.folded import FOLDS, FoldedData
+from robot_learning.models.ensemble.tree_expert import (
+    TreeExpert,
+    menus,
+    planting_cost,
+    valuing_cost,
+)
+from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.sampling import inclusion
+from robot_learning.numerics.trees import grow
 
-FOREST_TREES, FOREST_DEPTH, FOREST_ROWS = 32, 16, 2000
+TREES, DEPTH, TREE_ROWS = 32, 16, 2000
 # Bounds the size of the leaves where there are many classes or targets.
-FOREST_VALUES = 20_000
+TREE_VALUES = 20_000
+# Trees are grown together, about this many rows at a time.
+BATCH_ROWS = 6000
 
 
-class Forest(Ensemble):
+class Forest(TreeExpert):
     """Deep trees on random rows and columns, averaged."""
 
     name = 'forest'
-    saved = ('planted', 'wanted')
-    depth = FOREST_DEPTH
 
-    def __init__(self, lesson: Lesson) -> None:
-        super().__init__(lesson)
-        self.planted = 0
-        # Small trees are cheap, and need more company.
-        trees = FOREST_TREES * lesson.effort * min(max(1500 / len(lesson.rows), 1), 6)
-        self.wanted = FOLDS * max(int(trees / FOLDS), 2)
+    def scores(self, totals: np.ndarray) -> np.ndarray:
+        return np.log(totals + 0.02) if self.classifies else totals
 
-    def _rows_for_a_tree(self, lesson: Lesson) -> float:
-        most = min(FOREST_ROWS * lesson.effort, FOREST_VALUES / lesson.targets.shape[1])
-        return min(max(most, 500), len(lesson.rows))
 
-    def _training_weights(self, lesson: Lesson, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the fold that each of the next trees leaves out, and its weights of the rows."""
-        folds = (self.planted + np.arange(count)) % FOLDS
-        return folds, lesson.training_weights(folds)
-
-    def plant(self, lesson: Lesson, random: np.random.Generator) -> Growth:
-        rows, width = self._rows_for_a_tree(lesson), lesson.rows.shape[1]
-        count = min(max(int(6000 / len(lesson.rows)), 1), self.wanted - self.planted)
-        folds, weights = self._training_weights(lesson, count)
-        chances = 0.9 * inclusion(np.sqrt(lesson.weights), rows / 0.75)
+def fit_forest(data: FoldedData, random: np.random.Generator) -> Sliced[Fit]:
+    count, width = data.rows.shape
+    # Small trees are cheap, and need more company.
+    wanted = FOLDS * max(int(TREES * data.effort * min(max(1500 / count, 1), 6) / FOLDS), 2)
+    tree_rows = min(
+        max(min(TREE_ROWS * data.effort, TREE_VALUES / data.targets.shape[1]), 500), count
+    )
+    chances = 0.9 * inclusion(np.sqrt(data.weights), tree_rows / 0.75)
+    tries = width**0.5 if data.classifies else min(width / 2, 2 * width**0.5 + 4)
+    groves, gains = [], np.zeros((FOLDS, width))
+    held_out = np.zeros((len(data.checked), data.targets.shape[1]))
+    batch = max(BATCH_ROWS // count, 1)
+    for first in range(0, wanted, batch):
+        folds = np.arange(first, min(first + batch, wanted)) % FOLDS
+        weights = data.training_weights(folds)
         picked = (random.random(weights.shape) < chances) & (weights > 0)
         masses = (weights / chances)[picked]
-        slopes = lesson.targets[np.nonzero(picked)[1]] * masses[:, None]
-        tries = width**0.5 if self.classifies else min(width / 2, 2 * width**0.5 + 4)
-        return Growth(
+        slopes = data.targets[np.nonzero(picked)[1]] * masses[:, None]
+        yield planting_cost(data)
+        grove, gained = yield from grow(
+            data.rows,
             picked,
             slopes,
             masses,
-            self.menus(folds, width // 3, random),
             random,
+            depth=DEPTH,
             tries=int(min(tries, 40)) + 2,
-            least_rows=1 if self.classifies or len(lesson.rows) < 500 else 3,
+            least_rows=1 if data.classifies or count < 500 else 3,
             damping=1e-3,
+            menus=menus(gains[folds], width // 3, random),
         )
-
-    def harvest(self, lesson: Lesson, growth: Growth, leaves: np.ndarray) -> None:
-        grove = growth.grove
-        folds, weights = self._training_weights(lesson, len(leaves))
-        sums = grove.sums(leaves, lesson.targets.T[:, None] * weights)
+        leaves = grove.leaves(data.rows)
+        sums = grove.sums(leaves, data.targets.T[:, None] * weights)
         means = sums / (grove.sums(leaves, weights[None]) + 1e-12)
-        grove.values = (means / self.wanted).astype(np.float32)
-        for fold, tree, gains in zip(folds, leaves, growth.gains):
-            unseen = lesson.folds[lesson.checked] == fold
-            self.held_out[unseen] += FOLDS * grove.values[tree[lesson.checked[unseen]]]
-            self.gains[fold] += gains
-        self.batches.append(grove)
-        self.planted += len(leaves)
-        self.done = self.planted == self.wanted
-        if self.done:
-            self.held_out = self._scores(self.held_out)
-
-    def _scores(self, means: np.ndarray) -> np.ndarray:
-        return np.log(means + 0.02) if self.classifies else means
-
-    def answer(self, row: np.ndarray) -> np.ndarray:
-        return self._scores(self.batches[0].total(row))
+        grove.values = (means / wanted).astype(np.float32)
+        for fold, tree in zip(folds, leaves):
+            unseen = data.folds[data.checked] == fold
+            held_out[unseen] += FOLDS * grove.values[tree[data.checked[unseen]]]
+        np.add.at(gains, folds, gained)
+        groves.append(grove)
+        yield valuing_cost(data, grove)
+    forest = Forest(groves, classifies=data.classifies)
+    return Fit(forest, forest.scores(held_out), gains=gains.sum(axis=0))

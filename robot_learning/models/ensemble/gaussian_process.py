@@ -1,9 +1,9 @@
 """Gaussian processes."""
 
-from robot_learning.models.ensemble.pooled import Pooled
+from robot_learning.models.ensemble.model import EnsembleModel
 
 
-class GaussianProcess(Pooled):
+class GaussianProcess(EnsembleModel):
     """A Gaussian process, for classes or numbers. It suits smooth relations and few samples."""
 
     for_classes = ('gaussian_process',)

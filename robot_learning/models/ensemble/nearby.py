@@ -5,32 +5,34 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
 
-from robot_learning.models.ensemble.expert import Expert
-from robot_learning.models.ensemble.lesson import Lesson
+from robot_learning.models.ensemble.expert import Expert, Fit
+from robot_learning.models.ensemble.folded import FoldedData
 from robot_learning.models.ensemble.solved import matern
 from robot_learning.numerics.gaussians import cholesky
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.saving.state import fields
 
 WIDTH = 3.0
 NOISES, UNCHECKED_NOISE = (0.002, 0.03, 0.5), 0.005
 NEIGHBOURS, FEW_NEIGHBOURS = 64, 24
-CHECKS_A_STEP = 8
+CHECKS_A_SLICE = 8
 SIFTED_EVERY = 8
 
 
 class Posterior(NamedTuple):
     means: np.ndarray
     variances: np.ndarray
-    # How many times larger the variances would be without the rows that came after the lesson.
-    news: float
+    # How many times larger the variances would be without the rows that came after the fit.
+    news: np.ndarray
 
 
-def typical_error(lesson: Lesson, answers: np.ndarray) -> float:
+def typical_error(data: FoldedData, answers: np.ndarray) -> float:
     """Return the mean log squared error on the checked rows.
 
-    It favours being very right at times, since the pool listens only when the variance is small.
+    It favours being very right at times, since the blend listens only when the variance is small.
     """
-    errors = np.square(answers - lesson.targets[lesson.checked])
-    return float(lesson.checked_weights @ np.log(errors + 1e-3).mean(axis=1))
+    errors = np.square(answers - data.targets[data.checked])
+    return float(data.checked_weights @ np.log(errors + 1e-3).mean(axis=1))
 
 
 class Recollection:
@@ -69,69 +71,34 @@ class Nearby(Expert):
     """
 
     name = 'nearby'
-    saved = ('columns', 'scales', 'neighbours', 'noises', 'noise', 'tried', 'held_out_variances')
+    saved = fields('columns', 'scales', 'neighbours', 'noise')
 
-    def __init__(self, lesson: Lesson, field: list[int] | None = None) -> None:
-        super().__init__(lesson)
-        self.columns = np.array(field or range(lesson.rows.shape[1]))
-        relevance = np.sqrt(lesson.relevance[self.columns])
+    def __init__(self, columns: np.ndarray, relevance: np.ndarray, neighbours: int) -> None:
+        super().__init__(classifies=False)
+        self.columns, self.neighbours, self.noise = columns, neighbours, UNCHECKED_NOISE
+        relevance = np.sqrt(relevance[columns])
         self.scales = np.sqrt(relevance / relevance.sum()).astype(np.float32)
-        self.neighbours = FEW_NEIGHBOURS if field or lesson.hurried else NEIGHBOURS
-        # One field is of use only where it recalls the targets closely.
-        self.noises = NOISES[:1] if field else NOISES
-        self.noise = UNCHECKED_NOISE
-        # For each checked row and noise, the means and variances.
-        self.tried: np.ndarray = np.zeros((0, len(self.noises), 2, lesson.targets.shape[1]))
-        self.held_out_variances = np.ones_like(self.held_out)
         self.reset_caches()
 
     def reset_caches(self) -> None:
         self._recollection: Recollection | None = None
-        self._left_out, self._rows_in_lesson = -1, 0
+        self._fitted_rows = 0
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
         return rows.take(self.columns, axis=-1) * self.scales
 
     def recall(
-        self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, in_lesson: int = 0
+        self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, fitted_rows: int = 0
     ) -> None:
         """Answer from these rows. They are not saved: give them again after a load."""
         self._recollection = Recollection(self._scaled(rows), targets.astype(float), weights.copy())
-        self._rows_in_lesson = in_lesson
+        self._fitted_rows = fitted_rows
 
     def append(self, row: np.ndarray, targets: np.ndarray) -> None:
         assert self._recollection is not None
         self._recollection.append(self._scaled(row), targets)
 
-    def step(self, lesson: Lesson, random: np.random.Generator) -> float:
-        rows = lesson.checked[len(self.tried) :][:CHECKS_A_STEP]
-        if not len(rows):
-            self._finish(lesson)
-            return 0.2
-        fold = lesson.folds[rows[0]]
-        if fold != self._left_out:
-            seen = lesson.folds != fold
-            weights = lesson.weights[seen] / lesson.weights.max()
-            self.recall(lesson.rows[seen], lesson.targets[seen], weights)
-            self._left_out = fold
-        rows = rows[np.logical_and.accumulate(lesson.folds[rows] == fold)]
-        answers = [
-            [each[:2] for each in self._posteriors(row, self.noises)] for row in lesson.rows[rows]
-        ]
-        self.tried = np.concatenate((self.tried, answers))
-        return len(rows) * (0.2 + self.neighbours * 0.008 + lesson.rows.size * 4e-7)
-
-    def _finish(self, lesson: Lesson) -> None:
-        if len(self.tried):
-            choice = int(
-                np.argmin([typical_error(lesson, m) for m in self.tried[:, :, 0].swapaxes(0, 1)])
-            )
-            self.noise = self.noises[choice]
-            self.held_out, self.held_out_variances = self.tried[:, choice].transpose(1, 0, 2).copy()
-        self.tried, self.done = np.zeros(0), True
-        self.reset_caches()
-
-    def _posteriors(self, row: np.ndarray, noises: tuple[float, ...]) -> list[Posterior]:
+    def posteriors(self, row: np.ndarray, noises: tuple[float, ...]) -> list[Posterior]:
         """Return one for each noise. The kernel is Matérn plus linear."""
         known = self._recollection
         assert known is not None
@@ -144,7 +111,7 @@ class Nearby(Expert):
         right = np.column_stack((matern(lengths), known.targets.take(near, axis=0)))
         doubts = np.diag(1 / known.weights[near])
         # Neighbours are in order of time, so the factor's first rows are that of the older ones.
-        older = np.searchsorted(near, self._rows_in_lesson)
+        older = np.searchsorted(near, self._fitted_rows)
         results = []
         for noise in noises:
             white = dtrtrs(cholesky(kernel + noise * doubts), right, lower=1)[0]
@@ -156,8 +123,39 @@ class Nearby(Expert):
             results.append(Posterior(sums[0, 1:], signal * left, 1 + lately @ lately / left))
         return results
 
-    def posterior(self, row: np.ndarray) -> Posterior:
-        return self._posteriors(row, (self.noise,))[0]
+    def posterior(self, rows: np.ndarray) -> Posterior:
+        """Each row has neighbours of its own, so there is no work to share between them."""
+        each = [self.posteriors(row, (self.noise,))[0] for row in rows]
+        means, variances, news = map(np.array, zip(*each))
+        return Posterior(means, variances, news[:, None])
 
-    def answer(self, row: np.ndarray) -> np.ndarray:
-        return self.posterior(row).means
+    def answer(self, rows: np.ndarray) -> np.ndarray:
+        return self.posterior(rows).means
+
+
+def fit_nearby(
+    data: FoldedData, random: np.random.Generator, field: list[int] | None = None
+) -> Sliced[Fit]:
+    columns = np.array(field or range(data.rows.shape[1]))
+    nearby = Nearby(
+        columns, data.relevance, FEW_NEIGHBOURS if field or data.hurried else NEIGHBOURS
+    )
+    # One field is of use only where it recalls the targets closely.
+    noises = NOISES[:1] if field else NOISES
+    # For each checked row and noise, the means and the variances.
+    tried = np.zeros((len(data.checked), len(noises), 2, data.targets.shape[1]))
+    for fold in range(data.fold_count):
+        seen = data.folds != fold
+        nearby.recall(data.rows[seen], data.targets[seen], data.weights[seen] / data.weights.max())
+        unseen = np.flatnonzero(~seen[data.checked])
+        for start in range(0, len(unseen), CHECKS_A_SLICE):
+            places = unseen[start : start + CHECKS_A_SLICE]
+            for place, row in zip(places, data.rows[data.checked[places]]):
+                tried[place] = [each[:2] for each in nearby.posteriors(row, noises)]
+            yield len(places) * (0.2 + nearby.neighbours * 0.008 + data.rows.size * 4e-7)
+    choice = 0
+    if data.fold_count:
+        choice = int(np.argmin([typical_error(data, m) for m in tried[:, :, 0].swapaxes(0, 1)]))
+        nearby.noise = noises[choice]
+    nearby.reset_caches()
+    return Fit(nearby, tried[:, choice, 0], tried[:, choice, 1])

@@ -3,70 +3,64 @@
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from robot_learning.models.ensemble.expert import Expert, tempered
-from robot_learning.models.ensemble.lesson import Lesson
+from robot_learning.models.ensemble.expert import Expert, Fit, tempered
+from robot_learning.models.ensemble.folded import FoldedData
 from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.saving.state import fields
 
 MOST_COLUMNS = 96
 MOST_VALUES = 400_000
+# Multiplications in a slice.
+SLICE_WORK = 20_000_000
 
 
 class Quadratic(Expert):
     """Reads the most relevant columns. A class's covariance is shrunk towards the pooled one."""
 
     name = 'quadratic'
-    saved = ('columns', 'means', 'pooled', 'whiteners', 'offsets', 'steps')
+    saved = fields('columns', 'means', 'whiteners', 'offsets')
 
-    def __init__(self, lesson: Lesson) -> None:
-        super().__init__(lesson)
-        classes = lesson.targets.shape[1]
-        count = min(MOST_COLUMNS, int((MOST_VALUES / classes) ** 0.5))
-        self.columns = lesson.most_relevant(count)
-        width = len(self.columns)
-        self.means, self.pooled = np.zeros((classes, width), np.float32), np.zeros((width, width))
-        self.whiteners = np.zeros((classes, width, width), np.float32)
-        self.offsets = np.zeros(classes)
-        self.steps = 0
+    def __init__(
+        self, columns: np.ndarray, means: np.ndarray, whiteners: np.ndarray, offsets: np.ndarray
+    ) -> None:
+        super().__init__(classifies=True)
+        self.columns, self.means, self.whiteners, self.offsets = columns, means, whiteners, offsets
 
-    def step(self, lesson: Lesson, random: np.random.Generator) -> float:
-        """Each fold is left out in turn, then none: a step to pool, then one for each class."""
-        classes = len(self.means)
-        fold, part = divmod(self.steps, classes + 1)
-        self.steps += 1
-        weights = lesson.weights
-        if fold < lesson.fold_count:
-            weights = np.where(lesson.folds == fold, 0.0, weights)
-        if not part:
-            self._pool(lesson, weights)
-            return 0.2 + len(weights) * len(self.columns) * 1.2e-5
-        self._fit_class(lesson, weights, part - 1)
-        unseen = lesson.folds[lesson.checked] == fold
-        rows = lesson.rows[lesson.checked[unseen]][:, self.columns] - self.means[part - 1]
-        distances = np.square(rows @ self.whiteners[part - 1].T).sum(axis=1)
-        self.held_out[unseen, part - 1] = self.offsets[part - 1] - 0.5 * distances
-        if fold == lesson.fold_count and part == classes:
-            self.held_out, self.done = tempered(self.held_out), True
-        return 0.3 + len(weights) * len(self.columns) * 5e-6
+    def answer(self, rows: np.ndarray) -> np.ndarray:
+        centred = rows.take(self.columns, axis=1)[:, None] - self.means
+        white = (self.whiteners @ centred[..., None])[..., 0]
+        return tempered(self.offsets - 0.5 * np.square(white).sum(axis=2))
 
-    def _pool(self, lesson: Lesson, weights: np.ndarray) -> None:
-        rows = lesson.rows.take(self.columns, axis=1)
-        members = lesson.targets * weights[:, None].astype(np.float32)
-        self.means = members.T @ rows / (members.sum(axis=0)[:, None] + np.float32(1e-9))
-        rows -= lesson.targets @ self.means
-        rows *= np.sqrt(weights / weights.sum()).astype(np.float32)[:, None]
-        self.pooled = (rows.T @ rows).astype(float)
 
-    def _fit_class(self, lesson: Lesson, weights: np.ndarray, number: int) -> None:
-        mine = np.flatnonzero(lesson.targets[:, number] * weights)
-        mass = weights[mine].sum() + 1e-9
-        rows = lesson.rows[mine][:, self.columns] - self.means[number]
-        rows *= np.sqrt(weights[mine] / mass).astype(np.float32)[:, None]
-        shrinkage = max(0.2, len(self.columns) / (len(self.columns) + len(mine)))
-        covariance = (1 - shrinkage) * (rows.T @ rows) + shrinkage * self.pooled
-        factor = cholesky(add_to_diagonal(covariance, 0.01 + 5 / lesson.effective_rows))
-        self.whiteners[number] = np.tril(dtrtri(factor, lower=1)[0])
-        self.offsets[number] = np.log(mass) - np.log(factor.diagonal()).sum()
+def fit_quadratic(data: FoldedData, random: np.random.Generator) -> Sliced[Fit]:
+    classes = data.targets.shape[1]
+    columns = data.most_relevant(min(MOST_COLUMNS, int((MOST_VALUES / classes) ** 0.5)))
+    held_out = np.zeros((len(data.checked), classes))
+    for fold in range(data.fold_count):
+        expert = yield from _fit(data, columns, np.where(data.folds == fold, 0.0, data.weights))
+        unseen = np.flatnonzero(data.folds[data.checked] == fold)
+        for places in np.array_split(unseen, 1 + len(unseen) * expert.whiteners.size // SLICE_WORK):
+            held_out[places] = expert.answer(data.rows[data.checked[places]])
+            yield 0.2 + len(places) * expert.whiteners.size * 2e-7
+    return Fit((yield from _fit(data, columns, data.weights)), held_out)
 
-    def answer(self, row: np.ndarray) -> np.ndarray:
-        white = self.whiteners @ (row[self.columns] - self.means)[:, :, None]
-        return tempered(self.offsets - 0.5 * np.square(white).sum(axis=(1, 2)))
+
+def _fit(data: FoldedData, columns: np.ndarray, weights: np.ndarray) -> Sliced[Quadratic]:
+    rows, width = data.rows.take(columns, axis=1), len(columns)
+    members = data.targets * weights[:, None].astype(np.float32)
+    means = members.T @ rows / (members.sum(axis=0)[:, None] + np.float32(1e-9))
+    rows -= data.targets @ means
+    rows *= np.sqrt(weights).astype(np.float32)[:, None]
+    pooled = (rows.T @ rows).astype(float) / weights.sum()
+    yield 0.2 + rows.size * 1.2e-5
+    whiteners, offsets = np.zeros((len(means), width, width), np.float32), np.zeros(len(means))
+    for number, shares in enumerate(members.T):
+        own, mass = rows[shares > 0], float(shares.sum()) + 1e-9
+        shrinkage = max(0.2, width / (width + len(own)))
+        covariance = (1 - shrinkage) / mass * (own.T @ own).astype(float) + shrinkage * pooled
+        factor = cholesky(add_to_diagonal(covariance, 0.01 + 5 / data.effective_rows))
+        whiteners[number] = np.tril(dtrtri(factor, lower=1)[0])
+        offsets[number] = np.log(mass) - np.log(factor.diagonal()).sum()
+        yield 0.3 + rows.size * 2e-6
+    return Quadratic(columns, means, whiteners, offsets)

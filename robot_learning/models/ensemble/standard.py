@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # Past this many deviations a value grows with its logarithm, so that one column cannot rule.
 LINEAR_DEVIATIONS = 5.0
@@ -11,7 +11,7 @@ LINEAR_DEVIATIONS = 5.0
 class Standard(Saved):
     """The weighted mean and deviation of each column."""
 
-    saved = ('mean', 'deviation')
+    saved = fields('mean', 'deviation')
 
     def __init__(self, rows: np.ndarray, weights: np.ndarray) -> None:
         shares = (weights / weights.sum()).astype(rows.dtype)

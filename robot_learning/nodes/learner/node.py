@@ -8,7 +8,7 @@ from importlib import import_module
 
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.ensemble.pooled import Pooled
+from robot_learning.models.ensemble.model import EnsembleModel
 from robot_learning.nodes.addresses import AddressWatch
 from robot_learning.nodes.learner.abilities import ABILITIES
 from robot_learning.nodes.learner.handover import Handover
@@ -114,7 +114,7 @@ class LearnerNode(LearnerHost):
 def _warm_up(config: Config) -> None:
     """While the first window fills, do what would otherwise hold up a later prediction."""
     # It takes 20 MB, and the pooled models, which are the largest, never use it.
-    if not all(issubclass(entry.kind, Pooled) for entry in config.models):
+    if not all(issubclass(entry.kind, EnsembleModel) for entry in config.models):
         import_module('scipy.optimize')
     import_module('scipy.sparse')
     # A full collection takes as long as it has the imports to visit.

@@ -4,25 +4,17 @@ import numpy as np
 
 from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.sampling import spread_over
-from robot_learning.saving.state import Saved
 
 FOLDS = 4
-# More standard scores than this are kept to three digits, for the sake of the model file.
-MOST_PRECISE_VALUES = 800_000
 LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
 
 
-class Lesson(Saved):
+class FoldedData:
     """Standardised rows in order of time, cut into folds that are stretches of time.
 
     `targets` has a column for each target, or for each class with a 1 in the true one.
     `checked` lists the rows that experts answer without having seen their fold.
     """
-
-    saved = (
-        *('brief_rows', 'targets', 'weights', 'classifies'),
-        *('folds', 'checked', 'relevance', 'effort', 'hurried'),
-    )
 
     def __init__(
         self,
@@ -34,9 +26,7 @@ class Lesson(Saved):
         budget: float,
         hurried: bool = False,
     ) -> None:
-        self.brief_rows, self.targets = rows, targets.astype(np.float32)
-        if rows.size > MOST_PRECISE_VALUES:
-            self.brief_rows = rows.astype(np.float16)
+        self.rows, self.targets = rows, targets.astype(np.float32)
         self.weights = weights / weights.mean()
         self.classifies = classifies
         # Scales each dimension of an expert's work, so that their product follows the budget.
@@ -47,14 +37,6 @@ class Lesson(Saved):
         self.checked = np.zeros(0, dtype=np.int64)
         # How much each column counts in a distance. The mean is 1.
         self.relevance = np.ones(rows.shape[1])
-        self.reset_caches()
-
-    def reset_caches(self) -> None:
-        self._rows = self.brief_rows.astype(np.float32, copy=False)
-
-    @property
-    def rows(self) -> np.ndarray:
-        return self._rows
 
     @property
     def fold_count(self) -> int:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.optimisers import Adam
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 CLASS_ROUNDS, NUMBER_ROUNDS = 12, 60
 # Weights of all experts sum to about this where the held-out rows say nothing.
@@ -19,57 +20,56 @@ def normalised_exp(scores: np.ndarray, axis: int = -1) -> np.ndarray:
     return shares / shares.sum(axis=axis, keepdims=True)
 
 
-class ClassPool(Saved):
-    """A softmax of the weighted sum of scores. The weights are free in size, so they calibrate.
+def usual_class_weights(experts: int) -> np.ndarray:
+    return np.full(experts, USUAL_SHARPNESS / max(experts, 2))
 
-    `scores` has shape (experts, rows, classes) throughout.
+
+def slice_cost(answers: np.ndarray) -> float:
+    return 0.2 + answers.size * 6e-5
+
+
+def fit_class_weights(
+    scores: np.ndarray, truths: np.ndarray, shares: np.ndarray
+) -> Sliced[np.ndarray]:
+    """Weigh (experts, rows, classes) scores for a softmax of their sum.
+
+    Newton's method on the log loss. The weights are 0 or more and free in size, so they calibrate.
     """
-
-    saved = ('weights', 'rounds')
-
-    def __init__(self, experts: int) -> None:
-        self.weights = np.full(experts, USUAL_SHARPNESS / max(experts, 2))
-        self.rounds = 0
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        summed = self.weights @ scores.reshape(len(scores), -1)
-        return normalised_exp(summed.reshape(scores.shape[1:]))
-
-    def improve(self, scores: np.ndarray, truths: np.ndarray, shares: np.ndarray) -> bool:
-        """Take a Newton step on the log loss, keeping weights at 0 or more. Return True if done."""
-        usual, pull = USUAL_SHARPNESS / max(len(scores), 2), CLASS_PULL + 2 * float(shares @ shares)
-        answers = self.probabilities(scores)
-        centred = scores - (scores * answers).sum(axis=2, keepdims=True)
-        flat = centred.reshape(len(scores), -1)
-        gradient = pull * (self.weights - usual) - flat @ (truths * shares[:, None]).ravel()
+    usual, pull = usual_class_weights(len(scores)), CLASS_PULL + 2 * float(shares @ shares)
+    weights = usual.copy()
+    for _ in range(CLASS_ROUNDS):
+        answers = normalised_exp(np.tensordot(weights, scores, 1))
+        flat = (scores - (scores * answers).sum(axis=2, keepdims=True)).reshape(len(scores), -1)
+        gradient = pull * (weights - usual) - flat @ (truths * shares[:, None]).ravel()
         hessian = (flat * (answers * shares[:, None]).ravel()) @ flat.T + pull * np.eye(len(flat))
-        free = (self.weights > 0) | (gradient < 0)
+        free = (weights > 0) | (gradient < 0)
         step = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
         longest = np.abs(step).max(initial=0.0)
-        self.weights[free] = np.maximum(self.weights[free] - step / max(longest / 0.3, 1.0), 0.0)
-        self.rounds += 1
-        return bool(longest < 1e-3) or self.rounds == CLASS_ROUNDS
+        weights[free] = np.maximum(weights[free] - step / max(longest / 0.3, 1.0), 0.0)
+        yield slice_cost(scores)
+        if longest < 1e-3:
+            break
+    return weights
 
 
-class NumberPool(Saved):
+class NumberBlend(Saved):
     """A mean in which each expert counts by its precision for this row, times a fitted favour.
 
     `means` and `variances` have shape (experts, rows, targets) throughout.
     """
 
-    saved = ('favours', 'variance_gains', 'deviation_gains', 'adam')
+    saved = fields('favours', 'variance_gains', 'deviation_gains')
 
     def __init__(self, experts: int, targets: int) -> None:
         self.favours = np.zeros((experts, 1, targets))
         self.variance_gains = np.ones((experts, 1, targets))
         self.deviation_gains = np.ones(targets)
-        self.adam = Adam(experts * targets)
 
     def weights(self, variances: np.ndarray) -> np.ndarray:
         logs = self.favours - PRECISION_POWER * np.log(variances * self.variance_gains)
         return normalised_exp(logs, axis=0)
 
-    def blend(self, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def answer(self, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return values and deviations. The experts' disagreement widens the deviations."""
         weights = self.weights(variances)
         values = (weights * means).sum(axis=0)
@@ -79,23 +79,24 @@ class NumberPool(Saved):
         doubt = (weights * variances * self.variance_gains).sum(axis=0)
         return values, self.deviation_gains * np.sqrt(doubt + dissent)
 
-    def improve(
+    def fit(
         self, means: np.ndarray, variances: np.ndarray, truths: np.ndarray, shares: np.ndarray
-    ) -> bool:
-        """Take a step on the squared error. Return True when done."""
-        if not self.adam.steps:
-            errors = shares @ np.square(means - truths) + 1e-12
-            self.variance_gains = (errors / (shares @ variances))[:, None]
-        weights = self.weights(variances)
-        values = (weights * means).sum(axis=0)
-        errors = values - truths
-        # The gradient of log(mean squared error) + pull * favour^2 / 2
-        gradient = 2 * shares @ (errors * weights * (means - values))
-        gradient /= shares @ np.square(errors) + 1e-12
-        gradient += (FAVOUR_PULL + 2 * float(shares @ shares)) * self.favours[:, 0]
-        rate = 0.2 * (1 - self.adam.steps / NUMBER_ROUNDS)
-        self.favours -= rate * self.adam.direction(gradient.ravel()).reshape(self.favours.shape)
-        return self.adam.steps == NUMBER_ROUNDS
+    ) -> Sliced[None]:
+        """Descend on the squared error."""
+        errors = shares @ np.square(means - truths) + 1e-12
+        self.variance_gains = (errors / (shares @ variances))[:, None]
+        adam = Adam(self.favours.size)
+        for steps in range(NUMBER_ROUNDS):
+            weights = self.weights(variances)
+            values = (weights * means).sum(axis=0)
+            errors = values - truths
+            # The gradient of log(mean squared error) + pull * favour^2 / 2
+            gradient = 2 * shares @ (errors * weights * (means - values))
+            gradient /= shares @ np.square(errors) + 1e-12
+            gradient += (FAVOUR_PULL + 2 * float(shares @ shares)) * self.favours[:, 0]
+            rate = 0.2 * (1 - steps / NUMBER_ROUNDS)
+            self.favours -= rate * adam.direction(gradient.ravel()).reshape(self.favours.shape)
+            yield slice_cost(means)
 
     def keep(self, experts: np.ndarray) -> None:
         self.favours, self.variance_gains = self.favours[experts], self.variance_gains[experts]
@@ -104,7 +105,7 @@ class NumberPool(Saved):
         self, means: np.ndarray, variances: np.ndarray, truths: np.ndarray, shares: np.ndarray
     ) -> None:
         """Scale the deviations so that two of them cover what they would of a normal error."""
-        values, deviations = self.blend(means, variances)
+        values, deviations = self.answer(means, variances)
         misses = np.abs(values - truths) / deviations
         order = np.argsort(misses, axis=0)
         edges = (np.cumsum(shares[order], axis=0) >= COVERED_SHARE).argmax(axis=0)

@@ -8,7 +8,7 @@ from learning_support import accuracy, blobs, names, pipeline_of, teach
 
 from robot_learning import Pipeline
 from robot_learning.models import MODELS
-from robot_learning.models.ensemble import panel
+from robot_learning.models.ensemble import refitter
 from robot_learning.models.ensemble.nearby import Recollection
 from robot_learning.saving.state import clone
 
@@ -189,17 +189,17 @@ def test_it_is_refitted_behind_a_stage_that_changes_and_its_file_opens(tmp_path)
 
 
 def test_a_large_refit_is_left_out_of_the_file_and_begins_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(panel, 'MOST_SAVED_REFIT', 0)
+    monkeypatch.setattr(refitter, 'MOST_SAVED_REFIT', 0)
     pipeline = pipeline_of({'auto': {'budget': BUDGET}}, targets=[])
     teach(pipeline, *blobs(300))
     pipeline.trainer.wrap_up()
     pipeline.trainer.advance(learning=False)
-    assert pipeline.heads[0].model.panel.successors
+    assert pipeline.heads[0].model.refitter.job
     pipeline.save(tmp_path / 'model.npz')
     loaded = Pipeline.load(tmp_path / 'model.npz')
-    assert loaded.heads[0].model.panel.successors == []
+    assert loaded.heads[0].model.refitter.job is None
     teach(loaded, blobs(1)[0])
-    assert loaded.heads[0].model.panel.successors
+    assert loaded.heads[0].model.refitter.job
 
 
 def test_sifting_finds_the_very_nearest_rows():
@@ -215,7 +215,7 @@ def test_reaching_new_parts_of_a_room_is_no_drift(shared_data):
     table = np.loadtxt(shared_data / 'tables' / 'wall_following.csv', str, delimiter=',')[1:1400]
     pipeline = pipeline_of(['auto'], width=24, targets=[])
     pipeline.step_many(table[:, :24].astype(float), labels=table[:, 24])
-    assert pipeline.heads[0].model.panel.memory.eras == []
+    assert pipeline.heads[0].model.refitter.eras == []
 
 
 def test_a_drift_is_noticed_while_every_sample_is_labelled():
@@ -226,14 +226,14 @@ def test_a_drift_is_noticed_while_every_sample_is_labelled():
         model.learn(row, label)
         for _ in range(20):
             model.advance()
-    assert 595 <= model.panel.memory.eras[0] < 615
+    assert 595 <= model.refitter.eras[0] < 615
 
 
 def test_a_new_state_that_looks_like_a_drift_costs_no_old_knowledge():
     model = learn(make(2), *chequers(300, 0))
     rows, labels = chequers(120, 2)
     learn(model, rows + np.array([3, 0]), np.where(labels == 'black', 'white', 'black'))
-    assert model.panel.memory.eras
+    assert model.refitter.eras
     assert share_right(model, *chequers(150, 1)) > 0.88
 
 
@@ -252,3 +252,29 @@ def test_a_column_that_only_had_rounding_dust_may_move():
     model = learn(make(3, 1), np.hstack((rows, dust)), truths)
     moved = np.array([[0.5, 0.5, 2.0]])
     assert np.isfinite(answers(learn(model, moved, [[1.3]], finish=False), moved)).all()
+
+
+@pytest.mark.parametrize('targets', [0, 1])
+def test_a_block_is_answered_as_its_rows_are_with_and_without_stand_ins(targets):
+    rows, truths = wave(500, 0) if targets else chequers(500, 0)
+    model = make(2, targets)
+    more = truths[:9] if targets else ['new'] * 9
+    for taught, finish in ((truths[:300], False), ([], True), (more, False)):
+        learn(model, rows, taught, finish=finish)
+        found = model.answer(rows[300:], np.arange(200.0)).predictions()
+        assert found == list(map(model.predict, rows[300:]))
+
+
+@pytest.mark.parametrize('wraps_up', [False, True])
+def test_deferred_teaching_fits_once_and_answers_as_soon_as_it_ends(wraps_up):
+    model = make(2)
+    model.defer_refits(True)
+    for row, label in zip(*chequers(300, 0)):
+        model.learn(row, str(label))
+        assert not model.advance()
+    if wraps_up:
+        learn(model, [], [])
+    model.defer_refits(False)
+    assert model.predict(np.zeros(2)) is not None
+    assert share_right(learn(model, [], []), *chequers(150, 1)) > 0.9
+    assert model.summary()['refits'] == 1

@@ -1,4 +1,4 @@
-"""What `auto`, `trees` and `gaussian_process` share: a memory, sliced refits and a pool."""
+"""What `auto`, `trees` and `gaussian_process` share: a memory, sliced refits and a blend."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.models.base import (
+    BlockModel,
     Classifier,
     Prediction,
     Refittable,
@@ -16,12 +18,17 @@ from robot_learning.models.base import (
     Rescalable,
     SlowlyRefitted,
 )
-from robot_learning.models.ensemble.class_panel import ClassPanel
+from robot_learning.models.ensemble.class_refitter import ClassRefitter
+from robot_learning.models.ensemble.format_2 import from_format_2
 from robot_learning.models.ensemble.nearby import Nearby
-from robot_learning.models.ensemble.number_panel import NumberPanel
+from robot_learning.models.ensemble.number_refitter import NumberRefitter
+from robot_learning.saving.state import fields, migration
 from robot_learning.settings import Choice, Number
 
 MOST_FIELDS = 3
+# Bounds the memory that answering takes, since every row visits every tree.
+ROWS_AT_ONCE = 128
+DEFERRED_BLOCK = 1024
 # What tells the columns of one field apart: an index, an axis, or a number at the end.
 MEMBER = re.compile(r'\[.*\]|[._][xyzw]$|\d+$')
 POSE = re.compile(r'(?i)(?<![a-z])(pos|position|angle|q)s?(?![a-z])')
@@ -46,7 +53,9 @@ def fields_of(columns: Sequence[str]) -> list[list[int]]:
     return (poses or list(fields.values()))[:MOST_FIELDS]
 
 
-class Pooled(Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRefitted, Reporting):
+class EnsembleModel(
+    BlockModel, Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRefitted, Reporting
+):
     """A subclass names its experts."""
 
     task = Choice(
@@ -60,7 +69,14 @@ class Pooled(Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRef
         low=0.02,
         high=4,
     )
-    saved: tuple[str, ...] = ('classes', 'outputs', 'origin', 'unit', 'panel')
+    saved_fit = fields(
+        'classes',
+        'outputs',
+        'origin',
+        'unit',
+        refitter={'classes': ClassRefitter, 'numbers': NumberRefitter},
+    )
+    saved = fields('deferred')
     for_classes: ClassVar[tuple[str, ...]]
     for_numbers: ClassVar[tuple[str, ...]]
     needs = 'any'
@@ -70,6 +86,7 @@ class Pooled(Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRef
 
     def setup(self) -> None:
         self.outputs: list[str] = []
+        self.deferred = False
         self.restart()
 
     def restart(self) -> None:
@@ -77,69 +94,103 @@ class Pooled(Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRef
         # Rows are kept as 32-bit floats, measured from the first so that a large offset is free.
         self.origin: np.ndarray | None = None
         self.unit = np.ones(len(self.inputs))
-        self.panel = self._new_panel()
+        self.refitter = self._new_refitter()
 
-    def _new_panel(self) -> ClassPanel | NumberPanel:
+    def _new_refitter(self) -> ClassRefitter | NumberRefitter:
         width, seed = len(self.inputs), int(self.random.integers(2**32))
         if self.task != 'regress' and not self.outputs:
-            return ClassPanel(width, list(self.for_classes), self.budget, seed)
+            return ClassRefitter(width, list(self.for_classes), self.budget, seed)
         fields = fields_of(self.inputs) if Nearby.name in self.for_numbers else []
-        panel = NumberPanel(width, [*self.for_numbers, *fields], self.budget, seed)
-        panel.memory.widen_targets(len(self.outputs))
-        return panel
+        refitter = NumberRefitter(width, [*self.for_numbers, *fields], self.budget, seed)
+        refitter.memory.widen_targets(len(self.outputs))
+        return refitter
 
     def add_outputs(self, names: Sequence[str]) -> None:
         super().add_outputs(names)
-        if isinstance(self.panel, ClassPanel):
+        if isinstance(self.refitter, ClassRefitter):
             # Made without a `task`, it learns numbers from the moment that it has targets.
-            self.panel = self._new_panel()
-        self.panel.memory.widen_targets(len(self.outputs))
-        self.panel.reset_caches()
+            self.refitter = self._new_refitter()
+        self.refitter.memory.widen_targets(len(self.outputs))
+        self.refitter.reset_caches()
 
     def _own(self, x: np.ndarray) -> np.ndarray:
         return ((x - self.origin) / self.unit).astype(np.float32)
 
+    @property
+    def _can_answer(self) -> bool:
+        refitter = self.refitter
+        return not refitter.unreviewed and bool(refitter.stand_ins or refitter.ensembles)
+
     def predict(self, x: np.ndarray) -> Prediction | None:
-        answer = None if self.origin is None else self.panel.answer(self._own(x))
-        if answer is None:
+        if not self._can_answer:
             return None
-        if isinstance(self.panel, ClassPanel):
-            return Prediction.of_classes(self.classes, answer.tolist())
-        return Prediction(self.outputs, answer[0].tolist(), deviations=answer[1].tolist())
+        answer = self.refitter.answer(self._own(x[None]))[0].tolist()
+        if isinstance(self.refitter, ClassRefitter):
+            return Prediction.of_classes(self.classes, answer)
+        return Prediction(self.outputs, answer[0], deviations=answer[1])
+
+    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
+        if not self._can_answer or not len(rows):
+            return Answers(len(rows))
+        parts = np.split(self._own(rows), range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
+        answers = np.concatenate([self.refitter.answer(part) for part in parts])
+        if isinstance(self.refitter, ClassRefitter):
+            return Answers.of_classes(self.classes, answers)
+        return Answers.of_values(self.outputs, answers[:, 0], deviations=answers[:, 1])
 
     def _group_of(self, x: np.ndarray, truth: Any) -> int:
         if self.origin is None:
             self.origin, self.unit = x.copy(), np.ones(len(x))
-        if isinstance(self.panel, NumberPanel):
+        if isinstance(self.refitter, NumberRefitter):
             return 0
         if truth not in self.classes:
             self.classes = [*self.classes, truth]
         return self.classes.index(truth)
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
-        group = self._group_of(x, truth)
-        if self.half_life:
-            # Only the class being taught fades, so those not seen since are not lost.
-            self.panel.memory.fade(group, self.retention())
-        if isinstance(self.panel, ClassPanel):
-            self.panel.learn(self._own(x), group)
-        else:
-            self.panel.learn(self._own(x), truth)
+        self.learn_many(x[None], [truth])
+
+    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        self.refitter.retention = self.retention()
+        if self.deferred:
+            self.relearn(rows, truths, np.ones(len(rows)))
+            return
+        self.refitter.catch_up()
+        for x, truth in zip(rows, truths):
+            group = self._group_of(x, truth)
+            if isinstance(self.refitter, ClassRefitter):
+                self.refitter.learn(self._own(x), group)
+            else:
+                self.refitter.learn(self._own(x), truth)
+
+    @property
+    def longest_block(self) -> int:
+        return DEFERRED_BLOCK if self.deferred else 1
 
     def advance(self) -> bool:
-        return self.panel.advance(self.period)
+        if self.deferred and not self.refitter.urgent:
+            return False
+        return self.refitter.advance(self.period)
 
     def wrap_up(self) -> None:
-        self.panel.wrap_up()
+        self.refitter.wrap_up()
+
+    def defer_refits(self, deferred: bool) -> None:
+        if self.deferred and not deferred:
+            self.refitter.catch_up()
+        self.deferred = deferred
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
-        for x, truth, weight in zip(rows, truths, weights.tolist()):
-            group = self._group_of(x, truth)
-            targets = truth if isinstance(self.panel, NumberPanel) else []
-            self.panel.remember(self._own(x), group, targets, max(weight, 1e-9))
+        groups = [self._group_of(x, truth) for x, truth in zip(rows, truths)]
+        classifies = isinstance(self.refitter, ClassRefitter)
+        for row, group, truth, weight in zip(self._own(rows), groups, truths, weights.tolist()):
+            self.refitter.remember(row, group, () if classifies else truth, max(weight, 1e-9))
+        self.refitter.unreviewed = True
+        if self.refitter.ensembles and not self.deferred:
+            self.refitter.catch_up()
 
     def settle(self) -> bool:
-        return self.panel.settle(self.period)
+        return self.deferred or self.refitter.settle(self.period)
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         if self.origin is not None:
@@ -156,9 +207,12 @@ class Pooled(Classifier, Regressor, Refittable, Rescalable, Renamable, SlowlyRef
         return True
 
     def _drop(self, name: str, heir: int | None) -> None:
-        assert isinstance(self.panel, ClassPanel)
-        self.panel.drop_class(self.classes.index(name), heir)
+        assert isinstance(self.refitter, ClassRefitter)
+        self.refitter.drop_class(self.classes.index(name), heir)
         self.classes = [other for other in self.classes if other != name]
 
     def summary(self) -> dict[str, Any]:
-        return self.panel.summary(self.classes or self.outputs)
+        return self.refitter.summary(self.classes or self.outputs)
+
+
+migration(EnsembleModel, to=1)(from_format_2)
