@@ -18,24 +18,26 @@ from robot_learning.models.base import (
     Reporting,
     StreamModel,
 )
+from robot_learning.models.faults import status
 from robot_learning.models.faults.first_rows import FirstRows
 from robot_learning.models.faults.frames import LEAST_GAP_SECONDS, Frame, Framer, FrameTiming
 from robot_learning.models.faults.reference import Reference, ReferenceFit
-from robot_learning.models.faults.taught_frames import FALSE_ALARM, MOST_FAULTS, TaughtFrames
+from robot_learning.models.faults.taught_frames import (
+    FALSE_ALARM,
+    LEAST_FRAMES,
+    LEAST_ROWS,
+    NORMAL_LABELS,
+    TaughtFrames,
+)
 from robot_learning.models.faults.watch import LINGER_SECONDS, Watch
 from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Flag, Names, Number, Text
-from robot_learning.text import listed
 
-NORMAL_LABELS = frozenset({'normal', 'ok', 'none', '0', 'false', FALSE_ALARM})
 MOST_COLUMNS = 1024
-LEAST_ROWS, LEAST_FRAMES = 200, 100
 # `accept` learns for this long, or for `alarm_after` if that is less, and at least so many frames.
 ACCEPT_SECONDS, ACCEPT_FRAMES = 30.0, 20
 # A sample is followed by a slice of fitting for each of these that it lasts.
 SECONDS_A_SLICE = 0.02
-WARNING_HEALTH = 0.8
-RATE_RATIO = 1.5
 
 
 class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
@@ -97,11 +99,6 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     def clear_stream(self) -> None:
         self._watch = Watch(self.inputs, self.timing)
         self._learned_at = math.inf
-        # The label of the frame being filled, and that of the one before.
-        self._label: str | None = None
-        self._last_label: str | None = None
-        # Whether the present alarm has been marked as a fault. No label can excuse its end.
-        self._real_alarm = False
         # The frame that is accepted next, unless its label says that it is a fault.
         self._offered: Frame | None = None
         self._has_advanced = True
@@ -112,10 +109,10 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     @property
     def armed(self) -> bool:
-        return self._has_limits and not self._watch.framer.starved
+        return self.has_limits and not self._watch.framer.starved
 
     @property
-    def _has_limits(self) -> bool:
+    def has_limits(self) -> bool:
         return self.fixed and self.reference is not None and not self.accepting
 
     # Answering
@@ -125,7 +122,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction:
         """An acceptance, and the fit that arms it, go on even if a program only predicts."""
-        if not (self._has_advanced or self._has_limits):
+        if not (self._has_advanced or self.has_limits):
             self.advance()
         self._has_advanced = False
         watch, frame = self._watch, None
@@ -134,7 +131,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         elif self.first_rows is None and (frame := watch.framer.add(time, x)):
             if self.frames_to_accept:
                 self._accept_frame(frame)
-            if self._has_limits and self.reference is not None:
+            if self.has_limits and self.reference is not None:
                 watch.judge(frame, self.reference, self.sensitivity)
         return watch.answer(frame)
 
@@ -148,7 +145,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     def _accept_frame(self, frame: Frame) -> None:
         offered, self._offered = self._offered, frame
-        if offered is not None and not self.is_fault(self._last_label):
+        if offered is not None and not self.is_fault(self._watch.last_label):
             self.frames.add_excused([offered])
             self.frames_to_accept -= 1
             if not self.frames_to_accept:
@@ -164,12 +161,13 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     def learn_at(
         self, time: float, x: np.ndarray, truth: Any, published: Prediction | None
     ) -> None:
+        watch = self._watch
         # A fault that lasts one row gives its name to the whole frame.
-        if not self.is_fault(self._label):
-            self._label = truth
+        if not self.is_fault(watch.label):
+            watch.label = truth
         if published is not None and (frame := published.evidence.frame):
-            self._learn_frame(frame, self._label, published.evidence.lingers)
-            self._label, self._last_label = None, self._label
+            self._learn_frame(frame, watch.label, published.evidence.lingers)
+            watch.label, watch.last_label = None, watch.label
         if self.fixed:
             return
         if self.first_rows is not None and self.first_rows.add(time, x, truth):
@@ -198,15 +196,15 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
                 self._store(frame, label)
 
     def _learn_frame(self, frame: Frame, label: str | None, alarmed: bool) -> None:
-        changed, fault = label != self._last_label, self.is_fault(label)
+        changed, fault = label != self._watch.last_label, self.is_fault(label)
         word = '' if label is None else label.lower()
-        self._real_alarm = alarmed and (self._real_alarm or fault)
+        self._watch.real_alarm = alarmed and (self._watch.real_alarm or fault)
         if fault:
             self._watch.take_last_alarm()
         elif changed and word == FALSE_ALARM:
             self.frames.add_excused(self._watch.take_last_alarm())
 
-        if alarmed and word in NORMAL_LABELS and not self._real_alarm:
+        if alarmed and word in NORMAL_LABELS and not self._watch.real_alarm:
             self.frames.add_excused([frame])
         elif fault or not self.frames_to_accept:
             self._store(frame, label)
@@ -227,7 +225,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             self.frames.skip()
 
     def freeze(self) -> None:
-        self._label = self._last_label = None
+        self._watch.label = self._watch.last_label = None
         self._fix()
 
     def _fix(self) -> None:
@@ -311,42 +309,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         return facts
 
     def warnings(self, learning: bool) -> Iterator[str]:
-        watch = self._watch
-        if not self.armed:
-            yield f'the alarm is not armed: {self._why_not_armed(learning)}'
-        elif WARNING_HEALTH < watch.health <= 1:
-            yield f'health {watch.health:.2f} of the limit, from {watch.suspect}'
-        if not 1 / RATE_RATIO < watch.framer.period / self.timing.period < RATE_RATIO:
-            yield f'rows come at another rate, so its limits do not hold. {self._taught_rate}'
-        if self.fixed and (self._last_label or '').lower() in NORMAL_LABELS:
-            yield f'any fault is learned as normal until the label {self._last_label} ends'
-        if len(self.frames.faults) == MOST_FAULTS:
-            yield f'it knows {MOST_FAULTS} faults, and will learn no other'
-
-    @property
-    def _taught_rate(self) -> str:
-        return f'It was taught at {1 / self.timing.period:.3g} Hz'
-
-    def _why_not_armed(self, learning: bool) -> str:
-        if self._has_limits:
-            return f'rows come too seldom, or with too many gaps. {self._taught_rate}'
-        if self.accepting:
-            return 'it is learning the accepted state'
-        if self.fixed:
-            return 'it is setting its limits'
-        text = 'learning is off'
-        if learning:
-            text = (
-                f'it has learned {self.normal_seconds:.0f} s of normal running, '
-                f'and alarm_after is {self.alarm_after:g}'
-            )
-        if self.normal_rows < LEAST_ROWS:
-            text += f'. It has {self.normal_rows} of the {LEAST_ROWS} normal rows that it needs'
-        elif self.first_rows is None and self.frames.normal.size < LEAST_FRAMES:
-            text += '. Too few of its normal rows came in unbroken stretches'
-        if faults := list(self.frames.faults):
-            text += f'. The labels {listed(faults)} count as faults; `faults` chooses which do'
-        return text
+        return status.warnings(self, self._watch, learning)
 
 
 @migration(FaultDetector, to=1)

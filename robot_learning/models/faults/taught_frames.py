@@ -8,6 +8,9 @@ from robot_learning.saving.state import Record, Saved, fields, migration
 NORMAL_VALUES, LEAST_NORMAL_FRAMES, MOST_NORMAL_FRAMES = 600_000, 512, 8192
 MOST_FAULTS = 16
 FALSE_ALARM = 'false_alarm'
+NORMAL_LABELS = frozenset({'normal', 'ok', 'none', '0', 'false', FALSE_ALARM})
+# The normal running that a fit needs.
+LEAST_ROWS, LEAST_FRAMES = 200, 100
 # A fault is marked late and fades slowly, so the frames around it are not taken for normal.
 SECONDS_BEFORE_FAULT, SECONDS_AFTER_FAULT = 2.0, 8.0
 # A refit is due when a store has grown by one of these shares: the first once the marked stretch

@@ -36,6 +36,11 @@ class Watch:
         self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)
         self._last_alarm: list[Frame] = []
         self._since_over = np.inf
+        # The label of the frame being filled, and that of the one before.
+        self.label: str | None = None
+        self.last_label: str | None = None
+        # Whether the present alarm has been marked as a fault. No label can excuse its end.
+        self.real_alarm = False
         self.rest()
 
     def rest(self) -> None:
@@ -66,8 +71,11 @@ class Watch:
         if self._since_over < LINGER_SECONDS and len(self._last_alarm) < ALARM_FRAMES:
             self._last_alarm.append(frame)
 
+    @property
+    def lingers(self) -> bool:
+        return self._judged and self._since_over < LINGER_SECONDS
+
     def answer(self, frame: Frame | None) -> Prediction:
-        lingers = self._judged and self._since_over < LINGER_SECONDS
         return Prediction(
             (),
             [],
@@ -75,7 +83,9 @@ class Watch:
             health=self.health,
             fault=self._fault,
             suspect=self.suspect,
-            evidence=FrameEvidence(self._judged, self._over, self._weights, None, frame, lingers),
+            evidence=FrameEvidence(
+                self._judged, self._over, self._weights, None, frame, self.lingers
+            ),
         )
 
     def take_last_alarm(self) -> list[Frame]:
