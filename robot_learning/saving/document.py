@@ -1,6 +1,5 @@
 """A model as a JSON-ready document and its arrays, and back."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -140,11 +139,27 @@ def from_document(document: dict[str, Any], arrays: Any, kind: type[Saved]) -> A
     return build(read(document[ROOT]), kind)
 
 
-def arrays_in(node: Any, path: str = '') -> Iterator[tuple[str, dict[str, Any]]]:
-    """Give each node that refers to an array, with a name that says where it is."""
-    if isinstance(node, dict) and type(node.get('array')) is int and node.keys() <= {'array', GAPS}:
-        yield path, node
-    elif isinstance(node, (dict, list)):
-        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
-            if isinstance(child, (dict, list)):
-                yield from arrays_in(child, f'{path}/{name}' if path else str(name))
+def with_named_arrays(
+    document: dict[str, Any], arrays: list[np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray], set[str]]:
+    """Name each array by its place. Return a new document, the arrays, and those that have GAPS."""
+    named: dict[str, np.ndarray] = {}
+    with_gaps: set[str] = set()
+
+    def rename(node: Any, path: str) -> Any:
+        if isinstance(node, list):
+            return [
+                item if type(item) in PLAIN else rename(item, f'{path}/{number}')
+                for number, item in enumerate(node)
+            ]
+        if not isinstance(node, dict):
+            return node
+        # A user's attribute may be called `array` too, but is never alone in its group.
+        if type(node.get('array')) is int and node.keys() <= {'array', GAPS}:
+            named[path] = arrays[node['array']]
+            if GAPS in node:
+                with_gaps.add(path)
+            return {'array': path}
+        return {name: rename(child, f'{path}/{name}') for name, child in node.items()}
+
+    return {name: rename(node, name) for name, node in document.items()}, named, with_gaps

@@ -13,9 +13,9 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
 from robot_learning.replacing import temporary_beside
-from robot_learning.saving.document import arrays_in, from_document, to_document
+from robot_learning.saving.document import from_document, to_document, with_named_arrays
 from robot_learning.saving.migrations import FORMAT_VERSION, migrate
-from robot_learning.saving.state import GAPS, Saved
+from robot_learning.saving.state import Saved
 
 READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
 Content = TypeVar('Content', bound=Saved)
@@ -50,17 +50,16 @@ def write(model: Snapshot, path: Path) -> None:
     """Replace the file in one step, so that a power cut leaves the old model or the new one."""
     # Following a link keeps it a link.
     path = Path(os.path.realpath(path))
-    document = json.loads(json.dumps(model.document))
-    entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION)}
-    for name, node in arrays_in(document):
-        entries[name] = array = model.arrays[node['array']]
-        node['array'] = name
-        # The last line of defence: whatever went wrong, the file on disk stays a good one.
-        if GAPS not in node and not np.isfinite(array).all():
+    document, arrays, with_gaps = with_named_arrays(*model)
+    # The last line of defence: whatever went wrong, the file on disk stays a good one.
+    for name, array in arrays.items():
+        if name not in with_gaps and not np.isfinite(array).all():
             raise RobotLearningError(
                 f'The model is not finite at {name}, so {path} is left as it was.'
             )
-    entries['document'] = np.frombuffer(json.dumps(document).encode(), dtype=np.uint8)
+    text = np.frombuffer(json.dumps(document).encode(), dtype=np.uint8)
+    entries: dict[str, Any] = {'format_version': np.array(FORMAT_VERSION), 'document': text}
+    entries.update(arrays)
     size = _size(entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
     try:
