@@ -1,8 +1,9 @@
 """Reads many serialised messages into a block."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,20 @@ from robot_learning.stream.wiring import Push, Role, Wiring
 
 # Fewer messages than this are quicker to read one by one.
 _SHORTEST_RUN = 16
+
+Owner = TypeVar('Owner')
+
+
+def by_owner(
+    batch: Sequence[tuple[int, Owner, bytes]],
+) -> Iterator[tuple[Owner, list[bytes], np.ndarray, np.ndarray]]:
+    """Yield each owner with its messages, their receive times in seconds, and their places."""
+    places = defaultdict(list)
+    for place, (_, owner, _) in enumerate(batch):
+        places[owner].append(place)
+    for owner, own in places.items():
+        received = np.array([batch[place][0] for place in own], dtype=float) / 1e9
+        yield owner, [batch[place][2] for place in own], received, np.array(own)
 
 
 class Gatherer:
@@ -59,17 +74,11 @@ class Gatherer:
 
     def read(self, batch: Sequence[tuple[int, TopicReader, bytes]]) -> None:
         """Take messages in order, each with its receive time in nanoseconds and its reader."""
-        if not batch:
-            return
-        nanoseconds, readers, raws = zip(*batch)
-        received = np.array(nanoseconds, dtype=float) / 1e9
-        owners, contents = np.array(readers, dtype=object), np.array(raws, dtype=object)
-        for reader in dict.fromkeys(readers):
-            own = np.flatnonzero(owners == reader)
-            self._read_topic(reader, contents[own].tolist(), received[own], self._count + own)
+        for reader, raws, received, places in by_owner(batch):
+            self.read_topic(reader, raws, received, self._count + places)
         self._count += len(batch)
 
-    def _read_topic(
+    def read_topic(
         self, reader: TopicReader, raws: list[bytes], received: np.ndarray, numbers: np.ndarray
     ) -> None:
         lengths = np.fromiter(map(len, raws), np.int64, len(raws))

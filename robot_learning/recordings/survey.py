@@ -1,8 +1,9 @@
 """What a recording holds, gathered in bounded memory, and its description for the user."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from robot_learning.recordings.timing import MOST_GAPS, Timing
 from robot_learning.text import printable
 
 MOST_CLASSES = 30
-_BUFFERED_VALUES = 20_000
 _LISTED_COLUMNS = 12
 
 
@@ -41,11 +41,10 @@ class Column:
     def is_counter(self) -> bool:
         return self.whole and self.rising and len(self.values) > MOST_CLASSES
 
-    def add_text(self, text: str) -> None:
-        if text:
-            self.count += 1
-            if text != self.last:
-                self.runs += 1
+    def add_texts(self, texts: Iterable[str]) -> None:
+        for text, same in groupby(filter(None, texts)):
+            self.count += len(list(same))
+            self.runs += bool(text != self.last)
             self.last = text
             if len(self.values) <= MOST_CLASSES:
                 self.values.add(text[: limits.LABEL_CHARACTERS])
@@ -75,24 +74,6 @@ class Selection:
     problem: str = ''
     # Whether the columns are the sector minima of a scan.
     is_scan: bool = False
-
-
-class NumberTally:
-    """Adds rows of numbers to their columns, a block at a time."""
-
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self._columns = columns
-        self._rows: list[Sequence[float | None]] = []
-
-    def add(self, row: Sequence[float | None]) -> None:
-        self._rows.append(row)
-        if len(self._rows) >= max(_BUFFERED_VALUES // max(len(row), 1), 100):
-            self.flush()
-
-    def flush(self) -> None:
-        for column, numbers in zip(self._columns, np.array(self._rows, dtype=float).T):
-            column.add_numbers(numbers)
-        self._rows = []
 
 
 @dataclass(eq=False)

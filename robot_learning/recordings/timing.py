@@ -1,9 +1,9 @@
 """The rate and gaps of a stream, in bounded memory."""
 
-import heapq
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+
+import numpy as np
 
 MOST_GAPS = 100
 _GAP_PERIODS = 5
@@ -25,25 +25,25 @@ class Timing:
         self._counts: Counter[int] = Counter()
         self._totals: defaultdict[int, float] = defaultdict(float)
 
-    def add(self, time: float) -> None:
-        interval = time - self.last
-        if not self.count:
-            self.first = time
-        elif interval >= 0:
-            self.duration += interval
-            keep = heapq.heappush if len(self._longest) < MOST_GAPS else heapq.heappushpop
-            keep(self._longest, interval)
-            if 0 < interval <= _LONGEST_PAUSE:
-                power = math.frexp(interval)[1]
-                self._counts[power] += 1
-                self._totals[power] += interval
-        self.last = time
-        self.count += 1
+    def add(self, times: np.ndarray) -> None:
+        if not len(times):
+            return
+        intervals = np.diff(times, prepend=self.last if self.count else np.nan)
+        intervals = intervals[intervals >= 0]
+        self.first = self.first if self.count else times.item(0)
+        self.last, self.count = times.item(-1), self.count + len(times)
+        self.duration += float(intervals.sum())
+        self._longest = np.sort(np.append(self._longest, intervals))[-MOST_GAPS:].tolist()
+        short = intervals[(intervals > 0) & (intervals <= _LONGEST_PAUSE)]
+        powers = np.frexp(short)[1]
+        for power in set(powers.tolist()):
+            self._counts[power] += int((powers == power).sum())
+            self._totals[power] += float(short[powers == power].sum())
 
     @property
     def gaps(self) -> list[float]:
         """The lengths of the gaps in seconds, longest first. At most a hundred are kept."""
-        longest = sorted(self._longest, reverse=True)
+        longest = self._longest[::-1]
         usual = max(self._period(longest[: self.count // 10]), self._rhythm())
         return [interval for interval in longest if interval > _GAP_PERIODS * usual > 0]
 

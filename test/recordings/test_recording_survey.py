@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from recordings.bag_making import DATA, build, counting, needs_data, write_bag
 
@@ -43,8 +44,9 @@ def test_every_message_of_a_real_recording_is_found(name, count):
 @pytest.mark.parametrize(('burst', 'bursts'), [(2, 50), (8, 150), (8, 2000), (100, 20)])
 def test_bursts_are_no_gaps_but_a_silence_among_them_is(burst, bursts):
     timing = Timing()
-    for row in range(burst * bursts):
-        silence = 600 if row >= burst * (bursts // 2) else 0
-        timing.add(row // burst * burst / 100 + row % burst * 2e-5 + silence)
+    rows = np.arange(burst * bursts)
+    silence = 600 * (rows >= burst * (bursts // 2))
+    for times in np.array_split(rows // burst * burst / 100 + rows % burst * 2e-5 + silence, 4):
+        timing.add(times)
     assert timing.rate == pytest.approx(100, rel=0.12)
     assert timing.gaps == [pytest.approx(600, abs=1)]

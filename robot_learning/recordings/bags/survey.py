@@ -1,18 +1,21 @@
 """Tries every field of every topic in a bag, through the reader that a replay uses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.messages.checks import holds_values
+from robot_learning.messages.gathering import Gatherer, by_owner
 from robot_learning.messages.schema import Schema
-from robot_learning.messages.topics import TopicRouter
+from robot_learning.messages.topics import TopicReader
 from robot_learning.recordings.bags.files import BagFiles
 from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.roll_call import RollCall
 from robot_learning.recordings.bags.storage import Channel
-from robot_learning.recordings.survey import Column, NumberTally, Selection, Stream, Survey
-from robot_learning.stream.wiring import Push, Role, Wiring
+from robot_learning.recordings.survey import Column, Selection, Stream, Survey
+from robot_learning.stream.wiring import Wiring
 
 SCAN_SECTORS = 16
 
@@ -23,14 +26,14 @@ def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
         if channel.topic not in topics:
             topics[channel.topic] = _Topic(channel, types)
     for batch, _ in files.read({channel: topics[channel.topic] for channel in files.channels}):
-        for time, topic, raw in batch:
-            topic.take(raw, time / 1e9)
+        for topic, raws, received, _ in by_owner(batch):
+            topic.take(raws, received)
     # Which names and frames share a topic is known only now, so those topics are read again.
     shared = {name: probes for name, topic in topics.items() if (probes := topic.split())}
-    for batch, _ in files.read({c: shared[c.topic] for c in files.channels if c.topic in shared}):
-        for _, probes, raw in batch:
-            for probe in probes:
-                probe.take(raw)
+    for batch, _ in files.read({c: c.topic for c in files.channels if c.topic in shared}):
+        for name, raws, received, _ in by_owner(batch):
+            for probe in shared[name]:
+                probe.take(raws, received)
     return Survey(path, [topic.result() for topic in topics.values()], warnings=files.warnings)
 
 
@@ -50,15 +53,16 @@ class _Topic:
         except RobotLearningError as error:
             self._stream.problem = str(error)
 
-    def take(self, raw: bytes, time: float) -> None:
+    def take(self, raws: list[bytes], received: np.ndarray) -> None:
         stream = self._stream
         if self._probes and self._roll:
             if not stream.timing.count:
-                stream.problem = self._types.misfit(self._channel, raw)
-            self._roll.take(raw)
-        stream.timing.add(time)
+                stream.problem = self._types.misfit(self._channel, raws[0])
+            for raw in raws:
+                self._roll.take(raw)
+        stream.timing.add(received)
         for probe in self._probes:
-            probe.take(raw)
+            probe.take(raws, received)
 
     def split(self) -> list['_Probe']:
         """Replace the probes that mix sources with one for each source, and return the new ones."""
@@ -99,48 +103,44 @@ def _is_vector(schema: Schema) -> bool:
 
 
 class _Probe:
-    """The sink of one selector, so that its failure costs no other."""
+    """Reads one selector alone, so that its failure costs no other."""
 
     def __init__(self, selector: str, is_text: bool, channel: Channel, schema: Schema) -> None:
         self.selector, self.is_text = selector, is_text
         is_scan = schema.is_scan and selector.endswith(('.ranges', '.intensities'))
         self._selection = Selection(selector, is_scan=is_scan)
-        self._tally = NumberTally([])
         self._unreadable = False
         wiring = Wiring(
             inputs=[] if is_text else [selector],
             labels=[selector] if is_text else [],
             sector_count=lambda column: SCAN_SECTORS if is_scan else 0,
         )
-        router = TopicRouter(wiring, self, lambda topic: channel.topic)
-        self._handle = router.handler(channel.topic, schema, ros1=channel.encoding == 'ros1')
+        self._gatherer = Gatherer(wiring, lambda topic: channel.topic)
+        ros1 = channel.encoding == 'ros1'
+        self._reader = TopicReader(self._gatherer.router, channel.topic, schema, ros1)
 
-    def take(self, raw: bytes) -> None:
-        if not self._selection.problem:
-            try:
-                self._handle(raw, 0.0)
-            except RobotLearningError as error:
-                prefix = f'Selector {self._selection.selector!r}: '
-                self._selection.problem = str(error).removeprefix(prefix)
+    def take(self, raws: list[bytes], received: np.ndarray) -> None:
+        selection = self._selection
+        if selection.problem:
+            return
+        try:
+            self._gatherer.read_topic(self._reader, raws, received, np.arange(len(raws)))
+        except RobotLearningError as error:
+            selection.problem = str(error).removeprefix(f'Selector {self.selector!r}: ')
+        # Its warnings concern selectors that a user chose.
+        block = self._gatherer.block()
+        self._unreadable |= bool(block.skipped)
+        for connection, messages in block.messages.items():
+            selection.columns = selection.columns or [
+                Column(name, self.is_text) for name in connection.columns
+            ]
+            if self.is_text:
+                selection.columns[0].add_texts(messages.values)
+            else:
+                for column, numbers in zip(selection.columns, messages.values.T):
+                    column.add_numbers(numbers)
 
     def result(self) -> Selection:
-        self._tally.flush()
         if self._unreadable and not self._selection.columns:
             self._selection.problem = "the messages do not fit their type's definition"
         return self._selection
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        found = self._selection.columns = [Column(name, role is Role.LABEL) for name in columns]
-        if role is Role.LABEL:
-            return lambda stamp, received, text: found[0].add_text(text)
-        self._tally = NumberTally(found)
-        return lambda stamp, received, values: self._tally.add(values)
-
-    def warn(self, text: str) -> None:
-        """Keep quiet: warnings concern selectors that a user chose."""
-
-    def untimed(self) -> None:
-        """A bag always has time."""
-
-    def skip(self, reason: str) -> None:
-        self._unreadable = True

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 _FLAGS = {'true': 1.0, 'false': 0.0}
@@ -16,8 +17,6 @@ _GROUPED = {
     '.': re.compile(r'[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?'),
     ',': re.compile(r'[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?'),
 }
-# How a byte that is not UTF-8 reads.
-ESCAPED_BYTE = re.compile(r'\\x[89a-f][0-9a-f]')
 _WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
 
 
@@ -41,13 +40,6 @@ def decimal_mark(cells: Iterable[str]) -> str:
     return marks.pop() if len(marks) == 1 else ''
 
 
-def plain_reader(mark: str) -> Callable[[str], float]:
-    """Return the quick way to read a number. Where it raises ValueError, try `number`."""
-    if mark != ',':
-        return float
-    return lambda cell: float(cell.replace('.', '!').replace(',', '.'))
-
-
 def number(cell: str, mark: str) -> float | None:
     """Return a cell's number, NaN if it says that it has none, or None if it is empty.
 
@@ -56,6 +48,9 @@ def number(cell: str, mark: str) -> float | None:
     >>> number('1.234,5', ','), number(' TRUE', '.'), number('', '.')
     (1234.5, 1.0, None)
     """
+    if mark != ',':
+        with suppress(ValueError):
+            return float(cell)
     text = cell.translate(_TYPOGRAPHY).strip().lower()
     if not text:
         return None
@@ -89,7 +84,7 @@ def label(cell: str) -> str:
     >>> [label(cell) for cell in (' ice ', 'TRUE', '3.000000', 'NaN')]
     ['ice', 'true', '3', '']
     """
-    text = cell.strip().strip('\0')
+    text = cell.strip()
     if text.lower() in _FLAGS:
         return text.lower()
     if text.lower() in _NO_VALUE:

@@ -1,14 +1,15 @@
 """Finds the columns that give a table its time, and reads them as seconds."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import pairwise
+
+import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.tables import cells, dates, time_names
-from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.time_names import PER_SECOND
 from robot_learning.recordings.tables.time_units import guess_unit
 from robot_learning.stream.wiring import Wiring
@@ -18,15 +19,16 @@ JUDGED_ROWS = 2000
 # A microcontroller's clock starts over after this many.
 _COUNTER_TICKS = 2**32
 
-Cells = dict[int, str] | list[str]
+# Gives a number for each line, or NaN where its cells hold none.
+Read = Callable[[Lines], np.ndarray]
 
 
 @dataclass
 class TableClock:
-    """`read` gives a row's time, or raises ValueError. `times` are those of the first rows."""
+    """`read` gives the lines' times. `times` are those of the first rows."""
 
     columns: list[int]
-    read: Callable[[Cells], float]
+    read: Read
     # The seconds after which the time starts over, as a time of day does, or 0.
     cycle: float = 0.0
     guessed_unit: str = ''
@@ -53,7 +55,7 @@ def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> TableCloc
     selected = set(wiring.selectors)
     likely = [
         i
-        for i, (name, cell) in enumerate(zip(file.names, file.sample[0]))
+        for i, (name, (cell, *_)) in enumerate(zip(file.names, file.sample))
         if name not in selected
         and (dates.parts_of(cell) or time_names.suggests_time(_with_unit(file, i), is_first=i == 0))
     ]
@@ -82,13 +84,12 @@ class _Judge:
         self._unit = '' if unit == 'auto' else unit
         units = map(time_names.unit_in, file.names)
         self._fractions = [i for i, unit in enumerate(units) if unit in ('ms', 'us', 'ns')]
-        kept = {*columns, *self._fractions}
-        self._rows = [{i: row[i] for i in kept} for row in islice(file.rows(), JUDGED_ROWS)]
-        self._dates = [i for i in columns if dates.is_date_alone(file.sample[0][i])]
+        self._lines = file.first_lines({*columns, *self._fractions}, JUDGED_ROWS)
+        self._dates = [i for i in columns if dates.is_date_alone(file.sample[i][0])]
 
     def clock(self, column: int) -> TableClock:
         name = self._file.names[column]
-        examples = [row[column] for row in self._rows if row[column].strip()]
+        examples = list(filter(str.strip, self._lines.texts(column)))
         if 2 * sum(map(cells.looks_numeric, examples)) > len(examples):
             clock = self._counter(column)
         else:
@@ -128,29 +129,33 @@ class _Judge:
             cycle = _COUNTER_TICKS / ticks
         elif unit == 's' and 'minute' in map(str.lower, self._file.names):
             cycle = 60.0
-        return TableClock([column], lambda row: count(row) / ticks, cycle, '' if is_plain else unit)
-
-    def _calendar(self, column: int, examples: Sequence[str]) -> TableClock:
-        read = dates.date_reader(self._file.names[column], examples)
-        cycle = dates.cycle_of(examples[0]) if examples else 0.0
-        if examples and not self._dates and all(map(dates.has_two_parts, examples)):
-            return self._stopwatch_or_wall_clock(column, read, max(map(read, examples)))
-        if cycle != dates.DAY or not self._dates:
-            return TableClock([column], lambda row: read(row[column]), cycle)
-        beside = self._dates[0]
-        days = [row[beside] for row in self._rows]
-        try:
-            read_day = dates.date_reader(self._file.names[beside], days)
-            first, *_ = map(read_day, dict.fromkeys(days))
-        except (RobotLearningError, ValueError):
-            # Without its date, a time of day still shows when midnight passes.
-            return TableClock([column, beside], lambda row: read(row[column]), cycle)
         return TableClock(
-            [column, beside], lambda row: read_day(row[beside]) - first + read(row[column])
+            [column], lambda lines: count(lines) / ticks, cycle, '' if is_plain else unit
         )
 
+    def _calendar(self, column: int, examples: Sequence[str]) -> TableClock:
+        read = self._date_reader(column)
+        cycle = dates.cycle_of(examples[0]) if examples else 0.0
+        if examples and not self._dates and all(map(dates.has_two_parts, examples)):
+            return self._stopwatch_or_wall_clock(column, read, max(self._tried(read)))
+        if cycle != dates.DAY or not self._dates:
+            return TableClock([column], read, cycle)
+        beside = self._dates[0]
+        with suppress(RobotLearningError):
+            read_day = self._date_reader(beside)
+            if not np.isnan(days := read_day(self._lines)).any():
+                return TableClock(
+                    [column, beside], lambda lines: read_day(lines) - days[0] + read(lines)
+                )
+        # Without its date, a time of day still shows when midnight passes.
+        return TableClock([column, beside], read, cycle)
+
+    def _date_reader(self, column: int) -> Read:
+        day_first = dates.day_comes_first(self._file.names[column], self._lines.texts(column))
+        return lambda lines: np.array([dates.seconds(t, day_first) for t in lines.texts(column)])
+
     def _stopwatch_or_wall_clock(
-        self, column: int, as_time_of_day: Callable[[str], float], latest: float
+        self, column: int, as_time_of_day: Read, latest: float
     ) -> TableClock:
         """The unit of a time like 12:30 is that of its last part."""
         stated = self._unit or time_names.last_unit_in(_with_unit(self._file, column))
@@ -158,7 +163,7 @@ class _Judge:
         shrink = 1 if unit == 'min' else 60
         return TableClock(
             [column],
-            lambda row: as_time_of_day(row[column]) / shrink,
+            lambda lines: as_time_of_day(lines) / shrink,
             dates.DAY if unit == 'min' else dates.HOUR,
             guessed_unit='' if stated else unit,
         )
@@ -179,20 +184,15 @@ class _Judge:
                     return self._sum(whole, column, count, ticks)
         return whole
 
-    def _sum(
-        self, whole: TableClock, column: int, count: Callable[[Cells], float], ticks: float
-    ) -> TableClock:
-        def read(row: Cells) -> float:
-            return whole.read(row) + count(row) / ticks
+    def _sum(self, whole: TableClock, column: int, count: Read, ticks: float) -> TableClock:
+        def read(lines: Lines) -> np.ndarray:
+            return whole.read(lines) + count(lines) / ticks
 
         return TableClock([*whole.columns, column], read, whole.cycle, times=self._tried(read))
 
-    def _tried(self, read: Callable[[Cells], float]) -> list[float]:
-        values = []
-        for row in self._rows:
-            with suppress(ValueError):
-                values.append(read(row))
-        return values
+    def _tried(self, read: Read) -> list[float]:
+        values = read(self._lines)
+        return values[np.isfinite(values)].tolist()
 
 
 def _with_unit(file: TableFile, column: int) -> str:
@@ -201,16 +201,5 @@ def _with_unit(file: TableFile, column: int) -> str:
     return f'{file.names[column]} ({unit})' if unit else file.names[column]
 
 
-def _number_reader(file: TableFile, column: int) -> Callable[[Cells], float]:
-    plain = cells.plain_reader(file.mark)
-
-    def read(row: Cells) -> float:
-        try:
-            value: float | None = plain(row[column])
-        except ValueError:
-            value = file.number(row[column], column)
-        if value is None or not math.isfinite(value):
-            raise ValueError(row[column])
-        return value
-
-    return read
+def _number_reader(file: TableFile, column: int) -> Read:
+    return lambda lines: file.numbers(lines, column)[0]

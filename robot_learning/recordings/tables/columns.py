@@ -1,12 +1,7 @@
-"""Matches selectors to the columns of a table, and reads their cells."""
+"""Matches selectors to the columns of a table."""
 
-import math
-import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from functools import lru_cache
-from operator import itemgetter
-from typing import cast
 
 from robot_learning import limits
 from robot_learning.component import matches
@@ -15,19 +10,16 @@ from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.times import RowTimes
-from robot_learning.stream.wiring import OwnRow, Partial, Wiring
+from robot_learning.stream.wiring import Wiring
 
-Values = tuple[float, ...] | Partial
-RowReader = Callable[[list[str]], Values | None]
+_JUDGED_MESSAGES = 200
 
 
 class TableColumns:
     """The columns of a file, by their position."""
 
     def __init__(self, file: TableFile, wiring: Wiring) -> None:
-        self.file = file
-        spelled = [*wiring.selectors, wiring.time_column, *wiring.known_columns]
-        self.names = [_as_spelled(name, spelled) for name in file.names]
+        self.file, self.names = file, file.names
         # PlotJuggler gives each message a line, and leaves the other topics' cells empty.
         self.sparse = '__time' in self.names
         self._hidden: set[int] = set()
@@ -76,7 +68,7 @@ class TableColumns:
 
     def text_in(self, column: int) -> str:
         """Return an example of a column's text, or '' if most of its first cells are numbers."""
-        filled = [cell for row in self.file.sample if (cell := row[column].strip())]
+        filled = list(filter(None, map(str.strip, self.file.sample[column])))
         texts = list(filter(cells.is_text, filled))
         return texts[0] if 2 * len(texts) > len(filled) else ''
 
@@ -89,79 +81,13 @@ class TableColumns:
 
         Names do not tell where the topic ends and the field begins, but the empty cells do.
         """
-        together, lines = list(columns), 0
-        for row in self.file.rows() if len(columns) > 1 else ():
-            if row[columns[0]]:
-                together = [i for i in together if row[i]]
-                lines += 1
-                if lines == 200:
-                    break
+        together, wanted = list(columns), _JUDGED_MESSAGES
+        for lines in self.file.chunks(columns, (), Counter()) if len(columns) > 1 else ():
+            own = lines[lines.filled(columns[0])][:wanted]
+            together = [i for i in together if own.filled(i).all()]
+            if not (wanted := wanted - len(own)):
+                break
         return together
 
     def always_filled(self, columns: Sequence[int]) -> bool:
-        return all(row[i].strip() for row in self.file.sample for i in columns)
-
-    def number_reader(
-        self, columns: Sequence[int], warn: Callable[[str], None], *, hold: bool, leading: int = 0
-    ) -> RowReader:
-        """Return a function that gives a row's numbers, or None if all their cells are empty.
-
-        An empty cell among others is None in a Partial with `hold`, and otherwise NaN. The first
-        `leading` columns never hold, and alone decide whether the row is empty.
-        """
-        first = columns[0]
-        take = itemgetter(*columns) if len(columns) > 1 else itemgetter(slice(first, first + 1))
-        plain = cells.plain_reader(self.file.mark)
-        told: set[int] = set()
-
-        def careful(cell: str, column: int) -> float | None:
-            with suppress(ValueError):
-                return plain(cell)
-            try:
-                return self.file.number(cell, column)
-            except ValueError:
-                if column not in told:
-                    told.add(column)
-                    warn(
-                        f'{self.file.path}, line {self.file.line}: {cell[:40]!r} in column '
-                        f'{self.names[column]!r} is not a number. Such cells count as missing.'
-                    )
-                return math.nan
-
-        def read(row: list[str]) -> Values | None:
-            texts = take(row)
-            try:
-                return tuple(map(plain, texts))
-            except ValueError:
-                if not ''.join(texts[: leading or None]).strip():
-                    return None
-            values = [careful(cell, i) if cell else None for cell, i in zip(texts, columns)]
-            unheld = leading if hold else len(values)
-            values[:unheld] = [math.nan if value is None else value for value in values[:unheld]]
-            return Partial(values) if None in values else cast(Values, tuple(values))
-
-        return read
-
-    def label_reader(self, column: int, warn: Callable[[str], None]) -> Callable[[str], str]:
-        """Return the function that gives a cell's class."""
-
-        @lru_cache(maxsize=1024)
-        def read(cell: str) -> str:
-            if cells.ESCAPED_BYTE.search(cell):
-                warn(
-                    f'{self.file.path} is not UTF-8, so some classes in {self.names[column]!r} are '
-                    'spelled with escapes. Save the table as "CSV UTF-8".'
-                )
-            # In a sparse export a label is a message on its topic, and holds until the next.
-            return cells.label(cell) if self.sparse else OwnRow(cells.label(cell))
-
-        return read
-
-
-def _as_spelled(name: str, spellings: Sequence[str]) -> str:
-    """Return the user's spelling of a name in which some bytes are not UTF-8."""
-    parts = cells.ESCAPED_BYTE.split(name)
-    if len(parts) == 1:
-        return name
-    pattern = re.compile(r'[^\0-\x7f]'.join(map(re.escape, parts)))
-    return next(filter(pattern.fullmatch, spellings), name)
+        return all(all(self.file.sample[i]) for i in columns)

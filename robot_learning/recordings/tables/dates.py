@@ -1,21 +1,23 @@
 """Reads dates and times of day as seconds."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timezone
+from functools import lru_cache
 
 from robot_learning.errors import RobotLearningError
 
 HOUR, DAY = 3600.0, 86_400.0
 REMEDY = 'Save times as seconds or like 2024-01-31T09:30:00.25, or set time_column.'
 
-_MONTHS = ('jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec')
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _DATE_AND_TIME = re.compile(
-    r'(?:(?P<first>\d{1,4})(?P<between>[-/. ])(?P<second>\d\d?|[a-z]{3})(?P=between)'
-    r'(?P<third>\d{1,4})[T_ ,]*|(?P<days>\d+) days?,? )?'
+    r'(?:(?P<date>(?P<first>\d{1,4})(?P<between>[-/. ])(?P<second>\d\d?|[a-z]{3})(?P=between)'
+    r'\d{1,4})[T_ ,]*|(?P<days>\d+) days?,? )?'
     r'(?:(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<seconds>\d\d?))?'
     r'(?:[.,](?P<fraction>\d+)|:(?P<millis>\d{1,3}))?)? ?(?P<half>[AP]M)?'
-    r' ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?',
+    r' ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d:?(?:\d\d)?)?',
     re.IGNORECASE,
 )
 
@@ -43,24 +45,34 @@ def cycle_of(cell: str) -> float:
     return HOUR if _lacks_hours(parts) else DAY
 
 
-def date_reader(name: str, examples: Sequence[str]) -> Callable[[str], float]:
-    """Return the function that reads a column with such cells. It raises ValueError on others."""
-    day_first = _day_comes_first(name, examples)
+def seconds(cell: str, day_first: bool) -> float:
+    """Return a date, a time of day or a duration in seconds, or NaN if the cell is none.
 
-    def read(cell: str) -> float:
-        parts = parts_of(cell)
-        if parts is None:
-            raise ValueError(cell)
-        if not parts['first']:
-            return int(parts['days'] or 0) * DAY + _time_of_day(parts)
-        year, day, second = int(parts['first']), int(parts['third']), parts['second'].lower()
-        month = int(second) if second.isdigit() else _MONTHS.index(second) + 1
-        if len(parts['first']) < 4:
-            year, month, day = (day, month, year) if day_first else (day, year, month)
-            year += 2000 if year < 100 else 0
-        return datetime(year, month, day, tzinfo=timezone.utc).timestamp() + _time_of_day(parts)
+    >>> seconds('02.01.1970 01:00:00.5+01:00', True), seconds('1 day, 0:00:02', True)
+    (86400.5, 86402.0)
+    """
+    if (parts := parts_of(cell)) is None:
+        return math.nan
+    hour, minute, whole = (int(parts[key] or 0) for key in ('hour', 'minute', 'seconds'))
+    if _lacks_hours(parts):
+        hour, minute, whole = 0, hour, minute
+    rest = whole + float(f'0.{parts["fraction"] or 0}') + int(parts['millis'] or 0) / 1000
+    date, half, zone = (parts[key] or '' for key in ('date', 'half', 'zone'))
+    if not (date or half or zone):
+        return int(parts['days'] or 0) * DAY + hour * HOUR + minute * 60 + rest
+    day_first = day_first and len(parts['first'] or '') < 4
+    return _minute(f'{date} {hour}:{minute:02} {half} {zone}', day_first) + rest
 
-    return read
+
+@lru_cache(maxsize=64)
+def _minute(text: str, day_first: bool) -> float:
+    """The library is too slow to ask for each row, so it reads all but the seconds."""
+    from dateutil.parser import parse
+
+    try:
+        return parse(text, dayfirst=day_first, default=_EPOCH).timestamp()
+    except (ValueError, OverflowError):
+        return math.nan
 
 
 def _lacks_hours(parts: re.Match[str]) -> bool:
@@ -68,19 +80,7 @@ def _lacks_hours(parts: re.Match[str]) -> bool:
     return bool(parts['fraction']) and not parts['seconds']
 
 
-def _time_of_day(parts: re.Match[str]) -> float:
-    hour, minute, seconds = (int(parts[key] or 0) for key in ('hour', 'minute', 'seconds'))
-    if _lacks_hours(parts):
-        hour, minute, seconds = 0, hour, minute
-    if parts['half']:
-        hour = hour % 12 + (12 if parts['half'].upper() == 'PM' else 0)
-    zone = int(parts['zone_hours'] or 0) * 60 + int(parts['zone_minutes'] or 0)
-    minutes = hour * 60 + minute + (zone if parts['sign'] == '-' else -zone)
-    fraction = float(f'0.{parts["fraction"] or 0}') + int(parts['millis'] or 0) / 1000
-    return minutes * 60 + seconds + fraction
-
-
-def _day_comes_first(name: str, examples: Sequence[str]) -> bool:
+def day_comes_first(name: str, examples: Sequence[str]) -> bool:
     matched = filter(None, map(parts_of, examples))
     dates = [parts for parts in matched if parts['first'] and len(parts['first']) < 4]
     if not dates or any(

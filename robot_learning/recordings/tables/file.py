@@ -1,170 +1,218 @@
-"""Finds the delimiter and the header of a CSV or TSV file, and streams the lines below it."""
+"""Reads a CSV or TSV file by the chunk. pandas splits the cells and reads the plain numbers."""
 
-import csv
 import io
+import math
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.tables import cells
+from robot_learning.recordings.tables.header import Header, split
+from robot_learning.stream.blocks import BLOCK_ROWS
 
-_DELIMITERS = ',;\t| '
 _SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 200_000
-_PROGRESS_LINES = 2048
+# A chunk of longer lines than this has fewer of them.
+_USUAL_LINE_CHARACTERS = 1000
+# This many cells beyond the header's are looked at. pandas tells nothing of the lines it drops.
+_SPARE_CELLS = 3
 
 WRONG_WIDTH = 'line with more cells than the header'
 REPEATED_HEADER = 'repeated header'
 
 
+@dataclass(frozen=True)
+class Lines:
+    """Some lines' numbers, and their cells by column. A cell is a number, a text or, empty, NaN."""
+
+    numbers: np.ndarray
+    cells: dict[int, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, which: slice | np.ndarray) -> 'Lines':
+        return Lines(self.numbers[which], {i: own[which] for i, own in self.cells.items()})
+
+    def __add__(self, later: 'Lines') -> 'Lines':
+        joined = {i: np.append(own, later.cells[i]) for i, own in self.cells.items()}
+        return Lines(np.append(self.numbers, later.numbers), joined)
+
+    def filled(self, column: int) -> np.ndarray:
+        return self.cells[column] == self.cells[column]
+
+    def texts(self, column: int) -> list[str]:
+        return [str(cell) if cell == cell else '' for cell in self.cells[column].tolist()]
+
+
 class TableFile:
-    """`names` are the header's cells, and `sample` is the first rows, to judge the columns by."""
+    """The columns are judged by the `first` rows, whose texts are in `sample`, by column."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.line = 0
-        head, size = [], 0
-        for line in islice(self._lines(lambda done: None), _SAMPLE_LINES):
-            head.append(line)
-            size += len(line)
-            if size > _SAMPLE_CHARACTERS and len(head) > 3:
-                break
+        # The fraction of the file that the latest reading has passed.
+        self.done = 0.0
+        head = next(self._text(_SAMPLE_LINES), [])
         if head and '\0' in head[0]:
-            raise RobotLearningError(
-                f'{path} is neither a bag nor UTF-8 text. Save the table as "CSV UTF-8".'
-            )
-        self._delimiter = max(_DELIMITERS, key=lambda delimiter: _numeric_share(head, delimiter))
-        rows = _split(head, self._delimiter)
-        self._above = self._find_header(rows) + 1
-        self._header = rows[self._above - 1]
-        self.units: dict[int, str] = {}
-        if _is_units(*rows[self._above : self._above + 2]):
-            self.units = dict(enumerate(rows[self._above]))
-            self._above += 1
-        # numpy and many loggers write the header as a comment.
-        widths = set(map(len, rows[self._above :]))
-        if self._header[0] == '#' and self._delimiter == ' ' and len(self._header) not in widths:
-            self._header = self._header[1:]
-        self.names = [' '.join(name.split()) for name in self._header]
-        self.names[0] = self.names[0].removeprefix('# ')
-        self.sample = list(islice(self.rows(), max(len(head), 1)))
-        if not self.sample:
+            raise self._not_text()
+        self._header = header = Header(path, head)
+        self.names, self.units, self.mark = header.names, header.units, ''
+        everything = range(len(self.names))
+        self.first = first = self.first_lines(everything, _SAMPLE_LINES)
+        if not len(first):
             raise RobotLearningError(
                 f'{path} has no rows that fit under its header. Check that the header names every '
                 'column, and that numbers with decimal commas are not also separated by commas.'
-                if any(map(any, rows[self._above :]))
+                if ''.join(head[header.end :]).strip(f'{header.delimiter} \n')
                 else f'{path} has a header but no rows. Record or export it again.'
             )
-        self.mark = cells.decimal_mark(cell for row in self.sample for cell in row)
+        self.sample = list(map(first.texts, everything))
+        self.mark = cells.decimal_mark(cell for column in self.sample for cell in column)
 
-    def rows(
+    def first_lines(self, columns: Collection[int], most: int) -> Lines:
+        """Return the first rows, as texts."""
+        chunks = self.chunks((), columns, Counter(), most + self._header.end)
+        return next(filter(len, chunks), Lines(np.empty(0), {}))
+
+    def chunks(
         self,
-        skip: Callable[[str], None] = lambda reason: None,
-        progress: Callable[[float], None] = lambda done: None,
-    ) -> Iterator[list[str]]:
-        """Yield each row that is not blank, as wide as the header. `line` is its line number."""
-        reader = csv.reader(self._lines(progress), delimiter=self._delimiter, skipinitialspace=True)
-        header = self._header
-        width = len(header)
+        numbers: Collection[int],
+        texts: Collection[int],
+        skipped: Counter[str],
+        size: int = 0,
+    ) -> Iterator[Lines]:
+        """Yield those columns of the lines that are rows. `texts` stay as they are written."""
+        header, count = self._header, 0
+        is_blank = re.compile(rf'(?:[{header.delimiter}\s\0]|"")*').fullmatch
+        for lines in self._text(size or BLOCK_ROWS):
+            kept = {}
+            for number, line in enumerate(lines, count + 1):
+                if number <= header.end or is_blank(line) or self._is_comment(line):
+                    continue
+                if line.strip().lstrip('\ufeff') == header.text:
+                    skipped[REPEATED_HEADER] += 1
+                else:
+                    kept[number] = line
+            count += len(lines)
+            if kept:
+                yield self._parse(kept, numbers, texts, skipped)
+
+    def _is_comment(self, line: str) -> bool:
+        return line[0] == '#' and line.count(self._header.delimiter) != len(self.names) - 1
+
+    def _parse(
+        self,
+        lines: dict[int, str],
+        numbers: Collection[int],
+        texts: Collection[int],
+        skipped: Counter[str],
+    ) -> Lines:
+        import pandas
+
+        delimiter, width = self._header.delimiter, len(self.names)
+        spare = range(width, width + _SPARE_CELLS)
+        names = delimiter.join(map(str, range(spare.stop)))
+        # A power cut leaves zeros, at which pandas would end the cell.
+        text = f'{names}\n{"".join(lines.values())}'.replace('\0', ' ')
         try:
-            for row in islice(reader, self._above, None):
-                self.line = reader.line_num
-                if len(row) != width:
-                    if row and row[-1].count('\n') > 1:
-                        raise csv.Error('a quote is never closed')
-                    if row and row[0].startswith('#'):
-                        continue
-                    if ''.join(row[width:]).strip():
-                        skip(WRONG_WIDTH)
-                        continue
-                    row = row[:width] + [''] * (width - len(row))
-                if row == header:
-                    skip(REPEATED_HEADER)
-                elif row[0].strip() or ''.join(row).strip():
-                    yield row
-        except csv.Error as error:
-            raise RobotLearningError(
-                f'{self.path} cannot be read as a table by line {reader.line_num}: {error}. '
-                'Look for a stray quote at or above that line.'
-            ) from error
+            frame = pandas.read_csv(
+                io.BytesIO(text.encode()),
+                sep=delimiter,
+                decimal=self.mark or '.',
+                usecols=[*{*numbers, *texts}, *spare],
+                dtype={str(column): object for column in texts},
+                index_col=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[''],
+                low_memory=False,
+            )
+        except pandas.errors.ParserError:
+            odd = (number for number, line in lines.items() if line.count('"') % 2)
+            raise self._stray_quote(next(odd, max(lines))) from None
+        read = Lines(
+            np.array(list(lines) if len(frame) == len(lines) else self._row_ends(lines)),
+            {int(name): column.to_numpy() for name, column in frame.items()},
+        )
+        too_wide = np.any([read.filled(column) for column in spare], axis=0)
+        if too_wide.any():
+            skipped[WRONG_WIDTH] += int(too_wide.sum())
+            return read[~too_wide]
+        return read
 
-    def number(self, cell: str, column: int) -> float | None:
-        """Read a cell as `cells.number` does, and refuse one that could mean two things."""
+    def _row_ends(self, lines: dict[int, str]) -> list[int]:
+        """Number the rows of lines in which some quoted cells go on over line ends."""
+        numbers, rows = list(lines), split(list(lines.values()), self._header.delimiter)
+        for end, row in rows.items():
+            if len(row) != len(self.names) and ''.join(row).count('\n') > 1:
+                raise self._stray_quote(numbers[end - 1])
+        if (end := max(rows, default=0)) < len(numbers):
+            raise self._stray_quote(numbers[end])
+        return [numbers[end - 1] for end in rows]
+
+    def numbers(self, lines: Lines, column: int) -> tuple[np.ndarray, str]:
+        """Return a column's numbers, with NaN for what is none, and where it first has text."""
+        own = lines.cells[column]
+        if own.dtype != object:
+            return own.astype(float), ''
+        read, trouble = {}, ''
+        for cell in dict.fromkeys(own.tolist()):
+            try:
+                read[cell] = cells.number(cell, self.mark) if isinstance(cell, str) else cell
+            except cells.AmbiguousNumberError:
+                raise RobotLearningError(
+                    f'{self.path}, column {self.names[column]!r}: the comma in {cell!r} may mark '
+                    'decimals or thousands. Save the table with decimal points and no thousands '
+                    'marks.'
+                ) from None
+            except ValueError:
+                read[cell] = math.nan
+                trouble = trouble or f'line {lines.numbers[own == cell][0]}: {cell[:40]!r}'
+        return np.array(list(map(read.get, own.tolist())), dtype=float), trouble
+
+    def _text(self, size: int) -> Iterator[list[str]]:
+        """Yield about that many lines at a time. A cell in quotes is not parted."""
+        longest, total = limits.TABLE_LINE_CHARACTERS, max(self.path.stat().st_size, 1)
+        lines: list[str] = []
+        characters = quotes = 0
         try:
-            return cells.number(cell, self.mark)
-        except cells.AmbiguousNumberError:
-            raise RobotLearningError(
-                f'{self.path}, column {self.names[column]!r}: the comma in {cell!r} may mark '
-                'decimals or thousands. Save the table with decimal points and no thousands marks.'
-            ) from None
+            with self.path.open('rb') as raw, io.TextIOWrapper(raw, 'utf-8-sig') as file:
+                for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), 1):
+                    if len(line) > longest:
+                        raise RobotLearningError(
+                            f'Line {count} of {self.path} is over the limit of {longest:,} '
+                            'characters. Check that the file is a table.'
+                        )
+                    lines.append(line)
+                    characters += len(line)
+                    if '"' in line:
+                        quotes += line.count('"')
+                    is_large = characters > size * _USUAL_LINE_CHARACTERS and len(lines) > 3
+                    if is_large or (len(lines) >= size and not quotes % 2):
+                        self.done = min(raw.tell() / total, 1.0)
+                        yield lines
+                        lines, characters, quotes = [], 0, 0
+        except UnicodeDecodeError as error:
+            around = error.object[max(error.start - 20, 0) : error.end + 20]
+            raise self._not_text(f', at {around.decode(errors="replace")!r}') from None
+        self.done = 1.0
+        if lines:
+            yield lines
 
-    def _lines(self, progress: Callable[[float], None]) -> Iterator[str]:
-        longest = limits.TABLE_LINE_CHARACTERS
-        size = max(self.path.stat().st_size, 1)
-        # Escapes keep apart the names and labels that differ only in bytes of another encoding.
-        with (
-            self.path.open('rb') as raw,
-            io.TextIOWrapper(raw, 'utf-8-sig', errors='backslashreplace') as file,
-        ):
-            for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), start=1):
-                if len(line) > longest:
-                    raise RobotLearningError(
-                        f'Line {count} of {self.path} is over the limit of {longest:,} '
-                        'characters. Check that the file is a table.'
-                    )
-                if not count % _PROGRESS_LINES:
-                    progress(min(raw.tell() / size, 1.0))
-                yield line
-
-    def _find_header(self, rows: list[list[str]]) -> int:
-        """Return the first of the fullest lines of names, which passes over titles and notes."""
-        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        numeric = [sum(map(cells.looks_numeric, row)) for row in rows]
-        if not any(filled):
-            raise RobotLearningError(f'{self.path} is empty. Record or export it again.')
-        fullest = max((n for n, numbers in zip(filled, numeric) if numbers), default=0)
-        last_data = max((i for i, numbers in enumerate(numeric) if numbers), default=len(rows))
-        wordy = [i for i in range(last_data) if not numeric[i] and 2 * filled[i] > fullest]
-        if wordy:
-            return max(wordy, key=lambda i: filled[i])
-        # Some names may be numbers, as in `time,0,1`. Then a word stands above a number.
-        first = next(i for i, row in enumerate(rows) if filled[i] and 2 * len(row) > fullest)
-        for name, below in zip(rows[first], rows[first + 1] if rows[first + 1 :] else ()):
-            if name.strip() and not cells.looks_numeric(name) and cells.looks_numeric(below):
-                return first
-        raise RobotLearningError(
-            f'{self.path} has no header that names each column. Add one as the first line. If it '
-            'has one, check that numbers with decimal commas are not also separated by commas.'
+    def _not_text(self, place: str = '') -> RobotLearningError:
+        return RobotLearningError(
+            f'{self.path} is neither a bag nor UTF-8 text{place}. Save the table as "CSV UTF-8", '
+            'or convert it with iconv.'
         )
 
-
-def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:
-    """Whether the line under a header gives units: it has words where the next has numbers."""
-    over_numbers = [cell for cell, under in zip(line, below) if cells.looks_numeric(under)]
-    has_unit = any(cells.is_text(cell) or cell.strip() == '-' for cell in over_numbers)
-    return has_unit and not any(map(cells.looks_numeric, line))
-
-
-def _split(lines: list[str], delimiter: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):  # `rows` meets the same error, and reports it.
-        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    return rows
-
-
-def _numeric_share(lines: list[str], delimiter: str) -> float:
-    """Score a delimiter by how many of the cells that it makes are numbers."""
-    rows = [row for row in _split(lines[:60], delimiter) if ''.join(row).strip()]
-    if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
-        # A comma is the choice for a table of one column, where no delimiter splits anything.
-        return 0.0
-    numbers = [cell for row in rows for cell in row if cells.looks_numeric(cell)]
-    if delimiter == ' ' and 2 * len(numbers) < sum(map(len, rows)):
-        return 0.0  # Prose has spaces too.
-    # By characters, so that splitting a name or a date at its spaces gains nothing.
-    return sum(len(cell.strip()) + 1 for cell in numbers) / sum(map(len, lines[:60]))
+    def _stray_quote(self, line: int) -> RobotLearningError:
+        return RobotLearningError(
+            f'{self.path} cannot be read as a table by line {line}: a quote is never closed. '
+            'Look for a stray quote at or above that line.'
+        )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from robot_learning import limits
-from robot_learning.recordings.survey import Column, NumberTally, Selection, Stream, Survey
+from robot_learning.recordings.survey import Column, Selection, Stream, Survey
 from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.columns import TableColumns
 from robot_learning.recordings.timing import Timing
@@ -25,22 +25,20 @@ def survey_table(table: TableColumns) -> Survey:
     skipped: Counter[str] = Counter()
     warnings = list(table.times.doubts)
     numeric = [i for i, column in columns.items() if not column.is_text]
-    read = table.number_reader(numeric, lambda text: None, hold=False) if numeric else None
-    tally = NumberTally([columns[i] for i in numeric])
     # In a sparse export each column has its own rate, and its text may begin late.
     watched = {i: Timing() for i in columns} if table.sparse else {}
     texts = {i: Column(names[i], is_text=True) for i in columns if table.sparse or i not in numeric}
     timing = Timing()
-    for time, row in table.times.rows(warnings.append, lambda why: skipped.update([why])):
-        timing.add(time)
-        if read and (values := read(row)):
-            tally.add(values)
+    chunks = table.times.chunks(numeric, columns.keys() - numeric, warnings, skipped)
+    for times, lines in chunks:
+        timing.add(times)
+        for i in numeric:
+            columns[i].add_numbers(table.file.numbers(lines, i)[0])
+        for i, own in watched.items():
+            own.add(times[lines.filled(i)])
         for i, column in texts.items():
-            if row[i]:
-                column.add_text(cells.label(row[i]))
-                if watched:
-                    watched[i].add(time)
-    tally.flush()
+            if not columns[i].count or columns[i].is_text:
+                column.add_texts(map(cells.label, lines.texts(i)))
 
     streams: dict[tuple[int, float, float], Stream] = {}
     for i, column in columns.items():

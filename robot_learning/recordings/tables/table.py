@@ -1,17 +1,23 @@
-"""Plays a table into a sink."""
+"""Reads the selected columns of a table, by the block."""
 
-import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.survey import Survey
-from robot_learning.recordings.tables.attitudes import aligned, quaternions_in
-from robot_learning.recordings.tables.columns import RowReader, TableColumns, Values
-from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables import cells
+from robot_learning.recordings.tables.attitudes import quaternions_in
+from robot_learning.recordings.tables.columns import TableColumns
+from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.survey import survey_table
-from robot_learning.stream.blocks import Block, Connection, Messages
-from robot_learning.stream.wiring import Partial, Push, Role, Sink, Wiring
+from robot_learning.stream.blocks import Block, Connection, Messages, push_all
+from robot_learning.stream.quaternions import is_reversed
+from robot_learning.stream.wiring import Role, Sink, Wiring
 
 NO_LEADING_VALUE = 'line without a value for the first input'
 
@@ -22,169 +28,176 @@ class Table:
         self._file = TableFile(path)
 
     def outline(self, wiring: Wiring) -> Block:
-        return self._gathered(wiring, lambda sink: self.connect(wiring, sink))
+        return _Reading(self._file, wiring).outline()
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
-        yield self._gathered(wiring, lambda sink: self.play(wiring, sink, lambda done: None))
-
-    def _gathered(self, wiring: Wiring, feed: Callable[[Sink], None]) -> Block:
-        from collections import Counter
-        from dataclasses import replace
-        from itertools import count
-
-        numbers, found, warnings = count(), {}, []
-        block = Block({}, None, done=1.0)
-
-        class Gathering:
-            timed = True
-            warn = warnings.append
-
-            def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-                own = found[Connection(role, tuple(selectors), tuple(columns))] = []
-                return lambda *pushed: own.append((next(numbers), pushed))
-
-            def untimed(self) -> None:
-                self.timed = False
-
-            def skip(self, reason: str) -> None:
-                block.skipped.update(Counter([reason]))
-
-        feed(sink := Gathering())
-        messages = {key: Messages.of(key, own) for key, own in found.items()}
-        leading = next(key for key in found if key.role is Role.INPUT)
-        return replace(
-            block, messages=messages, leading=leading, timed=sink.timed, warnings=warnings
-        )
-
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        _Player(TableColumns(self._file, wiring), wiring, sink)
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        columns = TableColumns(self._file, wiring)
-        player = _Player(columns, wiring, sink)
-        rows = columns.times.rows(sink.warn, sink.skip, progress)
-        if wiring.align_quaternions and (quaternions := quaternions_in(self._file)):
-            rows = aligned(rows, self._file, quaternions)
-        if not player.play(rows):
+        rows = 0
+        for block in _Reading(self._file, wiring).blocks():
+            rows += len(block)
+            yield block
+        if not rows:
             raise RobotLearningError(
                 f'No line of {self.path} has a value for {wiring.inputs[0]!r}. '
                 'Put another input first.'
             )
-        progress(1.0)
+
+    def connect(self, wiring: Wiring, sink: Sink) -> None:
+        push_all([self.outline(wiring)], sink, lambda done: None)
+
+    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
+        push_all(self.blocks(wiring), sink, progress)
 
     def start(self, wiring: Wiring) -> float:
-        rows = TableColumns(self._file, wiring).times.rows(lambda text: None, lambda reason: None)
-        return next((time for time, _ in rows), 0.0)
+        chunks = TableColumns(self._file, wiring).times.chunks((), (), [], Counter())
+        return next((times.item(0) for times, _ in chunks), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return survey_table(TableColumns(self._file, wiring or Wiring([])))
 
 
-class _Player:
-    """Connects a table's columns to a sink when it is made."""
+class _Group(NamedTuple):
+    """Columns whose cells on one line make one message."""
 
-    def __init__(self, table: TableColumns, wiring: Wiring, sink: Sink) -> None:
-        self._table = table
-        self._sink = sink
-        self._labels: list[tuple[int, Callable[[str], str], Push]] = []
-        # How to read a group, where to push it, and what to push when its cells are all empty.
-        self._others: list[tuple[RowReader, Push, Values | None]] = []
+    connection: Connection
+    columns: list[int]
+    # For each column, whether an empty cell keeps the last value. Otherwise it is missing.
+    holds: list[bool]
 
-        for doubt in table.times.doubts:
-            sink.warn(doubt)
-        if not table.times.in_seconds:
-            sink.untimed()
+
+class _Reading:
+    """Making one matches the selectors to columns."""
+
+    def __init__(self, file: TableFile, wiring: Wiring) -> None:
+        self._file, self._table = file, (table := TableColumns(file, wiring))
+        self._warnings = list(table.times.doubts)
+        self._skipped: Counter[str] = Counter()
+        self._with_text: set[int] = set()
+        # In the order in which a line's messages come. The leading group is last.
+        self._groups: list[_Group] = []
+        warn, timed = self._warnings.append, table.times.in_seconds
+
         singles = [(Role.EPISODE, wiring.episode), *((Role.LABEL, s) for s in wiring.labels)]
         singles += [(Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]
         found = [(role, text, table.find(text)) for role, text in singles if text]
         reserved = {i for _, _, columns in found for i in columns}
-        found += [(Role.TARGET, s, table.numeric(s, reserved, sink.warn)) for s in wiring.targets]
+        found += [(Role.TARGET, s, table.numeric(s, reserved, warn)) for s in wiring.targets]
         reserved = {i for _, _, columns in found for i in columns}
-        self._connect_inputs(wiring.inputs, reserved)
-        for role, selector, columns in found:
+        inputs = [(Role.INPUT, s, table.numeric(s, reserved, warn)) for s in wiring.inputs]
+        for role, selector, columns in inputs + found:
             if not columns and role.is_required:
                 raise RobotLearningError(table.absence(selector, role.value))
             if not columns:
-                sink.warn(table.absence(selector, role.value))
-            elif role is not Role.TARGET and len(columns) > 1:
+                warn(table.absence(selector, role.value))
+            elif role is Role.TARGET:
+                self._add(role, [selector], columns, table.sparse)
+            elif role is not Role.INPUT and len(columns) > 1:
                 raise RobotLearningError(
                     f'{role.value} takes one column, and {selector!r} matches {len(columns)}. '
                     f'Name one, such as {table.names[columns[0]]!r}.'
                 )
-            elif role.is_text:
-                read = table.label_reader(columns[0], sink.warn)
-                self._labels.append((columns[0], read, self._connect(role, [selector], columns)))
-            elif role is Role.TARGET:
-                self._add(role, [selector], columns, hold=table.sparse)
-            else:
-                columns = table.numeric(selector, (), sink.warn)
-                self._add(role, [selector], columns, hold=table.times.in_seconds)
+            elif role is not Role.INPUT:
+                columns = columns if role.is_text else table.numeric(selector, (), warn)
+                self._add(role, [selector], columns, timed)
+        self._add_inputs(wiring.inputs, [columns for _, _, columns in inputs])
 
-    def play(self, lines: Iterator[tuple[float, list[str]]]) -> int:
-        """Push the lines, and return how many made a row."""
-        sparse = self._table.sparse
-        read_leading, push_leading = self._read_leading, self._push_leading
-        rows = 0
-        for time, line in lines:
-            leading = read_leading(line)
-            for column, read_label, push in self._labels:
-                if line[column] if sparse else leading:
-                    push(None, time, read_label(line[column]))
-            for read, push, when_empty in self._others:
-                values = read(line) or when_empty
-                if values:
-                    push(None, time, values)
-            if leading is not None:
-                push_leading(None, time, leading)
-                rows += 1
-            elif not sparse:
-                self._sink.skip(NO_LEADING_VALUE)
-        return rows
+        numeric = [group for group in self._groups if not group.connection.role.is_text]
+        self._numeric = sorted({i for group in numeric for i in group.columns})
+        self._texts = [group.columns[0] for group in self._groups if group not in numeric]
+        quaternions = quaternions_in(file) if wiring.align_quaternions else []
+        self._quaternions = [each for each in quaternions if set(each) & set(self._numeric)]
+        # What other topics have said since the last row, where a glob spans topics.
+        self._gathered = Messages.of(self._groups[-1].connection)
 
-    def _connect_inputs(self, selectors: Sequence[str], reserved: set[int]) -> None:
-        table = self._table
-        groups = []
-        for selector in selectors:
-            groups.append(table.numeric(selector, reserved, self._sink.warn))
-            if not groups[-1]:
-                raise RobotLearningError(table.absence(selector, Role.INPUT.value))
-        first, others = groups[0], [i for group in groups[1:] for i in group]
-        warn, hold = self._sink.warn, table.times.in_seconds
+    def _add_inputs(self, selectors: Sequence[str], columns: list[list[int]]) -> None:
+        table, timed = self._table, self._table.times.in_seconds
+        first, others = columns[0], [i for own in columns[1:] for i in own]
+        # A line with a value in one of these makes a row.
+        self._leading = table.filled_together(first) if table.sparse else first
         if not table.sparse and table.always_filled(first + others):
             # Every line makes a row, so nothing is left to join.
-            columns = first + others
-            self._read_leading = table.number_reader(columns, warn, hold=hold, leading=len(first))
-            self._push_leading = self._connect(Role.INPUT, selectors, columns)
+            self._add(Role.INPUT, selectors, first + others, timed)
+            self._groups[-1].holds[: len(first)] = [False] * len(first)
             return
-        leading = table.filled_together(first) if table.sparse else first
-        read = table.number_reader(first, warn, hold=leading != first)
-        self._read_leading = read if leading == first else _gathering(read, leading)
-        self._push_leading = self._connect(Role.INPUT, selectors[:1], first)
         if others:
-            self._add(Role.INPUT, selectors[1:], others, hold=hold)
+            self._add(Role.INPUT, selectors[1:], others, timed)
+        self._add(Role.INPUT, selectors[:1], first, self._leading != first)
 
-    def _add(self, role: Role, selectors: Sequence[str], columns: list[int], *, hold: bool) -> None:
-        read = self._table.number_reader(columns, self._sink.warn, hold=hold)
-        when_empty = None if hold else (math.nan,) * len(columns)
-        self._others.append((read, self._connect(role, selectors, columns), when_empty))
+    def _add(self, role: Role, selectors: Sequence[str], columns: list[int], hold: bool) -> None:
+        connection = Connection(role, tuple(selectors), tuple(self._file.names[i] for i in columns))
+        self._groups.append(_Group(connection, columns, [hold] * len(columns)))
 
-    def _connect(self, role: Role, selectors: Sequence[str], columns: list[int]) -> Push:
-        return self._sink.connect(role, list(selectors), [self._table.names[i] for i in columns])
+    def outline(self) -> Block:
+        return self._block([Messages.of(group.connection) for group in self._groups], 0.0)
 
+    def blocks(self) -> Iterator[Block]:
+        numeric = set(self._numeric).union(*self._quaternions)
+        chunks = self._table.times.chunks(numeric, self._texts, self._warnings, self._skipped)
+        for times, lines in chunks:
+            numbers = {column: self._numbers(lines, column) for column in sorted(numeric)}
+            for columns in self._quaternions:
+                with np.errstate(invalid='ignore', over='ignore'):
+                    signs = np.where(is_reversed(*(numbers[i] for i in columns)), -1.0, 1.0)
+                numbers.update({i: signs * numbers[i] for i in columns})
+            yield self._block(self._messages(times, lines, numbers), self._file.done)
+        yield replace(self.outline(), done=1.0)
 
-def _gathering(read: RowReader, leading: Sequence[int]) -> RowReader:
-    """For a glob that spans topics: keep the other topics' values until the leading one speaks."""
-    gathered: Values | None = None
+    def _numbers(self, lines: Lines, column: int) -> np.ndarray:
+        numbers, trouble = self._file.numbers(lines, column)
+        if trouble and column not in self._with_text:
+            self._with_text.add(column)
+            self._warnings.append(
+                f'{self._file.path}, {trouble} in column {self._file.names[column]!r} is not a '
+                'number. Such cells count as missing.'
+            )
+        return numbers
 
-    def read_when_led(line: list[str]) -> Values | None:
-        nonlocal gathered
-        values = read(line)
-        if values and gathered:
-            values = Partial(old if new is None else new for old, new in zip(gathered, values))
-        if any(line[column] for column in leading):
-            gathered = None
-            return values
-        gathered = values or gathered
-        return None
+    def _messages(
+        self, times: np.ndarray, lines: Lines, numbers: dict[int, np.ndarray]
+    ) -> list[Messages]:
+        sparse, lead = self._table.sparse, self._groups[-1]
+        is_row = np.any([lines.filled(i) for i in self._leading], axis=0)
+        if not sparse and not is_row.all():
+            self._skipped[NO_LEADING_VALUE] += int((~is_row).sum())
+        no_stamps, found = np.full(len(lines), np.nan), []
+        for turn, group in enumerate(self._groups):
+            order = lines.numbers * len(self._groups) + turn
+            filled = np.column_stack([lines.filled(i) for i in group.columns])
+            if group.connection.role.is_text:
+                names = np.array(list(map(cells.label, lines.texts(group.columns[0]))), object)
+                # In a sparse export a label is a message on its topic, and holds until the next.
+                each = Messages(order, no_stamps, times, names, own_row=not sparse)
+                found.append(each[filled[:, 0] if sparse else is_row])
+                continue
+            values, absent = (
+                np.column_stack([numbers[i] for i in group.columns]),
+                ~filled & group.holds,
+            )
+            each = Messages(order, no_stamps, times, values, absent if absent.any() else None)
+            if group is not lead:
+                found.append(each[filled.any(axis=1)] if group.holds[0] else each)
+            else:
+                found.append(self._gather(each, is_row) if group.holds[0] else each[is_row])
+        return found
 
-    return read_when_led
+    def _gather(self, lines: Messages, is_row: np.ndarray) -> Messages:
+        """Give each row what the other topics of its glob have said since the row before."""
+        is_row = np.append(np.zeros(len(self._gathered), bool), is_row)
+        lines = Messages.merged([self._gathered, lines])
+        given = np.ones(lines.values.shape, bool) if lines.absent is None else ~lines.absent
+        places = np.arange(len(lines))[:, None]
+        latest = np.maximum.accumulate(np.where(given, places, -1))
+        row_before = np.maximum.accumulate(np.where(is_row[:, None], places, -1))
+        absent = latest <= np.vstack([[-1], row_before[:-1]])
+        values = np.where(absent, np.nan, np.take_along_axis(lines.values, latest, 0))
+        lines = replace(lines, values=values, absent=absent)
+        self._gathered = lines[-1:][~is_row[-1:]]
+        return lines[is_row]
+
+    def _block(self, found: Sequence[Messages], done: float) -> Block:
+        messages = {group.connection: each for group, each in zip(self._groups, found)}
+        leading, timed = self._groups[-1].connection, self._table.times.in_seconds
+        messages = {leading: found[-1], **messages}
+        block = Block(messages, leading, timed, self._skipped.copy(), self._warnings.copy(), done)
+        self._skipped.clear()
+        self._warnings.clear()
+        return block

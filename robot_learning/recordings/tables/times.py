@@ -1,16 +1,19 @@
 """Gives each row of a table its time in seconds."""
 
-from collections.abc import Callable, Iterator
-from itertools import count, groupby, islice
-from operator import itemgetter
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import groupby
 from statistics import median_low
+
+import numpy as np
 
 from robot_learning import limits
 from robot_learning.recordings.tables.clocks import TableClock
 from robot_learning.recordings.tables.dates import has_two_parts
-from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables.file import Lines, TableFile
 
-TimedRows = Iterator[tuple[float, list[str]]]
+# Chunks of lines, none empty, each after its times.
+TimedLines = Iterator[tuple[np.ndarray, Lines]]
 
 NO_TIME = 'line without a time'
 _UNIT_NAMES = {
@@ -51,20 +54,26 @@ class RowTimes:
         self.used_columns = clock.columns if clock else []
         self.in_seconds = clock is not None or rate > 0
 
-    def rows(
+    def chunks(
         self,
-        warn: Callable[[str], None],
-        skip: Callable[[str], None],
-        progress: Callable[[float], None] = lambda done: None,
-    ) -> TimedRows:
-        rows, clock = self._file.rows(skip, progress), self._clock
+        numbers: Collection[int],
+        texts: Collection[int],
+        warnings: list[str],
+        skipped: Counter[str],
+    ) -> TimedLines:
+        """Read some columns, as `TableFile.chunks` does."""
+        clock = self._clock
+        chunks = filter(len, self._file.chunks({*numbers, *self.used_columns}, texts, skipped))
         if clock is None:
-            rate = self._rate or 1.0
-            return zip((number / rate for number in count()), rows)
-        timed = self._timed(clock, rows, warn, skip)
+            return _numbered(chunks, self._rate or 1.0)
+        timed = self._timed(clock, chunks, warnings, skipped)
         if clock.cycle:
             timed = _unwrapped(timed, clock.cycle)
-        return self._spread(timed, clock) if self._spreads else timed
+        if self._spreads:
+            timed = _spread(
+                _whole_ticks(timed, limits.WINDOW_VALUES // len(self._file.names)), clock
+            )
+        return timed
 
     def _doubt_standstill(self, clock: TableClock) -> None:
         if not self._rate:
@@ -79,7 +88,7 @@ class RowTimes:
         if unit in _UNIT_NAMES:
             self.guessed_unit = unit
         column, step = clock.columns[0], abs(median_low(clock.steps))
-        if any(has_two_parts(row[column]) for row in self._file.sample):
+        if any(map(has_two_parts, self._file.sample[column])):
             doubt = 'may be hours and minutes, or minutes and seconds. Its last part is read as'
             remedy = 'min or s, or put hh:mm or mm:ss in the name'
         else:
@@ -92,52 +101,74 @@ class RowTimes:
         )
 
     def _timed(
-        self,
-        clock: TableClock,
-        rows: Iterator[list[str]],
-        warn: Callable[[str], None],
-        skip: Callable[[str], None],
-    ) -> TimedRows:
-        read, told = clock.read, False
-        for row in rows:
-            try:
-                time = read(row)
-            except ValueError:
-                skip(NO_TIME)
+        self, clock: TableClock, chunks: Iterator[Lines], warnings: list[str], skipped: Counter[str]
+    ) -> TimedLines:
+        told = False
+        for lines in chunks:
+            times = clock.read(lines)
+            known = np.isfinite(times)
+            if not known.all():
+                bad, times, lines = lines[~known], times[known], lines[known]
+                skipped[NO_TIME] += len(bad)
                 if not told:
                     told = True
-                    text = ' '.join(row[column] for column in sorted(clock.columns))
-                    warn(
-                        f'{self._file.path}, line {self._file.line}: {text[:40]!r} is not a time. '
+                    text = ' '.join(bad.texts(column)[0] for column in sorted(clock.columns))
+                    warnings.append(
+                        f'{self._file.path}, line {bad.numbers[0]}: {text[:40]!r} is not a time. '
                         'Such lines are skipped.'
                     )
-                continue
-            yield time, row
-
-    def _spread(self, rows: TimedRows, clock: TableClock) -> TimedRows:
-        """Spread the rows that share a time evenly over that tick of the clock."""
-        file = self._file
-        rises = sorted(abs(step) for step in clock.steps)
-        tick = rises[len(rises) // 10]
-        sizes = [len(list(same)) for _, same in groupby(clock.times)]
-        size_before, time_before = median_low(sizes[1:-1] or [max(sizes)]), None
-        most = limits.WINDOW_VALUES // len(file.names)
-        for time, same in groupby(rows, itemgetter(0)):
-            held = [(row, file.line) for _, row in islice(same, most)]
-            # A tick in which logging began or ended is only partly filled.
-            slots = max(len(held), size_before)
-            follows = time_before is not None and 0 < time - time_before < 1.5 * tick
-            for slot, (row, file.line) in enumerate(held, 0 if follows else slots - len(held)):
-                yield time + tick * slot / slots, row
-            yield from ((time + tick, row) for _, row in same)
-            size_before, time_before = len(held), time
+            if len(lines):
+                yield times, lines
 
 
-def _unwrapped(rows: TimedRows, cycle: float) -> TimedRows:
+def _numbered(chunks: Iterator[Lines], rate: float) -> TimedLines:
+    count = 0
+    for lines in chunks:
+        yield np.arange(count, count + len(lines)) / rate, lines
+        count += len(lines)
+
+
+def _unwrapped(chunks: TimedLines, cycle: float) -> TimedLines:
     """Carry on where the time starts over, as at midnight."""
-    passed = before = 0.0
-    for time, row in rows:
-        if time < before - cycle / 2:
-            passed += cycle
-        before = time
-        yield passed + time, row
+    passed, before = 0, 0.0
+    for times, lines in chunks:
+        cycles = passed + np.cumsum(np.diff(times, prepend=before) < -cycle / 2)
+        passed, before = cycles[-1], times[-1]
+        yield cycles * cycle + times, lines
+
+
+def _whole_ticks(chunks: TimedLines, most: int) -> TimedLines:
+    """Cut the chunks anew, so that up to `most` lines which share a time stay together."""
+    held = None
+    for times, lines in chunks:
+        if held:
+            times, lines = np.append(held[0], times), held[1] + lines
+        last = np.flatnonzero(np.diff(times, prepend=np.nan))[-1]
+        end = last if len(times) - last < most else len(times)
+        held = (times[end:], lines[end:]) if end < len(times) else None
+        if end:
+            yield times[:end], lines[:end]
+    if held:
+        yield held
+
+
+def _spread(chunks: TimedLines, clock: TableClock) -> TimedLines:
+    """Spread the rows that share a time evenly over that tick of the clock."""
+    rises = sorted(abs(step) for step in clock.steps)
+    tick = rises[len(rises) // 10]
+    judged = [len(list(same)) for _, same in groupby(clock.times)]
+    size_before, time_before = median_low(judged[1:-1] or [max(judged)]), np.nan
+    for times, lines in chunks:
+        firsts = np.flatnonzero(np.diff(times, prepend=np.nan))
+        sizes, steps = (
+            np.diff(firsts, append=len(times)),
+            np.diff(times[firsts], prepend=time_before),
+        )
+        # A tick in which logging began or ended is only partly filled.
+        slots = np.maximum(sizes, np.append(size_before, sizes[:-1]))
+        empty = np.where((steps > 0) & (steps < 1.5 * tick), 0, slots - sizes)
+        slot = np.arange(len(times)) + np.repeat(empty - firsts, sizes)
+        # Lines beyond the most that a tick can hold come at its end.
+        late = np.where(np.repeat(steps == 0, sizes), tick, tick * slot / np.repeat(slots, sizes))
+        size_before, time_before = sizes[-1], times[-1]
+        yield times + late, lines

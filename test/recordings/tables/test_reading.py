@@ -1,10 +1,14 @@
+import tracemalloc
+from datetime import timedelta
 from math import isnan
 
+import numpy as np
 import pytest
 from recordings.bag_making import DATA, needs_data, play
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings import open_recording
 from robot_learning.stream.wiring import OwnRow, Partial, Wiring
 
 CLEAN = 'time,a,b,kind\n0.5,1.25,-2,ice\n1.5,1234.5,4,3\n'
@@ -130,7 +134,8 @@ def test_bad_cells_and_lines_are_reported(table):
     assert [push[2] for push in sink.pushes] == [0, 1, 4]
     assert all(map(isnan, sink.values()[1]))
     assert len(sink.skipped) == 2
-    assert "line 3: 'oops'" in sink.warnings[0]
+    assert "line 5: 'later' is not a time" in sink.warnings[0]
+    assert "line 3: 'oops'" in sink.warnings[1]
 
 
 def test_in_a_sparse_export_one_topic_leads_and_labels_hold(table):
@@ -174,13 +179,52 @@ def test_filled_columns_travel_together_and_a_late_empty_cell_still_holds(table)
     assert (sink.values()[-2:], len(sink.skipped)) == ([(1, 2), (3, None)], 1)
 
 
-def test_another_encoding_costs_neither_names_nor_classes(table):
-    text = 'Motor (°C),kind\n1,béton\n2,bâton\n'.encode('cp1252')
-    named = table(text, ['Motor (°C)'])
-    assert (named.columns, named.warnings) == (['Motor (°C)'], [])
-    labelled = table(text, labels=['kind'])
-    assert labelled.values('kind') == [r'b\xe9ton', r'b\xe2ton']
-    assert 'not UTF-8' in labelled.warnings[0]
+@pytest.mark.parametrize('rows_above', [0, 5000])
+def test_another_encoding_is_refused_with_the_place_and_a_remedy(table, rows_above):
+    text = 'a,kind\n' + '1,ice\n' * rows_above + '2,béton\n'
+    with pytest.raises(RobotLearningError, match=r'2,b.ton.*CSV UTF-8'):
+        table(text.encode('cp1252'), labels=['kind'])
+    assert table(text, labels=['kind']).values('kind')[-1] == 'béton'
+
+
+def ragged_log(header):
+    """Lines with empty, wrong and quoted cells, on a coarse clock that passes midnight."""
+    random = np.random.default_rng(0)
+    lines = [header]
+    for number in range(300):
+        odd = ['', '', 'nan', 'oops', 'TRUE', '1,2']
+        numbers = [random.choice(odd) if random.random() < 0.2 else f'{number}.5' for _ in 'abc']
+        kind = random.choice(['ice', '2.0', '', '"two,\nlines"'])
+        second = (86_380 + number // 7) % 86_400
+        time = number if '__time' in header else timedelta(seconds=second)
+        lines.append(f'{time},{",".join(numbers)},{kind}' if number % 50 != 49 else header)
+    return '\n'.join(lines)
+
+
+@pytest.mark.parametrize('header', ['time,x1,x2,y,kind', '__time,x1,x2,y,kind'])
+@pytest.mark.parametrize('inputs', [['x*'], ['x1', 'x2']])
+def test_the_size_of_chunks_changes_nothing(table, monkeypatch, header, inputs):
+    def read():
+        sink = table(ragged_log(header), inputs, labels=['kind'], targets=['y'])
+        return repr(sink.pushes), sorted(sink.skipped), sorted(sink.warnings)
+
+    whole = read()
+    monkeypatch.setattr('robot_learning.recordings.tables.file.BLOCK_ROWS', 11)
+    assert read() == whole
+    assert 'two,' in whole[0]
+
+
+def test_memory_does_not_grow_with_length(tmp_path, monkeypatch):
+    monkeypatch.setattr('robot_learning.recordings.tables.file.BLOCK_ROWS', 1000)
+    path, peaks = tmp_path / 'table.csv', []
+    for count in (3000, 30_000):
+        path.write_text('t,a,kind\n' + ''.join(f'{row / 100},{row},ice\n' for row in range(count)))
+        blocks = open_recording(path).blocks(Wiring(['a'], ['kind']))
+        tracemalloc.start()
+        assert sum(map(len, blocks)) == count
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
 
 
 @pytest.mark.parametrize(
