@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>robot_learning</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Online learning for ROS 2 robots, live on topics and from recordings.</description>
   <maintainer email="maintainers@users.noreply.robotlearning.example">Robotlearning maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -17,6 +17,7 @@
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
+  <exec_depend>python3-pandas</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

@@ -25,7 +25,7 @@ def ros_wheels(prefix: str, *, rclpy: str, lifecycle: str, interfaces: str) -> l
 
 setup(
     name=PACKAGE,
-    version='0.1.0',
+    version='0.2.0',
     description='Online learning for ROS 2 robots, live on topics and from recordings.',
     maintainer='Robotlearning maintainers',
     maintainer_email='maintainers@users.noreply.robotlearning.example',
@@ -50,6 +50,7 @@ setup(
         'rosbags>=0.11',
         'lz4',
         'zstandard',
+        'pandas>=1.3',
         'tqdm',
         'matplotlib',
     ],

@@ -9,15 +9,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from robot_learning.cli.output_file import require_writable
+from robot_learning.cli.output_file import is_report, require_own, require_writable
 from robot_learning.config import Config
 from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.excerpts import Excerpt
 from robot_learning.offline.labels import LABEL_SELECTOR, LabelsFile
+from robot_learning.pipeline import Pipeline
 from robot_learning.recordings import Recording, open_recording
 from robot_learning.saving import model_file, model_lock
 from robot_learning.text import printable
+from robot_learning.upkeep.overwriting import save_over
+from robot_learning.upkeep.versions import Action
 
 
 def user_path(text: str) -> Path:
@@ -129,7 +132,7 @@ def open_recordings(paths: Iterable[Path], arguments: Namespace) -> list[Recordi
 
 def is_model(path: Path) -> bool:
     """Go by the name or the archive's first entry, which a file that was cut short still has."""
-    if path.name.lower().endswith(('.npz', '.npz.bak')):
+    if path.name.lower().endswith('.npz'):
         return True
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return False
@@ -150,15 +153,24 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
 def require_html(path: Path) -> None:
     if path.suffix.lower() not in ('.html', '.htm'):
         raise RobotLearningError(f'--report {path}: end the name in .html.')
+    require_own(path, is_report, 'report')
 
 
-def claim_model(path: Path) -> None:
+def require_place_for_model(path: Path) -> None:
     """Refuse a place that cannot be written, holds no model, or belongs to a running learner."""
     holds_something = path.exists() and (not path.is_file() or path.stat().st_size)
     if holds_something and model_file.version_of(path) not in model_file.READABLE_FORMATS:
         raise RobotLearningError(f'{path} exists, and is not a model. Choose another name.')
     require_writable(Path(os.path.realpath(path)))
-    model_lock.claim(path, create=False)
+    if (lock := model_lock.claim(path, create=False)) is not None:
+        os.close(lock)
+
+
+def save_model(
+    path: Path, pipeline: Pipeline, action: Action, megabytes: float | None = None
+) -> None:
+    if former := save_over(path, pipeline, action, megabytes):
+        tell(f'The model that was in {path} is now version {former} of its history.')
 
 
 def tell(text: str) -> None:

@@ -26,6 +26,8 @@ COMMANDS = {
     'inspect': 'show what a model knows, or what a recording holds',
     'tune': 'try settings on held-out data, and write the best config',
     'merge': "combine several robots' models",
+    'history': 'list the earlier versions of a model',
+    'restore': 'bring an earlier version of a model back',
 }
 
 

@@ -7,6 +7,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.merging import merge
 from robot_learning.pipeline import Pipeline
 from robot_learning.text import printable
+from robot_learning.upkeep.versions import Action
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,11 +21,11 @@ def run(arguments: Namespace) -> None:
     if len({path.resolve() for path in paths}) < max(len(paths), 2):
         raise RobotLearningError('Give two or more models, each of them once.')
     common.refuse_overwriting([arguments.save], paths)
-    common.claim_model(arguments.save)
+    common.require_place_for_model(arguments.save)
     merged, methods = merge({str(path): Pipeline.load(path) for path in paths})
-    merged.save(arguments.save)
+    common.save_model(arguments.save, merged, Action.MERGE)
     for name, method in methods.items():
-        print(f'{name}: merged {method}')
+        print(printable(f'{name}: merged {method}'))
     for classes in filter(None, merged.classes):
         print(printable(f'classes: {", ".join(classes)}'))
-    print(f'Saved {arguments.save}, from {merged.samples_learned:,} samples.')
+    print(printable(f'Saved {arguments.save}, from {merged.samples_learned:,} samples.'))

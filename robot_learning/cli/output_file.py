@@ -1,11 +1,44 @@
 """Results that are written at the end of long work."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.replacing import blamed_on, temporary_beside
+
+# Enough for the header of the widest table.
+START_BYTES = 2**22
+REPORT_START = (
+    '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<link rel="icon" href="data:,"><title>'
+)
+# The time, the outputs of the models, any truths, and where the row came from.
+PREDICTIONS_HEADER = re.compile(
+    r'time([,\t])("?(\w+\.(label|value|cluster|novelty)|truth)\b.*\1)?recording(\1episode)?\r\n'
+)
+
+
+def is_report(start: str) -> bool:
+    return start.startswith(REPORT_START)
+
+
+def is_predictions(start: str) -> bool:
+    return PREDICTIONS_HEADER.match(start) is not None
+
+
+def require_own(path: Path, is_own: Callable[[str], bool], what: str) -> None:
+    """Refuse to replace a file whose start does not show it to be an earlier result."""
+    if not path.is_file():
+        return
+    with blamed_on(path), path.open('rb') as file:
+        start = file.read(START_BYTES).decode(errors='replace')
+    if start and not is_own(start):
+        raise RobotLearningError(
+            f'{path} exists, and is no {what} of robot-learning. Choose another name, or remove it.'
+        )
 
 
 def require_writable(path: Path) -> None:

@@ -7,7 +7,13 @@ from contextlib import ExitStack
 from typing import Any
 
 from robot_learning.cli import common
-from robot_learning.cli.output_file import Deliveries, require_writable, write_whole
+from robot_learning.cli.output_file import (
+    Deliveries,
+    is_predictions,
+    require_own,
+    require_writable,
+    write_whole,
+)
 from robot_learning.cli.summary import describe_run
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
@@ -16,6 +22,8 @@ from robot_learning.offline.predictions import PredictionWriter
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
 from robot_learning.recordings import Recording
+from robot_learning.upkeep.label_check import require_same_labels
+from robot_learning.upkeep.versions import Action
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,6 +46,8 @@ def run(arguments: Namespace) -> None:
     config = _for_this_run(config, arguments)
     _check_outputs(arguments)
     loaded = Pipeline.load(arguments.load) if arguments.load else None
+    if loaded and (config.options.learning or arguments.save):
+        require_same_labels(loaded.config, config, f'The model {arguments.load}', named=True)
     recordings = common.open_recordings(arguments.recordings, arguments)
     replay = Replay(config, recordings, loaded, common.warn)
     if arguments.report:
@@ -56,7 +66,10 @@ def run(arguments: Namespace) -> None:
             with deliveries.attempt():
                 # `--frozen` is for this run, and the model must not keep it.
                 replay.pipeline.configure(replay.pipeline.config.changed({'learning': learning}))
-                replay.pipeline.save(arguments.save)
+                # A config that says nothing must not shrink the history of another's model.
+                is_set = 'options.history_megabytes' in config.given
+                megabytes = config.options.history_megabytes if is_set else None
+                common.save_model(arguments.save, replay.pipeline, Action.SAVE, megabytes)
         if arguments.report:
             with deliveries.attempt():
                 title = f'Replay of {arguments.config.name}'
@@ -80,11 +93,13 @@ def _check_outputs(arguments: Namespace) -> None:
     common.refuse_overwriting(
         [arguments.out, arguments.report], [*inputs, arguments.load, arguments.save]
     )
+    if arguments.out:
+        require_own(arguments.out, is_predictions, 'table of predictions')
     if arguments.report:
         common.require_html(arguments.report)
         require_writable(arguments.report)
     if arguments.save:
-        common.claim_model(arguments.save)
+        common.require_place_for_model(arguments.save)
 
 
 def _play(replay: Replay, recordings: Sequence[Recording], arguments: Namespace) -> dict[str, Any]:

@@ -104,6 +104,12 @@ class Options(PlainOptions):
         (), "Where to read inputs and targets that have other names, as in ['ax:=accel.x']."
     )
     align_quaternions = Flag(True, 'Give q and -q, the same attitude, one sign.')
+    history_megabytes = Number(
+        300, 'Disk space for earlier versions of the model, in its history.', low=0, live=True
+    )
+    former_labels = Names(
+        (), 'Label selectors that the model was taught under, and whose classes it goes on with.'
+    )
     share = Text('', 'Topic on which learners teach one another, such as /fleet. Empty is off.')
     share_rate = Number(
         100_000,

@@ -12,7 +12,6 @@ from robot_learning.features import STAGES
 from robot_learning.features.base import Stage
 from robot_learning.models import MODELS
 from robot_learning.models.base import Model
-from robot_learning.saving.state import REGISTERED
 from robot_learning.settings import OWNED_BY_ROS
 
 NAME = re.compile('[a-z][a-z0-9_]*')
@@ -34,7 +33,7 @@ def register(name: str, kind: type[Stage] | type[Model]) -> None:
     if not (isinstance(name, str) and NAME.fullmatch(name)) or _taken(name, kind):
         raise RobotLearningError(f'Cannot register {name!r}: use a free name like `my_stage`.')
     if not kind.built_in:
-        kind.save_as(REGISTERED + name)
+        kind.save_as(name)
     if issubclass(kind, Stage):
         STAGES[name] = kind
     else:

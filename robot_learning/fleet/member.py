@@ -1,6 +1,7 @@
 """One robot's part in a fleet."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from robot_learning.fleet.gossip import Gossip, fitting
 from robot_learning.fleet.outbox import Outbox
 from robot_learning.fleet.pace import Pace
 from robot_learning.fleet.peers import Peers
+from robot_learning.fleet.rewinding import Rewind, is_kin, rewound, would_cut
 from robot_learning.fleet.structure import Structure
 from robot_learning.fleet.teaching import Teaching
 from robot_learning.fleet.wire import Message
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.ledger import Course
+from robot_learning.pipeline.ledger import Course, Ledger
 from robot_learning.pipeline.lesson import Lesson, Origin
 
 COUNTS = 'samples_received', 'bytes_sent', 'bytes_heard', 'messages_malformed'
@@ -37,25 +39,25 @@ class Member:
         self.refusal, self.refused_at = '', -math.inf
         # Rises when the fleet changes the model, which then needs saving.
         self.changes = 0
+        # Called with a peer's name just before its word withdraws or renames what was learned.
+        self.before_correction: Callable[[str], None] = lambda robot: None
         self._random = np.random.default_rng(run)
         self._pace = Pace(self._random)
         self.attach(pipeline)
 
-    def attach(self, pipeline: Pipeline) -> None:
-        """Go on with another model, which catches up with the fleet like a newcomer."""
-        self._use(pipeline)
-        self._teaching = Teaching(self.robot, self._random)
-
-    def undo(self, earlier: Pipeline) -> None:
-        """Go on with an earlier copy of the model, and withdraw what was taught here since."""
-        courses = self._teaching.taken_back(self.pipeline.ledger, earlier.ledger)
-        dropped = self.dropped
-        self._use(earlier)
-        self._exchange.keep_out(dropped)
-        self._exchange.follow(courses)
+    def rewind(self, later: Ledger, how: Rewind) -> None:
+        """The model is an earlier copy of one with this ledger. Take back what happened since."""
+        courses = list(later.courses.values())
+        if how.if_kin and not is_kin(self.pipeline.ledger, courses):
+            return
+        if how.keeps_dropped:
+            self._exchange.keep_out(later.dropped)
+        self._exchange.follow(rewound(self.pipeline, courses, self.robot, how.classes))
         self._pace.hurry()
 
-    def _use(self, pipeline: Pipeline) -> None:
+    def attach(self, pipeline: Pipeline) -> None:
+        """Go on with another model, which catches up with the fleet like a newcomer."""
+        self._teaching = Teaching(self.robot, self._random)
         self._exchange = Exchange(pipeline)
         self._exchange.join(self.robot, self._origin_of)
         self.pipeline, self._edits = pipeline, pipeline.ledger.edits
@@ -83,7 +85,7 @@ class Member:
     def dropped(self) -> list[str]:
         return self.pipeline.ledger.dropped
 
-    def drop(self, robot: str) -> str:
+    def drop(self, robot: str) -> None:
         """Unlearn all that came from a robot, and ignore it until `admit`."""
         ledger = self.pipeline.ledger
         known = {course.robot for course in ledger.courses.values()}
@@ -92,15 +94,13 @@ class Member:
             raise RobotLearningError(f'There is no peer {robot!r}. {suggest(robot, sorted(known))}')
         self._exchange.keep_out(sorted({*ledger.dropped, robot}))
         self.changes += 1
-        return f'Dropped all that came from {robot!r}.'
 
-    def admit(self, robot: str) -> str:
+    def admit(self, robot: str) -> None:
         dropped = self.dropped
         if robot not in dropped:
             raise RobotLearningError(f'{robot!r} has not been dropped. {suggest(robot, dropped)}')
         self._exchange.keep_out([name for name in dropped if name != robot])
         self.changes += 1
-        return f'Learning from {robot!r} again.'
 
     def advance(self) -> bool:
         """Do a slice of the learning that the fleet has caused. Return True if more remains."""
@@ -142,6 +142,8 @@ class Member:
         if self._learning and message.robot not in self.dropped:
             for selector, columns in message.targets:
                 self.pipeline.connect_targets(selector, columns)
+            if would_cut(self.pipeline.ledger, message.courses):
+                self.before_correction(message.robot)
             if self._exchange.follow(message.courses):
                 self.changes += 1
             if samples is not None and message.span is not None:

@@ -6,7 +6,8 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.common_samples import History
 from robot_learning.fleet.comparable import rates_differ, taught_rate, why_samples_differ
 from robot_learning.fleet.exchange import Exchange
-from robot_learning.fleet.pooling import Part, pool
+from robot_learning.fleet.pooling import Method, Part, pool
+from robot_learning.models.faults.detector import FaultDetector
 from robot_learning.numerics import spans
 from robot_learning.pipeline import Pipeline
 from robot_learning.saving.state import clone
@@ -36,11 +37,28 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
         how = {model: method.value for model, method in methods.items()}
     if len(parts) < len(copies) or not all(part.is_all_new for part in parts.values()):
         how = {model: f'{text}, counting common samples once' for model, text in how.items()}
+    how |= _merge_detectors(merged, list(robots.values()))
     for copy in copies.values():
         for key, edges in copy.ledger.had.items():
             for span in spans.pairs(edges):
                 merged.ledger.receive(key, *span)
     return merged, how
+
+
+def _merge_detectors(merged: Pipeline, robots: list[Pipeline]) -> dict[str, str]:
+    """A detector keeps its own teaching, of which the sample memory may show nothing."""
+    how = {}
+    for number, head in enumerate(merged.heads):
+        if isinstance(head.model, FaultDetector):
+            detector, *others = (clone(robot.heads[number].model) for robot in robots)
+            assert isinstance(detector, FaultDetector)
+            for other in others:
+                assert isinstance(other, FaultDetector)
+                detector.merge(other)
+            head.replace_model(detector, 0.0)
+            head.refresh()
+            how[head.name] = Method.EXACT.value
+    return how
 
 
 def _check(first: Pipeline, other: Pipeline, refusal: str) -> None:

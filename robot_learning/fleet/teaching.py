@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_learning.pipeline.ledger import ENDLESS, Course, Ledger
+from robot_learning.pipeline.ledger import ENDLESS, Ledger
 from robot_learning.pipeline.lesson import NO_ORIGIN, Labels, Origin
 
 
@@ -14,7 +14,6 @@ class Teaching:
 
     def __init__(self, robot: str, random: np.random.Generator) -> None:
         self._robot, self._random = robot, random
-        self._begun: list[int] = []
         self._open: dict[Labels, int] = {}
 
     def number(self, labels: Labels, targets: Sequence[float], ledger: Ledger) -> Origin:
@@ -24,17 +23,7 @@ class Teaching:
         course = ledger.courses.get(self._open.get(labels, 0))
         if course is None or course.end < ENDLESS or course.renames:
             key = self._open[labels] = int(self._random.integers(1, 2**63))
-            self._begun.append(key)
             ledger.begin(key, self._robot, labels)
             course = ledger.courses[key]
         ledger.extend(course.id, course.size, course.size + 1)
         return course.id, course.size, False
-
-    def taken_back(self, later: Ledger, earlier: Ledger) -> list[Course]:
-        """Return the later courses, less what this run has added to them since the earlier."""
-        courses = dict(later.courses)
-        for key in filter(courses.__contains__, self._begun):
-            kept = earlier.courses[key].size if key in earlier.courses else 0
-            if kept < courses[key].size:
-                courses[key] = courses[key]._replace(end=min(kept, courses[key].end))
-        return list(courses.values())

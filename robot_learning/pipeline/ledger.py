@@ -1,11 +1,12 @@
 """Where a model's shared samples came from, so that each counts once and can be taken back."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import starmap
+from typing import Any, NamedTuple
 
 from robot_learning.numerics import spans
 from robot_learning.pipeline.lesson import Labels
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 MOST_COURSES = 4096
 # The `end` of a course of which nothing has been withdrawn.
@@ -46,7 +47,7 @@ class Course(NamedTuple):
 class Ledger(Saved):
     """The courses that a model knows of. It stays empty until the model is shared."""
 
-    saved = ('courses', 'had', 'dropped')
+    saved = fields('courses', 'had', 'dropped')
 
     def __init__(self) -> None:
         self.courses: dict[int, Course] = {}
@@ -56,8 +57,17 @@ class Ledger(Saved):
         self.dropped: list[str] = []
         self.reset_caches()
 
+    @classmethod
+    def of(cls, courses: Sequence[Sequence[Any]], dropped: Sequence[str]) -> 'Ledger':
+        """Make one that has learned nothing, from the fields of courses as JSON gives them."""
+        ledger = cls()
+        ledger.dropped = list(dropped)
+        for course in starmap(Course, courses):
+            ledger.enter(course._replace(names=tuple(course.names)))
+        return ledger
+
     def reset_caches(self) -> None:
-        self.courses = {key: Course(*fields) for key, fields in self.courses.items()}
+        self.courses = {key: Course(*parts) for key, parts in self.courses.items()}
         self._edits = 0
 
     @property

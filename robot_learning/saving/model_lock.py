@@ -9,6 +9,10 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.replacing import temporary_of
 
 
+class InUse(RobotLearningError):
+    pass
+
+
 def claim(path: Path, *, create: bool = True) -> int | None:
     """Lock a model file until the returned descriptor is closed, or the process ends in any way.
 
@@ -27,7 +31,7 @@ def claim(path: Path, *, create: bool = True) -> int | None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError as error:
         os.close(descriptor)
-        raise RobotLearningError(
+        raise InUse(
             f'{path} is in use by a running learner. Stop that one, or choose another file.'
         ) from error
     # Saves that a power cut interrupted would otherwise fill the disk over the years.

@@ -1,1 +1,1 @@
-"""A running learner's model file, and undoing."""
+"""Keeping a model file, and the history of its versions."""

@@ -1,33 +1,104 @@
-"""A running learner's model file: loading, saving in the background, and never losing either."""
+"""A model file and its history: loading, writing in the background, and never losing either."""
 
 import os
+import tempfile
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
+from robot_learning.replacing import blamed_on, sync_folder
 from robot_learning.saving import model_file, model_lock
+from robot_learning.upkeep.history import History
+from robot_learning.upkeep.versions import UNREADABLE, Action, Cause, Contents, Version
+
+# The notes in a history: the version to undo to, and what the fleet knew at the latest save.
+UNDO_NOTE, FLEET_NOTE = 'undo', 'fleet'
+
+
+def model_path(template: str, node: str) -> Path | None:
+    """Return the file that the setting `model_file` names for the node of this full name."""
+    namespace, _, name = node.rpartition('/')
+    path = template.replace('{namespace}', namespace.strip('/') or '.').replace('{node}', name)
+    return Path(os.path.expanduser(path)) if template else None
+
+
+class State(NamedTuple):
+    """A copy of a model, which another thread can write while the model goes on learning."""
+
+    snapshot: model_file.Snapshot
+    contents: Contents
+    megabytes: float
+
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> 'State':
+        megabytes = pipeline.config.options.history_megabytes
+        return cls(model_file.snapshot(pipeline), Contents.of(pipeline), megabytes)
 
 
 class ModelKeeper:
-    """Owns one file until `release`, or the end of the process."""
+    """Owns one file until `release`, or the end of the process.
 
-    def __init__(self, path: Path) -> None:
-        if os.path.isdir(path):
+    One thread does all the writing, in the order of the calls, so a version is on the disk before
+    the model that replaces it. Without a file that can be written, the history lasts for one run.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        if path and os.path.isdir(path):
             raise RobotLearningError(f'model_file {path} is a folder. Name a file, as in a.npz.')
         self.path = path
-        # Why the latest save failed, or ''.
-        self.problem = ''
-        self._lock = model_lock.claim(path)
+        # Why the latest save failed, or ''; and the same for the latest version.
+        self.problem = self.history_problem = ''
+        self._resources = ExitStack()
+        self._locked = False
+        if not self._take_lock():
+            with blamed_on(Path('a temporary folder')):
+                folder = tempfile.TemporaryDirectory(prefix='robot_learning_')
+            self._use(History(Path(self._resources.enter_context(folder))))
         self._writer = ThreadPoolExecutor(1)
-        self._saving: list[Future[None]] = []
+        self._writes: list[Future[Any]] = []
         # The file as this keeper last read or wrote it.
         self._known: tuple[int, ...] | None = None
         self._loaded: tuple[int, ...] | None = None
+        # The version that has the latest save, while another file is in the way.
+        self._rescued = 0
+
+    def _take_lock(self) -> bool:
+        if self.path is None or (lock := model_lock.claim(self.path)) is None:
+            return False
+        if not self.writable:
+            os.close(lock)
+            return False
+        self._resources.callback(os.close, lock)
+        self._locked = True
+        self._use(History.of(self.path))
+        return True
+
+    def _use(self, history: History) -> None:
+        self.history = history
+        history.sweep()
+        self._undo_to = _undo_number(history)
+
+    def release(self) -> None:
+        """Finish writing, and let another process have the file."""
+        self._writer.shutdown()
+        self._resources.close()
+
+    # The file
+
+    @property
+    def file(self) -> Path:
+        if self.path is None:
+            raise RobotLearningError('model_file is empty, so there is no file to use.')
+        return self.path
 
     def _identity(self) -> tuple[int, ...] | None:
         try:
-            status = self.path.stat()
+            status = self.file.stat()
         except OSError:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns
@@ -36,79 +107,165 @@ class ModelKeeper:
     def exists(self) -> bool:
         """Whether there may be a file. Loading one that is out of reach says why."""
         try:
-            self.path.stat()
+            return self.path is not None and bool(self.path.stat())
         except OSError as error:
             return not isinstance(error, FileNotFoundError)
-        return True
 
     @property
     def writable(self) -> bool:
-        return os.access(os.path.dirname(os.path.realpath(self.path)), os.W_OK)
-
-    @property
-    def busy(self) -> bool:
-        return not all(future.done() for future in self._saving)
-
-    def finish(self) -> None:
-        """Wait for the save in progress."""
-        wait(self._saving)
-
-    def release(self) -> None:
-        """Finish saving, and let another process have the file."""
-        self._writer.shutdown()
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        return os.access(os.path.dirname(os.path.realpath(self.file)), os.W_OK)
 
     def load(self) -> Pipeline:
         """Read the file. Until `adopt`, it counts as somebody else's."""
         self.finish()
         self._known, self._loaded = None, self._identity()
-        return Pipeline.load(self.path)
+        return Pipeline.load(self.file)
 
     def adopt(self) -> None:
-        self._known, self.problem = self._loaded, ''
+        self._known, self._rescued, self.problem = self._loaded, 0, ''
 
     def save(self, pipeline: Pipeline) -> None:
-        """Copy the model now, and write it on another thread. See `busy` and `problem`."""
-        self._saving = [self._writer.submit(self._write, model_file.snapshot(pipeline))]
+        """Copy the model now, and write it on the other thread. See `waiting` and `problem`."""
+        courses = [list(course) for course in pipeline.ledger.courses.values()]
+        self._submit(partial(self._save, State.of(pipeline), courses))
 
-    def _write(self, snapshot: model_file.Snapshot) -> None:
+    def _save(self, state: State, courses: list[list[Any]]) -> None:
         try:
-            self._hold_lock()
+            self._hold_lock(state.megabytes)
             if self._identity() in (None, self._known):
-                model_file.write(snapshot, self.path)
-                self._known, self.problem = self._identity(), ''
-                return
-            rescue = self.path.with_name(f'{self.path.name}.unsaved')
-            model_file.write(snapshot, rescue)
-            self.problem = (
-                f'{self.path} was changed by something else, so the model went to {rescue}. '
-                'Call ~/load to use that file, or move it away.'
-            )
+                self._write(state, courses)
+            else:
+                self._rescue(state)
         except RobotLearningError as error:
             self.problem = str(error)
         # Left to the executor, running out of memory would pass for a good save.
         except Exception as error:
             self.problem = f'Cannot save the model to {self.path}: {error!r}.'
 
-    def _hold_lock(self) -> None:
-        if self._lock is None:
-            # The folder could not be written at the start, but may be now.
-            self._lock = model_lock.claim(self.path)
+    def _hold_lock(self, megabytes: float) -> None:
+        """The folder could not be written at the start, but may be now."""
+        if not self._locked and self._take_lock() and self.exists:
+            # What has been cut from the model since is only in the history that ends here.
+            keep_file(self.file, Cause(Action.SAVE), megabytes)
+            self._use(self.history)
 
-    def set_aside(self) -> Path:
-        """Rename the file to its backup, and return that."""
-        self.finish()
-        self._hold_lock()
-        path = Path(os.path.realpath(self.path))
-        backup = path.with_name(f'{path.name}.bak')
+    def _write(self, state: State, courses: list[list[Any]]) -> None:
+        def write_notes() -> None:
+            self.history.set_note(UNDO_NOTE, self._undo_to or None)
+            self.history.set_note(FLEET_NOTE, {'courses': courses} if courses else None)
+
+        self.history.with_room(partial(model_file.write, state.snapshot, self.file), state.contents)
+        self._known, self.problem = self._identity(), ''
+        # After the model, so that a power cut never leaves them ahead of it.
+        self.history.with_room(write_notes, state.contents)
+
+    def _rescue(self, state: State) -> None:
+        earlier = self._rescued
+        self._rescued = self._add(state, Cause(Action.CONFLICT))
+        self.history.remove(earlier)
+        self.problem = (
+            f'{self.path} was changed by something else, so the model went to '
+            f'{self.history.path_of(self._rescued)}. Call ~/load to use the new file, or move it '
+            'away.'
+        )
+
+    def remove(self, megabytes: float) -> Future[None]:
+        """Delete the file. What it held of this keeper's model must have been kept."""
+        return self._submit(partial(self._remove, megabytes))
+
+    def _remove(self, megabytes: float) -> None:
+        if not self.exists:
+            return
+        self._hold_lock(megabytes)
+        path = Path(os.path.realpath(self.file))
+        if self._identity() != self._known:
+            keep_file(path, Cause(Action.CONFLICT), megabytes)
+        with blamed_on(path):
+            self.history.set_note(FLEET_NOTE, None)
+            path.unlink()
+            sync_folder(path.parent)
+        self._rescued, self.problem = 0, ''
+
+    # The history
+
+    def keep(self, state: State, cause: Cause) -> Future[int]:
+        """Make a version of a state on the other thread. The future gives its number."""
+        return self._submit(partial(self._keep, state, cause))
+
+    def _keep(self, state: State, cause: Cause) -> int:
         try:
-            path.replace(backup)
-            model_file.sync_folder(path.parent)
-        except OSError as error:
+            number = self._add(state, cause)
+            if cause.action.can_be_undone:
+                self._undo_to = number
+                note = partial(self.history.set_note, UNDO_NOTE, number)
+                self.history.with_room(note, state.contents, number)
+        except (RobotLearningError, OSError, MemoryError) as error:
+            self.history_problem = f'Cannot keep the model as it was before the {cause}. {error}'
+            if not cause.action.cuts:
+                # Teaching goes on all the same, and an undo would take back more than it says.
+                self._undo_to = 0
+                self.history.set_note(UNDO_NOTE, None)
+            raise RobotLearningError(self.history_problem) from error
+        self.history_problem = ''
+        return number
+
+    def _add(self, state: State, cause: Cause) -> int:
+        number = self.history.add(state.snapshot, cause, state.contents, self._undo_to)
+        self.history.thin(state.megabytes)
+        return number
+
+    def version_to_undo_to(self) -> Version:
+        """Call it while no write is waiting."""
+        if not self._undo_to:
+            refusal = 'There is no teaching to undo, nor any other action.'
+            raise RobotLearningError(f'{refusal} {self.history_problem}'.strip())
+        if not self.history.path_of(self._undo_to).exists():
             raise RobotLearningError(
-                f'Cannot keep {path} as {backup}: {error.strerror}.'
-            ) from error
-        self.problem = ''
-        return backup
+                'The state before the next action is no longer kept. `robot-learning history` '
+                'lists older ones.'
+            )
+        return self.history.version(self._undo_to)
+
+    def open_version(self, version: Version) -> Future[Pipeline]:
+        return self._submit(partial(Pipeline.load, self.history.path_of(version.number)))
+
+    def undone(self, version: Version) -> None:
+        """The next undo goes further back. The disk learns of that with the next save."""
+        self._submit(partial(setattr, self, '_undo_to', version.previous))
+
+    # The other thread
+
+    def _submit(self, write: Callable[[], Any]) -> Future[Any]:
+        future = self._writer.submit(write)
+        self._writes = [*(each for each in self._writes if not each.done()), future]
+        return future
+
+    @property
+    def waiting(self) -> int:
+        """How many writes are not done."""
+        return sum(not each.done() for each in self._writes)
+
+    def finish(self) -> None:
+        wait(self._writes)
+
+
+def keep_file(path: Path, cause: Cause, megabytes: float | None = None, spared: int = 0) -> int:
+    """Copy a model file into its history, within its own limit unless given one."""
+    history = History.of(path)
+    try:
+        model = Pipeline.load(path)
+    except RobotLearningError:
+        # It may only need a type that is not installed here.
+        contents, own_megabytes = UNREADABLE, float('inf')
+    else:
+        contents, own_megabytes = Contents.of(model), model.config.options.history_megabytes
+    number = history.add(path, cause, contents, _undo_number(history), spared)
+    if cause.action.can_be_undone:
+        history.with_room(partial(history.set_note, UNDO_NOTE, number), contents, number, spared)
+    history.thin(own_megabytes if megabytes is None else megabytes, spared)
+    return number
+
+
+def _undo_number(history: History) -> int:
+    number = history.note(UNDO_NOTE)
+    return number if isinstance(number, int) else 0

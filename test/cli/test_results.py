@@ -34,13 +34,14 @@ def test_a_table_that_fills_its_disk_costs_neither_the_model_nor_the_summary(rep
         resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))
 
     out, model = tmp_path / 'out.csv', tmp_path / 'model.npz'
-    out.write_text('earlier')
+    earlier = b'time,bayes.label,recording\r\n'
+    out.write_bytes(earlier)
     done = run(*replay, '--out', out, '--save', model, preexec_fn=small_disk)
     assert done.returncode == 1
     assert done.stderr == f'error: Cannot write {out}: File too large. Choose another place.\n'
     assert 'accuracy' in done.stdout
     assert Pipeline.load(model).samples_learned > 4700
-    assert (out.read_text(), list(tmp_path.glob('.*.tmp'))) == ('earlier', [])
+    assert (out.read_bytes(), list(tmp_path.glob('.*.tmp'))) == (earlier, [])
 
 
 @pytest.mark.parametrize(('option', 'name'), [('--save', 'm.npz'), ('--report', 'r.html')])

@@ -7,6 +7,7 @@ from learning_support import pipeline_of
 
 from benchmarks.fleet_network import Network
 from robot_learning.fleet.member import Member
+from robot_learning.fleet.rewinding import Rewind
 from robot_learning.saving.state import clone
 
 CENTRES = {'tile': (0, 0), 'sand': (8, 0), 'ice': (0, 8), 'snow': (8, 8)}
@@ -30,6 +31,13 @@ class Fleet(Network):
         """Start a robot, or start it again, from a model file or from nothing."""
         pipeline = self.blank() if pipeline is None else clone(pipeline)
         return self.add(Member(robot, next(self._runs), pipeline))
+
+    def go_back(self, robot, earlier, **how):
+        """Undo teaching or, with `classes=None`, restore a backup."""
+        member = self.members[robot]
+        later = member.pipeline.ledger
+        member.attach(clone(earlier))
+        member.rewind(later, Rewind(**{'classes': [], **how}))
 
     def rows(self, surface, samples):
         return self.random.normal(CENTRES[surface], size=(samples, 2))

@@ -18,12 +18,66 @@ def test_an_undo_reaches_the_others_and_leaves_what_they_taught_meanwhile():
     fleet.teach('a', 'sand', 200, label='tile')
     fleet.teach('b', 'ice')
     fleet.all_reach({'tile': 240, 'sand': 40, 'ice': 40})
-    fleet.members['a'].undo(before)
+    fleet.go_back('a', before)
     fleet.all_reach({'tile': 40, 'sand': 40, 'ice': 40})
     for model in fleet.models:
         assert [fleet.answer('c', name, model) for name in ('tile', 'sand')] == ['tile', 'sand']
     fleet.teach('a', 'tile', 10)
     fleet.all_reach({'tile': 50, 'sand': 40, 'ice': 40})
+
+
+def test_a_robot_withdraws_what_it_taught_before_a_restart():
+    fleet = Fleet('ab')
+    fleet.teach('a', 'tile')
+    before = clone(fleet['a'])
+    fleet.teach('a', 'sand', label='tile')
+    fleet.all_reach({'tile': 80})
+    fleet.start('a', fleet['a'])
+    fleet.go_back('a', before)
+    fleet.all_reach({'tile': 40})
+
+
+def test_a_backup_stays_as_it_was_restored_however_often_and_by_however_many():
+    fleet = Fleet('abc', loss=0.05)
+    fleet.teach('a', 'tile')
+    fleet.teach('b', 'sand')
+    fleet.all_reach({'tile': 40, 'sand': 40})
+    backups = {robot: clone(fleet[robot]) for robot in 'ab'}
+    for restorers in ('a', 'ab'):
+        fleet['a'].forget('sand')
+        fleet['a'].rename('tile', 'floor')
+        fleet.teach('a', 'ice', label='floor')
+        fleet.all_reach({'floor': 80})
+        for robot in restorers:
+            fleet.go_back(robot, backups[robot], classes=None)
+        fleet.all_reach({'tile': 40, 'sand': 40})
+    assert fleet.answer('c', 'sand') == 'sand'
+
+
+def test_undoing_a_forget_leaves_what_a_peer_forgot_meanwhile():
+    fleet = Fleet('ab')
+    for surface in ('tile', 'sand', 'ice'):
+        fleet.teach('a', surface)
+    fleet.all_reach({'tile': 40, 'sand': 40, 'ice': 40})
+    before, corrections = clone(fleet['a']), []
+    fleet.members['a'].before_correction = lambda peer: corrections.append(
+        (peer, fleet['a'].class_counts())
+    )
+    fleet['a'].forget('sand')
+    fleet['b'].forget('ice')
+    fleet.all_reach({'tile': 40})
+    assert corrections == [('b', {'tile': 40, 'ice': 40})]
+    fleet.go_back('a', before, classes=['sand'])
+    fleet.all_reach({'tile': 40, 'sand': 40})
+
+
+def test_loading_another_model_withdraws_nothing():
+    fleet = Fleet('ab')
+    fleet.teach('a', 'tile')
+    fleet.all_reach({'tile': 40})
+    fleet.teach(other := fleet.blank(), 'sand')
+    fleet.go_back('a', other, classes=None, if_kin=True)
+    fleet.all_reach({'tile': 40, 'sand': 40})
 
 
 def test_a_forgotten_class_stays_forgotten_and_can_be_taught_again():
@@ -118,13 +172,15 @@ def test_after_any_history_all_hold_the_same_samples_once(seed):
     random, files, undoable = fleet.random, [fleet.blank()], {}
     for _ in range(30):
         robot, surface = random.choice(list('abcd')).item(), random.choice(list(CENTRES)).item()
-        action = random.choice(['teach'] * 4 + ['undo', 'forget', 'rename', 'copy', 'link'])
+        action = random.choice(
+            ['teach'] * 4 + ['undo', 'forget', 'rename', 'copy', 'link', 'restore']
+        )
         classes = fleet[robot].classes[0]
         if action == 'teach':
             undoable[robot] = clone(fleet[robot])
             fleet.teach(robot, surface, int(random.integers(1, 60)))
         elif action == 'undo' and robot in undoable:
-            fleet.members[robot].undo(undoable.pop(robot))
+            fleet.go_back(robot, undoable.pop(robot))
         elif action == 'forget' and surface in classes:
             fleet[robot].forget(surface)
         elif action == 'rename' and classes and classes[0] != surface:
@@ -133,6 +189,8 @@ def test_after_any_history_all_hold_the_same_samples_once(seed):
             files.append(clone(fleet[robot]))
             fleet.start(robot, files[random.integers(len(files))])
             undoable.pop(robot, None)
+        elif action == 'restore' and robot in undoable:
+            fleet.go_back(robot, undoable[robot], classes=None)
         elif action == 'link':
             fleet.out_of_range ^= {robot}
         fleet.run(random.uniform(0, 2))

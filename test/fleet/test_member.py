@@ -110,7 +110,7 @@ def test_alarm_references_stay_with_each_robot(features):
     before = clone(fleet['b'])
     fleet.teach('b', 'sand', 100)
     fleet.all_reach({'tile': 300, 'sand': 200})
-    fleet.members['b'].undo(before)
+    fleet.go_back('b', before)
     fleet.all_reach({'tile': 300, 'sand': 100})
     assert fleet.answer('a', 'sand') == 'sand'
     own, theirs = (fleet['a'].predict(CENTRES[name])['gmm'] for name in ('tile', 'sand'))

@@ -8,7 +8,8 @@ import pytest
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
-from robot_learning.upkeep.model_keeper import ModelKeeper
+from robot_learning.upkeep.model_keeper import ModelKeeper, State
+from robot_learning.upkeep.versions import Action, Cause
 
 ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = {'inputs': ['x'], 'label': 'surface', 'models': ['bayes']}
@@ -16,6 +17,8 @@ PRELUDE = f"""
 import os, random, signal, sys, time
 from pathlib import Path
 from robot_learning.upkeep.model_keeper import ModelKeeper
+from robot_learning.upkeep.model_keeper import State
+from robot_learning.upkeep.versions import Action, Cause
 from robot_learning.pipeline import Pipeline
 path, model = Path(sys.argv[1], 'model.npz'), Pipeline({SETTINGS!r})
 """
@@ -49,6 +52,20 @@ for full in (False, True, False):
     keeper.finish()
     print(Pipeline.load(path).samples_learned, 'No space left' in keeper.problem)
 """
+CROWDED_DISK = """
+keeper = ModelKeeper(path)
+model.step_many([[random.random()] for _ in range(3000)], labels=['tile', 'sand'] * 1500)
+keeper.keep(State.of(model), Cause(Action.FORGET, 'sand'))
+model.forget('sand')
+for _ in range(60):
+    keeper.keep(State.of(model), Cause(Action.TEACHING, 'tile')).result()
+    model.step([1.0], label='tile')
+    keeper.save(model)
+    keeper.finish()
+    assert not keeper.problem
+print(Pipeline.load(path).class_counts()['tile'])
+print(*(version.number for version in keeper.history.versions()))
+"""
 
 
 def run(program, folder, prefix=()):
@@ -79,12 +96,26 @@ def test_kills_during_saves_lose_nothing_that_was_saved_and_leave_no_litter(tmp_
     assert sorted(path.name for path in tmp_path.iterdir()) == ['.model.npz.lock', 'model.npz']
 
 
-def test_a_full_disk_keeps_the_last_good_model(tmp_path):
+@pytest.fixture
+def small_disk(tmp_path):
     mount = f'mount -t tmpfs -o size=2m disk "{tmp_path}" && exec "$@"'
     prefix = ['unshare', '--mount', 'sh', '-c', mount, 'sh']
     if not shutil.which('unshare') or subprocess.run([*prefix, 'true']).returncode:
         pytest.skip('a tmpfs cannot be mounted here')
-    assert run(FULL_DISK, tmp_path, prefix) == ['1 False', '1 True', '3 False']
+    return prefix
+
+
+def test_a_full_disk_keeps_the_last_good_model(tmp_path, small_disk):
+    assert run(FULL_DISK, tmp_path, small_disk) == ['1 False', '1 True', '3 False']
+
+
+def test_a_full_disk_costs_old_versions_but_neither_the_model_nor_a_lost_class(
+    tmp_path, small_disk
+):
+    samples, listed = run(CROWDED_DISK, tmp_path, small_disk)
+    numbers = list(map(int, listed.split()))
+    assert (samples, numbers[0], numbers[-2:]) == ('1560', 1, [60, 61])
+    assert len(numbers) < 30
 
 
 def test_a_save_holds_the_model_of_its_moment(tmp_path):
@@ -100,7 +131,9 @@ def test_a_link_is_the_same_file_and_stays_a_link(tmp_path):
     with pytest.raises(RobotLearningError, match='in use'):
         ModelKeeper(tmp_path / 'model.npz')
     assert save(keeper, taught(1)) == ''
-    assert keeper.set_aside() == tmp_path / 'model.npz.bak'
+    keeper.keep(State.of(taught(1)), Cause(Action.RESET))
+    keeper.remove(300).result()
+    assert keeper.history.folder == tmp_path / 'model.npz.history'
     assert save(keeper, taught(2)) == ''
     assert link.is_symlink()
 
@@ -113,7 +146,9 @@ def test_a_file_copied_in_is_never_overwritten_until_it_is_loaded(tmp_path):
     taught(2).save(path)
     keeper.adopt()
     assert 'changed by something else' in save(keeper, taught(3))
-    assert Pipeline.load(tmp_path / 'model.npz.unsaved').samples_learned == 3
+    assert 'changed by something else' in save(keeper, taught(5))
+    (rescued,) = keeper.history.versions()
+    assert Pipeline.load(keeper.history.path_of(rescued.number)).samples_learned == 5
     assert keeper.load().samples_learned == 2
     keeper.adopt()
     assert save(keeper, taught(4)) == ''

@@ -2,6 +2,7 @@
 
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.alarms import Alarms
+from robot_learning.nodes.learner.editing import Editing
 from robot_learning.nodes.learner.fleet import Fleet
 from robot_learning.nodes.learner.gamepad import Gamepad
 from robot_learning.nodes.learner.health import Health
@@ -16,6 +17,7 @@ from robot_learning.nodes.learner.teaching import Teaching
 ABILITIES: list[type[Ability]] = [
     Outputs,
     Alarms,
+    Editing,
     Services,
     InputFindings,
     Health,

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from robot_learning.answers.sample import Sample
+from robot_learning.fleet.rewinding import Rewind
 from robot_learning.nodes.learner.status import Status
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ class Ability:
     """Override what you need. All of it runs on the node's one thread, so keep it short.
 
     Make publishers, subscriptions and services in `setup`; the learner destroys them when it
-    closes. Publish only while `learner.active`: none of the hooks from `started` to `stopped` is
+    closes. Publish only while `learner.active`: none of the hooks from `started` to `tick` is
     called otherwise, but callbacks of your own are.
     """
 
@@ -43,6 +44,9 @@ class Ability:
     def tick(self, now: float) -> None:
         """Called four times a second, with the monotonic clock."""
 
+    def attend(self) -> None:
+        """Called as often as `tick`, but also while the learner is not active."""
+
     def stopped(self) -> None:
         """The learner is about to fall silent, or to exit. Leave a safe last word."""
 
@@ -52,8 +56,8 @@ class Ability:
     def model_replaced(self) -> None:
         """`engine.pipeline` is another one, or None, after a load, a reset or an undo."""
 
-    def undone(self) -> None:
-        """The replacement was an undo: the model is as it was earlier."""
+    def rewound(self, how: Rewind) -> None:
+        """The replacement is an earlier state of the model, or may be."""
 
     def class_retired(self, name: str) -> None:
         """An operator has forgotten or renamed a class."""

@@ -8,18 +8,24 @@ from functools import partial
 from typing import Any
 
 from rclpy.exceptions import InvalidTopicNameException
-from std_msgs.msg import String, UInt8MultiArray
+from std_msgs.msg import UInt8MultiArray
 
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Finding, Severity
 from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.comparable import why_samples_differ
 from robot_learning.fleet.member import Member
+from robot_learning.fleet.rewinding import Rewind
 from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.editing import Editing
 from robot_learning.nodes.learner.outlets import Outlet
 from robot_learning.nodes.learner.raw_queue import NeverExecuted, Quality
+from robot_learning.nodes.learner.services import Services
 from robot_learning.nodes.learner.status import Status
+from robot_learning.pipeline.ledger import Ledger
 from robot_learning.text import listed, printable
+from robot_learning.upkeep.model_keeper import FLEET_NOTE
+from robot_learning.upkeep.versions import Action, Cause
 
 # Best effort never blocks a publisher, and the core asks again for what is lost.
 QOS = Quality(reliable=False).profile(depth=256)
@@ -32,6 +38,8 @@ MOST_NAMED = 20
 class Fleet(Ability):
     def setup(self) -> None:
         self._member: Member | None = None
+        # The ledger of the model that was replaced last.
+        self._replaced = Ledger()
         self._changes, self._idle_at = 0, time.monotonic()
         self._topic = topic = self.engine.options.share
         if not topic:
@@ -47,8 +55,18 @@ class Fleet(Ability):
         self._arrivals: Any = self.node.create_subscription(
             UInt8MultiArray, topic, lambda message: None, QOS, callback_group=NeverExecuted()
         ).handle
-        for name, action in (('drop_peer', Member.drop), ('admit_peer', Member.admit)):
-            self.node.create_subscription(String, f'~/{name}', partial(self._order, action), 10)
+        self._editing, services = self.learner.ability(Editing), self.learner.ability(Services)
+        services.offer_topic('drop_peer', partial(self._order, Action.DROP_PEER, Member.drop))
+        services.offer_topic('admit_peer', partial(self._order, Action.ADMIT_PEER, Member.admit))
+        if self.engine.pipeline is not None:
+            self._resume(self._join())
+
+    def _resume(self, member: Member) -> None:
+        """While no learner ran, a backup may have taken the place of the file."""
+        note = self.learner.storage.keeper.history.note(FLEET_NOTE)
+        if note:
+            later = Ledger.of(note['courses'], member.dropped)
+            member.rewind(later, Rewind(if_kin=not note.get('restored')))
 
     def _join(self) -> Member:
         """Follow the engine's model, which is made at the first row and replaced by a load."""
@@ -56,17 +74,25 @@ class Fleet(Ability):
         if self._member is None:
             name = self.node.get_fully_qualified_name()
             self._member = Member(name, secrets.randbits(63), pipeline)
+            self._member.before_correction = self._before_correction
         elif self._member.pipeline is not pipeline:
             self._member.attach(pipeline)
         return self._member
+
+    def _before_correction(self, robot: str) -> None:
+        self._editing.keep_present(Cause(Action.CORRECTION, robot))
 
     def answered(self, sample: Sample) -> None:
         if self._topic:
             self._join()
 
-    def undone(self) -> None:
-        if self._member is not None:
-            self._member.undo(self.learner.pipeline)
+    def model_replaced(self) -> None:
+        # Samples come while a version is written, so the member has moved on before `rewound`.
+        self._replaced = self._member.pipeline.ledger if self._member else Ledger()
+
+    def rewound(self, how: Rewind) -> None:
+        if self._topic:
+            self._join().rewind(self._replaced, how)
 
     def stepped(self, idle: bool) -> None:
         if not self._topic or self.engine.pipeline is None:
@@ -100,9 +126,11 @@ class Fleet(Ability):
             self._changes = member.changes
             self.learner.storage.note_edit()
 
-    def _order(self, action: Callable[[Member, str], str], robot: String) -> None:
-        if self.learner.attempt(lambda: action(self._join(), robot.data))[0]:
-            self.learner.storage.note_edit()
+    def _order(self, action: Action, order: Callable[[Member, str], None], robot: str) -> str:
+        self._editing.edit(Cause(action, robot), partial(order, self._join(), robot))
+        if action is Action.DROP_PEER:
+            return f'Dropped all that came from {robot!r}.'
+        return f'Learning from {robot!r} again.'
 
     def metrics(self) -> dict[str, float]:
         counts = self._member.counts() if self._member else {}

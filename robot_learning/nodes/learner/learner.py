@@ -104,6 +104,8 @@ class Learner(Listener):
 
     def _tick(self, now: float) -> None:
         self.inputs.inbox.refresh()
+        for ability in self.abilities:
+            ability.attend()
         if not self.active:
             return
         if not self._interval and self.engine.tally.rows != self._rows:

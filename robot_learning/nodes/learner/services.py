@@ -1,4 +1,4 @@
-"""What an operator can do to a running learner's model."""
+"""The services and topics through which an operator acts on a running learner's model."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,19 +7,18 @@ from typing import Any
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from robot_learning.answers.sample import Sample
+from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.learner.ability import Ability
-from robot_learning.upkeep.undo import TeachingHistory
+from robot_learning.nodes.learner.editing import Editing
 
 
 class Services(Ability):
     def setup(self) -> None:
-        self.history = TeachingHistory()
-        self._storage = self.learner.storage
-        for action in (self.save, self.load, self.reset, self.undo, self.accept):
+        self._editing = editing = self.learner.ability(Editing)
+        for action in (self.save, editing.load, editing.reset, editing.undo, editing.accept):
             self.offer(action.__name__, action)
-        # No standard service takes a text, so this one is a topic.
-        self.node.create_subscription(String, '~/forget', self._on_forget, 10)
+        self.offer_topic('forget', editing.forget)
+        self.offer_topic('rename', self.rename)
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
         """Serve `~/<name>`. The action returns its outcome, or raises RobotLearningError."""
@@ -30,48 +29,23 @@ class Services(Ability):
 
         self.node.create_service(Trigger, f'~/{name}', respond)
 
-    def concluding(self, sample: Sample) -> None:
-        if self.engine.options.learning:
-            self.history.before_learning(self.learner.pipeline, sample)
+    def offer_topic(self, name: str, action: Callable[[str], str]) -> None:
+        """No standard service takes a text, so such an action is a topic."""
+
+        def take(request: String) -> None:
+            self.learner.attempt(partial(action, request.data))
+
+        self.node.create_subscription(String, f'~/{name}', take, 10)
 
     def save(self) -> str:
         # The answer must wait for the disk, but predictions must not.
-        return self._storage.save(meanwhile=self.learner.work)
+        return self.learner.storage.save(meanwhile=self.learner.work)
 
-    def load(self) -> str:
-        outcome = self._storage.load(self.learner.replace)
-        self.history = TeachingHistory()
-        return outcome
-
-    def reset(self) -> str:
-        outcome = self._storage.reset(self.learner.replace)
-        self.history = TeachingHistory()
-        return outcome
-
-    def undo(self) -> str:
-        label, earlier = self.history.undo()
-        self.learner.replace(earlier, keep_inputs=True)
-        for ability in self.learner.abilities:
-            ability.undone()
-        self._storage.note_edit()
-        return f'Undid the teaching of {label!r}. No label holds now.'
-
-    def accept(self) -> str:
-        self.learner.pipeline.accept()
-        self._storage.note_edit()
-        return 'Learning the present state as normal.'
-
-    def forget(self, name: str) -> str:
-        self.learner.pipeline.forget(name)
-        self.retire(name)
-        return f'Forgot the class {name!r}.'
-
-    def retire(self, name: str) -> None:
-        """The model has lost a class, which a label that still holds would bring back."""
-        self.engine.end_label(name)
-        self._storage.note_edit()
-        for ability in self.learner.abilities:
-            ability.class_retired(name)
-
-    def _on_forget(self, name: String) -> None:
-        self.learner.attempt(partial(self.forget, name.data))
+    def rename(self, request: str) -> str:
+        known = {name for classes in self.learner.pipeline.classes for name in classes}
+        # A name may hold a `=` itself.
+        signs = [place for place, character in enumerate(request) if character == '=']
+        if not signs:
+            raise RobotLearningError(f'Write ~/rename as OLD=NEW, not {request!r}.')
+        sign = next((place for place in signs if request[:place].strip() in known), signs[0])
+        return self._editing.rename(request[:sign].strip(), request[sign + 1 :].strip())

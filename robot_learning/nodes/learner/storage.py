@@ -1,25 +1,19 @@
 """When a running learner's model is loaded and saved."""
 
-import os
 import time
 from collections.abc import Callable, Collection
-from pathlib import Path
 
 from rclpy.node import Node
 
 from robot_learning.config import Config
+from robot_learning.config.options import Options
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
-from robot_learning.upkeep.model_keeper import ModelKeeper
+from robot_learning.upkeep.label_check import require_same_labels
+from robot_learning.upkeep.model_keeper import ModelKeeper, model_path
 
 POLL_SECONDS = 0.002
-
-
-def model_path(node: Node, template: str) -> Path:
-    namespace = node.get_namespace().strip('/') or '.'
-    path = template.replace('{namespace}', namespace).replace('{node}', node.get_name())
-    return Path(os.path.expanduser(path))
 
 
 class Storage:
@@ -32,7 +26,7 @@ class Storage:
         self, node: Node, config: Config, by_operator: Collection[str], listener: Listener
     ) -> None:
         self._log, template = node.get_logger(), config.options.model_file
-        self._keeper = ModelKeeper(model_path(node, template)) if template else None
+        self.keeper = ModelKeeper(model_path(template, node.get_fully_qualified_name()))
         self._edited, self._saved_samples, self._saved_at = False, 0, time.monotonic()
         self._frozen_by_operator = self._urgent = False
         try:
@@ -43,38 +37,35 @@ class Storage:
         self.note_settings(by_operator)
 
     def _start_engine(self, config: Config, listener: Listener) -> None:
-        keeper = self._keeper
-        saved = keeper.load() if keeper and keeper.exists else None
+        keeper = self.keeper
+        saved = keeper.load() if keeper.exists else None
+        if saved:
+            self.require_same_labels(saved, config)
         if saved and saved.frozen_by_operator and 'learning' not in config.given:
             self._frozen_by_operator, config = True, config.changed({'learning': False})
         self.engine = Engine(config, listener, saved)
-        if keeper and saved:
+        if saved:
             keeper.adopt()
             self._log.info(f'Loaded {keeper.path}: {saved.samples_learned} samples learned.')
             self._edited = saved.frozen_by_operator and config.options.learning
         if self._frozen_by_operator:
             self._log.info('Learning is off, as it was left. Set `learning` to turn it on.')
-        if keeper and not keeper.writable and config.options.learning:
+        if self.has_file and not keeper.writable and config.options.learning:
             listener.warn(f'{keeper.path} cannot be written, so what is learned will not be kept.')
 
     @property
     def has_file(self) -> bool:
-        return self._keeper is not None
-
-    @property
-    def keeper(self) -> ModelKeeper:
-        if self._keeper is None:
-            raise RobotLearningError('model_file is empty, so there is no file to use.')
-        return self._keeper
+        return self.keeper.path is not None
 
     @property
     def problem(self) -> str:
         """Why the latest save failed, or ''."""
-        return self._keeper.problem if self._keeper else ''
+        return self.keeper.problem
 
-    def note_edit(self) -> None:
+    def note_edit(self, *, urgent: bool = False) -> None:
         """The model has changed in another way than by learning, so it is to be saved."""
         self._edited = True
+        self._urgent |= urgent
 
     def note_settings(self, names: Collection[str]) -> None:
         """An operator has changed these. The file holds a freeze, and those of its entries."""
@@ -96,58 +87,63 @@ class Storage:
         self._saved_samples, self._saved_at = self.engine.tally.learned, time.monotonic()
 
     def _start_save(self) -> None:
-        keeper, pipeline = self.keeper, self.engine.pipeline
+        pipeline = self.engine.pipeline
+        if not self.has_file:
+            raise RobotLearningError('model_file is empty, so there is no file to use.')
         if pipeline is None:
             raise RobotLearningError('There is no model yet: not every input has spoken.')
         pipeline.frozen_by_operator = self._frozen_by_operator
-        keeper.save(pipeline)
+        self.keeper.save(pipeline)
         self._mark_saved()
 
     def save_if_due(self, now: float) -> None:
         every = self.engine.options.save_every
         due = every and (self._urgent or now - self._saved_at >= every)
-        if due and self._unsaved and not self.keeper.busy:
+        if due and self._unsaved and not self.keeper.waiting:
             self._start_save()
+
+    def wait(self, meanwhile: Callable[[], object]) -> None:
+        """Return once nothing is being written."""
+        while self.keeper.waiting:
+            meanwhile()
+            time.sleep(POLL_SECONDS)
 
     def save(self, meanwhile: Callable[[], object] = lambda: None) -> str:
         """Return once the model is on the disk."""
         self._start_save()
-        while self.keeper.busy:
-            meanwhile()
-            time.sleep(POLL_SECONDS)
+        self.wait(meanwhile)
         if self.problem:
             raise RobotLearningError(self.problem)
         return f'Saved {self.keeper.path}.'
 
     def save_if_changed(self) -> None:
-        if self._keeper is not None:
-            self._keeper.finish()
+        self.keeper.finish()
         if self._unsaved:
             self._log.info(self.save())
 
-    def load(self, replace: Callable[[Pipeline], None]) -> str:
-        replace(self.keeper.load())
+    def require_same_labels(self, saved: Pipeline, config: Config) -> None:
+        named = config.options.model_file != Options.declared()['model_file'].default
+        title = f'The model {self.keeper.path}' if self.has_file else 'The model'
+        require_same_labels(saved.config, config, title, named=named)
+
+    def adopt_file(self) -> None:
+        """The model has been loaded. A fleet's account of that is part of it, and is saved."""
         self.keeper.adopt()
-        self._start_afresh()
-        return f'Loaded {self.keeper.path}.'
-
-    def reset(self, replace: Callable[[None], None]) -> str:
-        outcome = 'Started an empty model.'
-        if self._keeper is not None:
-            if self._unsaved and not self._keeper.exists:
-                self._start_save()
-            self._keeper.finish()
-            if self._keeper.exists:
-                outcome += f' The old one is in {self._keeper.set_aside()}.'
-        replace(None)
-        self._start_afresh()
-        return outcome
-
-    def _start_afresh(self) -> None:
-        self._mark_saved()
         pipeline = self.engine.pipeline
-        self._edited = bool(pipeline and pipeline.frozen_by_operator) != self._frozen_by_operator
+        is_shared = bool(self.engine.options.share)
+        thawed = bool(pipeline and pipeline.frozen_by_operator) != self._frozen_by_operator
+        self._edited = self._urgent = thawed or is_shared
+
+    def require_removable(self) -> None:
+        if self.keeper.exists and not self.keeper.writable:
+            raise RobotLearningError(f'Cannot remove {self.keeper.path}: its folder is read-only.')
+
+    def remove_file(self, meanwhile: Callable[[], object]) -> None:
+        """The model has been emptied."""
+        self._mark_saved()
+        removal = self.keeper.remove(self.engine.options.history_megabytes)
+        self.wait(meanwhile)
+        removal.result()
 
     def release(self) -> None:
-        if self._keeper is not None:
-            self._keeper.release()
+        self.keeper.release()

@@ -2,17 +2,14 @@
 
 import math
 import time
-from functools import partial
 
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Severity
-from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
-from robot_learning.nodes.learner.services import Services
 from robot_learning.nodes.learner.status import Status
 from robot_learning.scores.stale_label import StaleLabelWatch
 
@@ -32,7 +29,6 @@ class Teaching(Ability):
         self._watch = StaleLabelWatch()
         # Best-effort, since waiting for a lost repetition would let the lease run out.
         self.node.create_subscription(String, '~/teach', self._on_teach, qos_profile_sensor_data)
-        self.node.create_subscription(String, '~/rename', self._on_rename, 10)
 
     @property
     def label(self) -> str:
@@ -61,22 +57,6 @@ class Teaching(Ability):
 
     def _on_teach(self, name: String) -> None:
         self.lease(name.data)
-
-    def _on_rename(self, request: String) -> None:
-        self.learner.attempt(partial(self._rename, request.data))
-
-    def _rename(self, request: str) -> str:
-        pipeline = self.learner.pipeline
-        known = {name for classes in pipeline.classes for name in classes}
-        # A name may hold a `=` itself.
-        signs = [place for place, character in enumerate(request) if character == '=']
-        if not signs:
-            raise RobotLearningError(f'Write ~/rename as OLD=NEW, not {request!r}.')
-        sign = next((place for place in signs if request[:place].strip() in known), signs[0])
-        old, new = request[:sign].strip(), request[sign + 1 :].strip()
-        pipeline.rename(old, new)
-        self.learner.ability(Services).retire(old)
-        return f'Merged {old!r} into {new!r}.' if new in known else f'Renamed {old!r} to {new!r}.'
 
     def model_replaced(self) -> None:
         # No label holds after an undo, and a mere repetition must not bring it back.

@@ -7,6 +7,7 @@ from nodes.learner_rig import CLASSIFIER, LearnerRig, Sensor, refusal
 from std_msgs.msg import String, UInt8MultiArray
 
 from robot_learning.pipeline import Pipeline
+from robot_learning.upkeep.history import History
 
 pytestmark = pytest.mark.run_once
 
@@ -40,6 +41,20 @@ def test_teaching_and_its_corrections_reach_a_peer(ros, tmp_path):
     comes_to(pupil, taught)
     ros.publisher(String, 'teacher/forget').publish(String(data='sand'))
     comes_to(pupil, {'tile': taught['tile']})
+    assert 'correction by a peer' in str(History.of(pupil.model_file).versions()[-1].cause)
+    assert "forget of 'sand'" in teacher.call('undo').message
+    comes_to(pupil, taught)
+
+    # A backup takes the place of the file while the teacher is off.
+    teacher.saved()
+    backup = teacher.model_file.read_bytes()
+    sensor.teach('ice')
+    comes_to(pupil, teacher.saved().class_counts())
+    assert teacher.process.stop() == 0
+    teacher.model_file.write_bytes(backup)
+    teacher.start({**CLASSIFIER, 'options.share': 'fleet'}, '-r', 'sensor:=teacher_sensor')
+    comes_to(pupil, taught)
+    assert teacher.saved().class_counts() == taught
 
     ros.publisher(String, 'pupil/drop_peer').publish(String(data=f'{ros.namespace}/teacher'))
     pupil.status('fleet', 'dropped')

@@ -8,9 +8,15 @@ from sensor_msgs.msg import JointState
 
 from benchmarks.node_rig import kill
 from robot_learning.pipeline import Pipeline
+from robot_learning.upkeep.history import History
 
 # Root may write anywhere, unless it gives up this capability.
 UNPRIVILEGED = ['setpriv', '--bounding-set=-dac_override'] if os.geteuid() == 0 else []
+
+
+def newest_version(path):
+    history = History.of(path)
+    return Pipeline.load(history.path_of(history.versions()[-1].number))
 
 
 def test_each_way_of_stopping_saves_and_the_next_start_carries_on(ros, learner):
@@ -55,6 +61,7 @@ def test_save_load_reset_and_a_full_disk(ros, learner):
     limits = resource.prlimit(process.popen.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(process.popen.pid, resource.RLIMIT_FSIZE, (len(good) // 2, limits[1]))
     assert not learner.call('save').success
+    assert 'stays as it was' in learner.call('reset').message
     assert learner.status('learning', 'Cannot save').level == DiagnosticStatus.ERROR
     sensor.drive('ice')
     assert (path.read_bytes(), list(path.parent.glob('.*.tmp'))) == (good, [])
@@ -64,7 +71,7 @@ def test_save_load_reset_and_a_full_disk(ros, learner):
     sensor.drive('ice')
     assert sensor.await_answer(answers).name == ['tile', 'sand']
     assert learner.call('reset').success
-    assert (path.with_name('model.npz.bak').read_bytes(), path.exists()) == (good, False)
+    assert (newest_version(path).classes, path.exists()) == ([['tile', 'sand']], False)
     sensor.drive('ice')
     sensor.teach('sand')
     assert learner.saved().classes == [['sand']]
@@ -74,14 +81,16 @@ def test_save_load_reset_and_a_full_disk(ros, learner):
     sensor.teach('ice')
     assert process.stop() == 1
     assert path.read_bytes() == good[:-100]
-    assert Pipeline.load(path.with_name('model.npz.unsaved')).classes == [['sand', 'ice']]
+    assert newest_version(path).classes == [['sand', 'ice']]
 
 
 def test_damaged_and_foreign_files_are_refused_and_left_alone(ros, learner, tmp_path):
     Pipeline({**CLASSIFIER, 'models': ['logistic']}).save(tmp_path / 'structure')
     Pipeline(CLASSIFIER, ['sensor.position[x]']).save(tmp_path / 'columns')
+    Pipeline({**CLASSIFIER, 'label': 'payload.data'}).save(tmp_path / 'label')
     (tmp_path / 'damaged').write_bytes((tmp_path / 'columns').read_bytes()[:500])
     reasons = {'structure': 'another structure', 'columns': 'other inputs', 'damaged': 'is damaged'}
+    reasons['label'] = "taught from the label 'payload.data'"
     before = {name: (tmp_path / name).read_bytes() for name in reasons}
     nodes = {n: learner.launch({**CLASSIFIER, 'model_file': str(tmp_path / n)}) for n in reasons}
     sensor = Sensor(learner)
