@@ -5,12 +5,12 @@ import pytest
 from scipy.signal import lfilter
 from scipy.special import expit
 
+from robot_learning.models.faults.classifier import PRIOR, boost
 from robot_learning.models.faults.first_rows import FirstRows
 from robot_learning.models.faults.frames import PARTS, Frame, Framer, FrameTiming
 from robot_learning.models.faults.limits import running_average
 from robot_learning.models.faults.regimes import Regimes
 from robot_learning.models.faults.store import FrameStore, glitched, usual_range
-from robot_learning.models.faults.trees import boost
 from robot_learning.numerics.jobs import finish
 
 
@@ -97,8 +97,9 @@ def test_glitches_stand_apart_and_a_long_tail_does_not(seed):
 
 def test_the_trees_learn_a_corner():
     random = np.random.default_rng(0)
-    rows = random.normal(size=(1500, 5))
+    rows = random.normal(size=(1500, 5)).astype(np.float32)
     corner = (rows[:, 1] > 0.5) & (rows[:, 3] < 0)
-    trees = finish(boost(rows[:1000], corner[:1000], np.ones(1000), 20, random))
-    assert np.mean((expit(trees.log_odds(rows[1000:])) > 0.5) == corner[1000:]) > 0.96
-    assert trees.log_odds(rows[0]) == trees.log_odds(rows[:1])[0]
+    weights = np.array([np.arange(1500) < 1000, np.arange(1500) >= 500], dtype=float)
+    trees, log_odds = finish(boost(rows, corner, weights, 20, random))
+    assert np.mean(((expit(log_odds) > 0.5) == corner)[weights == 0]) > 0.96
+    assert trees.total(rows)[:, 0] + PRIOR == pytest.approx(log_odds.mean(axis=0))

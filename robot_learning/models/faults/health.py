@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from robot_learning.models.faults.classifier import SMOOTHING_SECONDS
+from robot_learning.models.faults.classifier import PRIOR, SMOOTHING_SECONDS
 from robot_learning.models.faults.frames import ROUGHNESS, Frame, FrameTiming
 from robot_learning.models.faults.limits import SPANS, signals_of
 from robot_learning.models.faults.reference import Reference
-from robot_learning.models.faults.trees import PRIOR
 
 # Evidence that has passed its limit counts until it is back at this share of it.
 RELEASE = 0.5
