@@ -7,7 +7,7 @@ import pytest
 from learning_support import blobs, names
 
 from robot_learning.models import MODELS
-from robot_learning.models.base import BlockModel
+from robot_learning.models.base import BlockModel, StreamModel
 from robot_learning.saving.state import clone, encode
 
 EITHER_TASK = ('mlp', 'factorization_machine', 'trees', 'gaussian_process', 'auto')
@@ -44,6 +44,8 @@ def make(request):
 
 def learn(model, span):
     """Predict, then learn, as the pipeline does. Return the answers."""
+    if isinstance(model, StreamModel):
+        return follow(model, span)
     answers = []
     for n in span:
         row = ROWS[n].copy()
@@ -54,6 +56,32 @@ def learn(model, span):
         assert np.array_equal(row, ROWS[n])
         row[:] = np.nan  # A model that kept the caller's array would now be spoilt.
     return answers
+
+
+def follow(model, span):
+    """The same for a model that follows the stream. At the start it is taught enough to arm."""
+
+    def step(time, row, label):
+        answer = model.follow(float(time), row := row.copy(), True)
+        model.learn_at(float(time), row, label, answer)
+        model.advance()
+        row[:] = np.nan
+        return answer
+
+    if span.start == 0:
+        for time, row in enumerate(np.random.default_rng(0).normal(size=(250, 3))):
+            step(time, row, None)
+        model.freeze()
+    model.clear_stream()
+    answers = [step(n, ROWS[n], 'knock' if n % 30 > 24 else None) for n in span]
+    assert answers[-1].health > 0
+    return answers
+
+
+def predict(model, row):
+    if isinstance(model, StreamModel):
+        return model.follow(50.0, row, True)
+    return model.predict(row)
 
 
 def state(model):
@@ -68,9 +96,9 @@ def test_the_suite_covers_every_model():
 
 def test_an_untrained_model_says_that_it_has_no_answer(make):
     model = make()
-    answer = model.predict(ROWS[0])
-    if type(model).__name__ == 'FaultDetector':
-        assert (answer.values, answer.surprise) == ([], None)
+    answer = predict(model, ROWS[0])
+    if isinstance(model, StreamModel):
+        assert not (model.armed or answer.evidence.judged)
     else:
         assert answer is None
 
@@ -79,7 +107,7 @@ def test_answers_are_finite_and_predicting_changes_nothing(make):
     model = make()
     learn(model, range(50))
     before = state(model)
-    answer = model.predict(ROWS[-1])
+    answer = predict(model, ROWS[-1])
     assert state(model) == before
     assert np.isfinite(answer.values).all()
     assert all(type(value) is float for value in answer.values)
@@ -99,7 +127,8 @@ def test_a_block_is_answered_as_its_rows_are(make):
 
 
 def test_seeds_repeat_and_a_saved_model_carries_on_alike(make):
-    whole, halted = learn(make(seed=3), range(70)), make(seed=3)
+    unbroken, halted = make(seed=3), make(seed=3)
+    whole = learn(unbroken, range(41)) + learn(unbroken, range(41, 70))
     assert learn(halted, range(41)) == whole[:41]
     assert learn(clone(halted), range(41, 70)) == whole[41:]
 
