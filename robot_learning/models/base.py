@@ -11,7 +11,7 @@ from robot_learning.answers.outputs import CONFIDENCE, LABEL, VALUES, Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.component import Forgetful
 from robot_learning.errors import RobotLearningError
-from robot_learning.numerics.losses import MOST_PLAIN_SCORES, softmax
+from robot_learning.numerics.softmax import MOST_PLAIN_SCORES, softmax
 from robot_learning.settings import Names, Text
 
 

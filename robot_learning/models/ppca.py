@@ -17,12 +17,14 @@ from robot_learning.models.base import (
     Refittable,
     Rescalable,
 )
-from robot_learning.numerics.memory import Block
 from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.products import by_row
+from robot_learning.saving.state import Record, build, fields, migration
 from robot_learning.settings import Integer
 
 LEAST_NOISE = 1e-6
+# The axes are refitted after this many samples, or an eighth more if that is fewer.
+REFIT_SAMPLES = 128
 
 
 class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
@@ -47,7 +49,8 @@ class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
     needs = 'any'
     follows_scale = True
     accepts_missing = True
-    saved = ('moments', 'block', 'centre', 'spread', 'axes', 'variances', 'noise')
+    saved_fit = fields('centre', 'spread', 'axes', 'variances', 'noise')
+    saved = fields('unfitted', moments=Moments)
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
@@ -57,7 +60,8 @@ class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
     def setup(self) -> None:
         width = len(self.inputs)
         self.moments = Moments(width, full=True)
-        self.block = Block(width, 128)
+        # The samples that the axes do not know yet.
+        self.unfitted = 0
         self.centre, self.spread = np.zeros(width), np.ones(width)
         self.axes = np.zeros((width, 0))
         self.variances = np.zeros(0)
@@ -106,16 +110,15 @@ class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
         self.setup()
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
-        while len(rows):
-            rows = rows[self.block.fill(rows, [None] * len(rows)) :]
-            if self.block.due(self.moments.weight):
-                self.settle()
+        self.moments.fade(self.retention(len(rows)))
+        self.moments.add(rows)
+        self.unfitted += len(rows)
+        if self.unfitted >= min(self.moments.weight / 9, REFIT_SAMPLES):
+            self.settle()
 
     def settle(self) -> bool:
         """Tipping and Bishop's solution: the leading axes, and the rest's mean as the noise."""
-        rows, _ = self.block.take()
-        self.moments.fade(self.retention(len(rows)))
-        self.moments.add(rows)
+        self.unfitted = 0
         if self.moments.weight < 2:
             return True
         deviation = self.moments.deviation
@@ -140,7 +143,6 @@ class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         self.moments.reexpress(gain, offset)
-        self.block.reexpress(gain, offset)
         self.settle()
 
     @property
@@ -148,6 +150,12 @@ class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
         return True
 
     def merge(self, other: Any) -> None:
-        other.settle()
         self.moments.merge(other.moments)
         self.settle()
+
+
+@migration(Ppca, to=1)
+def _from_format_2(state: Record) -> None:
+    block, moments = state.pop('block'), build(state['moments'], Moments)
+    moments.add(block['rows'][: len(block['truths'])])
+    state.update(moments=moments, unfitted=len(block['truths']))

@@ -10,8 +10,9 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
 
 from robot_learning.models import MODELS
-from robot_learning.numerics import shrinkage
-from robot_learning.numerics.gaussians import Gaussians, whitener
+from robot_learning.models.gaussian import shrinkage
+from robot_learning.models.gaussian.densities import Gaussians
+from robot_learning.numerics.gaussians import whitener
 from robot_learning.numerics.moments import Moments
 
 

@@ -4,9 +4,10 @@ from learning_support import blobs, fitted, names
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from robot_learning.models import MODELS
-from robot_learning.numerics import losses
-from robot_learning.numerics.networks import Factors, Layers
-from robot_learning.numerics.optimisers import Round
+from robot_learning.models.gradient import losses
+from robot_learning.models.gradient.networks import Factors, Layers
+from robot_learning.models.gradient.optimisers import run_round
+from robot_learning.numerics.jobs import finish
 
 SOLVERS = ['sgd', 'rls', 'batch', 'cg', 'bfgs', 'lbfgs']
 
@@ -97,7 +98,7 @@ def test_the_predictive_deviation_is_the_noise_near_the_data_and_grows_far_from_
     assert min(model.predict(np.full(3, 100.0)).deviations) > 1.2
 
 
-@pytest.mark.parametrize('method', ['batch', 'cg', 'bfgs', 'lbfgs', 'rls'])
+@pytest.mark.parametrize('method', ['batch', 'cg', 'bfgs', 'lbfgs', 'newton_cg'])
 def test_a_round_in_slices_is_the_same_as_one_in_a_piece_and_keeps_to_its_share(method):
     calls = []
 
@@ -106,15 +107,18 @@ def test_a_round_in_slices_is_the_same_as_one_in_a_piece_and_keeps_to_its_share(
         return float(((weights - 1) ** 4).sum()), 4 * (weights - 1) ** 3
 
     start = np.array([3.0, -2.0, 0.0])
-    whole, sliced = Round(method, start, 1e-6), Round(method, start, 1e-6)
-    assert whole.advance(cost, 1000)
-    done = False
-    while not done:
-        calls.clear()
-        done = sliced.advance(cost, 2)
+    whole = finish(run_round(cost, start, method, 1e-6, 1000))
+
+    def slices():
+        sliced = yield from run_round(cost, start, method, 1e-6, 2)
+        assert np.array_equal(sliced.weights, whole.weights)
+        yield
+
+    calls.clear()
+    for _ in slices():
         assert len(calls) <= 2
-    assert np.array_equal(sliced.best, whole.best)
-    assert whole.best == pytest.approx(1, abs=0.2)
+        calls.clear()
+    assert whole.weights == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize('loss', [losses.squared, losses.cross_entropy, losses.hinge])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from robot_learning.numerics.adam import Adam
 from robot_learning.numerics.jobs import Sliced
-from robot_learning.numerics.optimisers import Adam
 from robot_learning.saving.state import Saved, fields
 
 CLASS_ROUNDS, NUMBER_ROUNDS = 12, 60

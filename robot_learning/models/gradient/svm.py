@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from robot_learning.models.affine import AffineModel
 from robot_learning.models.base import Classifier
-from robot_learning.numerics import losses
+from robot_learning.models.gradient import losses
+from robot_learning.models.gradient.affine import AffineModel
 from robot_learning.numerics.gaussians import normalise
+from robot_learning.saving.state import fields
 from robot_learning.settings import Choice
 
 CALIBRATION_ROWS = 16
@@ -17,7 +18,8 @@ class Svm(AffineModel, Classifier):
     solver = Choice('sgd', 'The hinge has corners, so only `sgd` fits it.', options=('sgd',))
     class_loss = staticmethod(losses.hinge)
     longest_step = 1.0
-    saved = ('sharpness', 'curvature')
+    saved_fit = fields('sharpness')
+    saved = fields('curvature')
 
     def setup(self) -> None:
         super().setup()

@@ -1,7 +1,7 @@
 """k-means."""
 
-from robot_learning.models.clusterer import Clusterer
-from robot_learning.numerics.em import CentreFamily, GaussianFamily
+from robot_learning.models.gaussian.clusterer import Clusterer
+from robot_learning.models.gaussian.em import CentreFamily, GaussianFamily
 
 
 class Kmeans(Clusterer):

@@ -1,8 +1,8 @@
 """A Gaussian mixture."""
 
 from robot_learning.models.base import Alarming
-from robot_learning.models.clusterer import Clusterer
-from robot_learning.numerics.em import GaussianFamily
+from robot_learning.models.gaussian.clusterer import Clusterer
+from robot_learning.models.gaussian.em import GaussianFamily
 from robot_learning.settings import Choice
 
 

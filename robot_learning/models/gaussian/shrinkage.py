@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg.blas import daxpy
 
-from robot_learning.numerics.em import pooled_variance
+from robot_learning.models.gaussian.densities import Densities, Gaussians, SharedGaussians
+from robot_learning.models.gaussian.em import pooled_variance
 from robot_learning.numerics.gaussians import (
-    Gaussians,
-    SharedGaussians,
     add_to_diagonal,
     extend_whitener,
     variance_floor,
     whitener,
 )
+from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # A class's own covariance counts as much as the pooled one at this many independent samples a
 # column. The pooled one is pulled to its diagonal far more weakly.
@@ -28,7 +28,7 @@ SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1.2e9
 class Independence(Saved):
     """The share of samples that are worth a whole one: overlapping windows are near copies."""
 
-    saved = ('roughness', 'pairs')
+    saved = fields('roughness', 'pairs')
 
     def __init__(self) -> None:
         self.roughness = 1.0
@@ -52,10 +52,10 @@ class Independence(Saved):
         return roughness / (2 - roughness)
 
 
-class ShrunkFit(Saved):
-    """Factorises each class's shrunk covariance, spreading wide ones over several calls."""
+class PooledCovariance(Saved):
+    """The covariance within all classes, and how far each class's own should move towards it."""
 
-    saved = ('amount', 'floor', 'pooled', 'whiteners', 'done', 'rows_done')
+    saved = fields('amount', 'floor', 'pooled')
 
     def __init__(self, parts: Sequence[Moments], priors: np.ndarray, independent: float) -> None:
         within, overall = pooled_variance(parts)
@@ -75,14 +75,6 @@ class ShrunkFit(Saved):
         # A trace of the overall spread covers classes that have one sample each.
         lift = pull * within + overall / (1 + weights.sum()) ** 2 + self.floor
         self.pooled = add_to_diagonal(pooled.reshape(parts[0].scatter.shape), lift)
-        self.whiteners = np.zeros((0, *self.pooled.shape))
-        # How many classes have their whitener, and how many rows the next one has.
-        self.done = self.rows_done = 0
-
-    @property
-    def wide(self) -> bool:
-        """Whether one class is too much for one slice."""
-        return self.pooled.size * len(self.pooled) > WIDE_OPERATIONS
 
     def covariance_of(self, part: Moments, shrinkage: float | str) -> np.ndarray:
         # Too few samples to fill a covariance at all, as when a class has just appeared.
@@ -93,35 +85,52 @@ class ShrunkFit(Saved):
         covariance = daxpy(self.pooled.ravel(), own, a=amount).reshape(self.pooled.shape)
         return add_to_diagonal(covariance, self.floor)
 
-    def advance(
-        self, parts: Sequence[Moments], priors: np.ndarray, shrinkage: float | str
-    ) -> Gaussians | SharedGaussians | None:
-        """Return the densities once all are factorised."""
-        if shrinkage == 1:
-            return SharedGaussians(np.array([part.mean for part in parts]), self.pooled, priors)
-        if not len(self.whiteners):
-            self.whiteners = np.zeros((len(parts), *self.pooled.shape))
-        if self.wide:
-            self._extend(parts[self.done], shrinkage)
-        else:
-            count = max(int(SLICE_OPERATIONS / self.pooled.size / len(self.pooled)), 1)
-            for part in parts[self.done : self.done + count]:
-                self.whiteners[self.done] = whitener(self.covariance_of(part, shrinkage))
-                self.done += 1
-        if self.done < len(parts):
-            return None
-        whiteners, self.whiteners = self.whiteners, self.whiteners[:0].copy()
-        return Gaussians(np.array([part.mean for part in parts]), whiteners, priors)
 
-    def _extend(self, part: Moments, shrinkage: float | str) -> None:
-        """Add a slice of rows to one whitener. The first n rows cost n cubed."""
-        start, width = self.rows_done, len(self.pooled)
-        end = min(int((start**3 + WIDE_OPERATIONS) ** (1 / 3)), width)
-        if not start:
-            # The class may learn on meanwhile, so its covariance waits where the whitener will be.
-            self.whiteners[self.done] = self.covariance_of(part, shrinkage)
-        white = self.whiteners[self.done]
-        rows = white[start:end, :end].copy()
-        white[start:end] = 0.0
-        extend_whitener(white, start, rows)
-        self.done, self.rows_done = (self.done + 1, 0) if end == width else (self.done, end)
+class ShrunkFit(Job[tuple[Densities, PooledCovariance]]):
+    """Factorises each part's shrunk covariance. Narrow ones are all done in one slice.
+
+    Wide parts are slow to copy, so it is for the caller to copy one before changing it.
+    """
+
+    saved = fields('owners', 'priors', 'independent', 'shrinkage', parts=Moments)
+
+    def __init__(
+        self,
+        parts: list[Moments],
+        owners: list[int],
+        priors: np.ndarray,
+        independent: float,
+        shrinkage: float | str,
+    ) -> None:
+        self.parts, self.owners, self.priors = parts, owners, priors
+        self.independent, self.shrinkage = independent, shrinkage
+        super().__init__()
+
+    def work(self) -> Sliced[tuple[Densities, PooledCovariance]]:
+        basis = PooledCovariance(self.parts, self.priors, self.independent)
+        means = np.array([part.mean for part in self.parts])
+        operations = basis.pooled.size * len(basis.pooled)
+        if operations > WIDE_OPERATIONS:
+            yield None
+        if self.shrinkage == 1:
+            return SharedGaussians(means, basis.pooled, self.priors), basis
+        whiteners = np.zeros((len(means), *basis.pooled.shape))
+        for number, part in enumerate(self.parts):
+            if number and not number % max(int(SLICE_OPERATIONS / operations), 1):
+                yield None
+            covariance = basis.covariance_of(part, self.shrinkage)
+            if operations > WIDE_OPERATIONS and part.full:
+                yield from _whiten(covariance, whiteners[number])
+            else:
+                whiteners[number] = whitener(covariance)
+        return Gaussians(means, whiteners, self.priors), basis
+
+
+def _whiten(covariance: np.ndarray, white: np.ndarray) -> Sliced[None]:
+    """Fill in a whitener some rows at a time. The first n rows cost n cubed."""
+    start = 0
+    while start < len(white):
+        end = min(int((start**3 + WIDE_OPERATIONS) ** (1 / 3)), len(white))
+        extend_whitener(white, start, covariance[start:end, :end].copy())
+        start = end
+        yield None

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 from robot_learning import limits
 from robot_learning.models.base import Rescalable
-from robot_learning.models.nonconvex import NonconvexModel
-from robot_learning.numerics.networks import ACTIVATIONS, Layers, Network
+from robot_learning.models.gradient.networks import ACTIVATIONS, Layers, Network
+from robot_learning.models.gradient.nonconvex import NonconvexModel
 from robot_learning.settings import Choice, Integer, ListOf
 
 

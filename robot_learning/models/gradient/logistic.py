@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from robot_learning.models.affine import AffineModel
 from robot_learning.models.base import Classifier
-from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
+from robot_learning.models.gradient.affine import AffineModel
+from robot_learning.models.gradient.model import BATCH_SOLVERS, SOLVER_HELP
 from robot_learning.settings import Choice
 
 
@@ -19,6 +19,11 @@ class Logistic(AffineModel, Classifier):
     """
 
     solver = Choice('sgd', SOLVER_HELP, options=('sgd', 'rls', *BATCH_SOLVERS))
+
+    def batch_solver(self) -> str:
+        # No recursion solves for classes. The setting is named as for `linear`, whose normal
+        # equation is one step of Newton's method.
+        return 'newton_cg' if self.solver == 'rls' else self.solver
 
     def bends(self, slopes: np.ndarray) -> np.ndarray:
         # The slopes are p - onehot(y), so the lowest is minus the probability that is misplaced.

@@ -1,6 +1,6 @@
 """How many rows a descending regressor may wait for, before its answers suffer."""
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # It takes this many rows to shorten the wait, and to try a longer one.
 JUDGED_ROWS, CALM_ROWS = 16, 256
@@ -18,7 +18,7 @@ class Patience(Saved):
     50
     """
 
-    saved = ('most', 'rows', 'sums')
+    saved = fields('most', 'rows', 'sums')
 
     def __init__(self, most: int) -> None:
         self.most = self.rows = most

@@ -1,7 +1,7 @@
 """A factorization machine."""
 
-from robot_learning.models.nonconvex import NonconvexModel
-from robot_learning.numerics.networks import Factors, Network
+from robot_learning.models.gradient.networks import Factors, Network
+from robot_learning.models.gradient.nonconvex import NonconvexModel
 from robot_learning.settings import Integer
 
 

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from robot_learning.numerics.gaussians import add_to_diagonal, cholesky
-from robot_learning.numerics.memory import Block
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import Saved, clone
+from robot_learning.saving.state import Record, Saved, clone, fields, migration
+
+MOST_RECENT = 256
 
 
 class LeastSquares(Saved):
@@ -23,23 +24,18 @@ class LeastSquares(Saved):
     array([21.])
     """
 
-    saved = (
-        'width',
-        'targets',
-        'moments',
-        'block',
-        'sample_weight',
-        'total_weight',
-        'centre',
-        'inverse',
-        'coefficients',
-        'squared_error',
+    saved_fit = fields(
+        *('targets', 'centre', 'coefficients'),
+        *('inverse', 'squared_error', 'sample_weight', 'total_weight'),
     )
+    saved = fields('width', 'recent_rows', 'recent_weights', moments=Moments)
 
     def __init__(self, width: int, targets: list[int]) -> None:
         self.width, self.targets = width, targets
         self.moments = Moments(width + len(targets), full=True)
-        self.block = Block(width + len(targets), 256)
+        # The samples that are in the inverse, and not yet in the moments.
+        self.recent_rows = np.zeros((MOST_RECENT, width + len(targets)))
+        self.recent_weights: list[float] = []
         # Weighing each new sample more is the same as fading all the old ones.
         self.sample_weight = 1.0
         self.total_weight = 0.0
@@ -72,7 +68,9 @@ class LeastSquares(Saved):
         means, direction, leverage = self._project(x)
         self._last = None
         self.sample_weight /= retention
-        due = self.block.add(np.concatenate((x, y)), self.sample_weight, 8 * self.moments.weight)
+        self.recent_rows[len(self.recent_weights)] = np.concatenate((x, y))
+        self.recent_weights.append(self.sample_weight)
+        due = len(self.recent_weights) >= min(self.moments.weight, MOST_RECENT)
         if due or self.sample_weight > 2 or not 0 <= leverage < 1e8:
             self.solve(l2)
             return
@@ -86,8 +84,8 @@ class LeastSquares(Saved):
 
     def flush(self) -> None:
         """Move the waiting samples into the moments."""
-        rows, weights = self.block.take()
-        self.moments.add(rows, np.array(weights))
+        weights, self.recent_weights = self.recent_weights, []
+        self.moments.add(self.recent_rows[: len(weights)], np.array(weights))
         self.moments.fade(1 / self.sample_weight)
         self.sample_weight = 1.0
 
@@ -126,3 +124,9 @@ class LeastSquares(Saved):
             np.pad(gain, unchanged, constant_values=1), np.pad(offset, unchanged)
         )
         self.solve(l2)
+
+
+@migration(LeastSquares, to=1)
+def _from_format_2(state: Record) -> None:
+    block = state.pop('block')
+    state.update(recent_rows=block['rows'], recent_weights=block['truths'])

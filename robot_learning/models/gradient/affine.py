@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg.blas import dtrsm
 
 from robot_learning.models.base import Rescalable
-from robot_learning.models.gradient import GradientModel
-from robot_learning.numerics.networks import Layers, Network
+from robot_learning.models.gradient.model import GradientModel
+from robot_learning.models.gradient.networks import Layers, Network
 from robot_learning.numerics.products import by_row
 
 # The products of every pair of rows cost more than they save, beyond this many.

@@ -1,26 +1,10 @@
 """Losses. Each takes (n, k) scores and the truth, and gives its (n, k) slopes and (n,) values."""
 
 from collections.abc import Callable
-from math import exp
 
 import numpy as np
 
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-MOST_PLAIN_SCORES = 48
-
-
-def softmax(scores: list[float], top: float) -> list[float]:
-    """Turn log weights, of which `top` is the greatest, into shares."""
-    if len(scores) > MOST_PLAIN_SCORES:
-        weights = np.exp(np.array(scores) - top)
-        return (weights / weights.sum()).tolist()
-    # For a short list, plain loops beat NumPy.
-    total, shares = 0.0, []
-    for score in scores:
-        total += exp(score - top)
-    for score in scores:
-        shares.append(exp(score - top) / total)
-    return shares
 
 
 def squared(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

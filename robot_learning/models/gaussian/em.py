@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from robot_learning.models.gaussian.densities import Gaussians
 from robot_learning.numerics.gaussians import (
-    Gaussians,
     add_to_diagonal,
     normalise,
     variance_floor,
     whitener,
 )
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 
 def pooled_variance(parts: Sequence[Moments]) -> tuple[np.ndarray, np.ndarray]:
@@ -27,7 +27,7 @@ def pooled_variance(parts: Sequence[Moments]) -> tuple[np.ndarray, np.ndarray]:
 class GaussianFamily(Saved):
     """Components with full or diagonal covariances, which share rows softly."""
 
-    saved: tuple[str, ...] = ('width', 'full')
+    saved = fields('width', 'full')
 
     def __init__(self, width: int, *, full: bool) -> None:
         self.width, self.full = width, full
@@ -73,6 +73,9 @@ class CentreFamily(GaussianFamily):
     def expect(self, densities: Gaussians, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logs = densities.log_joint(rows)
         return np.eye(logs.shape[1])[logs.argmax(axis=1)], logs.max(axis=1)
+
+
+FAMILIES = {'gaussian_family': GaussianFamily, 'centre_family': CentreFamily}
 
 
 def accumulate(

@@ -1,5 +1,7 @@
 """Gaussian Bayes."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,17 +20,23 @@ from robot_learning.models.base import (
     answers_from_scores,
     from_scores,
 )
-from robot_learning.numerics.em import GaussianFamily, pooled_variance
-from robot_learning.numerics.gaussians import Gaussians, SharedGaussians, normalise, whitener
-from robot_learning.numerics.losses import softmax
-from robot_learning.numerics.memory import Block
-from robot_learning.numerics.mixture import Mixture
+from robot_learning.models.gaussian.densities import Densities, Gaussians, SharedGaussians
+from robot_learning.models.gaussian.em import GaussianFamily, pooled_variance
+from robot_learning.models.gaussian.mixture import Mixture
+from robot_learning.models.gaussian.shrinkage import Independence, PooledCovariance, ShrunkFit
+from robot_learning.numerics.gaussians import (
+    normalise,
+    whitener,
+)
 from robot_learning.numerics.moments import Moments
-from robot_learning.numerics.shrinkage import Independence, ShrunkFit
+from robot_learning.numerics.softmax import softmax
+from robot_learning.saving.state import Record, build, clone, fields, migration
 from robot_learning.settings import Choice, Flag, Integer, Number, NumberOrAuto
 
 # Beyond this many classes, fitting them all again for each block would cost too much.
 MANY_CLASSES = 32
+# The densities are refitted after this many samples, or once a class has grown by an eighth.
+REFIT_SAMPLES = 256
 
 
 class Bayes(
@@ -62,19 +70,15 @@ class Bayes(
     needs = 'comparable'
     follows_scale = True
     gives_surprise = False
-    saved = (
-        'independence',
-        'classes',
-        'mixtures',
-        'guessed',
-        'block',
-        'previous',
-        'fit',
-        'densities',
-        'owners',
-        'outdated',
-        'basis',
-        'patched',
+    saved_fit = fields(
+        'classes', 'owners', densities={'gaussians': Gaussians, 'shared_gaussians': SharedGaussians}
+    )
+    saved = fields(
+        *('guessed', 'unfitted', 'previous', 'outdated', 'patched'),
+        independence=Independence,
+        mixtures=Mixture,
+        basis=PooledCovariance,
+        job=ShrunkFit,
     )
 
     def setup(self) -> None:
@@ -86,16 +90,17 @@ class Bayes(
         self.mixtures: dict[str, Mixture] = {}
         # How much of each class's weight comes from unlabelled samples.
         self.guessed: dict[str, float] = {}
-        self.block = Block(len(self.inputs), 256)
+        # The samples of each class that have come since the last fit began.
+        self.unfitted: dict[str | None, int] = {}
         self.previous: tuple[np.ndarray, str | None] = np.zeros(len(self.inputs)), None
-        self.fit: ShrunkFit | None = None
-        self.densities: Gaussians | SharedGaussians | None = None
+        self.job: ShrunkFit | None = None
+        self.densities: Densities | None = None
         # For each of the densities, the position of its class in `classes`.
         self.owners: list[int] = []
-        # Whether the densities lack something that the mixtures have.
+        # Whether a fit is owed.
         self.outdated = False
         # With many classes: the latest whole fit, and the samples that have been patched in since.
-        self.basis: ShrunkFit | None = None
+        self.basis: PooledCovariance | None = None
         self.patched = 0
 
     @property
@@ -128,128 +133,121 @@ class Bayes(
         return 8 * values * count * self.components * (1 if self.shrinkage == 1 else 2)
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
-        while truths:
-            count = self.block.fill(rows, truths)
-            if self.block.due(min(map(self._weight_of, set(truths[:count])))):
-                taught = self.block.truths
-                self._flush()
-                self.outdated = self.outdated or not self._patch(taught)
-            rows, truths = rows[count:], truths[count:]
+        codes = {name: code for code, name in enumerate(dict.fromkeys(truths))}
+        numbers = np.fromiter(map(codes.__getitem__, truths), int, len(truths))
+        for name, code in codes.items():
+            own = rows[numbers == code]
+            self.unfitted[name] = self.unfitted.get(name, 0) + len(own)
+            if name is not None:
+                self._absorb(name, own, None, self.retention())
+            elif self.densities is not None:
+                self._absorb_unlabelled(own, self.densities)
+        before = np.concatenate(([codes.get(self.previous[1], -1)], numbers[:-1]))
+        self._note_steps(rows, (numbers == before) & (numbers != codes.get(None, -1)))
+        self.previous = rows[-1].copy(), truths[-1]
+        if sum(self.unfitted.values()) >= min(map(self._samples_to_wait, codes)):
+            taught, self.unfitted = self.unfitted, {}
+            self._refresh(self.mixtures if None in taught else taught)
+            self.outdated = self.outdated or not self._patch(taught)
 
-    def _weight_of(self, name: str | None) -> float:
+    def _samples_to_wait(self, name: str | None) -> float:
         if name is None:
-            return len(self.block.rows)
-        return self.mixtures[name].weight if name in self.mixtures else 0.0
+            return REFIT_SAMPLES / 8
+        return min(self.mixtures[name].weight / 9, REFIT_SAMPLES)
+
+    def _note_steps(self, rows: np.ndarray, same: np.ndarray) -> None:
+        """`same` marks the rows that follow one of their own class."""
+        if same.any() and len(self.mixtures) <= MANY_CLASSES * same.sum():
+            steps = rows[same] - np.concatenate((self.previous[0][None], rows[:-1]))[same]
+            self.independence.add(steps, pooled_variance(self._parts())[0])
 
     def advance(self) -> bool:
         mixtures = list(self.mixtures.values()) if self.components > 1 else []
-        if self.outdated:
-            self._factorise()
+        if self.outdated or self.job:
+            self.settle()
         elif due := next((mixture for mixture in mixtures if mixture.search_due), None):
             self.outdated = due.advance()
-        return self.outdated or any(mixture.search_due for mixture in mixtures)
+        return bool(self.outdated or self.job) or any(each.search_due for each in mixtures)
 
-    def _patch(self, taught: list[Any]) -> bool:
+    def _patch(self, taught: dict[Any, int]) -> bool:
         """Fit only the classes that were taught, to the pooled covariance of the latest fit."""
-        self.patched += len(taught)
+        self.patched += sum(taught.values())
         basis, densities = self.basis, self.densities
-        if basis is None or None in taught or not isinstance(densities, Gaussians):
+        if basis is None or self.job or None in taught or not isinstance(densities, Gaussians):
             return False
         parts = self._parts()
         weights = np.array([part.weight for part in parts])
         if 8 * self.patched > weights.sum():
             return False
         self.classes = list(self.mixtures)
-        for index in sorted({self.classes.index(name) for name in taught}):
+        for index in sorted(map(self.classes.index, taught)):
             covariance = basis.covariance_of(parts[index], self.shrinkage)
             densities.put(index, parts[index].mean, whitener(covariance))
         self.owners = list(range(len(parts)))
         densities.weigh(np.ones(len(parts)) if self.priors == 'equal' else weights)
         return True
 
-    def _flush(self) -> None:
-        rows, labels = self.block.take()
-        if not labels:
-            return
-        self._absorb(rows, labels, None, self.retention())
-        if None in labels and self.densities is not None:
-            self._absorb_unlabelled(rows[[label is None for label in labels]], self.densities)
-        before = [self.previous[1], *labels]
-        same = [label is not None and label == last for label, last in zip(labels, before)]
-        if any(same) and len(self.mixtures) <= MANY_CLASSES * same.count(True):
-            steps = np.diff(rows, axis=0, prepend=self.previous[0][None])[same]
-            self.independence.add(steps, pooled_variance(self._parts())[0])
-        self.previous = rows[-1].copy(), labels[-1]
-
     def _absorb(
-        self, rows: np.ndarray, labels: list[Any], weights: np.ndarray | None, retention: float
+        self, name: str, rows: np.ndarray, weights: np.ndarray | None, retention: float = 1.0
     ) -> None:
-        members: dict[str, list[int]] = {}
-        for index, label in enumerate(labels):
-            if label is not None:
-                members.setdefault(label, []).append(index)
-        for name, mine in members.items():
-            mixture = self.mixtures.get(name) or self._add_class(name)
-            # Only the class being taught fades, so those not seen since are not lost.
-            mixture.absorb(rows[mine], None if weights is None else weights[mine], retention)
-            self.guessed[name] *= retention ** len(mine)
-            self._refresh(mixture)
+        mixture = self.mixtures.get(name) or self._add_class(name)
+        if self.job:
+            # The job reads the parts as they were.
+            mixture.parts = clone(mixture.parts)
+        # Only the class being taught fades, so those not seen since are not lost.
+        mixture.absorb(rows, weights, retention)
+        self.guessed[name] *= retention ** len(rows)
 
-    def _absorb_unlabelled(self, rows: np.ndarray, densities: Gaussians | SharedGaussians) -> None:
+    def _absorb_unlabelled(self, rows: np.ndarray, densities: Densities) -> None:
         shares = normalise(densities.log_joint(rows))[0] @ np.eye(len(self.classes))[self.owners]
         for name, share in zip(self.classes, shares.T):
-            mixture, mine = self.mixtures[name], share > 1e-3
+            weight, mine = self.mixtures[name].weight, share > 1e-3
             # Guesses that outweigh the labels feed on themselves, until one class has the others.
-            room = mixture.weight - 2 * self.guessed[name]
-            if mine.any() and room > 1e-6 * mixture.weight:
+            room = weight - 2 * self.guessed[name]
+            if mine.any() and room > 1e-6 * weight:
                 weights = self.unlabelled_weight * share[mine]
                 weights *= room / (room + weights.sum())
-                mixture.absorb(rows[mine], weights)
+                self._absorb(name, rows[mine], weights)
                 self.guessed[name] += float(weights.sum())
-                self._refresh(mixture)
 
-    def _refresh(self, mixture: Mixture) -> None:
-        if self.components > 1:
-            mixture.refresh()
-            self.fit = None
+    def _refresh(self, names: Iterable[Any]) -> None:
+        for name in names if self.components > 1 else ():
+            self.mixtures[name].refresh()
 
     def _add_class(self, name: str) -> Mixture:
         family = GaussianFamily(len(self.inputs), full=self.covariance == 'full')
         self.mixtures[name] = Mixture(family, self.components, int(self.random.integers(2**32)))
-        self.guessed[name], self.fit = 0.0, None
+        self.guessed[name] = 0.0
+        self.job, self.outdated = None, self.outdated or self.job is not None
         return self.mixtures[name]
 
     def _parts(self) -> list[Moments]:
         return [part for mixture in self.mixtures.values() for part in mixture.parts]
 
-    def settle(self) -> bool:
-        self._flush()
-        return self._factorise()
-
-    def _factorise(self) -> bool:
+    def _new_job(self) -> ShrunkFit:
+        self._refresh(self.mixtures if self.unfitted else ())
         parts = self._parts()
-        if not parts:
-            self.densities, self.classes, self.basis, self.outdated = None, [], None, False
-            return True
         owners = [n for n, mixture in enumerate(self.mixtures.values()) for _ in mixture.parts]
-        priors, self.outdated = np.array([part.weight for part in parts]), True
+        priors = np.array([part.weight for part in parts])
         if self.priors == 'equal':
             priors /= np.bincount(owners, priors)[owners]
-        if self.fit is None:
-            self.fit, self.patched = ShrunkFit(parts, priors, self.independence.share), 0
-            if self.fit.wide:
-                return False
-        densities = self.fit.advance(parts, priors, self.shrinkage)
-        if densities is None:
-            return False
-        self.densities, self.owners, self.classes = densities, owners, list(self.mixtures)
-        self.basis = self.fit if self.components == 1 and len(parts) > MANY_CLASSES else None
-        self.fit, self.outdated = None, False
-        return True
+        self.outdated, self.unfitted, self.patched = False, {}, 0
+        return ShrunkFit(parts, owners, priors, self.independence.share, self.shrinkage)
+
+    def settle(self) -> bool:
+        if not self.mixtures:
+            self.restart()
+            return True
+        self.job = job = self.job or self._new_job()
+        if fitted := job.advance():
+            self.densities, basis = fitted
+            self.classes, self.owners, self.job = list(self.mixtures), job.owners, None
+            self.basis = basis if self.components == 1 and len(job.parts) > MANY_CLASSES else None
+        return self.job is None
 
     def _refit_now(self) -> None:
-        self.fit = None
-        while not self._factorise():
+        self.job = None
+        while not self.settle():
             pass
 
     def settings_changed(self) -> None:
@@ -260,26 +258,27 @@ class Bayes(
             mixture.search_now()
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
-        self._absorb(rows, truths, weights, 1.0)
+        for name in dict.fromkeys(filter(None, truths)):
+            mine = [truth == name for truth in truths]
+            self._absorb(name, rows[mine], weights[mine])
+            self._refresh([name])
+        self.outdated = True
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         for mixture in self.mixtures.values():
             mixture.reexpress(gain, offset)
-        self.block.reexpress(gain, offset)
         self.previous = gain * self.previous[0] + offset, self.previous[1]
         if self.densities is not None:
             self.densities.reexpress(gain, offset)
-        self.fit, self.basis, self.outdated = None, None, True
+        self.job, self.basis, self.outdated = None, None, True
 
     def forget(self, name: str) -> None:
-        self._flush()
         self.mixtures.pop(name, None)
         self.guessed.pop(name, None)
         self.previous = self.previous[0], None
         self._refit_now()
 
     def rename(self, old: str, new: str) -> bool:
-        self._flush()
         if old in self.mixtures and new in self.mixtures:
             if not self.merges_exactly:
                 return False
@@ -296,9 +295,19 @@ class Bayes(
         return self.components == 1
 
     def merge(self, other: Any) -> None:
-        self._flush()
-        other._flush()
         for name, theirs in other.mixtures.items():
             (self.mixtures.get(name) or self._add_class(name)).parts[0].merge(theirs.parts[0])
             self.guessed[name] += other.guessed[name]
         self._refit_now()
+
+
+@migration(Bayes, to=1)
+def _from_format_2(state: Record) -> None:
+    """Samples waited in a block of the model's own. Those without a label are let go."""
+    block, mixtures = state.pop('block'), build(state['mixtures'], Mixture)
+    for row, name in zip(block['rows'], block['truths']):
+        if name is not None:
+            mixtures[name].absorb(row[None])
+    del state['fit']
+    unfitted = dict(Counter(block['truths']))
+    state.update(mixtures=mixtures, unfitted=unfitted, job=None, basis=None)

@@ -16,11 +16,11 @@ from robot_learning.models.base import (
     answers_from_scores,
     from_scores,
 )
-from robot_learning.numerics import losses
-from robot_learning.numerics.memory import Block, SampleMemory
-from robot_learning.numerics.networks import Network
-from robot_learning.numerics.optimisers import ROUND_EVALUATIONS, Cost
-from robot_learning.numerics.refit import Refit
+from robot_learning.models.gradient import losses
+from robot_learning.models.gradient.batch import MOST_ROUNDS, BatchFit
+from robot_learning.models.gradient.networks import NETWORKS, Network
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Choice, Integer, Number
 
 BATCH_SOLVERS = ('batch', 'cg', 'bfgs', 'lbfgs')
@@ -32,6 +32,8 @@ MOST_REHEARSED = 48
 # In a block, each remembered row stands in for several, so this many for each new row are enough.
 # A short block can afford more.
 DRAWS_PER_ROW, CHEAP_DRAWS = 2, 112
+# The most samples that may pass before a batch refit, and before they are remembered.
+REFIT_SAMPLES, MOST_RECENT = 256, 41
 
 
 class GradientModel(BlockModel, Refittable, Renamable, Background):
@@ -54,18 +56,17 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
     needs_memory = True
     classes: Sequence[str]
     outputs: Sequence[str]
-    saved: tuple[str, ...] = (
-        'network',
-        'classes',
-        'outputs',
-        'origins',
-        'spreads',
+    saved_fit = fields('classes', 'outputs', 'origins', 'spreads', network=NETWORKS)
+    saved = fields(
         'seen',
         'steps',
-        'block',
-        'samples',
-        'refit',
         'unfitted',
+        'rounds_left',
+        'starts_left',
+        'recent_rows',
+        'recent_truths',
+        samples=RowStore,
+        job=BatchFit,
     )
 
     def build_network(self) -> Network:
@@ -87,17 +88,16 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         self.spreads: list[float] = []
         self.seen = 0.0
         self.steps = 0.0
-        self.block = Block(len(self.inputs), ROUND_EVALUATIONS + 1)
         self.restart()
 
     def restart(self) -> None:
         # The weights stay as a warm start: stages keep their outputs lined up.
         seed = int(self.random.integers(2**32))
-        self.samples = SampleMemory(len(self.inputs), self.memory, seed)
+        self.samples = RowStore(len(self.inputs), self.memory, seed)
         self.samples.widen_targets(len(self.outputs))
-        self.block.take()
-        self.refit: Refit | None = None
-        self.unfitted = 0
+        self.recent_rows = np.zeros((0, len(self.inputs)))
+        self.recent_truths: list[Any] = []
+        self._drop_refit()
         self.seen = 0.0
         self.steps = min(self.steps, 1000.0)
 
@@ -144,33 +144,34 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         retention = self.retention()
         self.meet(truths, retention ** len(rows), len(rows))
         if self.solver != 'sgd':
-            self._keep(rows, truths, 0.0, retention)
+            self._remember(rows, truths, None, retention)
         elif self.rehearsal or self.needs_memory:
-            known = [self.samples.groups.get(key) for key in set(self._keys(truths))]
-            self._keep(rows, truths, min(group.seen if group else 0 for group in known), retention)
+            self._remember_soon(rows, truths)
             self._rehearse(rows, truths)
         else:
             self.descend(rows, self.encode(truths), 1.0)
 
     def advance(self) -> bool:
-        due = self.solver != 'sgd' and (self.refit or self.unfitted >= min(self.seen / 10, 256))
-        return bool(due) and not self.settle()
+        if self.solver == 'sgd':
+            return False
+        due = self._refitting or self.unfitted >= min(self.seen / 10, REFIT_SAMPLES)
+        return due and not self.settle()
 
-    def _keys(self, truths: Sequence[Any]) -> Sequence[Any]:
-        return truths if self.classifies else [None]
+    def _remember_soon(self, rows: np.ndarray, truths: list[Any]) -> None:
+        """A network learns row by row, but the memory is far cheaper by the block."""
+        self.recent_rows = np.concatenate((self.recent_rows, rows))
+        self.recent_truths += truths
+        groups = map(self.samples.groups.get, set(truths) if self.classifies else [None])
+        least_seen = min(group.seen if group else 0 for group in groups)
+        if len(self.recent_truths) >= min(least_seen / 8, MOST_RECENT):
+            self._remember_recent()
 
-    def _keep(self, rows: np.ndarray, truths: list[Any], seen: float, retention: float) -> None:
-        """Pass samples to the memory, which is cheaper by the block."""
-        if self.refit is not None and self.refit.round is not None:
-            # A round relies on a fixed cost, so the memory stands still.
-            self.block.fill(rows, truths)
-        elif len(self.block.truths) + len(rows) > len(self.block.rows):
-            self._remember(*self.block.take(), None, retention)
-            self._remember(rows, truths, None, retention)
-        else:
-            self.block.fill(rows, truths)
-            if self.block.due(seen):
-                self._remember(*self.block.take(), None, retention)
+    def _remember_recent(self) -> None:
+        rows, truths = self.recent_rows, self.recent_truths
+        if truths:
+            self.recent_rows, self.recent_truths = rows[:0].copy(), []
+            self._remember(rows, truths, None, self.retention())
+            self.rescale_targets()
 
     def _rehearse(self, rows: np.ndarray, truths: list[Any]) -> None:
         """Descend on new samples, mixed with remembered ones."""
@@ -207,7 +208,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
             self.origins = [y if math.isnan(o) else o for o, y in zip(self.origins, truth)]
 
     def _outputs_changed(self) -> None:
-        self.refit, self.unfitted = None, self.samples.size
+        self._drop_refit()
         # A new class must catch up with the old ones, so the steps grow again.
         self.steps = min(self.steps, 1000.0)
         self.reset_caches()
@@ -221,14 +222,11 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
     def _remember(
         self, rows: np.ndarray, truths: list[Any], weights: np.ndarray | None, retention: float
     ) -> None:
-        if not truths:
-            return
         self.unfitted += len(rows)
         if self.classifies:
             self.samples.add(rows, truths, None, weights, retention)
         else:
             self.samples.add(rows, [None] * len(rows), np.array(truths), weights, retention)
-            self.rescale_targets()
 
     def rescale_targets(self) -> None:
         """Keep the targets near unit size, changing no prediction."""
@@ -248,9 +246,23 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
             self.network.rescale_outputs(gain, offset)
             self.reset_caches()
 
-    def _cost(self) -> Cost:
-        """Return the cost per sample over the memory, as a function of the flat weights."""
-        memory, network = self.samples, self.network
+    def _drop_refit(self) -> None:
+        """A refit is a job for each round from the present weights, then for each random start."""
+        self.job: BatchFit | None = None
+        self.rounds_left = self.starts_left = 0
+        self.unfitted = self.samples.size
+
+    @property
+    def _refitting(self) -> bool:
+        return bool(self.rounds_left or self.starts_left)
+
+    def batch_solver(self) -> str:
+        return self.solver
+
+    def _next_job(self) -> BatchFit:
+        self._remember_recent()
+        self.rescale_targets()
+        memory, challenger = self.samples, None
         shares = memory.weights(self.retention(), by_class=self.classifies)
         if self.classifies:
             groups = memory.group_numbers()
@@ -259,36 +271,36 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
                 shares /= np.bincount(groups, shares)[groups]
         else:
             truths = self.encode(memory.targets[: memory.size])
-        shares /= shares.sum()
-        penalty = network.penalised * (self.l2 / max(self.seen - len(self.block.truths), 1.0))
-
-        def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            arrays = network.split(weights)
-            scores, trace = network.forward(memory.rows[: memory.size], arrays)
-            slopes, values = self.loss(scores, truths)
-            pull = penalty * weights
-            gradient = network.backward(slopes * shares[:, None], trace, arrays) + pull
-            return float(shares @ values + 0.5 * pull @ weights), gradient
-
-        return cost
-
-    def _random_start(self) -> np.ndarray:
-        return np.concatenate([array.ravel() for array in self.network.random_arrays(self.random)])
+        if not self.rounds_left:
+            challenger = np.concatenate(self.network.random_arrays(self.random), axis=None)
+        return BatchFit(
+            self.network,
+            memory.rows[: memory.size],
+            truths,
+            shares / shares.sum(),
+            l2=self.l2 / max(self.seen, 1.0),
+            solver=self.batch_solver(),
+            tolerance=self.tolerance,
+            challenger=challenger,
+        )
 
     def settle(self) -> bool:
         if self.solver == 'sgd' or not self.samples.size:
             return True
-        if self.refit is None:
-            self._remember(*self.block.take(), None, self.retention())
-            self.refit, self.unfitted = Refit(self.solver, self.tolerance, self.restarts_due()), 0
-        if self.refit.advance(self.network, self._cost(), self.samples.size, self._random_start):
-            self.refit = None
-        self.reset_caches()
-        return self.refit is None
+        if not self._refitting:
+            self.rounds_left, self.starts_left, self.unfitted = MOST_ROUNDS, self.restarts_due(), 0
+        self.job = self.job or self._next_job()
+        if outcome := self.job.advance():
+            self.network.weights[:], self.job = outcome.weights, None
+            if self.rounds_left:
+                self.rounds_left = 0 if outcome.converged else self.rounds_left - 1
+            else:
+                self.starts_left -= 1
+        return not self._refitting
 
     def settings_changed(self) -> None:
         if self.solver != 'sgd':
-            self.refit, self.unfitted = None, self.samples.size
+            self._drop_refit()
 
     @property
     def descends(self) -> bool:
@@ -296,11 +308,10 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
         self.meet(truths, 1.0, float(weights.sum()))
-        if self.refit is not None:
-            self.refit.round = None
         self._remember(rows, truths, weights, 1.0)
         if self.solver != 'sgd':
             return
+        self.rescale_targets()
         encoded = self.encode(truths)
         # The pipeline's memory is already as class-balanced as rehearsal would make it.
         shares = np.minimum(weights, 1.0) if self.classifies and self.rehearsal else weights
@@ -310,7 +321,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
             self.descend(rows[batch], encoded[batch], shares[batch])
 
     def add_outputs(self, names: Sequence[str]) -> None:
-        self._remember(*self.block.take(), None, 1.0)
+        self._remember_recent()
         self.outputs = [*self.outputs, *names]
         self.origins += [math.nan] * len(names)
         self.spreads += [1.0] * len(names)
@@ -321,7 +332,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
 
     def forget(self, name: str) -> None:
         if name in self.classes:
-            self._remember(*self.block.take(), None, 1.0)
+            self._remember_recent()
             self.samples.remove(name)
             self.network.drop_output(self.classes.index(name))
             self.classes = [other for other in self.classes if other != name]
@@ -330,14 +341,23 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
     def rename(self, old: str, new: str) -> bool:
         if old in self.classes and new in self.classes:
             return False
-        self._remember(*self.block.take(), None, 1.0)
+        self._remember_recent()
         self.samples.rename(old, new)
         self.classes = [new if name == old else name for name in self.classes]
         self._outputs_changed()
         return True
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
-        for thing in (self.network, self.samples, self.block):
+        for thing in (self.network, self.samples):
             thing.reexpress(gain, offset)
+        self.recent_rows = gain * self.recent_rows + offset
         self.settings_changed()
         self.reset_caches()
+
+
+@migration(GradientModel, to=1)
+def _from_format_2(state: Record) -> None:
+    block = state.pop('block')
+    truths = block['truths']
+    state.update(recent_rows=block['rows'][: len(truths)], recent_truths=truths)
+    state.update(job=None, rounds_left=MOST_ROUNDS if state.pop('refit') else 0, starts_left=0)

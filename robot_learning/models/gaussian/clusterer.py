@@ -9,13 +9,15 @@ import numpy as np
 from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import CLUSTER, Output
 from robot_learning.models.base import Background, BlockModel, Prediction, Refittable, Rescalable
-from robot_learning.numerics.em import GaussianFamily
-from robot_learning.numerics.losses import softmax
-from robot_learning.numerics.memory import Block
-from robot_learning.numerics.mixture import Mixture
+from robot_learning.models.gaussian.em import GaussianFamily
+from robot_learning.models.gaussian.mixture import Mixture
+from robot_learning.numerics.softmax import softmax
+from robot_learning.saving.state import Record, build, fields, migration
 from robot_learning.settings import Flag, Integer
 
 WIDE_PARAMETERS = 5000
+# The densities are refitted after this many samples, or an eighth more if that is fewer.
+REFIT_SAMPLES = 64
 
 
 class Clusterer(BlockModel, Refittable, Rescalable, Background):
@@ -23,7 +25,8 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
     follows_scale = True
-    saved: tuple[str, ...] = ('mixture', 'block', 'seen', 'log_volume')
+    saved_fit = fields('log_volume', mixture=Mixture)
+    saved = fields('seen', 'unfitted')
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
@@ -35,7 +38,8 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
     def setup(self) -> None:
         seed = int(self.random.integers(2**32))
         self.mixture = Mixture(self.family(), self.components, seed, choose=self.choose_components)
-        self.block = Block(len(self.inputs), 64)
+        # The samples that the densities do not know yet.
+        self.unfitted = 0
         self.seen = 0.0
         # Changes of scale shift every log density alike. This takes the shift back out.
         self.log_volume = 0.0
@@ -64,16 +68,15 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         self.seen += len(rows)
-        while len(rows):
-            rows = rows[self.block.fill(rows, [None] * len(rows)) :]
-            if self.block.due(self.mixture.weight):
-                self.mixture.absorb(self.block.take()[0], None, self.retention())
-                self.mixture.refresh()
-                self._rests = self.mixture.family.parameters > WIDE_PARAMETERS
+        self.mixture.absorb(rows, None, self.retention())
+        self.unfitted += len(rows)
+        if self.unfitted >= min(self.mixture.weight / 9, REFIT_SAMPLES):
+            self.settle()
+            self._rests = self.mixture.family.parameters > WIDE_PARAMETERS
 
     @property
     def longest_block(self) -> int:
-        return len(self.block.rows)
+        return REFIT_SAMPLES
 
     def advance(self) -> bool:
         if self._rests:
@@ -84,12 +87,10 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         self.mixture.reexpress(gain, offset)
-        self.block.reexpress(gain, offset)
         self.log_volume += float(np.log(gain).sum())
 
     def restart(self) -> None:
         self.mixture.restart()
-        self.block.take()
 
     def recall(self, rows: np.ndarray) -> list[Any] | None:
         # Starting from the old assignments keeps each cluster's id.
@@ -108,4 +109,13 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
 
     def settle(self) -> bool:
         self.mixture.refresh()
+        self.unfitted = 0
         return True
+
+
+@migration(Clusterer, to=1)
+def _from_format_2(state: Record) -> None:
+    block, mixture = state.pop('block'), build(state['mixture'], Mixture)
+    rows = block['rows'][: len(block['truths'])]
+    mixture.absorb(rows)
+    state.update(mixture=mixture, unfitted=len(rows))

@@ -8,11 +8,12 @@ import numpy as np
 
 from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
-from robot_learning.models.affine import LONGEST_BLOCK, AffineModel
 from robot_learning.models.base import Mergeable, Prediction, Regressor
-from robot_learning.models.gradient import BATCH_SOLVERS, SOLVER_HELP
-from robot_learning.numerics.least_squares import LeastSquares
-from robot_learning.numerics.patience import Patience
+from robot_learning.models.gradient.affine import LONGEST_BLOCK, AffineModel
+from robot_learning.models.gradient.least_squares import LeastSquares
+from robot_learning.models.gradient.model import BATCH_SOLVERS, SOLVER_HELP
+from robot_learning.models.gradient.patience import Patience
+from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Choice, Integer
 
 
@@ -32,21 +33,16 @@ class Linear(AffineModel, Regressor, Mergeable):
         0, 'Remembered samples to learn again at each step.', low=0, high=64, live=True
     )
     longest_step = 0.5
-    saved = ('equations',)
-    # Files of format 1 have none.
-    patience: Patience
+    saved_fit = fields(equations=LeastSquares)
+    saved = fields(patience=Patience)
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
         return [VALUES, DEVIATIONS.used_if(settings['solver'] == 'rls')]
 
-    @classmethod
-    def optional_fields(cls) -> set[str]:
-        return super().optional_fields() | {'patience'}
-
-    def reset_caches(self) -> None:
-        super().reset_caches()
-        vars(self).setdefault('patience', Patience(LONGEST_BLOCK))
+    def setup(self) -> None:
+        super().setup()
+        self.patience = Patience(LONGEST_BLOCK)
 
     def restart(self) -> None:
         super().restart()
@@ -166,3 +162,8 @@ class Linear(AffineModel, Regressor, Mergeable):
                 ours.flush()
                 ours.moments.merge(theirs.only([numbers[t] for t in ours.targets], self.l2).moments)
         self.settle()
+
+
+@migration(Linear, to=1)
+def _from_format_2(state: Record) -> None:
+    state.setdefault('patience', Patience(LONGEST_BLOCK))

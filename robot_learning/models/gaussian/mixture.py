@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from robot_learning.numerics.em import GaussianFamily, accumulate
-from robot_learning.numerics.gaussians import Gaussians
-from robot_learning.numerics.memory import SampleMemory
-from robot_learning.numerics.mixture_search import MixtureSearch
+from robot_learning.models.gaussian.densities import Gaussians
+from robot_learning.models.gaussian.em import FAMILIES, GaussianFamily, accumulate
+from robot_learning.models.gaussian.mixture_search import MixtureSearch
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import Saved, clone
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 MEMORY_ROWS = 1500
 ROWS_PER_COMPONENT = 4
@@ -18,16 +18,15 @@ LONGEST_SEARCH_INTERVAL = 4096
 class Mixture(Saved):
     """Up to `components` components, each with an id that it keeps through refits."""
 
-    saved = (
-        'family',
+    saved_fit = fields('ids', densities=Gaussians)
+    saved = fields(
         'components',
         'choose',
-        'parts',
-        'ids',
-        'densities',
-        'memory',
-        'search',
         'next_search',
+        family=FAMILIES,
+        parts=Moments,
+        memory=RowStore,
+        search=MixtureSearch,
     )
 
     def __init__(
@@ -37,7 +36,7 @@ class Mixture(Saved):
         self.parts = family.empty(1)
         self.ids = [0]
         self.densities: Gaussians | None = None
-        self.memory = SampleMemory(family.width, MEMORY_ROWS, seed)
+        self.memory = RowStore(family.width, MEMORY_ROWS, seed)
         self.search: MixtureSearch | None = None
         self.next_search = 2 * ROWS_PER_COMPONENT
 
@@ -87,17 +86,15 @@ class Mixture(Saved):
 
     def advance(self) -> bool:
         """Do a slice of any search that is due. Return True if it replaced the components."""
-        if self.search is None:
-            if self.search_due and self.densities is not None:
-                self.search = self._new_search(self.densities)
+        if self.search is None and self.search_due and self.densities is not None:
+            self.search = self._new_search(self.densities)
+        if self.search is None or (found := self.search.advance()) is None:
             return False
-        if not self.search.advance(self.memory.random):
-            return False
-        search, self.search = self.search, None
+        rows, self.search = self.search.rows, None
         # The online statistics have seen every row, so late on they beat a mere refinement.
-        if not search.fresh_start_won and self.weight > 4 * len(search.rows):
+        if not found.fresh and self.weight > 4 * len(rows):
             return False
-        self._adopt(search)
+        self._adopt(found.parts, rows)
         return True
 
     def search_now(self) -> None:
@@ -108,7 +105,7 @@ class Mixture(Saved):
             self.advance()
 
     def _new_search(self, present: Gaussians) -> MixtureSearch:
-        rows = self.memory.rows[: self.memory.size].copy()
+        rows = self.memory.rows[: self.memory.size]
         longest = min(max(2 * self.weight, 256), LONGEST_SEARCH_INTERVAL)
         interval = min(max(self.memory.arrivals / 3, 8), longest)
         self.next_search = self.memory.arrivals + int(interval)
@@ -119,30 +116,31 @@ class Mixture(Saved):
             sizes = sorted({min(max(size, 1), most) for size in (now - 1, now, now + 1, now + 2)})
             # BIC per row: -log L / n + (parameters / 2) log(n) / n
             penalty = 0.5 * self.family.parameters * np.log(len(rows)) / len(rows)
-        return MixtureSearch(clone(self.family), rows, clone(present), sizes, penalty=penalty)
+        seed = int(self.memory.random.integers(2**32))
+        return MixtureSearch(self.family, rows, present, sizes, penalty=penalty, seed=seed)
 
-    def _adopt(self, search: MixtureSearch) -> None:
+    def _adopt(self, parts: list[Moments], rows: np.ndarray) -> None:
         from scipy.optimize import linear_sum_assignment
 
         assert self.densities is not None
-        stands_for = self.weight / len(search.rows)
-        for part in search.best:
+        stands_for = self.weight / len(rows)
+        for part in parts:
             part.weight *= stands_for
             part.squared_weight *= stands_for**2
             part.scatter *= stands_for
-        densities = self.family.densities(search.best)
-        rows = search.rows[:: 1 + len(search.rows) // MATCHED_ROWS]
+        densities = self.family.densities(parts)
+        rows = rows[:: 1 + len(rows) // MATCHED_ROWS]
         before, _ = self.family.expect(self.densities, rows)
         after, _ = self.family.expect(densities, rows)
         pairs = linear_sum_assignment(after.T @ before, maximize=True)
         inherited = {int(new): self.ids[old] for new, old in zip(*pairs)}
         unused = (id_ for id_ in range(self.components) if id_ not in inherited.values())
-        ids = [inherited[n] if n in inherited else next(unused) for n in range(len(search.best))]
+        ids = [inherited[n] if n in inherited else next(unused) for n in range(len(parts))]
         order = sorted(range(len(ids)), key=ids.__getitem__)
         densities.reorder(order)
         self.ids, self.parts, self.densities = (
             sorted(ids),
-            [search.best[n] for n in order],
+            [parts[n] for n in order],
             densities,
         )
 
@@ -151,11 +149,11 @@ class Mixture(Saved):
         self.ids, self.parts = self.ids[:1], self.family.empty(1)
         self.densities, self.search = None, None
         seed = int(self.memory.random.integers(2**32))
-        self.memory = SampleMemory(self.family.width, MEMORY_ROWS, seed)
+        self.memory = RowStore(self.family.width, MEMORY_ROWS, seed)
         self.next_search = 2 * ROWS_PER_COMPONENT
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
-        movable: list[Moments | SampleMemory] = [*self.parts, self.memory]
+        movable: list[Moments | RowStore] = [*self.parts, self.memory]
         for thing in movable:
             thing.reexpress(gain, offset)
         if self.search is not None:
@@ -164,3 +162,9 @@ class Mixture(Saved):
             self.densities.reexpress(gain, offset)
         elif self.densities is not None:
             self.refresh()
+
+
+@migration(Mixture, to=1)
+def _from_format_2(state: Record) -> None:
+    if state['search'] is not None:
+        state.update(search=None, next_search=0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning.numerics.products import by_row
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 Elementwise = Callable[[np.ndarray], np.ndarray]
 # Each activation, with its slope in terms of its output.
@@ -27,7 +27,7 @@ class Network(Saved):
 
     # The positions of the arrays whose first axis runs over the outputs.
     per_output: Sequence[int] = (-2, -1)
-    saved: tuple[str, ...] = ('shapes', 'weights')
+    saved = fields('shapes', 'weights')
 
     def __init__(self, arrays: Sequence[np.ndarray]) -> None:
         self.set_arrays(arrays)
@@ -103,7 +103,9 @@ class Network(Saved):
 class Layers(Network):
     """A feed-forward network. Without hidden layers it is a linear model."""
 
-    saved = ('activation',)
+    saved = fields(
+        'activation',
+    )
 
     def __init__(
         self, sizes: Sequence[int], random: np.random.Generator, activation: str = 'tanh'
@@ -192,3 +194,6 @@ class Factors(Network):
         super().rescale_outputs(gain, offset)
         # Factors at 0 have no gradient, so they are not shrunk all the way.
         self._arrays[0] *= np.sqrt(np.maximum(gain, 0.1))[:, None, None]
+
+
+NETWORKS = {'layers': Layers, 'factors': Factors}

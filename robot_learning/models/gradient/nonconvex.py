@@ -3,8 +3,9 @@
 import numpy as np
 
 from robot_learning.models.base import Classifier, Regressor
-from robot_learning.models.gradient import REHEARSAL_HELP, GradientModel
-from robot_learning.numerics.optimisers import Adam
+from robot_learning.models.gradient.model import REHEARSAL_HELP, GradientModel
+from robot_learning.numerics.adam import Adam
+from robot_learning.saving.state import fields
 from robot_learning.settings import Choice, Integer, Number
 
 # Inputs and targets are of unit size, so no weight has a reason to move this far in one step.
@@ -24,7 +25,7 @@ class NonconvexModel(GradientModel, Classifier, Regressor):
     l2 = Number(0.1, GradientModel.declared()['l2'].help, low=0, live=True)
     rehearsal = Integer(8, REHEARSAL_HELP, low=0, high=64, live=True)
     restarts = Integer(2, 'Random starts that a batch solver tries.', low=0, high=20, live=True)
-    saved: tuple[str, ...] = ('refused_steps', 'restarted_at', 'adam')
+    saved = fields('refused_steps', 'restarted_at', adam=Adam)
 
     def setup(self) -> None:
         super().setup()

@@ -1,0 +1,73 @@
+"""The job that fits a network to all of its remembered samples."""
+
+import numpy as np
+
+from robot_learning.models.gradient import losses
+from robot_learning.models.gradient.networks import NETWORKS, Network
+from robot_learning.models.gradient.optimisers import Outcome, run_round
+from robot_learning.numerics.jobs import Job, Sliced
+from robot_learning.saving.state import GAPS, clone, fields
+
+MOST_ROUNDS = 25
+SLICE_OPERATIONS = 2e6
+
+
+class BatchFit(Job[Outcome]):
+    """One round from the network's weights, or as many as a `challenger` needs to converge.
+
+    The challenger is a random start, and is given back only if it ends up the better.
+    """
+
+    saved = fields(
+        *('rows', 'shares', 'l2', 'solver', 'tolerance', 'challenger'),
+        truths=GAPS,
+        network=NETWORKS,
+    )
+
+    def __init__(
+        self,
+        network: Network,
+        rows: np.ndarray,
+        truths: np.ndarray,
+        shares: np.ndarray,
+        *,
+        l2: float,
+        solver: str,
+        tolerance: float,
+        challenger: np.ndarray | None,
+    ) -> None:
+        """`truths` are (n,) class numbers or (n, outputs) targets, and `shares` sum to 1."""
+        self.network, self.challenger = clone(network), challenger
+        self.rows, self.truths, self.shares = rows.copy(), truths, shares
+        self.l2, self.solver, self.tolerance = l2, solver, tolerance
+        super().__init__()
+
+    def cost(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the cost per sample of the flat weights, and its gradient."""
+        network, shares = self.network, self.shares
+        arrays = network.split(weights)
+        scores, trace = network.forward(self.rows, arrays)
+        loss = losses.cross_entropy if self.truths.ndim == 1 else losses.squared
+        slopes, values = loss(scores, self.truths)
+        pull = self.l2 * network.penalised * weights
+        gradient = network.backward(slopes * shares[:, None], trace, arrays) + pull
+        return float(shares @ values + 0.5 * pull @ weights), gradient
+
+    def work(self) -> Sliced[Outcome]:
+        present = self.network.weights
+        if self.challenger is None:
+            return (yield from self._round(present))
+        weights = self.challenger
+        for _ in range(MOST_ROUNDS):
+            weights, converged = yield from self._round(weights)
+            yield None
+            if converged:
+                break
+        better = self.cost(weights)[0] < self.cost(present)[0]
+        return Outcome(weights if better else present, converged=True)
+
+    def _round(self, start: np.ndarray) -> Sliced[Outcome]:
+        # The constants stand for the work per row and per call that is not multiplication.
+        operations = len(self.rows) * (len(start) + 100) + 1e5
+        evaluations = max(int(SLICE_OPERATIONS / operations), 1)
+        return run_round(self.cost, start, self.solver, self.tolerance, evaluations)
