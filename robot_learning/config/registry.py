@@ -17,13 +17,6 @@ from robot_learning.settings import OWNED_BY_ROS
 NAME = re.compile('[a-z][a-z0-9_]*')
 RESERVED = ('raw', 'options', *OWNED_BY_ROS, *PlainOptions.declared())
 PLUGIN_GROUP = 'robot_learning.types'
-# The types that have always been built in. Any other name may be a user's, whose type then wins.
-FIRST_TYPES = (
-    *('window', 'scale', 'pca', 'log', 'polar', 'sincos', 'derivative', 'lags', 'sectors'),
-    *('polynomial', 'kernel', 'kernel_pca', 'sparse_pca', 'dictionary', 'nmf', 'ica'),
-    *('linear', 'logistic', 'bayes', 'gmm', 'kmeans', 'svm', 'mlp', 'factorization_machine'),
-    'ppca',
-)
 
 
 def register(name: str, kind: type[Stage] | type[Model]) -> None:
@@ -44,16 +37,15 @@ def _taken(name: str, kind: type) -> bool:
     """A class that is defined again, as in a notebook, may take its own name again."""
     holders = [types[name] for types in (STAGES, MODELS) if name in types]
     return name in RESERVED or any(
-        (name in FIRST_TYPES or not holder.built_in)
+        not holder.built_in
         and (holder.__module__, holder.__qualname__) != (kind.__module__, kind.__qualname__)
         for holder in holders
     )
 
 
 def find(name: str, types: Mapping[str, Any]) -> Any:
-    """Return the type of this name in `STAGES` or `MODELS`."""
-    if name not in FIRST_TYPES and (name not in types or types[name].built_in):
-        load_plugins()
+    """Return the type of this name in `STAGES` or `MODELS`. A user's wins over a built-in."""
+    load_plugins()
     return types.get(name)
 
 

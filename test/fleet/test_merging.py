@@ -5,6 +5,7 @@ from learning_support import CLASSIFIERS, accuracy, blobs, command, pipeline_of,
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.fleet.merging import merge
 from robot_learning.saving import model_file
+from robot_learning.saving.state import clone
 
 pytestmark = pytest.mark.run_once
 
@@ -115,3 +116,23 @@ def test_models_that_refit_slowly_merge_too(model):
         robots[name].step_many(rows[own], labels=labels[own])
     merged, _ = merge(robots)
     assert accuracy(merged, model, *blobs(100, classes=4, seed=1, spread=0.5)) > 0.95
+
+
+def test_detectors_that_came_from_one_file_keep_what_each_was_taught():
+    random = np.random.default_rng(0)
+
+    def alarms(pipeline, level, rows):
+        answers = pipeline.step_many(random.normal(level, 1, (rows, 2)))
+        return [each['fault_detector'].alarm for each in answers]
+
+    first = Pipeline({'inputs': ['a', 'b'], 'models': ['fault_detector']})
+    alarms(first, 0, 500)
+    first.set({'learning': False})
+    second = clone(first)
+    # Frozen, it adds nothing to its sample memory, so only the detector tells the two apart.
+    second.accept()
+    alarms(second, 20, 100)
+    merged, methods = merge({'first': first, 'second': second})
+    assert methods == {'fault_detector': 'exactly'}
+    assert np.mean(alarms(clone(first), 20, 100)) > 0.9
+    assert np.mean(alarms(merged, 20, 100)) < 0.1

@@ -66,8 +66,8 @@ def test_a_type_that_fails_is_blamed_and_not_the_file(tmp_path):
     assert 'damaged' not in str(caught.value)
 
 
-def test_a_type_wins_over_a_later_built_in_but_not_over_one_of_the_first(tmp_path):
+def test_a_type_wins_over_a_built_in_but_not_over_another_users(tmp_path):
     answer = Pipeline.load(saved_with('trees', tmp_path / 'model.npz')).predict([0])['trees']
     assert (answer.names, answer.steady_label) == (['class1'], None)
     with pytest.raises(RobotLearningError, match='free name'):
-        register('bayes', last_label_type())
+        register('trees', last_label_type('another_package'))
