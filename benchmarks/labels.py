@@ -34,11 +34,11 @@ def drives_of(config: Config, bags: dict[str, Path]) -> list[Drive]:
     raw = Config({'inputs': config.options.inputs, 'models': ['ppca'], 'learning': False})
     drives = []
     for terrain, bag in bags.items():
-        replay, samples = Replay(raw, [open_recording(bag)]), []
-        replay.observers.append(samples.append)
-        replay.run()
-        breaks = np.flatnonzero(np.diff([sample.time for sample in samples]) > 1) + 1
-        rows = np.array([sample.row for sample in samples])
+        replay, blocks = Replay(raw, [open_recording(bag)]), []
+        replay.observers.append(blocks.append)
+        replay.evaluate()
+        breaks = np.flatnonzero(np.diff(np.concatenate([each.time for each in blocks])) > 1) + 1
+        rows = np.concatenate([each.rows for each in blocks])
         drives += [(terrain, run) for run in np.split(rows, breaks)]
     return drives
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.data import public, terrain_bags
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Samples
 from robot_learning.config import Config
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
@@ -40,17 +40,28 @@ def play(
     replay = Replay(config, [open_recording(path) for path in paths], pipeline)
     engine, outcomes = replay.engine, []
 
-    def observe(sample: Sample) -> None:
-        answers = [p and (p.label or p.values) for p in sample.predictions]
-        if freeze_after_rows is None or not engine.options.learning:
-            truth = (sample.labels or [sample.targets])[0]
-            outcomes.append(Outcome(sample.row, truth, answers, sample.predictions))
-        elif engine.rows >= freeze_after_rows:
-            replay.pipeline.finish()
-            engine.configure(engine.config.changed({'learning': False}))
+    def observe(samples: Samples) -> None:
+        truths = [own[0] for own in samples.labels] if config.labels else samples.targets.tolist()
+        by_model = [answers.predictions() for answers in samples.answers]
+        for row, truth, *predictions in zip(samples.rows, truths, *by_model):
+            answers = [p and (p.label or p.values) for p in predictions]
+            outcomes.append(Outcome(row, truth, answers, predictions))
 
     replay.observers.append(observe)
-    replay.run(finish=True)
+    if freeze_after_rows is None:
+        replay.evaluate(finish=True)
+        return replay.pipeline, outcomes
+    # One unbroken stream, so that windows are full when the scoring begins.
+    engine.begin()
+    for block in replay.recordings[0].blocks(engine.wiring()):
+        if engine.options.learning and engine.rows + len(block) > freeze_after_rows:
+            taught, block = block.split(freeze_after_rows - engine.rows)
+            engine.take(taught)
+            replay.pipeline.finish()
+            engine.configure(engine.config.changed({'learning': False}))
+            outcomes.clear()
+        engine.take(block)
+    engine.finish()
     return replay.pipeline, outcomes
 
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
-from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -16,11 +15,11 @@ from sklearn.metrics import balanced_accuracy_score
 
 from benchmarks.commands import output_of, replayed
 from benchmarks.data import chosen_parts, print_table, public
-from robot_learning.answers.sample import Sample
 from robot_learning.config.config_file import read_config
-from robot_learning.offline.excerpts import starts_and_ends
+from robot_learning.offline.contents import contents_of
 from robot_learning.offline.labels import LabelsFile
-from robot_learning.offline.replay import Playable, Replay
+from robot_learning.offline.replay import Replay
+from robot_learning.offline.splitting import Part, hold_out_ends
 from robot_learning.recordings import open_recording
 
 SHARE = 0.25
@@ -49,17 +48,21 @@ def forest_score(config_path: Path, paths: Sequence[Path], labels: Path | None) 
     if labels:
         recordings = list(map(LabelsFile.read(labels).attach, recordings))
 
-    def samples(part: Sequence[Playable]) -> tuple[list[Any], list[Any]]:
-        replay = Replay(config, part)
-        found: list[Sample] = []
+    def samples(parts: Sequence[Part]) -> tuple[np.ndarray, np.ndarray]:
+        replay, found = Replay(config, recordings), []
         replay.observers.append(found.append)
-        replay.run()
-        truths = [replay.pipeline.heads[0].truth(each.labels, each.targets) for each in found]
-        known = [(each.row, truth) for each, truth in zip(found, truths) if truth is not None]
-        return [row for row, _ in known], [truth for _, truth in known]
+        replay.score(parts)
+        rows = np.concatenate([each.rows for each in found])
+        if config.labels:
+            truths = np.array([own[0] or '' for each in found for own in each.labels])
+            return rows[truths != ''], truths[truths != '']
+        truths = np.concatenate([each.targets for each in found])
+        known = np.isfinite(truths).all(axis=1)
+        return rows[known], truths[known]
 
     wiring = Replay(config, recordings).engine.wiring()
-    taught, (x, y) = map(samples, starts_and_ends(recordings, wiring, SHARE))
+    split = hold_out_ends(contents_of(recordings, wiring, config.models[0]), SHARE)
+    taught, (x, y) = samples(split.taught), samples(split.held)
     if config.labels:
         answers = RandomForestClassifier(random_state=0).fit(*taught).predict(x)
         return float(balanced_accuracy_score(y, answers))

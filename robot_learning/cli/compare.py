@@ -12,6 +12,7 @@ from robot_learning.config.config_file import parse_assignment
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
+from robot_learning.scores.headline import with_headline
 from robot_learning.text import printable
 
 # The heading of each column, the keys that lead to its figure, and the figure's format.
@@ -67,7 +68,7 @@ def run(arguments: Namespace) -> None:
     for name, replay in replays.items():
         try:
             with common.progress_bar(printable(name)) as progress:
-                summaries[name] = replay.run(progress)
+                summaries[name] = replay.evaluate(progress=progress)
         except RobotLearningError as error:
             failures.append(f'{name}: {error}')
     if summaries:
@@ -78,7 +79,7 @@ def run(arguments: Namespace) -> None:
 
 def _table(summaries: Mapping[str, Any]) -> Iterator[str]:
     entries = [
-        (printable(file), name, scores)
+        (printable(file), name, with_headline(scores))
         for file, summary in summaries.items()
         for name, scores in summary['models'].items()
     ]

@@ -1,6 +1,7 @@
 """`robot-learning init`."""
 
 import io
+import math
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
@@ -44,7 +45,7 @@ def run(arguments: Namespace) -> None:
         has_labels_file=bool(arguments.labels),
         warn=warn,
     )
-    if doubt := proposal.trials[0].doubt():
+    if doubt := proposal.checks[0].doubt():
         warn(doubt)
     verdict = list(_verdict(proposal))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -70,15 +71,16 @@ def _given_roles(arguments: Namespace) -> Roles:
 
 
 def _verdict(proposal: Proposal) -> Iterator[str]:
-    chosen, *others = proposal.trials
-    if chosen.failure:
+    chosen, *others = proposal.checks
+    if chosen.outcome.failure:
         return
-    yield f'Held out {proposal.split.description}, and scored it frozen:'
-    yield from (f'  {line}' for line in score_lines(chosen.scores, brief=True))
-    for trial in others:
-        if not trial.failure:
-            mine = f'with {chosen.recipe.title}, {chosen.headline}'
-            yield f'Also tried {trial.recipe.title}: {trial.headline}; {mine}.'
+    sampled = f', on {chosen.share:.0%} of the data' if chosen.share < 1 else ''
+    yield f'Held out {proposal.held_out}, and scored it frozen{sampled}:'
+    yield from (f'  {line}' for line in score_lines(chosen.outcome.scores, brief=True))
+    for check in others:
+        if check.error < math.inf:
+            mine = f'with {chosen.recipe.title}, {chosen.outcome.headline}'
+            yield f'Also tried {check.recipe.title}: {check.outcome.headline}; {mine}.'
 
 
 def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[str]) -> list[str]:
@@ -95,7 +97,7 @@ def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[st
 
 def _settings(proposal: Proposal) -> Iterator[str]:
     yield from ('/**:', '  ros__parameters:')
-    for name, value, reason in proposal.lines():
+    for name, value, reason in proposal.lines(proposal.checks[0].recipe):
         yield from comment(reason, INDENT)
         if name in ('inputs', 'targets', 'options.sources'):
             yield f'{INDENT}{name}:'

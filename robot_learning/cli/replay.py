@@ -2,7 +2,6 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -17,11 +16,11 @@ from robot_learning.cli.output_file import (
 from robot_learning.cli.summary import describe_run
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.excerpts import starts_and_ends
+from robot_learning.offline.contents import contents_of
 from robot_learning.offline.predictions import PredictionWriter
 from robot_learning.offline.replay import Replay
+from robot_learning.offline.splitting import hold_out_ends
 from robot_learning.pipeline import Pipeline
-from robot_learning.recordings import Recording
 from robot_learning.upkeep.label_check import require_same_labels
 from robot_learning.upkeep.versions import Action
 
@@ -57,7 +56,7 @@ def run(arguments: Namespace) -> None:
     with Deliveries() as deliveries, ExitStack() as stack:
         if arguments.out:
             writer = stack.enter_context(PredictionWriter(arguments.out, replay, arguments.node))
-        summary = _play(replay, recordings, arguments)
+        summary = _play(replay, arguments)
         if arguments.out:
             # First, since a table that failed gives its room on the disk back.
             with deliveries.attempt():
@@ -102,11 +101,13 @@ def _check_outputs(arguments: Namespace) -> None:
         common.require_place_for_model(arguments.save)
 
 
-def _play(replay: Replay, recordings: Sequence[Recording], arguments: Namespace) -> dict[str, Any]:
+def _play(replay: Replay, arguments: Namespace) -> dict[str, Any]:
     with common.progress_bar('replay') as progress:
         if not arguments.holdout:
-            return replay.run(progress, finish=bool(arguments.save))
-        starts, ends = starts_and_ends(recordings, replay.engine.wiring(), arguments.holdout)
-        summary = replay.teach_and_score(starts, ends, progress)
+            return replay.evaluate(progress=progress, finish=bool(arguments.save))
+        contents = contents_of(
+            replay.recordings, replay.engine.wiring(), replay.engine.config.models[0]
+        )
+        summary = replay.evaluate(hold_out_ends(contents, arguments.holdout), progress)
         summary['holdout']['share'] = arguments.holdout
         return summary

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from robot_learning.scores.headline import MEASURES, with_headline
 from robot_learning.text import listed, printable
 
 MOST_COUNTS = 64
@@ -26,6 +27,7 @@ def _errors(scores: Scores) -> str:
 
 def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
     """Describe one model's scores, each beside its baselines."""
+    scores = with_headline(scores)
     if 'accuracy' in scores:
         yield from _class_lines(scores, brief=brief)
     elif 'rmse' in scores:
@@ -33,6 +35,9 @@ def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
     elif 'scored' in scores:
         yield 'not scored: no answer had a label or target'
     yield from _alarm_lines(scores)
+    if (share := scores.get('answered_share', 1)) < 1:
+        measure = MEASURES[scores['task']]
+        yield f'the {measure.title} counts against the model the {1 - share:.1%} without an answer'
     if brief:
         return
     yield from _course_lines(scores)
@@ -51,8 +56,9 @@ def _class_lines(scores: Scores, *, brief: bool) -> Iterator[str]:
         f'the most common class {scores["baseline_most_common"]:.1%}'
     )
     recalls = ', '.join(f'{name} {share:.0%}' for name, share in scores['recall'].items())
-    yield f'mean recall {scores["balanced_accuracy"]:.1%} ({recalls})'
     every = scores.get('all_answers')
+    over = ' over all answers' if every else ''
+    yield f'mean recall {scores["balanced_accuracy"]:.1%}{over} ({recalls})'
     if every and (every['scored'] > scores['scored'] or not brief):
         yield (
             f'over all answers, across changes of the label too: accuracy {every["accuracy"]:.1%} '
@@ -149,7 +155,7 @@ def _count_lines(summary: Scores) -> Iterator[str]:
     if taught := summary.get('holdout'):
         yield (
             f'taught {taught["samples_learned"]:,} samples{_held_back(taught)}. '
-            f'What follows is the last {taught["share"]:.0%} of each recording, frozen.'
+            f'What follows is {taught["description"]}, frozen.'
         )
     yield (
         f'rows: {summary["rows_used"]:,} used, {summary["rows_skipped"]:,} skipped'

@@ -3,27 +3,26 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache, partial
+from functools import cache
 
 from robot_learning.cli import common
 from robot_learning.cli.output_file import require_writable, write_whole
 from robot_learning.cli.tune_table import table, tried
-from robot_learning.config import Config, flatten
+from robot_learning.config import flatten
 from robot_learning.config.config_file import parse_assignment
 from robot_learning.config.config_text import comment, rewritten
 from robot_learning.errors import RobotLearningError
+from robot_learning.offline.cache import Cache, CacheError
+from robot_learning.offline.contents import contents_of
+from robot_learning.offline.replay import Progress
+from robot_learning.offline.splitting import size_of
+from robot_learning.offline.trial import Outcome, Trial
+from robot_learning.offline.tuning.folds import Folds, folds_of
 from robot_learning.offline.tuning.grid import MOST_COMBINATIONS, Combination, combinations
-from robot_learning.offline.tuning.holdout import Holdout, hold_out, hold_out_each
 from robot_learning.offline.tuning.local import run_locally
-from robot_learning.offline.tuning.measures import MEASURES, Measure
-from robot_learning.offline.tuning.player import Progress
-from robot_learning.offline.tuning.ranking import Standing, clearly_worse, rank
-from robot_learning.offline.tuning.trial import Opener, Outcome, Trial
-from robot_learning.offline.tuning.truths import Truths, read_truths
+from robot_learning.offline.tuning.ranking import Candidate, Standing, clearly_worse, rank
 from robot_learning.text import printable
 
-# The share of each class that --drop-early looks at, and of all rows that makes it pointless.
-FIRST_LOOK_SHARE, LONGEST_FIRST_LOOK = 0.25, 0.7
 Runner = Callable[[Sequence[Trial], Progress], list[Outcome]]
 
 
@@ -69,29 +68,30 @@ def run(arguments: Namespace) -> None:
     config = common.config_for(arguments, paths)
     grid = combinations(config, arguments.tries, arguments.model)
     _check_paths(arguments)
-    opener = partial(common.open_recordings, paths, arguments)
-    with _runner(arguments.scheduler, opener) as runner:
-        truths = _read(opener, config, grid)
-        holdout, measure = _plan(arguments, truths, grid[0].question.task)
-        for warning in measure.warnings:
-            common.warn(warning)
-        dropped = _first_look(arguments, truths, grid, runner) if arguments.drop_early else []
-        kept = [one for one in grid if all(one is not out.combination for out in dropped)]
-        ranking = _rank(kept, holdout, measure, runner, 'tune')
-        best = ranking[0]
+    recordings, dropped = common.open_recordings(paths, arguments), []
+    with _runner(arguments.scheduler) as runner, closing(Cache(recordings)) as rows:
+        candidates, unreadable, folds = _read(arguments, grid, rows)
+        if arguments.drop_early:
+            with common.progress_bar('first look') as progress:
+                dropped = clearly_worse(candidates, lambda trials: runner(trials, progress))
+        kept = [c for c in candidates if all(c.combination is not d.combination for d in dropped)]
+        with common.progress_bar('tune') as progress:
+            ranking = rank(kept, lambda trials: runner(trials, progress))
+        ranking.failures += unreadable
         # The config comes first, so that trouble with the output cannot cost it.
-        if not best.failure:
-            write_whole(arguments.out, _config_text(arguments, best, measure))
+        if ranking.standings:
+            write_whole(arguments.out, _config_text(arguments, ranking.standings[0]))
 
-    scored = ' or '.join(dict.fromkeys(combination.entry.name for combination in grid))
     units = 'episodes' if grid[0].config.options.episode else 'rows'
-    print(printable(f'held out: {holdout.description}'))
-    print(f'scored: {scored}, frozen, at the same {len(holdout.truths):,} {units} each time\n')
-    lines = table(ranking, dropped, measure, with_spread=arguments.hold_out_each)
-    print('\n'.join(map(printable, lines)))
-    if best.failure:
+    if folds:
+        scored = ' or '.join(dict.fromkeys(combination.entry.name for combination in grid))
+        count = sum(size_of(split.held) for split in folds.splits)
+        print(printable(f'held out: {folds.description}'))
+        print(f'scored: {scored}, frozen, on the same {count:,} {units} each time\n')
+    print('\n'.join(map(printable, table(ranking, dropped, with_spread=arguments.hold_out_each))))
+    if not ranking.standings:
         raise RobotLearningError('Every combination failed. Mend the causes in the table.')
-    if measure.shortfall(best.score) >= measure.shortfall(measure.baseline):
+    if (best := ranking.standings[0].headline).error >= best.baseline_error:
         common.warn('No combination beats the baseline.')
     print(f'\nWrote the best config to {printable(str(arguments.out))}.')
     print(f'It was chosen on these {units}, so expect a little less on new ones.')
@@ -115,9 +115,9 @@ def _check_paths(arguments: Namespace) -> None:
 
 
 @contextmanager
-def _runner(scheduler: str | None, opener: Opener) -> Iterator[Runner]:
+def _runner(scheduler: str | None) -> Iterator[Runner]:
     if scheduler is None:
-        yield partial(run_locally, opener)
+        yield run_locally
         return
     try:
         from robot_learning.offline.tuning.cluster import Cluster
@@ -125,61 +125,47 @@ def _runner(scheduler: str | None, opener: Opener) -> Iterator[Runner]:
         raise RobotLearningError(
             '--scheduler needs the Python package distributed, which the `cluster` extra installs.'
         ) from error
-    with closing(Cluster(scheduler, opener, cache(common.warn))) as cluster:
+    with closing(Cluster(scheduler, cache(common.warn))) as cluster:
         yield cluster.run
 
 
-def _read(opener: Opener, config: Config, grid: Sequence[Combination]) -> list[Truths]:
+def _read(
+    arguments: Namespace, grid: Sequence[Combination], rows: Cache
+) -> tuple[list[Candidate], list[tuple[Combination, str]], Folds | None]:
+    """Return the combinations that can read the recordings, the others, and the first's folds."""
     warn_once = cache(common.warn)
     # A stage may well be left out of some combinations; out of all, its settings are a mistake.
     for warning in grid[0].config.warnings:
         if all(warning in combination.config.warnings for combination in grid):
             warn_once(warning)
-    recordings, truths = opener(), []
+    candidates: list[Candidate] = []
+    unreadable: list[tuple[Combination, str]] = []
+    # Another leading input has other rows, so each way of reading is split by itself.
+    folds: dict[int, Folds] = {}
     with common.progress_bar('read') as progress:
-        for number, recording in enumerate(recordings):
-            truths.append(read_truths(number, recording, config, grid[0].question, warn_once))
-            progress(len(truths) / len(recordings))
-    return truths
+        for number, combination in enumerate(grid):
+            progress(number / len(grid))
+            try:
+                recordings = rows.recordings_for(combination.config, warn_once)
+            except CacheError:
+                raise
+            except RobotLearningError as error:
+                unreadable.append((combination, str(error)))
+                continue
+            if (key := id(recordings)) not in folds:
+                contents = contents_of(recordings, recordings[0].wiring, combination.entry)
+                folds[key] = folds_of(contents, len(arguments.test), each=arguments.hold_out_each)
+                for warning in folds[key].warnings:
+                    warn_once(warning)
+            candidates.append(Candidate(combination, recordings, folds[key].splits))
+    return candidates, unreadable, next(iter(folds.values()), None)
 
 
-def _plan(arguments: Namespace, truths: Sequence[Truths], task: str) -> tuple[Holdout, Measure]:
-    given, tests = truths[: len(arguments.recordings)], truths[len(arguments.recordings) :]
-    holdout = (
-        hold_out_each(given, task) if arguments.hold_out_each else hold_out(given, tests, task)
-    )
-    return holdout, MEASURES[task](holdout)
-
-
-def _rank(
-    grid: Sequence[Combination], holdout: Holdout, measure: Measure, runner: Runner, title: str
-) -> list[Standing]:
-    with common.progress_bar(title) as progress:
-        return rank(grid, holdout.folds, measure, lambda trials: runner(trials, progress))
-
-
-def _first_look(
-    arguments: Namespace, truths: Sequence[Truths], grid: Sequence[Combination], runner: Runner
-) -> list[Standing]:
-    """Tune on the start of each recording, and return the combinations that do clearly worse."""
-    starts = [recording.beginning(FIRST_LOOK_SHARE) for recording in truths]
-    looked_at, whole = (sum(len(r.rows()) / r.share for r in each) for each in (starts, truths))
-    if looked_at > LONGEST_FIRST_LOOK * whole:
-        common.warn('Nothing is dropped early: some classes come too late in their recordings.')
-        return []
-    try:
-        holdout, measure = _plan(arguments, starts, grid[0].question.task)
-    except RobotLearningError:
-        common.warn('Nothing is dropped early: the starts of the recordings give no score.')
-        return []
-    return clearly_worse(_rank(grid, holdout, measure, runner, 'first look'), measure)
-
-
-def _config_text(arguments: Namespace, best: Standing, measure: Measure) -> str:
+def _config_text(arguments: Namespace, best: Standing) -> str:
     combination = best.combination
     heading = comment(
-        f'{arguments.config.name}, tuned for {combination.entry.name}: {measure.title} '
-        f'{best.score:{measure.layout}} on held-out data, with {tried(combination)}.'
+        f'{arguments.config.name}, tuned for {combination.entry.name}: {best.headline} '
+        f'on held-out data, with {tried(combination)}.'
     )
     changes = {**flatten(dict(map(parse_assignment, arguments.set))), **combination.changes}
     lines = rewritten(arguments.config, arguments.node, changes, combination.config)

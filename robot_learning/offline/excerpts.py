@@ -1,26 +1,43 @@
-"""Parts of a recording, which play as a whole one does."""
+"""Parts of a recording, which play as a whole one does.
+
+A recording is cut between its units: its rows or, if the config has them, its episodes.
+"""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
 
-from robot_learning.errors import RobotLearningError
+import numpy as np
+
 from robot_learning.recordings import Recording
 from robot_learning.recordings.survey import Survey
+from robot_learning.stream.blocks import Block, Messages
 from robot_learning.stream.episodes import episode_name
 from robot_learning.stream.pairing import SLACK
-from robot_learning.stream.wiring import Push, Role, Sink, Wiring
+from robot_learning.stream.wiring import Role, Wiring
 
 # Receive times that step back by less than this are only out of order.
 RESTART_SECONDS = 0.05
+# From a position until but not including another. Several are in order, and do not overlap.
+Range = tuple[float, float]
+
+
+class Playable(Protocol):
+    """As much of a `Recording` as a replay needs."""
+
+    path: Path
+
+    def outline(self, wiring: Wiring) -> Block: ...
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]: ...
 
 
 class Playhead:
     """Seconds since the start of a recording. Where its time starts over, these run on.
 
-    >>> playhead = Playhead(100.0)
-    >>> [playhead.at(received) for received in (101.0, 103.0, 0.0, 1.0)]
+    >>> Playhead(100.0).at(np.array([101.0, 103.0, 0.0, 1.0])).tolist()
     [1.0, 3.0, 3.0, 4.0]
     """
 
@@ -28,13 +45,18 @@ class Playhead:
         self._origin = start
         self.seconds = 0.0
 
-    def at(self, received: float) -> float:
-        seconds = received - self._origin
-        if seconds > self.seconds:
-            self.seconds = seconds
-        elif seconds < self.seconds - RESTART_SECONDS:
-            self._origin = received - self.seconds
-        return self.seconds
+    def at(self, received: np.ndarray) -> np.ndarray:
+        seconds, first = np.empty(len(received)), 0
+        while first < len(received):
+            own = received[first:] - self._origin
+            reached = np.maximum.accumulate(np.maximum(own, self.seconds))
+            seconds[first:] = reached
+            restart = int(np.append(own < reached - RESTART_SECONDS, True).argmax())
+            self.seconds = float(reached[: restart + 1][-1])
+            first += restart
+            if first < len(received):
+                self._origin = float(received[first]) - self.seconds
+        return seconds
 
 
 class Derived:
@@ -43,49 +65,14 @@ class Derived:
     def __init__(self, recording: Recording) -> None:
         self.recording, self.path = recording, recording.path
 
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        self.recording.connect(wiring, sink)
+    def outline(self, wiring: Wiring) -> Block:
+        return self.recording.outline(wiring)
 
     def start(self, wiring: Wiring) -> float:
         return self.recording.start(wiring)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return self.recording.survey(wiring)
-
-
-class Relay:
-    """A sink that passes everything on to another. A subclass steps in between."""
-
-    def __init__(self, sink: Sink) -> None:
-        self.sink = sink
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        return self.sink.connect(role, selectors, columns)
-
-    def untimed(self) -> None:
-        self.sink.untimed()
-
-    def warn(self, text: str) -> None:
-        self.sink.warn(text)
-
-    def skip(self, reason: str) -> None:
-        self.sink.skip(reason)
-
-
-class Nowhere:
-    """A sink that ignores everything. A subclass takes what it needs."""
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        return lambda stamp, received, value: None
-
-    def untimed(self) -> None:
-        pass
-
-    def warn(self, text: str) -> None:
-        pass
-
-    def skip(self, reason: str) -> None:
-        pass
 
 
 class Excerpt(Derived):
@@ -95,128 +82,70 @@ class Excerpt(Derived):
         super().__init__(recording)
         self._begin, self._end = begin, end
 
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
         playhead = Playhead(self.start(wiring))
-        gate = _Gate(
-            wiring, sink, lambda count, time: playhead.at(time) + SLACK, self._begin, self._end
-        )
-        gate.play(self.recording, progress)
-        if not gate.open:
-            sink.warn(f'{self.path} has no rows from {self._begin:g} s until {self._end:g} s.')
+
+        def seconds(block: Block, units: Messages, first: int) -> np.ndarray:
+            # The rows between the starts of episodes show where the time starts over.
+            in_turn = np.argsort(np.append(block.rows.order, units.order))
+            found = np.append(block.rows.received, units.received)
+            found[in_turn] = playhead.at(found[in_turn])
+            return found[len(block) :] + SLACK
+
+        rows = 0
+        for block in _within(self.recording, wiring, [(self._begin, self._end)], seconds):
+            rows += len(block)
+            yield block
+        if not rows:
+            text = f'{self.path} has no rows from {self._begin:g} s until {self._end:g} s.'
+            yield Block({}, None, warnings=[text])
 
 
-class Portion(Derived):
-    """The rows numbered from `first` until `last`, or the episodes, if the config has them."""
-
-    def __init__(self, recording: Recording, first: int = 0, last: float = math.inf) -> None:
-        super().__init__(recording)
-        self._first, self._last = first, last
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        gate = _Gate(wiring, sink, lambda count, time: count, self._first, self._last)
-        gate.play(self.recording, progress)
+def numbered_blocks(
+    recording: Playable, wiring: Wiring, ranges: Sequence[Range]
+) -> Iterator[Block]:
+    """Read the units whose numbers, from 0, are in the ranges."""
+    return _within(recording, wiring, ranges, lambda _, units, first: first + np.arange(len(units)))
 
 
-def length_of(
-    recording: Recording, wiring: Wiring, progress: Callable[[float], None] = lambda done: None
-) -> int:
-    """Count what `Portion` numbers."""
-    gate = _Gate(wiring, Nowhere(), lambda count, time: count, math.inf, math.inf)
-    gate.play(recording, progress)
-    return gate.count
+def units_of(blocks: Iterable[Block], wiring: Wiring) -> Iterator[tuple[Block, Messages, int]]:
+    """Give each block with the messages that begin its units, and the number of the first."""
+    first, episode = 0, ''
+    for block in blocks:
+        units = block.rows[:0] if wiring.episode else block.rows
+        for connection, markers in block.messages.items():
+            if connection.role is Role.EPISODE:
+                names = np.array([episode, *map(episode_name, markers.values)], object)
+                units, episode = markers[(names[1:] != names[:-1]) & (names[1:] != '')], names[-1]
+        yield block, units, first
+        first += len(units)
 
 
-def starts_and_ends(
-    recordings: Sequence[Recording], wiring: Wiring, share: float
-) -> tuple[list[Portion], list[Portion]]:
-    """Part each recording, so that its end has that share of its rows or episodes."""
-    starts, ends = [], []
-    total = spared = 0
-    for recording in recordings:
-        length = length_of(recording, wiring)
-        # Rounding the running total gives files of one episode each their share too.
-        total += length
-        own = min(round(share * total) - spared, length)
-        spared += own
-        if own < length:
-            starts.append(Portion(recording, 0, length - own))
-        if own:
-            ends.append(Portion(recording, length - own))
-    if not starts or not ends:
-        unit = 'episodes' if wiring.episode else 'rows'
-        raise RobotLearningError(f'{total} {unit} are too few to hold out {share:.0%} of them.')
-    return starts, ends
+def _within(
+    recording: Playable,
+    wiring: Wiring,
+    ranges: Sequence[Range],
+    positions_of: Callable[[Block, Messages, int], np.ndarray],
+) -> Iterator[Block]:
+    """Of what is passed over, the latest value of each other channel is kept, since it holds."""
+    edges, inside = np.ravel(ranges), not ranges[0][0]
+    for block, units, first in units_of(recording.blocks(wiring), wiring):
+        passed = edges.searchsorted(positions_of(block, units, first), 'right')
+        # A row takes along what arrives ahead of it. A marker also ends the episode before.
+        cuts = units.order if wiring.episode else np.append(-math.inf, units.order)
+        for change in np.flatnonzero(np.diff(passed % 2 == 1, prepend=inside)):
+            before, block = _cut(block, cuts[change])
+            yield before if inside else before.without_rows()
+            if passed[change] == len(edges):
+                return
+            inside = not inside
+        yield block if inside else block.without_rows()
 
 
-class _Passed(Exception):
-    """The rest of the recording need not be read."""
-
-
-class _Gate(Relay):
-    """A sink that passes on the rows whose `position`, given their number and time, is in range.
-
-    The latest value that each other channel had before that is passed on too, since it holds.
-    """
-
-    def __init__(
-        self,
-        wiring: Wiring,
-        sink: Sink,
-        position: Callable[[int, float], float],
-        begin: float,
-        end: float,
-    ) -> None:
-        super().__init__(sink)
-        self._wiring = wiring
-        self._position, self._begin, self._end = position, begin, end
-        self.open = False
-        self.count = 0
-        self._held: dict[Push, tuple[float | None, float, Any]] = {}
-        self._episode = ''
-        self._episode_has_rows = False
-
-    def play(self, recording: Recording, progress: Callable[[float], None]) -> None:
-        with suppress(_Passed):
-            recording.play(self._wiring, self, progress)
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        push = self.sink.connect(role, selectors, columns)
-
-        def lead(stamp: float | None, received: float, values: Any) -> None:
-            self._move(received)
-            if self.open:
-                push(stamp, received, values)
-
-        def follow(stamp: float | None, received: float, value: Any) -> None:
-            if self.open:
-                push(stamp, received, value)
-            else:
-                self._held.pop(push, None)
-                self._held[push] = stamp, received, value
-
-        def mark(stamp: float | None, received: float, text: str) -> None:
-            if (name := episode_name(text)) != self._episode:
-                self._episode, self._episode_has_rows = name, False
-            follow(stamp, received, text)
-
-        if role is Role.EPISODE:
-            return mark
-        return lead if role is Role.INPUT and self._wiring.inputs[0] in selectors else follow
-
-    def _move(self, received: float) -> None:
-        position = self._position(self.count, received)
-        if self._episode and self._episode_has_rows:
-            return
-        self._episode_has_rows = True
-        if position >= self._end:
-            raise _Passed
-        if self._episode or not self._wiring.episode:
-            self.count += 1
-        if not self.open and position >= self._begin:
-            self.open = True
-            for push, message in self._held.items():
-                push(*message)
-
-    def skip(self, reason: str) -> None:
-        if self.open or not self._begin:
-            self.sink.skip(reason)
+def _cut(block: Block, last: float) -> tuple[Block, Block]:
+    before, after = {}, {}
+    for connection, messages in block.messages.items():
+        count = int(messages.order.searchsorted(last, 'right'))
+        before[connection], after[connection] = messages[:count], messages[count:]
+    rest = replace(block, messages=after, skipped=type(block.skipped)(), warnings=())
+    return replace(block, messages=before), rest

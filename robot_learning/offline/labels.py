@@ -1,20 +1,20 @@
 """Give recordings the labels that were written for them afterwards."""
 
-import math
 import os
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
-from typing import Any
+
+import numpy as np
 
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.offline.excerpts import Derived, Playhead, Relay
+from robot_learning.offline.excerpts import Derived, Playhead
 from robot_learning.offline.labels_file import Stretch, read_stretches
 from robot_learning.recordings import Recording
+from robot_learning.stream.blocks import Block
 from robot_learning.stream.pairing import SLACK
-from robot_learning.stream.wiring import OwnRow, Push, Role, Sink, Wiring
+from robot_learning.stream.wiring import Wiring
 from robot_learning.text import listed
 
 # What a config calls a label that so far has come only from a file: a std_msgs/String on `label`.
@@ -109,50 +109,25 @@ class Labelled(Derived):
         super().__init__(recording)
         self._stretches = stretches
 
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        self.recording.connect(self._unlabelled(wiring), self._labeller(wiring, sink))
+    def outline(self, wiring: Wiring) -> Block:
+        return self.recording.outline(_unlabelled(wiring)).with_labels(wiring.labels[0], [])
 
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        labeller = self._labeller(wiring, sink)
-        self.recording.play(self._unlabelled(wiring), labeller, progress)
-        length = labeller.playhead.seconds
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        # Each label holds until the next time. The last of equal times counts.
+        times = [time - SLACK for each in self._stretches for time in (each.start, each.end)]
+        names = ['', *(name for each in self._stretches for name in (each.label, ''))]
+        labels, playhead = np.array(names, object), Playhead(self.start(wiring))
+        for block in self.recording.blocks(_unlabelled(wiring)):
+            places = np.searchsorted(times, playhead.at(block.rows.received), 'right')
+            yield block.with_labels(wiring.labels[0], labels[places])
+        length = playhead.seconds
         if late := [str(s.line) for s in self._stretches if s.start > length + SLACK]:
-            sink.warn(
+            text = (
                 f'{self.path} ends at {length:,.1f} s, before these lines of the labels start: '
                 f"{listed(late)}. Times are seconds from the recording's start."
             )
-
-    def _labeller(self, wiring: Wiring, sink: Sink) -> '_Labeller':
-        return _Labeller(wiring, sink, self._stretches, Playhead(self.start(wiring)))
-
-    @staticmethod
-    def _unlabelled(wiring: Wiring) -> Wiring:
-        return replace(wiring, labels=wiring.labels[1:], unread=wiring.labels[:1])
+            yield Block({}, None, warnings=[text], done=1.0)
 
 
-class _Labeller(Relay):
-    """A sink that puts a label before each row."""
-
-    def __init__(
-        self, wiring: Wiring, sink: Sink, stretches: Sequence[Stretch], playhead: Playhead
-    ) -> None:
-        super().__init__(sink)
-        self.playhead, self._leading = playhead, wiring.inputs[0]
-        self._push_label = sink.connect(Role.LABEL, wiring.labels[:1], wiring.labels[:1])
-        # Each label holds until the next time. The last of equal times counts.
-        self._times, self._labels = [-math.inf], [OwnRow()]
-        for stretch in stretches:
-            self._times += [stretch.start - SLACK, stretch.end - SLACK]
-            self._labels += [OwnRow(stretch.label), OwnRow()]
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        push = self.sink.connect(role, selectors, columns)
-        if role is not Role.INPUT or self._leading not in selectors:
-            return push
-
-        def lead(stamp: float | None, received: float, values: Any) -> None:
-            index = bisect_right(self._times, self.playhead.at(received)) - 1
-            self._push_label(None, received, self._labels[index])
-            push(stamp, received, values)
-
-        return lead
+def _unlabelled(wiring: Wiring) -> Wiring:
+    return replace(wiring, labels=wiring.labels[1:], unread=[*wiring.unread, *wiring.labels[:1]])

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.labels import short_names
 from robot_learning.offline.labels_file import Stretch
@@ -14,7 +15,7 @@ from robot_learning.offline.proposing.inputs import InputChoice
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.offline.rows import Rows, read_rows
-from robot_learning.offline.stretches import alike_groups
+from robot_learning.offline.segments import alike_groups
 from robot_learning.recordings import Recording
 from robot_learning.recordings.bags.survey import SCAN_SECTORS
 from robot_learning.recordings.survey import Survey
@@ -44,11 +45,7 @@ class Signals:
     stretches: list[Stretch] = field(default_factory=list)
 
     def add(self, rows: Rows) -> None:
-        if rows.columns != self.columns:
-            # A topic began late, and the rows before it are of another shape.
-            self.columns = rows.columns
-            self.seconds, self.lows, self.highs, self.labels = [], [], [], []
-            self.block_starts, self.blocks = [], []
+        self.columns = rows.columns
         points = np.arange(0, len(rows), self.rows_a_point)
         self.seconds += rows.seconds[points].tolist()
         self.lows += list(np.fmin.reduceat(rows.values, points))
@@ -88,6 +85,8 @@ def overview(
         row_rate=row_rate,
         sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
     )
+    hold = max(1.5 * choice.longest_silence, Options().max_age)
+    settings = {'inputs': wiring.inputs, 'label': label, 'max_age': hold}
     leader = choice.offers[0].source
     usual = min(BLOCK_SECONDS * leader.rate, leader.count / LEAST_BLOCKS)
     block = round(max(usual, LEAST_BLOCK_ROWS, leader.count / MOST_BLOCKS))
@@ -95,7 +94,8 @@ def overview(
     for number, name in enumerate(short_names([recording.path for recording in recordings])):
         signals = Signals(name, math.ceil(leader.timings[number].count / MOST_POINTS), block)
         chunk = block * math.ceil(max(2000, 10 * signals.rows_a_point) / block)
-        read_rows(recordings[number], wiring, signals.add, chunk=chunk)
+        for rows in read_rows(recordings[number], wiring, settings, chunk=chunk):
+            signals.add(rows)
         found.append(signals)
     for signals, groups in zip(found, alike_groups(_features(found))):
         signals.stretches = list(_stretches(signals, groups))

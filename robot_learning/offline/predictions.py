@@ -3,28 +3,26 @@
 import csv
 import math
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from robot_learning.answers.outputs import CLUSTER, LABEL, Output, Pace
-from robot_learning.answers.sample import Sample
-from robot_learning.config import Entry
+import numpy as np
+
+from robot_learning.answers.block import Answers
+from robot_learning.answers.outputs import Output, Pace
+from robot_learning.answers.sample import Samples
 from robot_learning.errors import RobotLearningError
-from robot_learning.models.base import Prediction
 from robot_learning.offline.labels import short_names
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.head import Head
 from robot_learning.recordings.bags.output import BagOutput
 from robot_learning.replacing import blamed_on, temporary_beside
 
 DELIMITERS = {'.csv': ',', '.tsv': '\t'}
-Writer = Callable[[Sample], None]
-# A column's name, how to get its cell from a prediction, and its cell without one.
-Column = tuple[str, Callable[[Prediction], Any], Any]
+Writer = Callable[[Samples], None]
 
 
 def as_text_cell(text: str) -> str:
@@ -37,31 +35,29 @@ def as_text_cell(text: str) -> str:
     return f"'{text}" if text.startswith(tuple('=+-@\t\r')) and not is_number else text
 
 
-def _cell(output: Output, prediction: Prediction) -> Any:
-    value = output.read(prediction)
-    if value is None or output.kind is float:
-        return value
-    return as_text_cell(value) if output.kind is str else int(value)
+def _texts(column: Sequence[str | None]) -> list[str | None]:
+    cells = {text: text and as_text_cell(text) for text in set(column)}
+    return list(map(cells.__getitem__, column))
 
 
-def _item(output: Output, index: int, prediction: Prediction) -> float | None:
-    value = output.read(prediction)[index]
-    return None if math.isnan(value) else value
+def _numbers(table: np.ndarray) -> list[list[float | None]]:
+    """Return the columns of a table, with empty cells for NaN."""
+    return np.where(np.isnan(table), np.array(None), table).T.tolist()
 
 
-def _columns(head: Head, entry: Entry) -> list[Column]:
-    columns: list[Column] = []
-    for output in entry.outputs:
-        if output.in_use and output.per_name:
-            names = enumerate(head.model.answer_names)
-            columns += [
-                (f'{output.name}.{name}', partial(_item, output, n), None) for n, name in names
-            ]
-        elif output.in_use:
-            # A controller acts on the fallback of `mapped`. Other outputs only fall silent.
-            silent = output.absent if output.name == 'mapped' else None
-            columns.append((output.name, partial(_cell, output), silent))
-    return columns
+def _whole(column: Sequence[int | None]) -> list[int | None]:
+    return [None if value is None else int(value) for value in column]
+
+
+def _answer_columns(output: Output, answers: Answers, width: int) -> list[list[Any]]:
+    column = answers[output.field]
+    if output.per_name:
+        blank = [math.nan] * width
+        return _numbers(np.array([own or blank for own in column], float).reshape(len(column), -1))
+    if output.name == 'mapped':
+        # A controller acts on the fallback of `mapped`. Other outputs only fall silent.
+        return [[output.absent if value is None else value for value in column]]
+    return [column if output.kind is float else (_texts if output.kind is str else _whole)(column)]
 
 
 def _truth_names(pipeline: Pipeline) -> list[str]:
@@ -71,29 +67,36 @@ def _truth_names(pipeline: Pipeline) -> list[str]:
     return [*labels, *(f'truth.{name}' for name in pipeline.target_columns), *faults]
 
 
-def _line_writer(write_line: Callable[[list[Any]], object], replay: Replay) -> Writer:
+def _line_writer(write_lines: Callable[[Iterable[Any]], object], replay: Replay) -> Writer:
     pipeline, options = replay.pipeline, replay.engine.options
-    columns = list(map(_columns, pipeline.heads, pipeline.config.models))
-    header = [f'{h.name}.{name}' for h, own in zip(pipeline.heads, columns) for name, _, _ in own]
+    # The number of a model, one of its outputs, and what each of that output's columns is for.
+    outputs = [
+        (number, output, head.model.answer_names if output.per_name else [''])
+        for number, (head, entry) in enumerate(zip(pipeline.heads, pipeline.config.models))
+        for output in entry.outputs
+        if output.in_use
+    ]
+    header = [
+        f'{options.models[number]}.{output.name}{name and "."}{name}'
+        for number, output, names in outputs
+        for name in names
+    ]
     header += [*_truth_names(pipeline), 'recording', *(['episode'] if options.episode else [])]
-    write_line(['time', *header])
-    silences = [[silent for _, _, silent in own] for own in columns]
-    names = short_names([recording.path for recording in replay.recordings])
-    cells = {each.path: as_text_cell(name) for each, name in zip(replay.recordings, names)}
-    no_targets = [None] * len(pipeline.target_columns)
+    write_lines([['time', *header]])
+    recordings = _texts(short_names([recording.path for recording in replay.recordings]))
 
-    def write(sample: Sample) -> None:
-        line: list[Any] = [int(sample.time) if sample.time % 1 == 0 else sample.time]
-        for own, silent, prediction in zip(columns, silences, sample.predictions):
-            line += silent if prediction is None else [cell(prediction) for _, cell, _ in own]
-        line += [name and as_text_cell(name) for name in sample.last_labels]
-        line += [None if math.isnan(value) else value for value in sample.targets] or no_targets
+    def write(samples: Samples) -> None:
+        columns: list[Any] = [[int(t) if t % 1 == 0 else t for t in samples.time.tolist()]]
+        for number, output, names in outputs:
+            columns += _answer_columns(output, samples.answers[number], len(names))
+        columns += map(_texts, zip(*(samples.last_labels or samples.labels)))
+        columns += _numbers(samples.targets)
         if options.alarm_truth:
-            line.append(None if sample.fault is None else int(sample.fault))
-        line.append(cells[replay.playing.path])
+            columns.append(_whole(samples.fault or [None] * len(samples)))
+        columns.append(repeat(recordings[replay.playing]))
         if options.episode:
-            line.append(as_text_cell(sample.episode))
-        write_line(line)
+            columns.append(_texts(samples.episode or ()))
+        write_lines(zip(*columns))
 
     return write
 
@@ -104,29 +107,28 @@ def _table(path: Path, replay: Replay) -> Iterator[Writer]:
     with temporary_beside(path) as temporary:
         with temporary.open('w', newline='', encoding='utf-8', errors='surrogateescape') as file:
             writer = csv.writer(file, delimiter=DELIMITERS[path.suffix.lower()])
-            yield _line_writer(writer.writerow, replay)
+            yield _line_writer(writer.writerows, replay)
         temporary.replace(path)
 
 
 def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Writer:
     writers: dict[type, Any] = {str: bag.text, int: bag.integer, bool: bag.flag}
-    # A user's type can give a label or a cluster without declaring it.
     models = [
-        (
-            f'{node}/{entry.name}',
-            list(filter(_is_recorded, dict.fromkeys([LABEL, CLUSTER, *entry.outputs]))),
-        )
+        (f'{node}/{entry.name}', list(filter(_is_recorded, entry.outputs)))
         for entry in pipeline.config.models
     ]
 
-    def write(sample: Sample) -> None:
-        for (topic, outputs), prediction in zip(models, sample.predictions):
-            if prediction is None:
-                continue
-            bag.values(f'{topic}/prediction', sample.time, *prediction.with_extras())
-            for output in outputs:
-                if (value := output.read(prediction)) is not None:
-                    writers[output.kind](f'{topic}/{output.name}', sample.time, value)
+    def write(samples: Samples) -> None:
+        # A bag is in order of time, so it takes a sample at a time.
+        by_model = [answers.predictions() for answers in samples.answers]
+        for time, *predictions in zip(samples.time.tolist(), *by_model):
+            for (topic, outputs), prediction in zip(models, predictions):
+                if prediction is None:
+                    continue
+                bag.values(f'{topic}/prediction', time, *prediction.with_extras())
+                for output in outputs:
+                    if (value := output.read(prediction)) is not None:
+                        writers[output.kind](f'{topic}/{output.name}', time, value)
 
     return write
 
@@ -167,10 +169,10 @@ class PredictionWriter:
     def __exit__(self, *raised: Any) -> None:
         self._closing.__exit__(*raised)
 
-    def _add(self, sample: Sample) -> None:
+    def _add(self, samples: Samples) -> None:
         if self._failure is None:
             try:
-                self._write(sample)
+                self._write(samples)
             except (OSError, RobotLearningError) as error:
                 self._failure = error
 

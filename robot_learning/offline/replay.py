@@ -1,39 +1,29 @@
-"""Run recordings through the engine, and keep the scores of that run."""
+"""Play recordings through the engine, and score what the models answer."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Samples
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.run_scores import RunScores, scores_for
+from robot_learning.offline.excerpts import Playable, numbered_blocks
+from robot_learning.offline.scoring import RunScores, scores_for
+from robot_learning.offline.splitting import Part, Split
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.tally import Tally
+from robot_learning.scores.headline import Headline
 from robot_learning.stream.health import STRIDE
-from robot_learning.stream.wiring import Sink, Wiring
 from robot_learning.text import listed
 
-SCORED_AT_ONCE = 256
 Progress = Callable[[float], None]
-
-
-class Playable(Protocol):
-    """As much of a `Recording` as a replay needs."""
-
-    path: Path
-
-    def connect(self, wiring: Wiring, sink: Sink) -> None: ...
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Progress) -> None: ...
 
 
 class Replay(Listener):
     """Making one checks every recording against the config, before any time is spent playing.
 
-    Each of `observers` sees every sample that is scored, once it has its truth.
+    Each of `observers` sees every block of samples that is scored, with its truths and answers.
     """
 
     def __init__(
@@ -45,96 +35,97 @@ class Replay(Listener):
     ) -> None:
         self.recordings, self._warn = recordings, warn
         self.warnings: list[str] = []
-        self.observers: list[Callable[[Sample], None]] = []
+        self.observers: list[Callable[[Samples], None]] = []
         self.engine = Engine(config, self, pipeline)
         for recording in recordings:
             self.engine.begin()
-            recording.connect(self.engine.wiring(), self.engine)
+            self.engine.take(recording.outline(self.engine.wiring()))
             self.pipeline = self.engine.prepare()
-        # The recording that is being played, and whether the scored samples are also learned.
-        self.playing = recordings[0]
+        # The number of the recording that is being played.
+        self.playing = 0
+        # Whether the scored samples are also learned.
         self.learning = config.options.learning
+        self._teaching = False
         self._scores: list[RunScores] = []
-        self._unscored: list[Sample] = []
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
         self._warn(text)
 
-    def concluded(self, sample: Sample) -> None:
-        if not self._scores:
-            return
-        self._unscored.append(sample)
-        if len(self._unscored) >= SCORED_AT_ONCE:
-            self._catch_up()
-        for observe in self.observers:
-            observe(sample)
-
-    def _catch_up(self) -> None:
+    def concluded_many(self, samples: Samples) -> None:
         for scores in self._scores:
-            scores.add(self._unscored)
-        self._unscored.clear()
+            scores.add(samples)
+        for observe in () if self._teaching else self.observers:
+            observe(samples)
 
-    def run(
-        self, progress: Progress = lambda done: None, *, finish: bool = False
-    ) -> dict[str, Any]:
-        """Play everything, reporting the fraction done, and return the summary.
-
-        With `finish`, the models then use all that they were taught, as before a save.
-        """
-        return self._score(self.recordings, progress, finish=finish and self.learning)
-
-    def teach_and_score(
+    def evaluate(
         self,
-        taught: Sequence[Playable],
-        held: Sequence[Playable],
+        split: Split | None = None,
         progress: Progress = lambda done: None,
+        *,
+        finish: bool = False,
     ) -> dict[str, Any]:
-        """Return the summary of the frozen part alone. The model is left able to learn."""
-        engine = self.engine
-        self._play(taught, _within(progress, 0.0, 0.8))
-        self._require_samples()
-        self.pipeline.finish()
+        """Teach one side of a split, score the other frozen, and return the summary of that.
+
+        Without a split, each sample of every recording is scored and then learned, and with
+        `finish` the models then use all that they were taught, as before a save.
+        """
+        if split is None:
+            everything = [Part(number) for number in range(len(self.recordings))]
+            return self.score(everything, progress, finish=finish and self.learning)
+        engine, config = self.engine, self.engine.config
+        self.teach(split.taught, lambda done: progress(0.7 * done))
         teaching = {**engine.tally.summary(), 'wild_values': self.pipeline.wild_values()}
-        config = engine.config
         engine.configure(config.changed({'learning': False}))
         engine.tally, self.learning = Tally(), False
-        summary = self._score(held, _within(progress, 0.8, 1.0))
+        summary = self.score(split.held, lambda done: progress(0.7 + 0.3 * done))
         engine.configure(config)
-        return {**summary, 'holdout': teaching}
+        return {**summary, 'holdout': {**teaching, 'description': split.description}}
 
-    def _play(self, recordings: Sequence[Playable], progress: Progress) -> None:
+    def teach(self, parts: Sequence[Part], progress: Progress = lambda done: None) -> None:
+        """Nobody scores these, so answers and early refits are left out."""
+        self._teaching, self._scores = True, []
+        self.pipeline.want_answers(False)
+        self._play(parts, progress)
+        self.pipeline.finish()
+        self.pipeline.want_answers(True)
+        self._teaching = False
+
+    def _play(self, parts: Sequence[Part], progress: Progress) -> None:
         engine = self.engine
-        for number, recording in enumerate(recordings):
-            self.playing = recording
+        for number, (self.playing, ranges) in enumerate(parts):
             engine.begin()
-            report = _within(progress, 0.0, 1.0, number, len(recordings))
-            recording.play(engine.wiring(), engine, report)
+            for block in numbered_blocks(self.recordings[self.playing], engine.wiring(), ranges):
+                engine.take(block)
+                progress((number + block.done) / len(parts))
             engine.finish()
-            self._catch_up()
             for scores in self._scores:
                 scores.end_recording()
+        self._require_samples()
 
-    def _score(
-        self, recordings: Sequence[Playable], progress: Progress, *, finish: bool = False
+    def score(
+        self, parts: Sequence[Part], progress: Progress = lambda done: None, *, finish: bool = False
     ) -> dict[str, Any]:
-        pipeline = self.pipeline
+        pipeline, tally = self.pipeline, self.engine.tally
         self._scores = list(map(scores_for, count(), pipeline.heads, self.engine.config.models))
         earlier_drifts = pipeline.input_drift.detector.detections
-        self._play(recordings, progress)
-        self._require_samples()
+        self._play(parts, progress)
         if finish:
             pipeline.finish()
-        models = {scores.head.name: scores.summary() for scores in self._scores}
+        models = {scores.head.name: scores.summary(tally) for scores in self._scores}
         self._point_out_trouble(models)
         return {
-            **self.engine.tally.summary(),
+            **tally.summary(),
             'input_drifts': pipeline.input_drift.detector.detections - earlier_drifts,
             'models': models,
             'warnings': self.warnings,
             'far_inputs': pipeline.far_inputs(),
             'wild_values': pipeline.wild_values(),
         }
+
+    def headline(self, model: int, *, steady: bool = False) -> Headline:
+        """Return a model's figure for the evaluation that has ended."""
+        return self._scores[model].headline(self.engine.tally, steady=steady)
 
     def _require_samples(self) -> None:
         engine, tally = self.engine, self.engine.tally
@@ -168,10 +159,3 @@ class Replay(Listener):
                 known = self.pipeline.classes[head.label]
                 if new := [n for n in models[head.name].get('recall', ()) if n not in known]:
                     engine.warn(f'These classes are scored, but were never taught: {listed(new)}.')
-
-
-def _within(
-    progress: Progress, begin: float, end: float, number: int = 0, jobs: int = 1
-) -> Progress:
-    """Report the progress of one of several equal jobs, which together span `begin` to `end`."""
-    return lambda done: progress(begin + (end - begin) * (number + done) / jobs)

@@ -1,20 +1,21 @@
-"""A recording's rows as arrays, for work that looks at many of them at once."""
+"""A recording's joined rows as arrays, for work that looks at many of them at once."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from robot_learning import limits
-from robot_learning.config.naming import Naming
-from robot_learning.offline.excerpts import Nowhere, Playhead
+from robot_learning.answers.sample import Samples
+from robot_learning.config import Config
+from robot_learning.engine import Engine, Listener
+from robot_learning.offline.excerpts import Playhead
 from robot_learning.recordings import Recording
-from robot_learning.stream.episodes import episode_name
-from robot_learning.stream.wiring import Partial, Push, Role, Wiring
+from robot_learning.stream.blocks import Block
+from robot_learning.stream.wiring import Wiring
 
-NO_EPISODE = -1
+# Untaught, it costs nothing and lets rows with missing values through.
+IDLE = {'models': ['ppca'], 'learning': False}
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,11 @@ class Rows:
 
     columns: list[str]
     target_columns: list[str]
-    # Seconds from the recording's start, and the stamp where there is one.
+    # From the recording's start.
     seconds: np.ndarray
-    stamps: np.ndarray
     values: np.ndarray
     targets: np.ndarray
-    faults: np.ndarray
     labels: np.ndarray
-    # Episodes are numbered in the order in which they begin.
-    episodes: np.ndarray
 
     def __len__(self) -> int:
         return len(self.seconds)
@@ -58,127 +55,49 @@ class Rows:
 def read_rows(
     recording: Recording,
     wiring: Wiring,
-    take: Callable[[Rows], None],
+    settings: Mapping[str, Any],
     *,
     chunk: int,
-    naming: Naming | None = None,
     warn: Callable[[str], None] = lambda text: None,
-) -> None:
-    """Pass the rows to `take` in chunks of about that many, which never part an episode."""
-    playhead = Playhead(recording.start(wiring))
-    gatherer = _Gatherer(wiring, playhead, take, chunk, naming or Naming(()), warn)
-    recording.play(wiring, gatherer, lambda done: None)
-    gatherer.flush()
+) -> Iterator[Rows]:
+    """Give the rows that the engine joins, in chunks of that many. `settings` name the inputs."""
+    reader = _Reader(Config({**settings, **IDLE}), Playhead(recording.start(wiring)))
+    reader.engine.take(recording.outline(wiring))
+    reader.engine.prepare()
+    reader.engine.begin()
+    for block in recording.blocks(wiring):
+        for text in block.warnings:
+            warn(text)
+        reader.engine.take(_unstamped(block))
+        yield from reader.chunks(chunk)
+    reader.engine.finish()
+    yield from reader.chunks(chunk)
+    yield from filter(len, reader.rows)
 
 
-class _Latest:
-    def __init__(self, columns: Sequence[str]) -> None:
-        self.columns = list(columns)
-        self.nothing = self.values = (math.nan,) * len(columns)
-
-    def put(self, stamp: float | None, received: float, values: Any) -> None:
-        if type(values) is Partial:
-            values = tuple(old if new is None else new for old, new in zip(self.values, values))
-        self.values = values
+def _unstamped(block: Block) -> Block:
+    """Labels files and stretches go by receive times, which are a row's without its stamp."""
+    each = block.messages.items()
+    bare = {key: replace(own, stamps=np.full(len(own), np.nan)) for key, own in each}
+    return replace(block, messages=bare)
 
 
-class _Gatherer(Nowhere):
-    """A sink that gives each row the latest values. A target goes to the next row alone."""
+class _Reader(Listener):
+    def __init__(self, config: Config, playhead: Playhead) -> None:
+        self.engine, self._playhead = Engine(config, self), playhead
+        self.rows: list[Rows] = []
 
-    def __init__(
-        self,
-        wiring: Wiring,
-        playhead: Playhead,
-        take: Callable[[Rows], None],
-        chunk: int,
-        naming: Naming,
-        warn: Callable[[str], None],
-    ) -> None:
-        self._wiring, self._playhead, self._naming = wiring, playhead, naming
-        self._take, self._chunk, self._warn = take, chunk, warn
-        self._inputs: dict[str, _Latest] = {}
-        self._targets: dict[str, _Latest] = {}
-        self._fault = _Latest(['fault'])
-        self._label = self._marker = ''
-        self._episode, self._episodes = NO_EPISODE, 0
-        self._rows: list[tuple[Any, ...]] = []
+    def concluded_many(self, samples: Samples) -> None:
+        pipeline = self.engine.pipeline
+        assert pipeline is not None
+        labels = np.array([(own and own[0]) or '' for own in samples.labels], object)
+        names = pipeline.columns, pipeline.target_columns
+        seconds = self._playhead.at(samples.time)
+        self.rows.append(Rows(*names, seconds, samples.rows, samples.targets, labels))
 
-    def warn(self, text: str) -> None:
-        self._warn(text)
-
-    def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
-        if role is Role.LABEL:
-            return self._put_label
-        if role is Role.EPISODE:
-            return self._mark
-        if role is Role.TRUTH:
-            return self._fault.put
-        # The rows so far lack these columns.
-        self._rows.clear()
-        latest = _Latest(self._naming.columns(columns, selectors))
-        if role is Role.TARGET:
-            self._targets[selectors[0]] = latest
-            self._targets = _in_order(self._targets, self._wiring.targets)
-            return latest.put
-        self._inputs[selectors[0]] = latest
-        self._inputs = _in_order(self._inputs, self._wiring.inputs)
-
-        def lead(stamp: float | None, received: float, values: Any) -> None:
-            latest.put(stamp, received, values)
-            self._add_row(stamp, received)
-
-        return lead if self._wiring.inputs[0] in selectors else latest.put
-
-    def _put_label(self, stamp: float | None, received: float, name: str) -> None:
-        self._label = name.strip()
-
-    def _mark(self, stamp: float | None, received: float, text: str) -> None:
-        if (name := episode_name(text)) != self._marker:
-            if len(self._rows) >= self._chunk:
-                self.flush()
-            self._marker, self._episodes = name, self._episodes + 1
-            self._episode = self._episodes if name else NO_EPISODE
-
-    def _add_row(self, stamp: float | None, received: float) -> None:
-        seconds = self._playhead.at(received)
-        values: tuple[float, ...] = ()
-        targets: tuple[float, ...] = ()
-        for latest in self._inputs.values():
-            values += latest.values
-        for latest in self._targets.values():
-            targets += latest.values
-            latest.values = latest.nothing
-        if self._wiring.episode and not self._marker:
-            return
-        fault = self._fault.values[0]
-        self._rows.append((seconds, stamp, values, targets, fault, self._label, self._episode))
-        if len(self._rows) >= self._chunk and not self._marker:
-            self.flush()
-
-    def flush(self) -> None:
-        if not self._rows:
-            return
-        seconds, stamps, values, targets, faults, labels, episodes = zip(*self._rows)
-        self._rows = []
-        self._take(
-            Rows(
-                [name for latest in self._inputs.values() for name in latest.columns],
-                [name for latest in self._targets.values() for name in latest.columns],
-                _numbers(seconds),
-                _numbers(stamps),
-                _numbers(values),
-                _numbers(targets),
-                _numbers(faults),
-                np.array(labels, dtype=object),
-                np.array(episodes),
-            )
-        )
-
-
-def _in_order(groups: dict[str, _Latest], selectors: Sequence[str]) -> dict[str, _Latest]:
-    return {selector: groups[selector] for selector in selectors if selector in groups}
-
-
-def _numbers(items: Sequence[Any]) -> np.ndarray:
-    array = np.array(items, dtype=float)
-    return np.where(np.abs(array) < limits.LARGEST_VALUE, array, np.nan)
+    def chunks(self, size: int) -> Iterator[Rows]:
+        if sum(map(len, self.rows)) >= size:
+            rows = Rows.joined(self.rows)
+            whole = len(rows) - len(rows) % size
+            self.rows = [rows.take(slice(whole, None))]
+            yield from (rows.take(np.arange(size) + first) for first in range(0, whole, size))

@@ -12,8 +12,7 @@ from robot_learning.models.base import Prediction
 from robot_learning.pipeline.head import Head
 from robot_learning.report.drawing import FAINT, HALF, MUTED, new_axes, palette, svg
 from robot_learning.report.markup import legend, panel
-from robot_learning.report.probing import Probe
-from robot_learning.report.trace import answer_of
+from robot_learning.report.probing import Probe, answer_of
 
 ELLIPSE_DEVIATIONS = 2
 BLEND = 'for a blend of nearby samples'
@@ -37,7 +36,7 @@ def feature_map(probe: Probe, head: Head) -> str:
         own = palette(ids)
         _regions(axes, probe, head, own)
         _ellipses(axes, probe.points, predictions, [own.get(id_, MUTED) for id_ in ids])
-        colours = [own.get(answer_of(head, p), MUTED) for p in predictions]
+        colours = [own.get(answer_of(p), MUTED) for p in predictions]
         key = {f'cluster {id_}': colour for id_, colour in own.items()}
         meaning = (
             f"An ellipse spans {ELLIPSE_DEVIATIONS} deviations of a cluster's samples. "
@@ -65,7 +64,7 @@ def feature_map(probe: Probe, head: Head) -> str:
 
 
 def _regions(axes: Any, probe: Probe, head: Head, colours: dict[Any, str]) -> None:
-    answers = [answer_of(head, p) for p in probe.predictions(head, probe.grid_rows())]
+    answers = [answer_of(p) for p in probe.predictions(head, probe.grid_rows())]
     image = np.array([to_rgba(colours.get(answer, FAINT), 0.17) for answer in answers])
     axes.imshow(
         image.reshape(len(probe.ys), len(probe.xs), 4),

@@ -12,6 +12,7 @@ from robot_learning.report.drawing import house_style
 from robot_learning.report.feature_map import feature_map
 from robot_learning.report.probing import Probe
 from robot_learning.report.trace import Trace
+from robot_learning.scores.headline import with_headline
 from robot_learning.text import listed
 
 MOST_INPUTS = 12
@@ -30,7 +31,7 @@ def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
             about = f'{kind}{TASKS[scores["task"]]}; reads {entry.source}'
             parts += [
                 f'<h2>{markup.text(entry.name)} <small>{markup.text(about)}</small></h2>',
-                markup.tiles(score_tables.headlines(scores)),
+                markup.tiles(score_tables.headlines(with_headline(scores))),
                 markup.notice(scores['not_armed']) if 'not_armed' in scores else '',
                 f'<div class="panels">{"".join(_panels(trace, probe, number, scores))}</div>',
             ]
@@ -62,8 +63,8 @@ def _overview(trace: Trace, summary: dict[str, Any]) -> Iterator[str]:
     )
     if taught := summary.get('holdout'):
         yield markup.notice(
-            f'The models were taught {taught["samples_learned"]:,} samples from the start of each '
-            f'recording. This page is about the last {taught["share"]:.0%}, which they met frozen.'
+            f'The models were taught {taught["samples_learned"]:,} samples. This page is about '
+            f'{taught["description"]}, which they met frozen.'
         )
     if far := summary['far_inputs']:
         yield markup.notice(

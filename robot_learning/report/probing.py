@@ -1,6 +1,7 @@
 """Ask the final models about samples, real and made up. Nothing here changes them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -9,13 +10,18 @@ from robot_learning.features.pca import Pca
 from robot_learning.models.base import Prediction
 from robot_learning.numerics.causes import by_input
 from robot_learning.pipeline.head import Head
-from robot_learning.report.trace import Trace, answer_of
+from robot_learning.report.trace import Trace
 
 MOST_REMEMBERED = 600
 GRID = (72, 54)
 NEIGHBOURS = 12
 MOST_GROUPS = 100
 SHUFFLED_PREDICTIONS = 6000
+
+
+def answer_of(prediction: Prediction | None) -> Any:
+    """Return a class or a cluster."""
+    return prediction and (prediction.label if prediction.cluster is None else prediction.cluster)
 
 
 class Probe:
@@ -27,7 +33,7 @@ class Probe:
     def __init__(self, trace: Trace) -> None:
         self.pipeline = pipeline = trace.replay.pipeline
         self.chain, memory = pipeline.chain, pipeline.memory
-        kept = [sample for sample in trace.kept.items() if np.isfinite(sample.row).all()]
+        kept = [sample for sample in trace.kept if np.isfinite(sample.row).all()]
         slots = np.random.default_rng(0).permutation(memory.size)[:MOST_REMEMBERED]
         self.from_run = len(kept)
         self.rows = np.vstack([*(sample.row for sample in kept), memory.rows[slots]])
@@ -111,8 +117,8 @@ def _change(head: Head, pairs: Sequence[tuple[Prediction, Prediction]]) -> float
         spread = before.std(axis=0)
         shifts = (after - before)[:, spread > 0] / spread[spread > 0]
         return float(np.sqrt(np.mean(shifts**2))) if shifts.size else 0.0
-    if answer_of(head, pairs[0][0]) is not None:
-        return float(np.mean([answer_of(head, a) != answer_of(head, b) for a, b in pairs]))
+    if answer_of(pairs[0][0]) is not None:
+        return float(np.mean([answer_of(a) != answer_of(b) for a, b in pairs]))
     before, after = (np.array([p.surprise or 0.0 for p in side]) for side in zip(*pairs))
     ranked = np.sort(before)
     shifts = ranked.searchsorted(after) - ranked.searchsorted(before)

@@ -19,7 +19,7 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
             f'baselines: last label {last:.1%}, commonest class {commonest:.1%}',
         )
         yield (
-            'mean recall',
+            'mean recall over all answers',
             f'{scores["balanced_accuracy"]:.1%}',
             f'baseline: always the same class {1 / len(scores["recall"]):.1%}',
         )

@@ -44,9 +44,9 @@ def _ratio(total: np.ndarray, count: np.ndarray) -> np.ndarray:
 
 
 def _thinning(trace: Trace) -> str:
-    if trace.kept.share == 1:
+    if trace.share == 1:
         return 'Every sample is drawn.'
-    return f'One sample in {1 / trace.kept.share:,.0f} is drawn, chosen at random.'
+    return f'One sample in {1 / trace.share:,.0f} is drawn, chosen at random.'
 
 
 def learning_curve(trace: Trace, model: ModelTrace, scores: dict[str, Any], title: str) -> str:
@@ -85,7 +85,7 @@ def learning_curve(trace: Trace, model: ModelTrace, scores: dict[str, Any], titl
 
 def answers_over_time(trace: Trace, number: int) -> str:
     """Draw a lane for each class or cluster."""
-    head, kept = trace.models[number].head, trace.kept.items()
+    head, kept = trace.models[number].head, trace.kept
     label = head.label if head.model.task == 'classify' else None
     answers = [sample.answers[number] for sample in kept]
     truths = [None if label is None else sample.labels[label] for sample in kept]
@@ -120,7 +120,7 @@ def answers_over_time(trace: Trace, number: int) -> str:
 
 
 def values_over_time(trace: Trace, number: int, scores: dict[str, Any]) -> str:
-    head, kept = trace.models[number].head, trace.kept.items()
+    head, kept = trace.models[number].head, trace.kept
     names = head.model.answer_names
 
     def error(index: int) -> float:

@@ -2,17 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from robot_learning import limits
-from robot_learning.answers.sample import Sample
-from robot_learning.models.base import Prediction
+from robot_learning.answers.block import Answers
+from robot_learning.answers.sample import Samples
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline.head import Head
-from robot_learning.recordings.thinning import Thinned
 
 MOST_SPANS = 512
 MOST_KEPT = 2000
@@ -22,8 +20,7 @@ class Spans:
     """Numbers gathered over equal runs of samples, which double in length when there are too many.
 
     >>> spans = Spans(1, np.add)
-    >>> for number in range(2 * MOST_SPANS):
-    ...     spans.add([1.0])
+    >>> spans.add(np.ones((2 * MOST_SPANS, 1)))
     >>> spans.values.shape, float(spans.values[0, 0])
     ((512, 1), 2.0)
     """
@@ -32,16 +29,16 @@ class Spans:
         self._table = np.zeros((MOST_SPANS, width))
         self._combine, self._count, self._length = combine, 0, 1
 
-    def add(self, numbers: Sequence[float] | None) -> None:
-        table = self._table
-        if self._count == MOST_SPANS * self._length:
+    def add(self, numbers: np.ndarray) -> None:
+        """Take a row for each of one or more samples."""
+        table, first = self._table, self._count
+        self._count += len(numbers)
+        while self._count > MOST_SPANS * self._length:
             table[: MOST_SPANS // 2] = self._combine(table[::2], table[1::2])
             table[MOST_SPANS // 2 :] = 0
             self._length *= 2
-        if numbers is not None:
-            span = table[self._count // self._length]
-            self._combine(span, numbers, out=span)
-        self._count += 1
+        spans, starts = np.unique(np.arange(first, self._count) // self._length, return_index=True)
+        table[spans] = self._combine(table[spans], self._combine.reduceat(numbers, starts))
 
     @property
     def values(self) -> np.ndarray:
@@ -63,57 +60,72 @@ class ModelTrace:
         self.gives_health = False
         self._last_label = self._commonest = ''
         self._labels: Counter[str] = Counter()
-        self._last_targets = [math.nan] * len(head.targets)
+        self._last_targets = np.full(len(head.targets), np.nan)
 
-    def add(self, sample: Sample, prediction: Prediction | None, truth: Any) -> None:
-        task = self.head.model.task
-        if prediction is None or truth is None or task == 'describe':
-            self.scores.add(None)
-        elif task == 'classify':
-            self.scores.add(self._hits(prediction.label, truth))
-        else:
-            self.scores.add(self._errors(prediction.values, truth))
-        if prediction is not None and prediction.health is not None:
-            self.gives_health = True
-        novelty = None if prediction is None else prediction.novelty
-        self.novelty.add(None if novelty is None else (1.0, novelty))
-        alarm, fault = bool(prediction and prediction.alarm), bool(sample.fault)
-        self.peaks.add((novelty or 0.0, alarm, fault) if novelty or alarm or fault else None)
+    def add(self, samples: Samples, answers: Answers) -> None:
+        head = self.head
+        if head.model.task == 'classify':
+            self.scores.add(self._hits(answers, [own[head.label or 0] for own in samples.labels]))
+        elif head.model.task == 'regress' and head.targets:
+            self.scores.add(self._errors(answers, samples.targets[:, head.targets]))
+        self.gives_health |= answers['health'].count(None) < len(answers)
+        novelty = np.array(answers['novelty'], float)
+        known, novelty = ~np.isnan(novelty), np.nan_to_num(novelty)
+        self.novelty.add(np.column_stack([known, novelty]))
+        flags = np.array([answers['alarm'], samples.fault or [None] * len(samples)], bool)
+        self.peaks.add(np.column_stack([novelty, *flags]))
 
-    def _hits(self, answer: str | None, truth: str) -> Sequence[float]:
-        hits = (1.0, answer == truth, self._last_label == truth, self._commonest == truth)
-        self._last_label, labels = truth, self._labels
-        if truth in labels or len(labels) < MOST_KEPT:
-            labels[truth] += 1
-        if labels[truth] > labels[self._commonest]:
-            self._commonest = truth
+    def _hits(self, answers: Answers, truths: list[str | None]) -> np.ndarray:
+        given, true = np.array(answers['label'], object), np.array(truths, object)
+        scored = given.astype(bool) & true.astype(bool)
+        given, true = given[scored], true[scored]
+        hits = np.zeros((len(scored), 4))
+        if len(true):
+            last = np.roll(true, 1)
+            last[0], self._last_label = self._last_label, true[-1]
+            by_commonest = list(map(self._is_commonest, true))
+            hits[scored] = np.column_stack(
+                [np.ones(len(true)), given == true, last == true, by_commonest]
+            )
         return hits
 
-    def _errors(self, values: Sequence[float], truths: Sequence[float]) -> Sequence[float]:
-        errors = [0.0] * (3 * len(truths))
-        for index, (value, truth) in enumerate(zip(values, truths)):
-            if not math.isnan(value - truth):
-                last, self._last_targets[index] = self._last_targets[index], truth
-                repeated = 0.0 if math.isnan(last) else (last - truth) ** 2
-                errors[3 * index : 3 * index + 3] = 1.0, (value - truth) ** 2, repeated
-        return errors
+    def _is_commonest(self, truth: str) -> bool:
+        """Say whether it was so far, and count it."""
+        before, labels = self._commonest, self._labels
+        if truth in labels or len(labels) < MOST_KEPT:
+            labels[truth] += 1
+        if labels[truth] > labels[before]:
+            self._commonest = truth
+        return truth == before
+
+    def _errors(self, answers: Answers, truths: np.ndarray) -> np.ndarray:
+        blank = [math.nan] * truths.shape[1]
+        misses = np.array([values or blank for values in answers['values']]) - truths
+        errors = np.zeros((*truths.shape, 3))
+        for index, scored in enumerate(~np.isnan(misses.T)):
+            true = np.append(self._last_targets[index], truths[scored, index])
+            self._last_targets[index], steps = true[-1], np.nan_to_num(np.diff(true))
+            errors[scored, index, 0] = 1
+            errors[scored, index, 1:] = np.column_stack([misses[scored, index], steps]) ** 2
+        return errors.reshape(len(truths), -1)
 
 
 class Kept(NamedTuple):
+    draw: float
     played: float
     row: np.ndarray
     labels: tuple[str | None, ...]
-    targets: Sequence[float]
+    targets: list[float]
     # Each model's class, cluster or target values, as it was published.
     answers: list[Any]
 
 
-def answer_of(head: Head, prediction: Prediction | None) -> Any:
-    if prediction is None:
-        return None
+def _main_column(head: Head, answers: Answers) -> list[Any]:
+    """Return the column that says most about a model: its values, clusters or labels."""
     if head.model.task == 'regress':
-        return np.array(prediction.values)
-    return prediction.label if prediction.cluster is None else prediction.cluster
+        return answers['values']
+    clusters = answers['cluster']
+    return clusters if clusters.count(None) < len(clusters) else answers['label']
 
 
 class Trace:
@@ -122,32 +134,49 @@ class Trace:
     def __init__(self, replay: Replay) -> None:
         self.replay, pipeline = replay, replay.pipeline
         self.models = [ModelTrace(head) for head in pipeline.heads]
+        # A random `share` of the samples: every nth would fall in step with periodic data.
+        self.kept: list[Kept] = []
+        self.share = 1.0
         width = len(pipeline.chain.names) + len(pipeline.target_columns)
-        self.kept: Thinned[Kept] = Thinned(min(MOST_KEPT, limits.MEMORY_VALUES // width))
+        self._room = min(MOST_KEPT, limits.MEMORY_VALUES // width)
+        self._random = np.random.default_rng(0)
         self.played = 0.0
         self.has_fractions = False
         # When each recording began.
         self.starts: list[float] = []
         self._ends = Spans(1, np.maximum)
-        self._playing: object = None
+        self._playing = -1
         self._interval = 0.0
         replay.observers.append(self._add)
 
-    def _add(self, sample: Sample) -> None:
-        if self._playing is not self.replay.playing:
+    def _add(self, samples: Samples) -> None:
+        if self._playing != self.replay.playing:
             self._playing = self.replay.playing
             self.starts.append(self.played)
-        # The first sample after a gap has no interval of its own.
-        self._interval = sample.interval or (self._interval if sample.start < sample.time else 0.0)
-        self.played += self._interval
-        self.has_fractions |= sample.time % 1 != 0
-        self._ends.add((self.played,))
-        answers = []
-        for model, prediction in zip(self.models, sample.predictions):
-            model.add(sample, prediction, model.head.truth(sample.labels, sample.targets))
-            answers.append(answer_of(model.head, prediction))
-        targets = tuple(sample.targets)
-        self.kept.add(Kept(self.played, sample.row.copy(), sample.labels, targets, answers))
+        # The first window after a gap has no interval of its own.
+        intervals = np.append(self._interval, samples.interval)
+        for number in np.flatnonzero((samples.interval == 0) & (samples.start < samples.time)):
+            intervals[number + 1] = intervals[number]
+        played = self.played + intervals[1:].cumsum()
+        self._interval, self.played = intervals[-1], float(played[-1])
+        self.has_fractions |= bool((samples.time % 1).any())
+        self._ends.add(played[:, None])
+        for model, answers in zip(self.models, samples.answers):
+            model.add(samples, answers)
+        self._keep(samples, played)
+
+    def _keep(self, samples: Samples, played: np.ndarray) -> None:
+        draws = self._random.random(len(samples))
+        while len(self.kept) + np.sum(draws < self.share) > self._room:
+            self.share /= 2
+            self.kept = [each for each in self.kept if each.draw < self.share]
+        columns = list(map(_main_column, self.replay.pipeline.heads, samples.answers))
+        for n in np.flatnonzero(draws < self.share):
+            truths, answers = (
+                (samples.labels[n], samples.targets[n].tolist()),
+                [c[n] for c in columns],
+            )
+            self.kept.append(Kept(draws[n], played[n], samples.rows[n].copy(), *truths, answers))
 
     @property
     def ends(self) -> np.ndarray:

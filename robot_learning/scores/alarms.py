@@ -33,33 +33,41 @@ class AlarmScores:
         self.alarm = self.fault = False
         self.uncaught_since: float | None = None
 
-    def add(
-        self, time: float, interval: float, *, novelty: float, alarm: bool, fault: bool
-    ) -> None:
-        self.histograms[int(fault), int(novelty * BINS)] += 1
-        if not fault:
-            self.normal_seconds += interval
-            self.uncaught_since = None
-        elif not self.fault:
+    def add(self, time: Any, interval: Any, *, novelty: Any, alarm: Any, fault: Any) -> None:
+        """Take one sample, or columns of one or more."""
+        time, interval, novelty, alarm, fault = np.atleast_1d(time, interval, novelty, alarm, fault)
+        alarm, fault = alarm.astype(bool), fault.astype(bool)
+        np.add.at(self.histograms, (fault.astype(int), (novelty * BINS).astype(int)), 1)
+        self.normal_seconds += float(interval[~fault].sum())
+        self.normal_seconds_in_alarm += float(interval[alarm & ~fault].sum())
+        self.alarmed_samples += int(alarm.sum())
+        self.alarmed_faulty_samples += int(np.sum(alarm & fault))
+        changes = np.diff(alarm, prepend=self.alarm) | np.diff(fault, prepend=self.fault)
+        for change in zip(*(column[changes].tolist() for column in (time, alarm, fault))):
+            self._change(*change)
+
+    def _change(self, time: float, alarm: bool, fault: bool) -> None:
+        if fault and not self.fault:
             self.faults += 1
             self.uncaught_since = time
-        if alarm:
-            self._add_alarmed(time, interval, fault)
+        if alarm and not self.alarm:
+            if not fault:
+                self.false_alarms += 1
+            elif self.uncaught_since is not None:
+                self.delays.append(float(time - self.uncaught_since))
+                self.uncaught_since = None
         self.alarm, self.fault = alarm, fault
 
-    def _add_alarmed(self, time: float, interval: float, fault: bool) -> None:
-        self.alarmed_samples += 1
-        if fault:
-            self.alarmed_faulty_samples += 1
-        else:
-            self.normal_seconds_in_alarm += interval
-        if self.alarm:
-            return
-        if not fault:
-            self.false_alarms += 1
-        elif self.uncaught_since is not None:
-            self.delays.append(float(time - self.uncaught_since))
-            self.uncaught_since = None
+    def merge(self, other: 'AlarmScores') -> None:
+        """Count the samples of another run too."""
+        self.histograms += other.histograms
+        self.normal_seconds += other.normal_seconds
+        self.normal_seconds_in_alarm += other.normal_seconds_in_alarm
+        self.false_alarms += other.false_alarms
+        self.faults += other.faults
+        self.alarmed_samples += other.alarmed_samples
+        self.alarmed_faulty_samples += other.alarmed_faulty_samples
+        self.delays += other.delays
 
     def summary(self) -> dict[str, Any]:
         normal, faulty = self.histograms

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import idamax
 
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # Samples are averaged over stretches of at least this many, and at least this long.
 STRETCH_SAMPLES, STRETCH_SECONDS = 100, 5.0
@@ -19,7 +19,9 @@ class DriftDetector(Saved):
     samples being alike. After a detection the new state becomes the reference.
     """
 
-    saved = ('rises_only', 'least_deviation', 'reference', 'sums', 'detections', 'drifting')
+    saved = fields(
+        'rises_only', 'least_deviation', 'sums', 'detections', 'drifting', reference=Moments
+    )
 
     def __init__(self, width: int, *, rises_only: bool = False, least_deviation: float = 0) -> None:
         self.rises_only, self.least_deviation = rises_only, least_deviation
@@ -62,7 +64,7 @@ class DriftDetector(Saved):
 class InputDrift(Saved):
     """Averages the samples over stretches, for a detector."""
 
-    saved = ('detector', 'total', 'samples', 'seconds')
+    saved = fields('total', 'samples', 'seconds', detector=DriftDetector)
 
     def __init__(self, width: int) -> None:
         self.detector = DriftDetector(width)

@@ -6,15 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.saving.state import Saved, clone
+from robot_learning.saving.state import Saved, clone, fields
 from robot_learning.scores.drift import DriftDetector
 from robot_learning.scores.running import ClassScores, ValueScores
 
 Scores = ClassScores | ValueScores
+KINDS = {'class_scores': ClassScores, 'value_scores': ValueScores}
 
 
 class Monitor(Saved):
-    saved = ('scores', 'learning_scores', 'frozen_scores', 'drift', 'stretch_marks')
+    saved = fields(
+        'stretch_marks',
+        scores=KINDS,
+        learning_scores=KINDS,
+        frozen_scores=KINDS,
+        drift=DriftDetector,
+    )
 
     def __init__(self, task: str) -> None:
         kinds: dict[str, type[Scores]] = {'classify': ClassScores, 'regress': ValueScores}

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg.blas import ddot
 
 from robot_learning.numerics.stacking import table_of
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # The recent scores cover about this many samples.
 RECENT_SAMPLES = 100
@@ -44,7 +44,7 @@ class ClassScores(Saved):
     (0.75, 0.5)
     """
 
-    saved = ('confusion', 'count', 'correct', 'repeats', 'last', 'recent')
+    saved = fields('confusion', 'count', 'correct', 'repeats', 'last', 'recent')
 
     def __init__(self) -> None:
         # confusion[truth][answer]
@@ -66,12 +66,22 @@ class ClassScores(Saved):
         self.repeats += sum(map(eq, names, [self.last, *names]))
         self.last = names[-1]
         for (truth, label), count in Counter(zip(names, answers)).items():
-            answer = label or ''
-            if answer == truth:
-                self.correct += count
-            if truth in self.confusion or len(self.confusion) < MOST_CLASSES:
-                given = self.confusion.setdefault(truth, {})
-                given[answer] = given.get(answer, 0) + count
+            self._count(truth, label or '', count)
+
+    def _count(self, truth: str, answer: str, count: int) -> None:
+        if answer == truth:
+            self.correct += count
+        if truth in self.confusion or len(self.confusion) < MOST_CLASSES:
+            given = self.confusion.setdefault(truth, {})
+            given[answer] = given.get(answer, 0) + count
+
+    def merge(self, other: 'ClassScores') -> None:
+        """Count the answers of another run too."""
+        self.count += other.count
+        self.repeats += other.repeats
+        for truth, answers in other.confusion.items():
+            for answer, count in answers.items():
+                self._count(truth, answer, count)
 
     def emptied(self) -> 'ClassScores':
         return ClassScores()
@@ -111,7 +121,7 @@ class ClassScores(Saved):
 
 
 class TargetScores(Saved):
-    saved = ('count', 'squared_error', 'repeat_error', 'recent', 'mean', 'scatter', 'last')
+    saved = fields('count', 'squared_error', 'repeat_error', 'recent', 'mean', 'scatter', 'last')
 
     def __init__(self) -> None:
         self.count = 0
@@ -132,9 +142,19 @@ class TargetScores(Saved):
         offsets = truths - self.last
         offset = float(np.add.reduce(offsets)) / count
         offsets -= offset
-        self.count, shift = before + count, self.last + offset - self.mean
+        self._pool(count, self.last + offset, ddot(offsets, offsets))
+
+    def _pool(self, count: int, mean: float, scatter: float) -> None:
+        before, shift = self.count, mean - self.mean
+        self.count += count
         self.mean += shift * count / self.count
-        self.scatter += ddot(offsets, offsets) + shift * shift * before * count / self.count
+        self.scatter += scatter + shift * shift * before * count / self.count
+
+    def merge(self, other: 'TargetScores') -> None:
+        self.squared_error += other.squared_error
+        self.repeat_error += other.repeat_error
+        if other.count:
+            self._pool(other.count, other.mean, other.scatter)
 
     def summary(self) -> dict[str, float]:
         return {
@@ -149,7 +169,7 @@ class TargetScores(Saved):
 class ValueScores(Saved):
     """Errors in each target's own units, beside those of its last value and of its mean."""
 
-    saved = ('names', 'targets', 'count')
+    saved = fields('names', 'count', targets=TargetScores)
 
     def __init__(self) -> None:
         self.names: list[str] = []
@@ -170,15 +190,25 @@ class ValueScores(Saved):
         if None in truths:
             values = values[[truth is not None for truth in truths]]
             truths = [truth for truth in truths if truth is not None]
-        if not truths:
-            return
+        if truths:
+            self.add(values, table_of(truths))
+
+    def add(self, values: np.ndarray, truths: np.ndarray) -> None:
+        """Score one or more answers, each of which has a truth for some target."""
         self.count += len(truths)
-        for scores, given, true in zip(self.targets, values.T, table_of(truths).T):
+        for scores, given, true in zip(self.targets, values.T, truths.T):
             if math.isnan(ddot(given, true)):
                 known = ~np.isnan(given + true)
                 given, true = given[known], true[known]
             if len(true):
                 scores.add(given, true)
+
+    def merge(self, other: 'ValueScores') -> None:
+        """Count the answers of another run too."""
+        self.add_targets([name for name in other.names if name not in self.names])
+        self.count += other.count
+        for name, scores in zip(other.names, other.targets):
+            self.targets[self.names.index(name)].merge(scores)
 
     def summary(self) -> dict[str, Any]:
         each = {name: t.summary() for name, t in zip(self.names, self.targets) if t.count}

@@ -29,7 +29,7 @@ def test_a_model_shows_what_it_knows(model, capsys):
     before = model.read_bytes()
     assert main(['inspect', str(model), '--json']) == 0
     facts = json.loads(capsys.readouterr().out)
-    assert facts['format_version'] == 2
+    assert facts['format_version'] == 3
     assert (facts['columns'], facts['targets']) == (['shake', 'noise'], ['power'])
     assert facts['stages'] == {'scale': {'type': 'scale', 'ready': True, 'outputs': 2}}
     assert facts['settings']['gmm.components'] == 4

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -51,10 +52,46 @@ def test_a_saved_model_can_go_on_learning(option, tmp_path, capsys):
     assert Pipeline.load(model).config.options.learning
 
 
-def test_a_class_that_only_the_end_has_is_pointed_out(tmp_path, capsys):
+def test_a_class_that_only_the_end_has_is_taught_too_or_else_pointed_out(tmp_path, capsys):
     source = write_table(tmp_path / 't.csv', drive(['ice', 'sand', 'ice', 'snow']))
-    summary = replayed(capsys, write_config(tmp_path, **SETTINGS), source, '--holdout', 0.25)
+    config, model = write_config(tmp_path, **SETTINGS), tmp_path / 'model.npz'
+    summary = replayed(capsys, config, source, '--holdout', 0.25)
+    assert summary['holdout']['description'] == 'the last 25% of each class'
+    assert summary['models']['bayes']['recall'] == {'ice': 1, 'sand': 1, 'snow': 1}
+    replayed(capsys, config, source, '--to', 12, '--save', model)
+    summary = replayed(capsys, config, source, '--from', 12, '--load', model, '--frozen')
     assert 'These classes are scored, but were never taught: snow.' in summary['warnings']
+
+
+@pytest.mark.parametrize('surfaces', [['ice', 'sand'] * 4, ['ice'] * 4 + ['sand'] * 4])
+def test_all_commands_give_one_mean_recall(surfaces, tmp_path, capsys):
+    # The surfaces overlap, some rows lack a value, and windows span the changes.
+    columns = drive(surfaces, each=100)
+    shake = columns['shake'] + 5 * columns['noise']
+    shake[::50] = np.nan
+    columns = {'time': columns['time'] / 5, 'shake': shake, 'surface': columns['surface']}
+    source, config, model = (
+        write_table(tmp_path / 't.csv', columns),
+        tmp_path / 'c.yaml',
+        tmp_path / 'm.npz',
+    )
+
+    def recall_in(text):
+        return re.search(r'mean recall (\d+\.\d%)', text)[1]
+
+    config.write_text(command(capsys, 'init', source)[1])
+    recall = recall_in(config.read_text())
+    assert recall != '100.0%'
+    assert (
+        recall_in(command(capsys, 'replay', config, source, '--holdout', 0.25, '--save', model)[1])
+        == recall
+    )
+    table = command(
+        capsys, 'tune', config, source, '--try=seed=0', '--out', tmp_path / 'best.yaml'
+    )[1]
+    assert re.search(rf'1 +{recall} +9\d\.\d%', table)
+    if 'of each class' not in table:
+        assert recall in command(capsys, 'compare', model, source, '--from', 12)[1]
 
 
 def test_episodes_are_held_out_whole_and_get_one_line_each(tmp_path, capsys):

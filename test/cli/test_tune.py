@@ -148,11 +148,32 @@ def test_dropping_early_keeps_the_winner_and_its_score(tune, tmp_path):
     assert len(re.findall('failed +inputs=absent', text)) == 3
 
 
-def test_nothing_is_dropped_if_a_class_comes_late(tune, tmp_path):
+def test_a_first_look_meets_a_class_that_comes_late(tune, tmp_path):
     write_table(tmp_path / 'late.csv', drive(['ice'] * 7 + ['sand'] * 3))
     words = ['late.csv', '--try=inputs=noise,shake', '--try=seed=1,2', '--drop-early']
     _, scores, text = tune(CLASSIFY, *words)
-    assert len(scores) == 4 and 'Nothing is dropped early' in text
+    assert scores == {'inputs=shake seed=1': 100, 'inputs=shake seed=2': 100}
+    assert len(re.findall('dropped +inputs=noise', text)) == 2
+
+
+def test_a_window_that_misses_a_class_does_not_win(tune):
+    settings = {
+        **CLASSIFY,
+        'inputs': ['shake'],
+        'features': ['window'],
+        'window.statistics': ['mean'],
+    }
+    write_table(Path('test.csv'), drive(['ice'] + ['sand'] * 3, each=25))
+    _, scores, text = tune(settings, 'drive.csv', '--test=test.csv', '--try=window.seconds=3.5,2')
+    assert list(scores) == ['window.seconds=2', 'window.seconds=3.5: no answer during ice'], text
+
+
+def test_settings_of_the_steady_label_are_scored_by_it(tune):
+    _, scores, text = tune(
+        CLASSIFY, 'drive.csv', '--set=inputs=shake', '--try=bayes.steady=true,false'
+    )
+    assert 'steady mean recall' in text
+    assert scores['bayes.steady=false'] == 100 > scores['bayes.steady=true']
 
 
 def test_labels_come_from_a_file(tune, tmp_path):

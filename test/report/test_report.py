@@ -127,7 +127,7 @@ def test_ten_times_the_length_takes_the_same_memory(tmp_path, monkeypatch):
     for repeats in (1, 10):
         replay = Replay(Config(SETTINGS), [open_recording(table)] * repeats)
         trace = Trace(replay)
-        scores = replay.run()['models']['bayes']
+        scores = replay.evaluate()['models']['bayes']
         scored, right = trace.models[0].scores.values.sum(axis=0)[:2]
         assert (scored, right / scored) == (scores['scored'], scores['accuracy'])
         assert np.all(np.diff(trace.ends) >= 0) and trace.played == pytest.approx(29.9 * repeats)

@@ -1,59 +1,44 @@
-"""Teach a config some rows, and score it frozen on others."""
+"""Try the recipes on held-out data, within a budget of samples."""
 
 import math
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from robot_learning.config import Config
-from robot_learning.errors import RobotLearningError
+from robot_learning.offline.cache import Cache
 from robot_learning.offline.proposing.recipes import Recipe
-from robot_learning.offline.proposing.splitting import Split, thinned
-from robot_learning.offline.replay import Replay
-from robot_learning.offline.rows import Rows
-from robot_learning.stream.wiring import OwnRow, Push, Role, Sink, Wiring
+from robot_learning.offline.splitting import Split, size_of
+from robot_learning.offline.trial import Outcome, Trial, run_trial
 
-# The samples that a trial teaches, by task. It scores half as many.
-MOST_SAMPLES = {'classify': 3000, 'regress': 2000, 'describe': 40_000}
-# Rows that are wider than this count for more.
+# The samples that a trial takes, by task. Rows that are wider than usual count for more.
+MOST_SAMPLES = {'classify': 20_000, 'regress': 20_000, 'describe': 60_000}
 USUAL_WIDTH = 100
-BUDGET = 0.5
-# No further recipe is tried once the check has taken this long.
-CPU_SECONDS = 20.0
+# Of longer recordings it takes pieces: at least this long, and this many times a sample's reach.
+LEAST_PIECE, REACHES_IN_A_PIECE = 100, 16
 # A later recipe has to remove this share of the error, and be visibly better.
 MARGIN, LEAST_GAIN = 0.1, 0.005
 
 
-@dataclass
-class Trial:
+@dataclass(frozen=True)
+class Check:
     recipe: Recipe
-    # The first model's part of a replay's summary. Without one, `failure` says why.
-    scores: dict[str, Any]
-    failure: str = ''
+    outcome: Outcome
+    # How much of the recordings it took.
+    share: float = 1.0
 
     @property
     def error(self) -> float:
-        if 'accuracy' in self.scores:
-            return float(1 - self.scores['all_answers']['balanced_accuracy'])
-        return float(self.scores.get('normalised_mse', math.inf))
-
-    @property
-    def headline(self) -> str:
-        if 'accuracy' in self.scores:
-            return f'mean recall {1 - self.error:.1%} over all answers'
-        return f'normalised error {self.error:.3g}'
+        return self.outcome.headline.error if self.outcome.headline else math.inf
 
     def doubt(self) -> str:
         """Say why the config cannot be trusted, if so."""
-        scores = self.scores
-        if self.failure or scores.get('scored') == 0:
-            return f'The config could not be checked. {self.failure or "No answer had a truth."}'
-        if len(scores.get('recall', ())) == 1:
+        headline, scores = self.outcome.headline, self.outcome.scores
+        if headline is None or scores.get('scored') == 0:
+            cause = self.outcome.failure or 'No answer had a truth.'
+            return f'The config could not be checked. {cause}'
+        if len(headline.recalls) == 1:
             return 'Only one class was held out, so the score says little. Record the others too.'
-        chance = 1 - 1 / len(scores['recall']) if 'recall' in scores else 1.0
-        if 0.9 * chance < self.error < math.inf:
+        if 'scored' in scores and 0.9 * headline.baseline_error < self.error < math.inf:
             return (
                 'On held-out data this is hardly better than its baseline. Check the inputs, or '
                 'record more, so that what is held out resembles something that was taught.'
@@ -61,82 +46,30 @@ class Trial:
         return ''
 
 
-def run_trials(
-    settings: Mapping[str, Any], recipes: Sequence[Recipe], split: Split, rate: float
-) -> list[Trial]:
-    """Return the trials, the chosen one first."""
-    began = time.process_time()
-    trials = [_trial(settings, recipes[0], split, rate)]
-    for recipe in recipes[1:]:
-        if time.process_time() - began > CPU_SECONDS or trials[0].error <= LEAST_GAIN:
+def check_recipes(
+    recipes: Sequence[Recipe],
+    config_of: Callable[[Recipe], Config],
+    cache: Cache,
+    split: Split,
+    width: int,
+) -> list[Check]:
+    """Return the checks, the chosen one first. `width` is the number of input columns."""
+    checks: list[Check] = []
+    for recipe in recipes:
+        best = checks[0].error if checks else math.inf
+        if best <= LEAST_GAIN:
             break
-        trial, best = _trial(settings, recipe, split, rate), trials[0].error
-        wins = trial.error < min((1 - MARGIN) * best, best - LEAST_GAIN)
-        trials.insert(0 if wins else len(trials), trial)
-    return trials
+        check = _check(recipe, config_of(recipe), cache, split, width)
+        wins = check.error < min((1 - MARGIN) * best, best - LEAST_GAIN)
+        checks.insert(0 if wins else len(checks), check)
+    return checks
 
 
-def _trial(settings: Mapping[str, Any], recipe: Recipe, split: Split, rate: float) -> Trial:
-    if not split.taught or not split.held:
-        return Trial(recipe, {}, 'There is too little data to hold any out.')
-    features = [*settings.get('features', ()), *recipe.stages]
-    config = Config({**settings, **recipe.stages, 'features': features})
-    config = config.changed(
-        {f'{m.name}.budget': BUDGET for m in config.models if m.type_name == 'auto'}
-    )
-    width = max(len(split.taught[0].columns), USUAL_WIDTH)
-    most = max(MOST_SAMPLES[config.models[0].task] * USUAL_WIDTH // width, 300)
-    block = 1 if recipe.reach == 1 else 8 * recipe.reach
-    if window := recipe.stages.get('window'):
-        # Windows that overlap less are the cheapest saving.
-        length = sum(map(len, split.taught)) / rate
-        every = min(max(window['every'], length / most), window['seconds'])
-        config, most = config.changed({'window.every': every}), round(most * every * rate)
-    elif not config.labels and not config.targets:
-        block = most // 4
-    taught, held = thinned(split.taught, most, block), thinned(split.held, most // 2, block)
-    try:
-        teaching, scoring = [*map(_Remembered, taught)], [*map(_Remembered, held)]
-        summary = Replay(config, teaching + scoring).teach_and_score(teaching, scoring)
-        return Trial(recipe, summary['models'][config.models[0].name])
-    except RobotLearningError as error:
-        return Trial(recipe, {}, str(error))
-
-
-class _Remembered:
-    """Plays rows as the recording that they came from would."""
-
-    path = Path('the rows')
-
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        self._channels(wiring, sink)
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        pushes, values = zip(*self._channels(wiring, sink))
-        stamps = [None if math.isnan(stamp) else stamp for stamp in self._rows.stamps.tolist()]
-        for stamp, seconds, *row in zip(stamps, self._rows.seconds.tolist(), *values):
-            for push, value in zip(pushes, row):
-                push(stamp, seconds, value)
-
-    def _channels(self, wiring: Wiring, sink: Sink) -> list[tuple[Push, Any]]:
-        """Connect, and return each push with its values, in the order of pushing."""
-        rows = self._rows
-        offered: list[tuple[Role, Sequence[str], Sequence[str], Any]] = [
-            (Role.EPISODE, [wiring.episode], ['episode'], map(str, rows.episodes)),
-            (Role.LABEL, wiring.labels, ['label'], map(OwnRow, rows.labels)),
-            (Role.TRUTH, [wiring.truth], ['fault'], zip(rows.faults.tolist())),
-            (Role.TARGET, wiring.targets, rows.target_columns, map(_floats, rows.targets)),
-            (Role.INPUT, wiring.inputs, rows.columns, map(_floats, rows.values)),
-        ]
-        return [
-            (sink.connect(role, selectors, columns), values)
-            for role, selectors, columns, values in offered
-            if any(selectors) and columns
-        ]
-
-
-def _floats(row: Any) -> tuple[float, ...]:
-    return tuple(row.tolist())
+def _check(recipe: Recipe, config: Config, cache: Cache, split: Split, width: int) -> Check:
+    task, size = config.models[0].task, size_of([*split.taught, *split.held])
+    most = MOST_SAMPLES[task] * USUAL_WIDTH // max(width, USUAL_WIDTH) * recipe.stride
+    # What is normal shows only over long stretches.
+    piece = most // 4 if task == 'describe' else max(REACHES_IN_A_PIECE * recipe.reach, LEAST_PIECE)
+    share = min(most / size, 1.0)
+    trial = Trial(config, cache.recordings_for(config), split.thinned(share, piece))
+    return Check(recipe, run_trial(trial), share)

@@ -2,21 +2,32 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
+from robot_learning.config import Config
 from robot_learning.config.naming import Naming
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
+from robot_learning.offline.cache import Cache
+from robot_learning.offline.contents import contents_of
 from robot_learning.offline.proposing import names, recipes
-from robot_learning.offline.proposing.checking import Trial, run_trials
+from robot_learning.offline.proposing.checking import Check, check_recipes
 from robot_learning.offline.proposing.inputs import CLOCK, InputChoice
 from robot_learning.offline.proposing.offers import offers_of
+from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles, guess_roles
-from robot_learning.offline.proposing.splitting import LEAST_ROWS_TO_ARM, sample_of, split
 from robot_learning.offline.proposing.suspects import suspects_in
-from robot_learning.offline.rows import Rows
+from robot_learning.offline.rows import Rows, read_rows
+from robot_learning.offline.splitting import (
+    LEAST_ROWS_TO_ARM,
+    before_first_fault,
+    hold_out_ends,
+    size_of,
+)
+from robot_learning.offline.trial import Outcome
 from robot_learning.recordings import Recording
 from robot_learning.recordings.bags.survey import SCAN_SECTORS
 from robot_learning.recordings.survey import Survey
@@ -25,13 +36,14 @@ from robot_learning.text import listed
 
 # What is kept in memory, of recordings of any length.
 MOST_ROWS, MOST_VALUES = 600_000, 6_000_000
+CHUNK_ROWS = 2000
 
 # A setting's name, its value, and the reason for it.
 Line = tuple[str, Any, str]
 
 
 class Proposal:
-    """Reads the recordings twice: for what they offer, and for the rows that were chosen."""
+    """Finds what recordings offer, looks at a sample of those rows, and tries some configs."""
 
     def __init__(
         self,
@@ -56,8 +68,16 @@ class Proposal:
         self._classes = len(set().union(*(rows.labels for rows in self._rows)) - {''})
         self._require_truths()
         self._weed()
-        self.split = split(self._rows)
-        self.trials = self._check()
+        self._rate = _rate(max(self._rows, key=len))
+        # What is held out, and how long a fault detector is taught what is normal.
+        self.held_out, self._normal_seconds = '', 0.0
+        with closing(Cache(recordings)) as cache:
+            self.checks = self._check(cache)
+        if not self._timed and self.checks[0].recipe.stages:
+            warn(
+                'The table has no time, so the window counts each row as a second. Give --rate '
+                'before the model goes on a robot.'
+            )
 
     @property
     def _inputs(self) -> list[str]:
@@ -78,8 +98,7 @@ class Proposal:
             inputs=self._inputs,
             labels=[roles.label] if roles.label else [],
             targets=roles.targets,
-            truth=roles.alarm_truth,
-            episode=roles.episode,
+            unread=list(filter(None, (roles.alarm_truth, roles.episode))),
             row_rate=self._row_rate,
             sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
         )
@@ -87,9 +106,19 @@ class Proposal:
         width = sum(len(offer.columns) for offer in offers)
         count = offers[0].source.count if offers else 1
         share = min(MOST_ROWS, MOST_VALUES / max(width, 1)) / count
-        found = sample_of(recordings, wiring, share, self._naming, self._warn)
+        unused = ('alarm_truth', 'options.episode')
+        settings = {name: value for name, value, _ in self._reading_lines() if name not in unused}
+        found, credit = [], 0.0
+        for recording in recordings:
+            kept = []
+            for rows in read_rows(recording, wiring, settings, chunk=CHUNK_ROWS, warn=self._warn):
+                credit += share * len(rows)
+                if credit > 0:
+                    kept.append(rows)
+                    credit -= len(rows)
+            found += [Rows.joined(kept)] if kept else []
         if not found:
-            raise RobotLearningError(f'No row is in an episode. Check {roles.episode!r}.')
+            raise RobotLearningError(f'No row could be made of {listed(self._inputs)}.')
         columns = found[0].columns
         for rows in found:
             if odd := sorted(set(rows.columns) ^ set(columns)):
@@ -127,63 +156,65 @@ class Proposal:
         for text, own in doubted.items():
             self._warn(f'{own[0]} {text}' if len(own) == 1 else f'Each of {listed(own)} {text}')
 
-    def _check(self) -> list[Trial]:
-        roles, rate = self.roles, _rate(max(self._rows, key=len))
+    def _check(self, cache: Cache) -> list[Check]:
+        roles, rate = self.roles, self._rate
         if roles.episode or not rate or not (roles.label or roles.targets):
-            worth_trying = [recipes.Recipe()]
+            worth_trying = [Recipe()]
         elif roles.label:
             worth_trying = recipes.for_classes(self._rows, rate)
         else:
             worth_trying = recipes.for_numbers(self._rows, rate, timed=self._timed)
-        # The rows come as one selector, and the targets as another.
-        settings = {name: value for name, value, _ in (*self._role_lines(), *self._model_lines())}
-        settings.update(inputs=['inputs'], targets=['targets'] if roles.targets else [])
-        trials = run_trials(settings, worth_trying, self.split, rate)
-        if not self._timed and trials[0].recipe.stages:
-            self._warn(
-                'The table has no time, so the window counts each row as a second. Give --rate '
-                'before the model goes on a robot.'
-            )
-        return trials
+        config = self._config(worth_trying[0])
+        recordings = cache.recordings_for(config)
+        contents = contents_of(recordings, recordings[0].wiring, config.models[0])
+        if not any(each.length for each in contents):
+            raise RobotLearningError(f'No row is in an episode. Check {roles.episode!r}.')
+        try:
+            split = hold_out_ends(contents)
+        except RobotLearningError as error:
+            return [Check(worth_trying[0], Outcome(failure=str(error)))]
+        self.held_out = split.description
+        normal = min(size_of(split.taught), before_first_fault(contents))
+        if rate and normal >= LEAST_ROWS_TO_ARM and not roles.episode:
+            self._normal_seconds = float(math.ceil(normal / rate))
+        return check_recipes(worth_trying, self._config, cache, split, len(self._rows[0].columns))
 
-    def lines(self) -> list[Line]:
-        inputs, sources = list(map(self._naming.name, self._inputs)), self.roles.sources
-        return [
-            ('inputs', inputs, 'Each message or line of the first makes a row.'),
-            *self._role_lines(),
-            *([('options.sources', sources, 'Where each name is read.')] if sources else []),
-            *self._time_lines(),
-            *self._stage_lines(),
-            *self._model_lines(),
-        ]
+    def _config(self, recipe: Recipe) -> Config:
+        return Config({name: value for name, value, _ in self.lines(recipe)})
 
-    def _role_lines(self) -> list[Line]:
+    def lines(self, recipe: Recipe) -> list[Line]:
+        lines = [*self._reading_lines(), *self._time_lines(recipe)]
+        if self._classes > Options().max_classes:
+            lines.append(('max_classes', self._classes, 'As many as the recordings have.'))
+        return [*lines, *self._stage_lines(recipe), *self._model_lines()]
+
+    def _reading_lines(self) -> list[Line]:
         roles = self.roles
+        inputs = list(map(self._naming.name, self._inputs))
         targets = list(map(self._naming.name, roles.targets))
         others = ''.join(f' Or: {name}.' for name in roles.other_labels[:3])
         lines: list[Line] = [
+            ('inputs', inputs, 'Each message or line of the first makes a row.'),
             ('label', roles.label, f'The class to learn.{others}'),
             ('targets', targets, 'The numbers to learn from the inputs.'),
             ('alarm_truth', roles.alarm_truth, 'Marks real faults, to score the alarms by.'),
             ('options.episode', roles.episode, 'Each run of one value gets one answer.'),
+            ('options.sources', roles.sources, 'Where each name is read.'),
         ]
-        if self._classes > Options().max_classes:
-            lines.append(('max_classes', self._classes, 'As many as the recordings have.'))
+        if (hold := 1.5 * self.choice.longest_silence) > Options().max_age:
+            lines.append(('max_age', float(math.ceil(hold)), 'Seconds to hold a slow input.'))
         return [line for line in lines if line[1]]
 
-    def _time_lines(self) -> list[Line]:
+    def _time_lines(self, recipe: Recipe) -> list[Line]:
         lines: list[Line] = []
-        if self._row_rate or (not self._timed and self.trials[0].recipe.stages):
+        if self._row_rate or (not self._timed and recipe.stages):
             lines.append(('options.row_rate', self._row_rate or 1.0, 'Rows a second, in a table.'))
         units = {survey.time_unit for survey in self._surveys}
         if len(units) == 1 and units != {'auto'}:
             lines.append(('options.time_unit', units.pop(), 'A guess at the unit of the times.'))
-        if (hold := 1.5 * self.choice.longest_silence) > Options().max_age:
-            lines.append(('max_age', float(math.ceil(hold)), 'Seconds to hold a slow input.'))
         return lines
 
-    def _stage_lines(self) -> list[Line]:
-        recipe = self.trials[0].recipe
+    def _stage_lines(self, recipe: Recipe) -> list[Line]:
         stages: list[Line] = [(name, own, '') for name, own in recipe.stages.items()]
         if self._scans:
             globs = [f'{self._naming.name(scan)}[*]' for scan in self._scans]
@@ -205,18 +236,10 @@ class Proposal:
             return [('models', ['auto'], reason)]
         reason = 'With no label or target, it learns what is normal and raises an alarm.'
         lines: list[Line] = [('models', ['fault_detector'], reason)]
-        if seconds := _normal_seconds(self.split.taught):
+        if self._normal_seconds:
             reason = 'Seconds of learning before it arms. It should have met all that is normal.'
-            lines.append(('fault_detector', {'alarm_after': seconds}, reason))
+            lines.append(('fault_detector', {'alarm_after': self._normal_seconds}, reason))
         return lines
-
-
-def _normal_seconds(taught: Sequence[Rows]) -> float:
-    """Return how long the rows before any known fault last, or 0 if they are too few to arm on."""
-    faults = np.concatenate([np.zeros(0), *(rows.faults for rows in taught)])
-    count = int(np.argmax(np.append(faults, 1) > 0))
-    rate = _rate(taught[0]) if count >= LEAST_ROWS_TO_ARM else 0.0
-    return float(math.ceil(count / rate)) if rate else 0.0
 
 
 def _rate(rows: Rows) -> float:

@@ -22,8 +22,9 @@ class Recipe:
     reason: str = ''
     # The settings of each stage, in order.
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # How many rows in a row a sample needs.
+    # How many rows in a row a sample needs, and how many lie between one sample and the next.
     reach: int = 1
+    stride: int = 1
 
 
 def for_classes(recordings: Sequence[Rows], rate: float) -> list[Recipe]:
@@ -72,4 +73,5 @@ def _window(recordings: Sequence[Rows], rate: float, *, longest: float) -> Recip
     every = float(f'{max(seconds / 8.5, 1 / rate):.1g}')
     settings = {'seconds': seconds, 'every': every, 'statistics': statistics}
     reason = 'Level and vibration over a stretch of time say more than one row does.'
-    return Recipe(f'a window of {seconds:g} s', reason, {'window': settings}, int(count))
+    stride = max(round(every * rate), 1)
+    return Recipe(f'a window of {seconds:g} s', reason, {'window': settings}, int(count), stride)

@@ -13,14 +13,12 @@ from typing import Any
 
 import distributed
 
-from robot_learning.config import Config
-from robot_learning.engine import Engine, Listener
+from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.sectors import Sectors
-from robot_learning.offline.tuning.player import Player, Progress
-from robot_learning.offline.tuning.tape import Tape, TooLargeError
-from robot_learning.offline.tuning.trial import LOST, Opener, Outcome, Trial, run_trial
+from robot_learning.offline.replay import Progress
+from robot_learning.offline.trial import LOST, Outcome, Trial, run_trial
 
+MOST_BYTES = 2_000_000_000
 CONNECT_SECONDS = 10
 POLL_SECONDS = 2
 SAME_CODE = 'Install this same robot_learning, and any plug-ins, on the scheduler and every worker.'
@@ -29,10 +27,10 @@ SAME_CODE = 'Install this same robot_learning, and any plug-ins, on the schedule
 class Cluster:
     """A connection to a scheduler. Closing it ends its trials, and leaves the cluster running."""
 
-    def __init__(self, address: str, open_recordings: Opener, warn: Callable[[str], None]) -> None:
-        self._address, self._open_recordings, self._warn = address, open_recordings, warn
-        self._tapes: dict[str, distributed.Future] = {}
-        self._tape_bytes = 0
+    def __init__(self, address: str, warn: Callable[[str], None]) -> None:
+        self._address, self._warn = address, warn
+        # By the id of each part of a trial: that part, which keeps the id its own, and its copy.
+        self._shared: dict[int, tuple[Any, distributed.Future]] = {}
         # Dask logs a traceback for troubles that are either mended or reported here.
         logging.getLogger('distributed').setLevel(logging.CRITICAL)
         try:
@@ -60,20 +58,16 @@ class Cluster:
     def _run(self, trials: Sequence[Trial], show: Progress) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
         numbers: dict[distributed.Future, int] = {}
-        shared: dict[int, distributed.Future] = {}
+        sizes = {id(each): each.nbytes for trial in trials for each in trial.recordings}
+        limits.require_within(
+            sum(sizes.values()),
+            MOST_BYTES,
+            'Bytes of selected values for a cluster',
+            'Give fewer recordings, try fewer sets of `inputs`, or leave out --scheduler.',
+        )
         for number, trial in enumerate(trials):
-            try:
-                tapes = self._tapes_for(trial.combination.config)
-            except TooLargeError:
-                raise
-            except RobotLearningError as error:
-                outcomes[number] = Outcome(failure=str(error))
-                continue
-            for part in trial:
-                if id(part) not in shared:
-                    shared[id(part)] = self._share(part)
-            parts = [shared[id(part)] for part in trial]
-            numbers[self._client.submit(_work, _fingerprint(), tapes, *parts, pure=False)] = number
+            parts = map(self._share, trial)
+            numbers[self._client.submit(_work, _fingerprint(), *parts, pure=False)] = number
 
         killed = []
         for future in self._as_finished(list(numbers)):
@@ -89,22 +83,12 @@ class Cluster:
 
     def _share(self, thing: Any) -> distributed.Future:
         """Send something once. Unlike scattered data, a task's result outlives its worker."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings('ignore', 'Sending large graph')
-            return self._client.submit(bytes, pickle.dumps(thing), pure=False)
-
-    def _tapes_for(self, config: Config) -> distributed.Future:
-        """Read the recordings once for all the configs that read them alike."""
-        if (key := _way_of_reading(config)) not in self._tapes:
-            recordings = self._open_recordings()
-            player = Player(config, Listener())
-            player.connect_all(recordings)
-            tapes = []
-            for recording in recordings:
-                tapes.append(Tape(recording, player.engine.wiring(), self._tape_bytes))
-                self._tape_bytes += tapes[-1].size
-            self._tapes[key] = self._share(tapes)
-        return self._tapes[key]
+        if id(thing) not in self._shared:
+            with warnings.catch_warnings():
+                warnings.filterwarnings('ignore', 'Sending large graph')
+                copy = self._client.submit(bytes, pickle.dumps(thing), pure=False)
+            self._shared[id(thing)] = thing, copy
+        return self._shared[id(thing)][1]
 
     def _as_finished(self, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
         finished: SimpleQueue[distributed.Future] = SimpleQueue()
@@ -134,12 +118,6 @@ class Cluster:
             ) from error
 
 
-def _way_of_reading(config: Config) -> str:
-    wiring = vars(Engine(config, Listener()).wiring())
-    sectors = [entry.settings for entry in config.features if entry.kind is Sectors]
-    return repr({**wiring, 'sector_count': sectors})
-
-
 @cache
 def _fingerprint() -> str:
     """Tell versions of the code apart, since another version may give other scores."""
@@ -147,7 +125,7 @@ def _fingerprint() -> str:
     return hashlib.sha256(b''.join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def _work(fingerprint: str, tapes: bytes, *parts: bytes) -> Outcome:
+def _work(fingerprint: str, *parts: bytes) -> Outcome:
     if fingerprint != _fingerprint():
         raise RobotLearningError('A worker has another version of robot_learning.')
-    return run_trial(Trial(*map(pickle.loads, parts)), lambda: pickle.loads(tapes))
+    return run_trial(Trial(*map(pickle.loads, parts)))

@@ -9,7 +9,7 @@ from typing import Any
 from robot_learning import limits
 from robot_learning.config import Config, Entry, flatten
 from robot_learning.config.config_file import parse
-from robot_learning.config.naming import ARROW
+from robot_learning.decisions.steady import Steady
 from robot_learning.errors import RobotLearningError, suggest
 
 MOST_COMBINATIONS = 256
@@ -26,14 +26,6 @@ DECIDE_THE_TRUTH = (
 
 
 @dataclass(frozen=True)
-class Question:
-    """What decides the right answers. Scores for different questions cannot be compared."""
-
-    task: str
-    settings: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Combination:
     changes: dict[str, Any]
     config: Config
@@ -41,16 +33,21 @@ class Combination:
     entry: Entry
 
     @property
-    def question(self) -> Question:
-        entry, values, selector = self.entry, self.config.values(), self.config.naming.selector
-        targets = [
-            name if selector(name) == name else f'{name}{ARROW}{selector(name)}'
-            for name in entry.targets
-        ]
-        settings = {name: values[name] for name in DECIDE_THE_TRUTH}
-        # A fault detector may take labels too, but is scored without them.
-        label = entry.label if entry.task == 'classify' else ''
-        return Question(entry.task, {'label': label, 'targets': targets, **settings})
+    def tunes_steady(self) -> bool:
+        """Such settings change only the steady label, so that is scored in place of the label."""
+        return any(f'{self.entry.name}.{name}' in self.changes for name in Steady.declared())
+
+    @property
+    def question(self) -> dict[str, Any]:
+        """What decides the right answers. Scores for different questions cannot be compared."""
+        entry, values = self.entry, self.config.values()
+        return {
+            'task': entry.task,
+            # A fault detector may take labels too, but is scored without them.
+            'label': entry.label if entry.task == 'classify' else '',
+            'targets': list(map(self.config.naming.selector, entry.targets)),
+            **{name: values[name] for name in DECIDE_THE_TRUTH},
+        }
 
 
 def combinations(config: Config, tries: Sequence[str], model: str | None) -> list[Combination]:
@@ -70,7 +67,7 @@ def combinations(config: Config, tries: Sequence[str], model: str | None) -> lis
         _combination(config, flatten(dict(zip(axes, values))), model)
         for values in itertools.product(*axes.values())
     ]
-    asked = [{'task': each.question.task, **each.question.settings} for each in grid]
+    asked = [each.question for each in grid]
     for name, first in asked[0].items():
         if any(other[name] != first for other in asked):
             raise RobotLearningError(
@@ -90,8 +87,7 @@ def _combination(base: Config, changes: dict[str, Any], model: str | None) -> Co
         tried = ', '.join(f'{name}={value}' for name, value in changes.items())
         raise RobotLearningError(f'With {tried}: {error}') from error
     combination = Combination(changes, config, entries[model] if model else config.models[0])
-    entry, question = combination.entry, combination.question
-    if question.task == 'describe' and not config.options.alarm_truth:
+    if (entry := combination.entry).task == 'describe' and not config.options.alarm_truth:
         raise RobotLearningError(
             f'{entry.name} learns no label or target, so nothing says which settings are best. '
             'Set `alarm_truth` to score its novelty, or choose another model with --model.'

@@ -2,73 +2,98 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
-import numpy as np
-
+from robot_learning.offline.cache import CachedRecording
+from robot_learning.offline.splitting import Split, size_of
+from robot_learning.offline.trial import Outcome, Trial
 from robot_learning.offline.tuning.grid import Combination
-from robot_learning.offline.tuning.holdout import Fold
-from robot_learning.offline.tuning.measures import Measure
-from robot_learning.offline.tuning.trial import Outcome, Trial
+from robot_learning.scores.headline import Headline
 
 NO_ANSWER = 'It answered no held-out row. Its windows may be too long, or an input missing.'
+NO_SCORE = 'No answer met a truth that changes. Name other recordings to score on with --test.'
+# The share of the data that a first look takes, and the pieces that the data is cut into for it.
+FIRST_LOOK_SHARE, FIRST_LOOK_PIECES = 0.25, 32
 # Models learn at different speeds, so a look at part of the data ranks them only roughly.
 ALWAYS_KEPT_SHARE, LEAST_KEPT = 0.25, 2
 MARGIN_OF_BEST, MARGIN_OF_BASELINE = 0.25, 0.05
+
+Runner = Callable[[Sequence[Trial]], list[Outcome]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A combination with what it is tried on."""
+
+    combination: Combination
+    recordings: Sequence[CachedRecording]
+    splits: Sequence[Split]
+
+    def trials(self) -> list[Trial]:
+        config, steady = self.combination.config, self.combination.tunes_steady
+        model = config.models.index(self.combination.entry)
+        return [Trial(config, self.recordings, split, model, steady) for split in self.splits]
+
+    def first_look(self) -> 'Candidate':
+        sizes = [size_of([*split.taught, *split.held]) for split in self.splits]
+        piece = math.ceil(max(sizes) / FIRST_LOOK_PIECES)
+        return replace(self, splits=[s.thinned(FIRST_LOOK_SHARE, piece) for s in self.splits])
 
 
 @dataclass(frozen=True)
 class Standing:
     combination: Combination
-    # Over the rows of all folds together, and for each fold that has a score of its own.
-    score: float = math.nan
-    fold_scores: Sequence[float] = ()
-    # The share of the held-out rows that had an answer.
-    answered: float = 0.0
-    failure: str = ''
+    # Over the rows of all splits together, and for each split that has one of its own.
+    headline: Headline
+    each: Sequence[Headline]
+    # The held-out classes during which it gave no answer, though another combination did.
+    missed: Sequence[str] = ()
+
+    @property
+    def error(self) -> float:
+        """A class that was missed counts as wrong."""
+        share = len(self.missed) / (len(self.missed) + len(self.headline.recalls) or 1)
+        return share + (1 - share) * self.headline.error
 
 
-def rank(
-    grid: Sequence[Combination],
-    folds: Sequence[Fold],
-    measure: Measure,
-    run: Callable[[Sequence[Trial]], list[Outcome]],
-) -> list[Standing]:
-    """Try each combination on each fold. The best come first, and equals stay in grid order."""
-    outcomes = run([Trial(combination, fold, measure) for combination in grid for fold in folds])
+@dataclass
+class Ranking:
+    # The best come first, and equals stay in the order of the grid.
+    standings: list[Standing] = field(default_factory=list)
+    failures: list[tuple[Combination, str]] = field(default_factory=list)
+
+
+def rank(candidates: Sequence[Candidate], run: Runner) -> Ranking:
+    trials = [trial for candidate in candidates for trial in candidate.trials()]
+    outcomes, ranking = iter(run(trials)), Ranking()
+    for candidate in candidates:
+        own = list(islice(outcomes, len(candidate.splits)))
+        headlines = [outcome.headline for outcome in own if outcome.headline]
+        if len(headlines) < len(own):
+            failure = next(outcome.failure for outcome in own if outcome.failure)
+        elif math.isnan((pooled := Headline.pooled(headlines)).value):
+            failure = NO_SCORE if pooled.answered else NO_ANSWER
+        else:
+            each = [headline for headline in headlines if not math.isnan(headline.value)]
+            ranking.standings.append(Standing(candidate.combination, pooled, each))
+            continue
+        ranking.failures.append((candidate.combination, failure))
+    classes = {name for standing in ranking.standings for name in standing.headline.recalls}
     standings = [
-        _standing(combination, outcomes[first : first + len(folds)], folds, measure)
-        for combination, first in zip(grid, range(0, len(outcomes), len(folds)))
+        replace(standing, missed=sorted(classes.difference(standing.headline.recalls)))
+        for standing in ranking.standings
     ]
-    scored = [standing for standing in standings if not standing.failure]
-    scored.sort(key=lambda standing: measure.shortfall(standing.score))
-    return scored + [standing for standing in standings if standing.failure]
+    ranking.standings = sorted(standings, key=lambda standing: standing.error)
+    return ranking
 
 
-def _standing(
-    combination: Combination, outcomes: Sequence[Outcome], folds: Sequence[Fold], measure: Measure
-) -> Standing:
-    for outcome in outcomes:
-        if outcome.failure:
-            return Standing(combination, failure=outcome.failure)
-    if not (answered := sum(outcome.answered for outcome in outcomes)):
-        return Standing(combination, failure=NO_ANSWER)
-    marks = np.concatenate([outcome.marks for outcome in outcomes])
-    scores = [measure.score(outcome.marks, fold.rows) for outcome, fold in zip(outcomes, folds)]
-    return Standing(
-        combination,
-        measure.score(marks, range(len(marks))),
-        [score for score in scores if not math.isnan(score)],
-        answered / len(marks),
-    )
-
-
-def clearly_worse(ranking: Sequence[Standing], measure: Measure) -> list[Standing]:
-    """Return those that are far behind the best. One that failed may only have lacked data."""
-    scored = [standing for standing in ranking if not standing.failure]
-    if not scored:
+def clearly_worse(candidates: Sequence[Candidate], run: Runner) -> list[Standing]:
+    """Return those far behind the best at a first look. One that fails may only lack data."""
+    standings = rank([candidate.first_look() for candidate in candidates], run).standings
+    if not standings:
         return []
-    best, baseline = measure.shortfall(scored[0].score), measure.shortfall(measure.baseline)
-    limit = best + MARGIN_OF_BEST * best + MARGIN_OF_BASELINE * baseline
-    kept = max(math.ceil(ALWAYS_KEPT_SHARE * len(scored)), LEAST_KEPT)
-    return [standing for standing in scored[kept:] if measure.shortfall(standing.score) > limit]
+    best = standings[0]
+    limit = (1 + MARGIN_OF_BEST) * best.error + MARGIN_OF_BASELINE * best.headline.baseline_error
+    kept = max(math.ceil(ALWAYS_KEPT_SHARE * len(standings)), LEAST_KEPT)
+    return [each for each in standings[kept:] if each.error > limit and not each.missed]

@@ -130,6 +130,11 @@ def test_other_code_on_a_worker_and_a_lost_scheduler_are_named(dask, tune, monke
     code, _, said, config = tune('drive.csv', '--try=seed=1', '--scheduler', dask.address)
     assert (code, config) == (1, False) and 'another version of robot_learning' in said
 
+    with monkeypatch.context() as patch:
+        patch.setattr('robot_learning.offline.tuning.cluster.MOST_BYTES', 1000)
+        said = tune('drive.csv', '--try=seed=1', '--scheduler', dask.address)[2]
+        assert 'limit of 1,000' in said and 'leave out --scheduler' in said
+
     worker.kill()
     monkeypatch.setattr(common, 'warn', lambda text: 'has no worker' in text and dask.stop())
     code, _, said, config = tune('drive.csv', '--try=seed=1', '--scheduler', dask.address)

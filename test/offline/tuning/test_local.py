@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 from cli.table_making import drive, write_config, write_table
 
+from robot_learning.config import Config
+from robot_learning.offline.trial import LOST, Trial
 from robot_learning.offline.tuning.local import ATTEMPTS, run_locally
-from robot_learning.offline.tuning.trial import LOST, Trial
 
 ROOT = Path(__file__).parents[3]
 pytestmark = pytest.mark.run_once
@@ -87,10 +88,12 @@ def test_the_config_is_written_though_nobody_reads_the_table(tmp_path):
 
 
 def test_a_trial_that_always_kills_its_worker_is_given_up(tmp_path):
-    def die():
-        (tmp_path / str(os.getpid())).touch()
-        os.kill(os.getpid(), signal.SIGKILL)
+    class Deadly(Config):
+        def changed(self, changes):
+            (tmp_path / str(os.getpid())).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
 
-    [outcome] = run_locally(die, [Trial(None, None, None)], lambda done: None)
+    config = Deadly({'inputs': ['x'], 'models': ['gmm']})
+    [outcome] = run_locally([Trial(config, [], None)], lambda done: None)
     assert outcome.failure == LOST
     assert len(list(tmp_path.iterdir())) == ATTEMPTS

@@ -1,0 +1,98 @@
+"""Read recordings once for all the configs that read them alike."""
+
+import os
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from robot_learning.config import Config
+from robot_learning.errors import RobotLearningError
+from robot_learning.features.sectors import Sectors
+from robot_learning.offline.excerpts import Playable
+from robot_learning.offline.replay import Replay
+from robot_learning.stream.blocks import Block
+from robot_learning.stream.selecting import wiring_for
+from robot_learning.stream.wiring import Wiring
+
+
+class CachedRecording:
+    """The blocks that a recording gave under one wiring, so only the selected values.
+
+    They stay in a file, which forked workers share. A pickled copy holds them itself.
+    """
+
+    def __init__(self, recording: Playable, wiring: Wiring, file: IO[bytes]) -> None:
+        self.warnings: list[str] = []
+        self.path, self.wiring = recording.path, wiring
+        self._outline = recording.outline(wiring)
+        stored = _Stored(file, map(self._pack, recording.blocks(wiring)))
+        self._blocks: Iterable[bytes] = stored
+        self.nbytes = sum(stored.sizes)
+
+    def _pack(self, block: Block) -> bytes:
+        self.warnings += block.warnings
+        return pickle.dumps(block)
+
+    def outline(self, wiring: Wiring) -> Block:
+        return self._outline
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        return map(pickle.loads, self._blocks)
+
+
+class _Stored:
+    def __init__(self, file: IO[bytes], items: Iterable[bytes]) -> None:
+        self._file, self._start = file, file.tell()
+        self.sizes = list(map(self._write, items))
+
+    def _write(self, item: bytes) -> int:
+        try:
+            self._file.write(item)
+            self._file.flush()
+        except OSError as error:
+            raise CacheError(
+                f'Cannot keep the selected values in {tempfile.gettempdir()}: {error.strerror}. '
+                'Set TMPDIR to a folder with more room.'
+            ) from error
+        return len(item)
+
+    def __iter__(self) -> Iterator[bytes]:
+        offset = self._start
+        for size in self.sizes:
+            yield os.pread(self._file.fileno(), size, offset)
+            offset += size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class CacheError(RobotLearningError):
+    """The trouble is with the disk, and not with one config."""
+
+
+class Cache:
+    """Its file has no name, so nothing is left behind however the command ends."""
+
+    def __init__(self, recordings: Sequence[Playable]) -> None:
+        self._recordings = recordings
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._read: dict[str, list[CachedRecording]] = {}
+
+    def close(self) -> None:
+        self._file.raw.close()
+
+    def recordings_for(
+        self, config: Config, warn: Callable[[str], None] = lambda text: None
+    ) -> list[CachedRecording]:
+        """Return the same list for all configs that select the same values."""
+        sectors = [entry.settings for entry in config.features if entry.kind is Sectors]
+        key = repr(
+            {**vars(wiring_for(config, ())), 'sector_count': (sectors, config.options.sources)}
+        )
+        if key not in self._read:
+            wiring = Replay(config, self._recordings).engine.wiring()
+            self._read[key] = [CachedRecording(r, wiring, self._file) for r in self._recordings]
+            for text in (text for each in self._read[key] for text in each.warnings):
+                warn(text)
+        return self._read[key]

@@ -1,0 +1,201 @@
+"""One model's results in one run. Those in the model file cover its whole life."""
+
+import math
+from collections import Counter
+from itertools import compress
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from robot_learning.answers.sample import Samples
+from robot_learning.config import Entry
+from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.tally import Tally
+from robot_learning.scores.alarms import AlarmScores
+from robot_learning.scores.headline import MEASURES, Headline
+from robot_learning.scores.labels import Calibration, LabelTimeline
+from robot_learning.scores.running import ClassScores, ValueScores
+
+
+class Answered:
+    """The columns of a block, cut down to the samples that one model has answered."""
+
+    def __init__(self, samples: Samples, model: int) -> None:
+        self.samples, self._answers = samples, samples.answers[model]
+        names = self._answers['names']
+        self._mask = [each is not None for each in names] if None in names else None
+        self.count = len(names) if self._mask is None else sum(self._mask)
+
+    def __getitem__(self, field: str) -> Any:
+        return self.of(self._answers[field])
+
+    def of(self, column: Any) -> Any:
+        if self._mask is None:
+            return column
+        return list(compress(column, self._mask)) if type(column) is list else column[self._mask]
+
+
+class RunScores:
+    """What any model is scored by. `scores_for` chooses the class for a task."""
+
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        self.head, self._number, self._entry = head, number, entry
+        self._outputs = {output.name for output in entry.outputs if output.in_use}
+        self._answered = self._alarms = 0
+        self._seconds = self._seconds_in_alarm = 0.0
+        self._alarm = False
+        self._against_faults = AlarmScores()
+        self._clusters: Counter[int] = Counter()
+        self._suspects: Counter[str] = Counter()
+        self._named_faults: Counter[str] = Counter()
+        self._earlier_drifts, self._learning = head.monitor.drift.detections, head.learning
+
+    def add(self, samples: Samples) -> None:
+        answered = Answered(samples, self._number)
+        if not answered.count:
+            return
+        self._answered += answered.count
+        self._seconds += float(answered.of(samples.interval).sum())
+        if 'cluster' in self._outputs:
+            self._clusters.update(each for each in answered['cluster'] if each is not None)
+        if (novelty := answered['novelty']).count(None) < answered.count:
+            self._watch(answered, np.array(novelty, float))
+        self._score(answered)
+
+    def _score(self, answered: Answered) -> None:
+        """Hold the answers against the truths of this task."""
+
+    def _watch(self, answered: Answered, novelty: np.ndarray) -> None:
+        samples, alarm = answered.samples, np.array(answered['alarm'], bool)
+        time, interval = answered.of(samples.time), answered.of(samples.interval)
+        self._named_faults.update(filter(None, answered['fault']))
+        self._suspects.update(filter(None, compress(answered['suspect'], alarm)))
+        self._alarms += int(np.sum(alarm & np.diff(alarm, prepend=self._alarm)))
+        self._seconds_in_alarm += float(interval[alarm].sum())
+        self._alarm = bool(alarm[-1])
+        fault = np.array(answered.of(samples.fault or [None] * len(samples)), float)
+        if (known := ~np.isnan(fault + novelty)).any():
+            columns = {'novelty': novelty[known], 'alarm': alarm[known], 'fault': fault[known]}
+            self._against_faults.add(time[known], interval[known], **columns)
+
+    def end_recording(self) -> None:
+        self._alarm = False
+        self._against_faults.end_recording()
+
+    def _headline_scores(self, *, steady: bool) -> Any:
+        return self._against_faults
+
+    def headline(self, tally: Tally, *, steady: bool = False) -> Headline:
+        """A model that is still being taught is judged only where it answered."""
+        asked = tally.samples * (1 + tally.skipped['missing values'] / tally.rows)
+        measure, scores = MEASURES[self._entry.task], self._headline_scores(steady=steady)
+        if steady:
+            measure = measure._replace(title=f'steady {measure.title}')
+        answered = self._answered
+        return Headline(measure, scores, answered, answered if self._learning else asked)
+
+    def _task_summary(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def _drifts(self) -> int:
+        return self.head.monitor.drift.detections - self._earlier_drifts
+
+    def summary(self, tally: Tally) -> dict[str, Any]:
+        summary: dict[str, Any] = {'type': self._entry.type_name, 'task': self.head.model.task}
+        summary.update(answered=self._answered, **self._task_summary())
+        if not math.isnan((headline := self.headline(tally)).value):
+            summary['headline'] = headline.summary()
+        if self._clusters:
+            summary['clusters'] = {str(id_): n for id_, n in sorted(self._clusters.items())}
+        if 'alarm' in self._outputs:
+            share = self._seconds_in_alarm / self._seconds if self._seconds else None
+            summary.update(alarms=self._alarms, time_in_alarm=share)
+            if (alarm := self.head.alarm) and not alarm.armed:
+                summary['not_armed'] = '; '.join(text for _, text in alarm.findings(self.head))
+        for key, counts in (('suspects', self._suspects), ('named_faults', self._named_faults)):
+            if counts:
+                summary[key] = dict(counts.most_common())
+        if self._against_faults.histograms.any():
+            summary.update(self._against_faults.summary())
+        return {**summary, **self.head.summary()}
+
+
+class ClassifierScores(RunScores):
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        super().__init__(number, head, entry)
+        # Of the samples that one label covers.
+        self._covered, self._calibration = ClassScores(), Calibration()
+        self._all, self._steady = LabelTimeline(), LabelTimeline()
+        self._own_label = itemgetter(head.label or 0)
+        self._asks = 0
+        self._episodic = False
+
+    def _score(self, answered: Answered) -> None:
+        samples, answers = answered.samples, answered['label']
+        truths = present = list(map(self._own_label, answered.of(samples.labels)))
+        if samples.last_labels and None in truths:
+            present = list(map(self._own_label, answered.of(samples.last_labels)))
+        self._covered.add_many(answers, truths)
+        self._calibration.add(answered['confidence'], answers, truths)
+        self._all.add(answered.of(samples.time), answers, present)
+        if 'steady_label' in self._outputs:
+            self._steady.add(answered.of(samples.time), answered['steady_label'], present)
+        if 'ask' in self._outputs:
+            self._asks += answered['asks'].count(True)
+        self._episodic = bool(samples.episode and samples.episode[0])
+
+    def end_recording(self) -> None:
+        super().end_recording()
+        self._all.start_over()
+        self._steady.start_over()
+
+    def _headline_scores(self, *, steady: bool) -> ClassScores:
+        return (self._steady if steady and 'steady_label' in self._outputs else self._all).classes
+
+    def _task_summary(self) -> dict[str, Any]:
+        summary = {**self._covered.summary(), 'drifts': self._drifts}
+        if 'ask' in self._outputs:
+            summary['asks'] = self._asks
+        # One episode's label says nothing of the next one's, so their changes mean nothing.
+        seconds = 0.0 if self._episodic else self._seconds
+        summary['all_answers'] = self._all.summary(seconds)
+        if 'steady_label' in self._outputs:
+            summary['steady'] = self._steady.summary(seconds)
+        if summary['scored']:
+            summary['calibration'] = self._calibration.summary()
+        return summary
+
+
+class RegressorScores(RunScores):
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        super().__init__(number, head, entry)
+        self._values = ValueScores()
+        self._values.add_targets(head.model.answer_names)
+        self._bounded = self._covered = 0
+
+    def _score(self, answered: Answered) -> None:
+        truths = answered.of(answered.samples.targets)[:, self.head.targets]
+        if not (known := ~np.isnan(truths).all(axis=1)).any():
+            return
+        values = np.array(answered['values'], float)
+        self._values.add(values[known], truths[known])
+        if given := list(filter(None, deviations := answered['deviations'])):
+            excess = np.abs(values - truths)[list(map(bool, deviations))] - 2 * np.array(given)
+            self._covered += int(np.sum(excess <= 0))
+            self._bounded += int(np.sum(~np.isnan(excess)))
+
+    def _headline_scores(self, *, steady: bool) -> ValueScores:
+        return self._values
+
+    def _task_summary(self) -> dict[str, Any]:
+        summary = {**self._values.summary(), 'drifts': self._drifts}
+        if self._bounded:
+            summary['within_two_deviations'] = self._covered / self._bounded
+        return summary
+
+
+def scores_for(number: int, head: Head, entry: Entry) -> RunScores:
+    kinds = {'classify': ClassifierScores, 'regress': RegressorScores, 'describe': RunScores}
+    return kinds[head.model.task](number, head, entry)

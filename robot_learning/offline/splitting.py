@@ -1,0 +1,191 @@
+"""Choose what is taught and what is held out, for every command."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from robot_learning.errors import RobotLearningError
+from robot_learning.offline.contents import FAULT, Contents
+from robot_learning.offline.excerpts import Range
+from robot_learning.stream.wiring import Role
+
+HELD_SHARE = 0.25
+LEAST_ROWS_TO_ARM = 300
+# A class that is rarer than this does not decide how to split.
+RARE_SHARE = 0.02
+# Steps of this size spread evenly, and fall in step with no period of the data.
+GOLDEN_RATIO = 0.6180339887
+
+
+class Part(NamedTuple):
+    """Some of the rows, or episodes, of the recording with this number."""
+
+    recording: int
+    ranges: Sequence[Range] = ((0, math.inf),)
+
+
+@dataclass(frozen=True)
+class Split:
+    # What is held out, in words.
+    description: str
+    taught: Sequence[Part]
+    held: Sequence[Part]
+
+    def thinned(self, share: float, piece: int) -> 'Split':
+        """Keep about that share of each side, in evenly spread pieces of that many units."""
+        if share >= 1:
+            return self
+        taught, held = _thinned(self.taught, share, piece), _thinned(self.held, share, piece)
+        return replace(self, taught=taught, held=held)
+
+
+def size_of(parts: Iterable[Part]) -> int:
+    return int(sum(last - first for part in parts for first, last in part.ranges))
+
+
+def kinds_in(recordings: Sequence[Contents], parts: Iterable[Part]) -> Counter[str]:
+    """Count the units of each class, or other kind of truth."""
+    kinds: Counter[str] = Counter()
+    for part in parts:
+        for kind, size in recordings[part.recording].sizes(part.ranges):
+            kinds[kind] += size
+    return kinds
+
+
+def hold_out_ends(recordings: Sequence[Contents], share: float = HELD_SHARE) -> Split:
+    """Hold out the end of each recording, unless that would teach faults or not test a class."""
+    count, role = len(recordings), recordings[0].role
+    which = recordings[0].path if count == 1 else f'each of the {count} recordings'
+    split = _split(f'the last {share:.0%} of {which}', recordings, _ends(recordings, share))
+    if role is Role.TRUTH and (held := _from_before_faults(recordings, share)):
+        split = _split('all from some time before the first fault', recordings, held)
+    elif role is Role.LABEL and not _tests_the_classes(recordings, split, share):
+        held = _ends_of_classes(recordings, share)
+        split = _split(f'the last {share:.0%} of each class', recordings, held)
+    if not split.taught or not split.held:
+        total = sum(each.length for each in recordings)
+        units = 'episodes' if recordings[0].episodic else 'rows'
+        raise RobotLearningError(f'{total} {units} are too few to hold out {share:.0%} of them.')
+    return split
+
+
+def hold_out_recordings(recordings: Sequence[Contents], numbers: Collection[int]) -> Split:
+    held = [[(0, each.length)] if n in numbers else [] for n, each in enumerate(recordings)]
+    return _split(', '.join(str(recordings[n].path) for n in sorted(numbers)), recordings, held)
+
+
+def spare_recordings(recordings: Sequence[Contents], share: float = HELD_SHARE) -> list[int]:
+    """Return the latest recordings that test every class while the rest still teach it, if any."""
+    kinds = [set(kinds_in(recordings, [Part(number)])) for number in range(len(recordings))]
+    everything = set().union(*kinds)
+    # A model of what is normal needs no fault to learn from.
+    needed = everything - {FAULT} if recordings[0].role is Role.TRUTH else everything
+    spared: list[int] = []
+    tested: set[str] = set()
+    for number, own in reversed(list(enumerate(kinds))):
+        rest = [other for n, other in enumerate(kinds) if n != number and n not in spared]
+        wanted = own - tested or len(spared) + 1 <= share * len(recordings)
+        if own and wanted and rest and needed <= set().union(*rest):
+            spared.insert(0, number)
+            tested |= own
+    return spared if tested == everything else []
+
+
+def _split(
+    description: str, recordings: Sequence[Contents], held: Sequence[Sequence[Range]]
+) -> Split:
+    """Take each recording's held-out ranges. All else is taught."""
+    taught = []
+    for each, own in zip(recordings, held):
+        edges = [0, *(edge for ends in own for edge in ends), each.length]
+        taught.append(list(zip(edges[::2], edges[1::2])))
+    return Split(description, _parts(enumerate(taught)), _parts(enumerate(held)))
+
+
+def _parts(numbered: Iterable[tuple[int, Sequence[Range]]]) -> list[Part]:
+    """Join the ranges that touch, and leave out all that is empty."""
+    parts = []
+    for number, ranges in numbered:
+        joined: list[Range] = []
+        for first, last in ranges:
+            if joined and joined[-1][1] == first:
+                first = joined.pop()[0]
+            if first < last:
+                joined.append((first, last))
+        if joined:
+            parts.append(Part(number, joined))
+    return parts
+
+
+def _ends(recordings: Sequence[Contents], share: float) -> list[list[Range]]:
+    held: list[list[Range]] = []
+    total = spared = 0
+    for each in recordings:
+        # Rounding the running total gives files of one episode each their share too.
+        total += each.length
+        own = min(round(share * total) - spared, each.length)
+        spared += own
+        held.append([(each.length - own, each.length)])
+    return held
+
+
+def before_first_fault(recordings: Sequence[Contents]) -> float:
+    """Count the units ahead of the first fault. Without one, that is infinite."""
+    before = 0
+    for each in recordings:
+        for first, _, kind in each.runs():
+            if kind == FAULT:
+                return before + first
+        before += each.length
+    return math.inf
+
+
+def _from_before_faults(recordings: Sequence[Contents], share: float) -> list[list[Range]]:
+    normal = (1 - share) * before_first_fault(recordings)
+    if recordings[0].episodic or not LEAST_ROWS_TO_ARM <= normal < math.inf:
+        return []
+    held: list[list[Range]] = []
+    for each in recordings:
+        taught = min(int(normal), each.length)
+        held.append([(taught, each.length)])
+        normal -= taught
+    return held
+
+
+def _tests_the_classes(recordings: Sequence[Contents], split: Split, share: float) -> bool:
+    if any(each.mixed for each in recordings):
+        return True
+    held = kinds_in(recordings, split.held)
+    sizes = held + kinds_in(recordings, split.taught)
+    common = [name for name, size in sizes.items() if size > RARE_SHARE * sizes.total()]
+    return all(share / 5 < held[name] / sizes[name] < (1 + share) / 2 for name in common)
+
+
+def _ends_of_classes(recordings: Sequence[Contents], share: float) -> list[list[Range]]:
+    sizes: Counter[str] = Counter()
+    for first, last, kind in (run for each in recordings for run in each.runs()):
+        sizes[kind] += last - first
+    to_teach = {kind: math.ceil((1 - share) * size) for kind, size in sizes.items()}
+    held: list[list[Range]] = [[] for _ in recordings]
+    for each, own in zip(recordings, held):
+        for first, last, kind in each.runs():
+            taught = min(to_teach[kind], last - first)
+            to_teach[kind] -= taught
+            own.append((first + taught, last))
+    return held
+
+
+def _thinned(parts: Sequence[Part], share: float, piece: int) -> list[Part]:
+    kept: dict[int, list[Range]] = {}
+    pieces = (
+        (part.recording, start, min(start + piece, last))
+        for part in parts
+        for first, last in part.ranges
+        for start in range(int(first), int(last), piece)
+    )
+    for number, (recording, first, last) in enumerate(pieces):
+        if number * GOLDEN_RATIO % 1 < share:
+            kept.setdefault(recording, []).append((first, last))
+    return _parts(kept.items())
