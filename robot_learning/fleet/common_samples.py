@@ -21,7 +21,7 @@ BEYOND_CHANCE = 4.0
 Fingerprint = tuple[Labels, bytes]
 
 
-class History:
+class Ancestry:
     """What a model's memory tells of its past."""
 
     def __init__(self, name: str, pipeline: Pipeline) -> None:
@@ -33,7 +33,7 @@ class History:
         self._values[np.isnan(self._values)] = np.inf
         self._samples = [(key, row.tobytes()) for key, row in zip(self._keys, self._values)]
 
-    def new_slots(self, others: list['History']) -> np.ndarray:
+    def new_slots(self, others: list['Ancestry']) -> np.ndarray:
         """Return which slots of the memory hold a sample that none of the others has learned."""
         new = np.ones(self._memory.size, dtype=bool)
         for other in others:
@@ -42,11 +42,11 @@ class History:
             self._rule_out_repeats(other, new)
         return new
 
-    def _received_by(self, other: 'History') -> np.ndarray:
+    def _received_by(self, other: 'Ancestry') -> np.ndarray:
         origins = self._memory.origins[: self._memory.size].tolist()
         return np.array([other._ledger.has(key, number) for key, number, _ in origins], dtype=bool)
 
-    def _inherited_with(self, other: 'History') -> np.ndarray:
+    def _inherited_with(self, other: 'Ancestry') -> np.ndarray:
         """Models with one ancestor agree on which sample came when, up to where they parted."""
         arrivals = _arrivals(self._memory)
         both, ours, theirs = np.intersect1d(arrivals, _arrivals(other._memory), return_indices=True)
@@ -60,7 +60,7 @@ class History:
         kept = np.array([key in other._memory.groups for key in self._keys])
         return (arrivals <= both[length - 1]) & kept
 
-    def _rule_out_repeats(self, other: 'History', new: np.ndarray) -> None:
+    def _rule_out_repeats(self, other: 'Ancestry', new: np.ndarray) -> None:
         """Find kin whose order differs, such as a merged model and one of its parts."""
         slots = np.flatnonzero(new).tolist()
         theirs = Counter(other._samples)

@@ -10,11 +10,11 @@ from robot_learning.fleet import wire
 from robot_learning.fleet.exchange import Exchange
 from robot_learning.fleet.gossip import Gossip, fitting
 from robot_learning.fleet.outbox import Outbox
-from robot_learning.fleet.pace import Pace
+from robot_learning.fleet.own_courses import OwnCourses
 from robot_learning.fleet.peers import Peers
 from robot_learning.fleet.rewinding import Rewind, is_kin, rewound, would_cut
 from robot_learning.fleet.structure import Structure
-from robot_learning.fleet.teaching import Teaching
+from robot_learning.fleet.traffic import Traffic
 from robot_learning.fleet.wire import Message
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.ledger import Course, Ledger
@@ -42,7 +42,7 @@ class Member:
         # Called with a peer's name just before its word withdraws or renames what was learned.
         self.before_correction: Callable[[str], None] = lambda robot: None
         self._random = np.random.default_rng(run)
-        self._pace = Pace(self._random)
+        self._traffic = Traffic(self._random)
         self.attach(pipeline)
 
     def rewind(self, later: Ledger, how: Rewind) -> None:
@@ -53,11 +53,11 @@ class Member:
         if how.keeps_dropped:
             self._exchange.keep_out(later.dropped)
         self._exchange.follow(rewound(self.pipeline, courses, self.robot, how.classes))
-        self._pace.hurry()
+        self._traffic.hurry()
 
     def attach(self, pipeline: Pipeline) -> None:
         """Go on with another model, which catches up with the fleet like a newcomer."""
-        self._teaching = Teaching(self.robot, self._random)
+        self._courses = OwnCourses(self.robot, self._random)
         self._exchange = Exchange(pipeline)
         self._exchange.join(self.robot, self._origin_of)
         self.pipeline, self._edits = pipeline, pipeline.ledger.edits
@@ -75,7 +75,7 @@ class Member:
     def _origin_of(self, lesson: Lesson) -> Origin:
         row, labels, targets, _, _, origin = lesson
         if not origin[0]:
-            key, number, _ = origin = self._teaching.number(labels, targets, self.pipeline.ledger)
+            key, number, _ = origin = self._courses.number(labels, targets, self.pipeline.ledger)
             if key:
                 self._follow_targets()
                 self._outbox.taught(key, number, row, targets)
@@ -122,7 +122,7 @@ class Member:
             message = wire.decode(data)
             if message.run != self.run:
                 self._counts['bytes_heard'] += len(data)
-                self._pace.heard(len(data))
+                self._traffic.heard(len(data))
                 peer = self.peers.note(message, self._structure.difference(message), now)
                 if not peer.difference:
                     self._take(message)
@@ -158,19 +158,19 @@ class Member:
     def speak(self, now: float) -> bytes | None:
         """Return the next message to send to all, if one is due and allowed."""
         self._follow_targets()
-        pace, edits = self._pace, self.pipeline.ledger.edits
-        pace.advance(now, self.pipeline.config.options.share_rate, 1 + len(self.peers.by_run))
-        if not pace.may_send:
+        traffic, edits = self._traffic, self.pipeline.ledger.edits
+        traffic.advance(now, self.pipeline.config.options.share_rate, 1 + len(self.peers.by_run))
+        if not traffic.may_send:
             return None
-        if pace.beacon_is_due or edits != self._edits:
-            self.peers.expire(now - pace.longest_silence)
+        if traffic.beacon_is_due or edits != self._edits:
+            self.peers.expire(now - traffic.longest_silence)
             message, self._edits = self._beacon(), edits
         elif course := self._outbox.next_course(now):
             message = self._samples(course)
         else:
             return None
         data = wire.encode(message)
-        pace.sent(len(data), beacon=message.span is None)
+        traffic.sent(len(data), beacon=message.span is None)
         self._gossip.mentioned(message.courses)
         self._counts['bytes_sent'] += len(data)
         return data

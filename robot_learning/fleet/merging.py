@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.fleet.common_samples import History
+from robot_learning.fleet.common_samples import Ancestry
 from robot_learning.fleet.comparable import rates_differ, taught_rate, why_samples_differ
 from robot_learning.fleet.exchange import Exchange
 from robot_learning.fleet.pooling import Method, Part, pool
@@ -92,10 +92,10 @@ def _agree_on_courses(pipelines: list[Pipeline]) -> None:
 
 def _parts(pipelines: Mapping[str, Pipeline]) -> dict[str, Part]:
     """Return those that add anything, in their order. The largest keeps the common samples."""
-    histories: list[History] = []
+    ancestries: list[Ancestry] = []
     parts = {}
     for name in sorted(pipelines, key=lambda name: -pipelines[name].samples_learned):
-        history = History(name, pipelines[name])
-        parts[name] = Part(pipelines[name], history.new_slots(histories))
-        histories.append(history)
+        ancestry = Ancestry(name, pipelines[name])
+        parts[name] = Part(pipelines[name], ancestry.new_slots(ancestries))
+        ancestries.append(ancestry)
     return {name: parts[name] for name in pipelines if parts[name].new.any()}

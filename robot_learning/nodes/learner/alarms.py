@@ -8,8 +8,8 @@ from rclpy.node import Node
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.alarm import ALARM, Alarm
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import LATCHED, Header, NamedValues, PlainValue
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.text import listed
 
 REPEAT_SECONDS = 1.0
@@ -66,7 +66,7 @@ class AlarmTopics:
         self._ok.publish(self.ok)
 
 
-class Alarms(Ability):
+class Alarms(NodePart):
     def setup(self) -> None:
         self._topics = {
             number: AlarmTopics(self.node, entry.name)

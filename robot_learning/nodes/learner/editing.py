@@ -10,7 +10,7 @@ from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Severity
 from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.rewinding import Rewind
-from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.pipeline import Pipeline
 from robot_learning.saving import model_file
@@ -36,11 +36,11 @@ def _undoing(cause: Cause) -> Rewind:
     return Rewind(classes=[], keeps_dropped=not is_about_a_peer)
 
 
-class Editing(Ability):
+class Editing(NodePart):
     """Each action returns its outcome, or raises RobotLearningError and changes nothing."""
 
     def setup(self) -> None:
-        self._storage, self._keeper = self.learner.storage, self.learner.storage.keeper
+        self._autosave, self._keeper = self.learner.autosave, self.learner.autosave.keeper
         self._stretches, self._learning = Stretches(), self.engine.options.learning
         restore_requests.discard(self._keeper.history)
 
@@ -81,7 +81,7 @@ class Editing(Ability):
         present = State.of(self.engine.pipeline) if self.engine.pipeline else None
         change()
         self._stretches.interrupt()
-        self._storage.note_edit(urgent=True)
+        self._autosave.note_edit(urgent=True)
         if present is None:
             return None
         try:
@@ -98,29 +98,29 @@ class Editing(Ability):
         return write.result()
 
     def reset(self) -> str:
-        self._storage.require_removable()
+        self._autosave.require_removable()
         number = self.edit(Cause(Action.RESET), partial(self.learner.replace, None))
-        self._storage.remove_file(meanwhile=self.learner.work)
+        self._autosave.remove_file(meanwhile=self.learner.work)
         return f'Started an empty model.{self._whereabouts(number)}'
 
     def load(self) -> str:
-        self._storage.wait(meanwhile=self.learner.work)
+        self._autosave.wait(meanwhile=self.learner.work)
         loaded = self._keeper.load()
-        self._storage.require_same_labels(loaded, self.engine.config)
+        self._autosave.require_same_labels(loaded, self.engine.config)
         number = self.edit(Cause(Action.LOAD), partial(self.learner.replace, loaded))
-        self._storage.adopt_file()
+        self._autosave.adopt_file()
         self._tell_rewound(Rewind(if_kin=True))
         return f'Loaded {self._keeper.path}.{self._whereabouts(number)}'
 
     def restore(self, number: int) -> str:
         version = self._keeper.history.version(number)
         former = self._return_to(version, Cause(Action.RESTORE, str(number)), Rewind())
-        if self._storage.has_file:
-            self._storage.save(meanwhile=self.learner.work)
+        if self._autosave.has_file:
+            self._autosave.save(meanwhile=self.learner.work)
         return restored(version, former)
 
     def undo(self) -> str:
-        self._storage.wait(meanwhile=self.learner.work)
+        self._autosave.wait(meanwhile=self.learner.work)
         version = self._keeper.version_to_undo_to()
         self._return_to(
             version, Cause(Action.UNDO, version.cause.action.value), _undoing(version.cause)
@@ -130,14 +130,14 @@ class Editing(Ability):
 
     def _return_to(self, version: Version, cause: Cause, rewind: Rewind) -> int | None:
         earlier = self._result(self._keeper.open_version(version))
-        self._storage.require_same_labels(earlier, self.engine.config)
+        self._autosave.require_same_labels(earlier, self.engine.config)
         number = self.edit(cause, partial(self.learner.replace, earlier, keep_inputs=True))
         self._tell_rewound(rewind)
         return number
 
     def _tell_rewound(self, rewind: Rewind) -> None:
-        for ability in self.learner.abilities:
-            ability.rewound(rewind)
+        for part in self.learner.parts:
+            part.rewound(rewind)
 
     def _whereabouts(self, number: int | None) -> str:
         if number is None:
@@ -164,7 +164,7 @@ class Editing(Ability):
             change()
             # A label that still holds would bring the class back.
             self.engine.end_label(cause.subject)
-            for ability in self.learner.abilities:
-                ability.class_retired(cause.subject)
+            for part in self.learner.parts:
+                part.class_retired(cause.subject)
 
         self.edit(cause, retire)

@@ -16,9 +16,9 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.comparable import why_samples_differ
 from robot_learning.fleet.member import Member
 from robot_learning.fleet.rewinding import Rewind
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.editing import Editing
 from robot_learning.nodes.learner.outlets import Outlet
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.raw_queue import NeverExecuted, Quality
 from robot_learning.nodes.learner.services import Services
 from robot_learning.nodes.learner.status import Status
@@ -35,7 +35,7 @@ RECENT_SECONDS = 5.0
 MOST_NAMED = 20
 
 
-class Fleet(Ability):
+class Fleet(NodePart):
     def setup(self) -> None:
         self._member: Member | None = None
         # The ledger of the model that was replaced last.
@@ -55,7 +55,7 @@ class Fleet(Ability):
         self._arrivals: Any = self.node.create_subscription(
             UInt8MultiArray, topic, lambda message: None, QOS, callback_group=NeverExecuted()
         ).handle
-        self._editing, services = self.learner.ability(Editing), self.learner.ability(Services)
+        self._editing, services = self.learner.part(Editing), self.learner.part(Services)
         services.offer_topic('drop_peer', partial(self._order, Action.DROP_PEER, Member.drop))
         services.offer_topic('admit_peer', partial(self._order, Action.ADMIT_PEER, Member.admit))
         if self.engine.pipeline is not None:
@@ -63,7 +63,7 @@ class Fleet(Ability):
 
     def _resume(self, member: Member) -> None:
         """While no learner ran, a backup may have taken the place of the file."""
-        note = self.learner.storage.keeper.history.note(FLEET_NOTE)
+        note = self.learner.autosave.keeper.history.note(FLEET_NOTE)
         if note:
             later = Ledger.of(note['courses'], member.dropped)
             member.rewind(later, Rewind(if_kin=not note.get('restored')))
@@ -124,7 +124,7 @@ class Fleet(Ability):
     def _note_changes(self, member: Member) -> None:
         if member.changes != self._changes:
             self._changes = member.changes
-            self.learner.storage.note_edit()
+            self.learner.autosave.note_edit()
 
     def _order(self, action: Action, order: Callable[[Member, str], None], robot: str) -> str:
         self._editing.edit(Cause(action, robot), partial(order, self._join(), robot))

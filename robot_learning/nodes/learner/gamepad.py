@@ -7,7 +7,7 @@ from sensor_msgs.msg import Joy
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.entities import checked_topic
-from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.teaching import Teaching
 
 
@@ -29,7 +29,7 @@ def classes_by_button(entries: Sequence[str]) -> dict[int, str]:
     return found
 
 
-class Gamepad(Ability):
+class Gamepad(NodePart):
     def setup(self) -> None:
         options = self.engine.options
         self._classes, self._held = classes_by_button(options.joy_buttons), ''
@@ -37,7 +37,7 @@ class Gamepad(Ability):
             return
         if not self.engine.config.labels:
             raise RobotLearningError('options.joy_buttons has nothing to teach. Set `label`.')
-        self._teaching = self.learner.ability(Teaching)
+        self._teaching = self.learner.part(Teaching)
         topic = checked_topic(self.node, options.joy_topic)
         self.node.create_subscription(Joy, topic, self._on_joy, qos_profile_sensor_data)
 

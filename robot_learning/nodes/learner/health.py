@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from robot_learning.decisions.base import Finding, Severity
-from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
@@ -20,7 +20,7 @@ def _not_learned(reason: str) -> str:
     return f'samples not learned for {reason}'
 
 
-class Health(Ability):
+class Health(NodePart):
     def setup(self) -> None:
         self._counts: dict[str, int] = {}
 
@@ -62,7 +62,7 @@ class Health(Ability):
         counts['messages dropped'] = self.learner.inputs.dropped
         counts['samples without targets'] = tally.without_targets
         findings: list[Finding] = []
-        if problem := self.learner.storage.problem:
+        if problem := self.learner.autosave.problem:
             self.engine.warn(problem)
             findings.append((Severity.ERROR, problem))
         for what, count in counts.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from robot_learning.decisions.base import Finding, Severity
-from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.stream.wiring import Role
 from robot_learning.text import listed
@@ -21,7 +21,7 @@ MOST_COLUMNS_SHOWN = 16
 UDP_PROFILE = Path(__file__).parents[1] / 'udp_only.xml'
 
 
-class InputFindings(Ability):
+class InputFindings(NodePart):
     def setup(self) -> None:
         self._inputs = self.learner.inputs
         self._started_at = time.monotonic()

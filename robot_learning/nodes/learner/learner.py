@@ -1,4 +1,4 @@
-"""A loaded learner: the engine, fed from topics, with its model file and its abilities."""
+"""A loaded learner: the engine, fed from topics, with its model file and its parts."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -13,11 +13,11 @@ from robot_learning.config import Config
 from robot_learning.engine import Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.entities import owning_new_entities
-from robot_learning.nodes.learner.ability import Ability
+from robot_learning.nodes.learner.autosave import Autosave
 from robot_learning.nodes.learner.inputs import LearnerInputs
 from robot_learning.nodes.learner.outlets import Header
-from robot_learning.nodes.learner.pacing import LONGEST_SLEEP, Pacing
-from robot_learning.nodes.learner.storage import Storage
+from robot_learning.nodes.learner.part import NodePart
+from robot_learning.nodes.learner.sleep import LONGEST_SLEEP, SleepPlan
 from robot_learning.nodes.parameters import Parameters
 from robot_learning.pipeline import Pipeline
 
@@ -27,14 +27,14 @@ QUIET_SECONDS = 1.0
 # No answer for this many of the usual intervals is silence, if it is also longer than `max_age`.
 SILENT_INTERVALS = 3
 
-Kind = TypeVar('Kind', bound=Ability)
+Kind = TypeVar('Kind', bound=NodePart)
 
 
 class Learner(Listener):
     """Making one loads the model. It answers and learns between `start` and `stop`."""
 
     def __init__(
-        self, node: Node, config: Config, parameters: Parameters, abilities: Sequence[type[Ability]]
+        self, node: Node, config: Config, parameters: Parameters, parts: Sequence[type[NodePart]]
     ) -> None:
         self.node, self._parameters = node, parameters
         self.active = False
@@ -42,27 +42,27 @@ class Learner(Listener):
         self.header: Header = 0, 0, ''
         self._answered_at = self._next_tick = self._interval = 0.0
         self._rows = 0
-        self._pacing = Pacing(config.options.queue_size)
+        self._sleep_plan = SleepPlan(config.options.queue_size)
         self._answers: Sequence[Prediction | None] = ()
         # What came of an operator's latest request.
         self.last_outcome = ''
         with ExitStack() as resources:
             resources.enter_context(owning_new_entities(node))
-            self.storage = Storage(node, config, parameters.changed, self)
-            resources.callback(self.storage.release)
-            self.engine = self.storage.engine
+            self.autosave = Autosave(node, config, parameters.changed, self)
+            resources.callback(self.autosave.release)
+            self.engine = self.autosave.engine
             parameters.show(self.engine.config.values())
             self.inputs = LearnerInputs(node, self.engine)
-            self.abilities: list[Ability] = []
-            for kind in abilities:
-                self.abilities.append(kind(self))
-                resources.callback(self.abilities[-1].close)
+            self.parts: list[NodePart] = []
+            for kind in parts:
+                self.parts.append(kind(self))
+                resources.callback(self.parts[-1].close)
             self._resources = resources.pop_all()
 
     def start(self) -> None:
         self.active, self._answered_at, self._answers = True, time.monotonic(), ()
-        for ability in self.abilities:
-            ability.started()
+        for part in self.parts:
+            part.started()
         self.inputs.resume()
 
     def step(self) -> float:
@@ -70,11 +70,11 @@ class Learner(Listener):
         started = time.monotonic()
         more = self.work()
         if self.active:
-            for ability in self.abilities:
-                ability.stepped(not more)
+            for part in self.parts:
+                part.stepped(not more)
         now = time.monotonic()
         if self._answered_at >= started or now - self._answered_at > QUIET_SECONDS:
-            self.storage.save_if_due(now)
+            self.autosave.save_if_due(now)
         if now >= self._next_tick:
             self._next_tick = now + TICK_SECONDS
             self._tick(now)
@@ -87,7 +87,7 @@ class Learner(Listener):
         return (
             options.batch_period
             if options.share
-            else self._pacing.sleep(started, options.batch_period)
+            else self._sleep_plan.sleep(started, options.batch_period)
         )
 
     def work(self, *, patient: bool = True) -> bool:
@@ -98,21 +98,21 @@ class Learner(Listener):
     def _take_settings(self) -> None:
         if changes := self._parameters.take_changes():
             self.engine.configure(self.engine.config.changed(changes))
-            self.storage.note_settings(changes)
-            for ability in self.abilities:
-                ability.settings_changed()
+            self.autosave.note_settings(changes)
+            for part in self.parts:
+                part.settings_changed()
 
     def _tick(self, now: float) -> None:
         self.inputs.inbox.refresh()
-        for ability in self.abilities:
-            ability.attend()
+        for part in self.parts:
+            part.attend()
         if not self.active:
             return
         if not self._interval and self.engine.tally.rows != self._rows:
             # One sample does not tell when the next is due, so until then rows are the heartbeat.
             self._answered_at, self._rows = now, self.engine.tally.rows
-        for ability in self.abilities:
-            ability.tick(now)
+        for part in self.parts:
+            part.tick(now)
 
     def stop(self) -> None:
         """Conclude what has come, and fall silent."""
@@ -123,15 +123,15 @@ class Learner(Listener):
             self.inputs.work(patient=False)
             self.engine.finish()
         finally:
-            for ability in self.abilities:
-                ability.stopped()
+            for part in self.parts:
+                part.stopped()
             self.active = False
 
     def close(self) -> None:
         """Free the model file and all that was made on the node. Nothing is saved."""
         self._resources.close()
 
-    # For abilities
+    # For parts
 
     @property
     def pipeline(self) -> Pipeline:
@@ -153,16 +153,16 @@ class Learner(Listener):
             return [None] * len(self.engine.config.models)
         return self._answers
 
-    def ability(self, kind: type[Kind]) -> Kind:
-        """Return another ability. During `setup`, only those listed earlier exist."""
-        return next(each for each in self.abilities if isinstance(each, kind))
+    def part(self, kind: type[Kind]) -> Kind:
+        """Return another part. During `setup`, only those listed earlier exist."""
+        return next(each for each in self.parts if isinstance(each, kind))
 
     def replace(self, pipeline: Pipeline | None, *, keep_inputs: bool = False) -> None:
         """Carry on with another model or, given None, with an empty one."""
         self.engine.replace(pipeline, keep_inputs=keep_inputs)
         self._parameters.show(self.engine.config.values())
-        for ability in self.abilities:
-            ability.model_replaced()
+        for part in self.parts:
+            part.model_replaced()
 
     def attempt(self, action: Callable[[], str]) -> tuple[bool, str]:
         """Do what an operator asks, after the messages that came before, and log the outcome."""
@@ -185,14 +185,14 @@ class Learner(Listener):
         self.header = (*self.inputs.stamp_of(sample.time), self.inputs.router.frame)
         self._answers = sample.predictions
         self._answered_at, self._interval = time.monotonic(), sample.interval or self._interval
-        self._pacing.note_sample(self._answered_at, self.engine.rows)
-        for ability in self.abilities:
-            ability.answered(sample)
+        self._sleep_plan.note_sample(self._answered_at, self.engine.rows)
+        for part in self.parts:
+            part.answered(sample)
 
     def concluding(self, sample: Sample) -> None:
-        for ability in self.abilities:
-            ability.concluding(sample)
+        for part in self.parts:
+            part.concluding(sample)
 
     def concluded(self, sample: Sample) -> None:
-        for ability in self.abilities:
-            ability.concluded(sample)
+        for part in self.parts:
+            part.concluded(sample)

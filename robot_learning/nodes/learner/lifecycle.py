@@ -32,7 +32,7 @@ class LifecycleLearner(LifecycleNodeMixin, LearnerHost):
     def on_deactivate(self, state: Any) -> Any:
         outcome = self._transition(self.loaded.stop)
         # It falls silent even if the disk is full. Cleaning up tries again, and fails if that does.
-        self._transition(self.loaded.storage.save_if_changed)
+        self._transition(self.loaded.autosave.save_if_changed)
         return outcome
 
     def on_cleanup(self, state: Any) -> Any:

@@ -12,8 +12,8 @@ from visualization_msgs.msg import Marker
 
 from robot_learning.engine import GOLDEN_RATIO
 from robot_learning.nodes.entities import checked_topic
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import Outlet
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.raw_queue import Quality, RawQueue
 from robot_learning.nodes.learner.teaching import Teaching
 from robot_learning.text import listed, printable
@@ -34,7 +34,7 @@ def class_colour(number: int) -> ColorRGBA:
     return ColorRGBA(r=red, g=green, b=blue, a=1.0)
 
 
-class Markers(Ability):
+class Markers(NodePart):
     def setup(self) -> None:
         self._topic = Outlet(self.node, Marker, '~/marker', 20)
         self._odometry = None
@@ -51,7 +51,7 @@ class Markers(Ability):
         if self._odometry is not None:
             for _, raw, _ in self._odometry.take(1):
                 self._extend_trail(deserialize_message(raw, Odometry), colour)
-        if taught := self.learner.ability(Teaching).taught:
+        if taught := self.learner.part(Teaching).taught:
             lines.append(f'teaching {taught}')
         if alarms := self._alarms():
             lines, colour = [*alarms, *lines], RED

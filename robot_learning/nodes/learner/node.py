@@ -10,9 +10,9 @@ from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.ensemble.model import EnsembleModel
 from robot_learning.nodes.addresses import AddressWatch
-from robot_learning.nodes.learner.abilities import ABILITIES
 from robot_learning.nodes.learner.handover import Handover
 from robot_learning.nodes.learner.learner import Learner
+from robot_learning.nodes.learner.parts import PARTS
 from robot_learning.nodes.parameters import Parameters, overrides
 from robot_learning.nodes.running import SERVING_PERIOD, SteppedNode, run
 from robot_learning.text import listed
@@ -50,7 +50,7 @@ class LearnerHost(SteppedNode):
     def load(self) -> Learner:
         self._settings.take_changes()
         config = self._config.changed(self._settings.changed)
-        self.learner = Learner(self, config, self._settings, ABILITIES)
+        self.learner = Learner(self, config, self._settings, PARTS)
         if (handed := self.handover.take_model()) is not None:
             self.learner.replace(handed)
             self.get_logger().info(f'Carrying on with {handed.samples_learned} samples learned.')
@@ -89,8 +89,8 @@ class LearnerHost(SteppedNode):
             return handover
         learner.work()
         handover.loaded, handover.active = True, learner.active
-        if learner.storage.has_file:
-            learner.storage.save_if_changed()
+        if learner.autosave.has_file:
+            learner.autosave.save_if_changed()
         elif learner.engine.pipeline is not None:
             handover.keep_model(learner.engine.pipeline)
         return handover
@@ -101,7 +101,7 @@ class LearnerHost(SteppedNode):
         try:
             learner.stop()
         finally:
-            learner.storage.save_if_changed()
+            learner.autosave.save_if_changed()
         self.unload()
 
 

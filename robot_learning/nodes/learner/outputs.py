@@ -11,8 +11,8 @@ from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config, Entry
 from robot_learning.decisions.alarm import ALARM
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import DEPTH, LATCHED, Header, NamedValues, PlainValue
+from robot_learning.nodes.learner.part import NodePart
 
 # Every node of the domain pays for each topic, so a scan's worth of targets does not get them.
 MOST_TOPICS_PER_OUTPUT = 64
@@ -156,7 +156,7 @@ class ModelTopics:
                     topic.show_absence()
 
 
-class Outputs(Ability):
+class Outputs(NodePart):
     def setup(self) -> None:
         config = self.engine.config
         self._models = [ModelTopics(self.node, entry, config) for entry in config.models]

@@ -5,9 +5,9 @@ import math
 from itertools import islice
 from typing import Any
 
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.health import plain_scores
 from robot_learning.nodes.learner.outlets import PlainValue
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.reports import Reports
 from robot_learning.nodes.learner.teaching import Teaching
 from robot_learning.pipeline import Pipeline
@@ -16,7 +16,7 @@ MOST_VALUES = 64
 Facts = dict[str, Any]
 
 
-class Overview(Ability):
+class Overview(NodePart):
     def setup(self) -> None:
         self._topic = PlainValue(self.node, '~/status', str, 1)
 
@@ -25,7 +25,7 @@ class Overview(Ability):
             self._topic.publish(json.dumps(_finite(self._facts(now))))
 
     def _facts(self, now: float) -> Facts:
-        engine, teaching = self.engine, self.learner.ability(Teaching)
+        engine, teaching = self.engine, self.learner.part(Teaching)
         pipeline = engine.pipeline
         models = self._models(pipeline, now) if pipeline else {}
         classes = _classes(pipeline) if pipeline and engine.config.labels else {}
@@ -43,7 +43,7 @@ class Overview(Ability):
             'models': models,
             'diagnostics': {
                 status.part: {'level': status.severity.name, 'message': status.text}
-                for status in self.learner.ability(Reports).latest
+                for status in self.learner.part(Reports).latest
             },
             'last_outcome': self.learner.last_outcome,
         }

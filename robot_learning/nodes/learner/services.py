@@ -8,13 +8,13 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.editing import Editing
+from robot_learning.nodes.learner.part import NodePart
 
 
-class Services(Ability):
+class Services(NodePart):
     def setup(self) -> None:
-        self._editing = editing = self.learner.ability(Editing)
+        self._editing = editing = self.learner.part(Editing)
         for action in (self.save, editing.load, editing.reset, editing.undo, editing.accept):
             self.offer(action.__name__, action)
         self.offer_topic('forget', editing.forget)
@@ -39,7 +39,7 @@ class Services(Ability):
 
     def save(self) -> str:
         # The answer must wait for the disk, but predictions must not.
-        return self.learner.storage.save(meanwhile=self.learner.work)
+        return self.learner.autosave.save(meanwhile=self.learner.work)
 
     def rename(self, request: str) -> str:
         known = {name for classes in self.learner.pipeline.classes for name in classes}

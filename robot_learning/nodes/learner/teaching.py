@@ -8,8 +8,8 @@ from std_msgs.msg import String
 
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Severity
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.scores.stale_label import StaleLabelWatch
 
@@ -17,7 +17,7 @@ from robot_learning.scores.stale_label import StaleLabelWatch
 LEASE_SECONDS = 1.5
 
 
-class Teaching(Ability):
+class Teaching(NodePart):
     """All of this is about the config's first label selector."""
 
     def setup(self) -> None:

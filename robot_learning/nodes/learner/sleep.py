@@ -9,10 +9,10 @@ EARLIEST_SHARE = 0.85
 MOST_QUEUE_SHARE = 0.25
 
 
-class Pacing:
+class SleepPlan:
     """While a window fills, rows can wait without any answer being later for it.
 
-    >>> pacing = Pacing(queue_size=1000)
+    >>> pacing = SleepPlan(queue_size=1000)
     >>> for number in range(3):
     ...     pacing.note_sample(now=0.2 * number, rows=200 * number)
     >>> [round(pacing.sleep(now, batch_period=0.005), 3) for now in (0.4, 0.55, 0.59, 9.0)]

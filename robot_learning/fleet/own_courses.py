@@ -9,7 +9,7 @@ from robot_learning.pipeline.ledger import ENDLESS, Ledger
 from robot_learning.pipeline.lesson import NO_ORIGIN, Labels, Origin
 
 
-class Teaching:
+class OwnCourses:
     """The courses that this run has begun. No other run adds to them, even from the same file."""
 
     def __init__(self, robot: str, random: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""How a file adds something to the learner: subclass `Ability`, and list it in `abilities.py`."""
+"""How a file adds something to the learner: subclass `NodePart`, and list it in `parts.py`."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from robot_learning.nodes.learner.learner import Learner
 
 
-class Ability:
+class NodePart:
     """Override what you need. All of it runs on the node's one thread, so keep it short.
 
     Make publishers, subscriptions and services in `setup`; the learner destroys them when it

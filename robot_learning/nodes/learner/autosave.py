@@ -16,7 +16,7 @@ from robot_learning.upkeep.model_keeper import ModelKeeper, model_path
 POLL_SECONDS = 0.002
 
 
-class Storage:
+class Autosave:
     """Holds `model_file`, if there is one, and starts an engine on what it finds there.
 
     `by_operator` names the settings of the config that were set while the node ran.

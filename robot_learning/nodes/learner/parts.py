@@ -1,6 +1,5 @@
 """What a learner does besides learning. They are made and called in this order."""
 
-from robot_learning.nodes.learner.ability import Ability
 from robot_learning.nodes.learner.alarms import Alarms
 from robot_learning.nodes.learner.editing import Editing
 from robot_learning.nodes.learner.fleet import Fleet
@@ -10,11 +9,12 @@ from robot_learning.nodes.learner.input_findings import InputFindings
 from robot_learning.nodes.learner.marker import Markers
 from robot_learning.nodes.learner.outputs import Outputs
 from robot_learning.nodes.learner.overview import Overview
+from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.reports import Reports
 from robot_learning.nodes.learner.services import Services
 from robot_learning.nodes.learner.teaching import Teaching
 
-ABILITIES: list[type[Ability]] = [
+PARTS: list[type[NodePart]] = [
     Outputs,
     Alarms,
     Editing,

@@ -13,7 +13,7 @@ BEACON_SECONDS, FLEET_BEACONS_PER_SECOND, BEACON_SHARE_OF_RATE = 1.0, 20, 0.25
 MISSED_BEACONS = 8
 
 
-class Pace:
+class Traffic:
     """Keeps a whole fleet near one rate, with no robot in charge.
 
     Every robot counts all that it hears and sends against the rate, and may use what is spare.
