@@ -12,7 +12,7 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.replacing import temporary_beside
+from robot_learning.replacing import replace_whole
 from robot_learning.saving.document import from_document, to_document, with_named_arrays
 from robot_learning.saving.migrations import FORMAT_VERSION, migrate
 from robot_learning.saving.state import Saved
@@ -63,25 +63,12 @@ def write(model: Snapshot, path: Path) -> None:
     size = _size(entries.values())
     limits.require_within(size, limits.MODEL_FILE_BYTES, 'Bytes of model', 'Use fewer columns.')
     try:
-        with temporary_beside(path) as temporary:
-            with temporary.open('wb') as file:
-                np.savez(file, **entries)
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(path)
-        sync_folder(path.parent)
+        with replace_whole(path) as file:
+            np.savez(file, **entries)
     except OSError as error:
         raise RobotLearningError(
             f'Cannot save the model to {path}: {error.strerror}. Any earlier file is unchanged.'
         ) from error
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def version_of(path: Path) -> int | None:
