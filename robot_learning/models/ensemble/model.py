@@ -1,12 +1,13 @@
 """What `auto`, `trees` and `gaussian_process` share: a memory, sliced refits and a blend."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from robot_learning.answers.block import Answers
+from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
 from robot_learning.models.base import (
     BlockModel,
     Classifier,
@@ -83,6 +84,12 @@ class EnsembleModel(
     follows_scale = True
     refits_slowly = True
     relearns_in_order = True
+
+    @classmethod
+    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        return (
+            [VALUES, DEVIATIONS] if task == 'regress' else super().declare_outputs(task, settings)
+        )
 
     def setup(self) -> None:
         self.outputs: list[str] = []

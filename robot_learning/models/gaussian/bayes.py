@@ -36,7 +36,7 @@ from robot_learning.settings import Choice, Flag, Integer, Number, NumberOrAuto
 # Beyond this many classes, fitting them all again for each block would cost too much.
 MANY_CLASSES = 32
 # The densities are refitted after this many samples, or once a class has grown by an eighth.
-REFIT_SAMPLES = 256
+REFIT_SAMPLES, REFIT_UNLABELLED = 512, 32
 
 
 class Bayes(
@@ -136,7 +136,7 @@ class Bayes(
         codes = {name: code for code, name in enumerate(dict.fromkeys(truths))}
         numbers = np.fromiter(map(codes.__getitem__, truths), int, len(truths))
         for name, code in codes.items():
-            own = rows[numbers == code]
+            own = rows.compress(numbers == code, axis=0)
             self.unfitted[name] = self.unfitted.get(name, 0) + len(own)
             if name is not None:
                 self._absorb(name, own, None, self.retention())
@@ -150,15 +150,19 @@ class Bayes(
             self._refresh(self.mixtures if None in taught else taught)
             self.outdated = self.outdated or not self._patch(taught)
 
+    @property
+    def longest_block(self) -> int:
+        return REFIT_SAMPLES
+
     def _samples_to_wait(self, name: str | None) -> float:
         if name is None:
-            return REFIT_SAMPLES / 8
+            return REFIT_UNLABELLED
         return min(self.mixtures[name].weight / 9, REFIT_SAMPLES)
 
     def _note_steps(self, rows: np.ndarray, same: np.ndarray) -> None:
         """`same` marks the rows that follow one of their own class."""
         if same.any() and len(self.mixtures) <= MANY_CLASSES * same.sum():
-            steps = rows[same] - np.concatenate((self.previous[0][None], rows[:-1]))[same]
+            steps = np.diff(rows, axis=0, prepend=self.previous[0][None]).compress(same, axis=0)
             self.independence.add(steps, pooled_variance(self._parts())[0])
 
     def advance(self) -> bool:

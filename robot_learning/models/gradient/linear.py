@@ -51,7 +51,13 @@ class Linear(AffineModel, Regressor, Mergeable):
 
     def predict(self, x: np.ndarray) -> Prediction | None:
         if self.solver != 'rls':
-            return AffineModel.predict(self, x)
+            if not self.steps or not self.outputs:
+                return None
+            # For a few targets, plain arithmetic beats NumPy's.
+            answers = x.dot(self._columns).tolist()
+            for n, bias in enumerate(self._biases.tolist()):
+                answers[n] = (answers[n] + bias) * self.spreads[n] + self.origins[n]
+            return Prediction(self.outputs, answers)
         if not self.equations:
             return None
         values, deviations = np.full((2, len(self.outputs)), np.nan)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_learning.models.base import Classifier
+from robot_learning.models.base import Classifier, Prediction, from_scores
 from robot_learning.models.gradient.affine import AffineModel
 from robot_learning.models.gradient.model import BATCH_SOLVERS, SOLVER_HELP
 from robot_learning.settings import Choice
@@ -19,6 +19,11 @@ class Logistic(AffineModel, Classifier):
     """
 
     solver = Choice('sgd', SOLVER_HELP, options=('sgd', 'rls', *BATCH_SOLVERS))
+
+    def predict(self, x: np.ndarray) -> Prediction | None:
+        if not self.classes:
+            return None
+        return from_scores(self.classes, (x.dot(self._columns) + self._biases).tolist())
 
     def batch_solver(self) -> str:
         # No recursion solves for classes. The setting is named as for `linear`, whose normal

@@ -20,6 +20,7 @@ from robot_learning.models.gradient import losses
 from robot_learning.models.gradient.batch import MOST_ROUNDS, BatchFit
 from robot_learning.models.gradient.networks import NETWORKS, Network
 from robot_learning.numerics.row_store import RowStore
+from robot_learning.numerics.stacking import table_of
 from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Choice, Integer, Number
 
@@ -130,10 +131,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
             return from_scores(self.classes, self.scores(x).tolist())
         if not self.steps or not self.outputs:
             return None
-        values = self.scores(x).tolist()
-        for number, origin in enumerate(self.origins):
-            values[number] = values[number] * self.spreads[number] + origin
-        return Prediction(self.outputs, values)
+        return Prediction(self.outputs, (self.scores(x) * self.spreads + self.origins).tolist())
 
     @property
     def longest_block(self) -> int:
@@ -217,7 +215,8 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         if self.classifies:
             numbers = dict(zip(self.classes, range(len(self.classes))))
             return np.fromiter(map(numbers.__getitem__, truths), int, len(truths))
-        return (np.asarray(truths) - self.origins) / self.spreads
+        table = truths if isinstance(truths, np.ndarray) else table_of(truths)
+        return (table - self.origins) / self.spreads
 
     def _remember(
         self, rows: np.ndarray, truths: list[Any], weights: np.ndarray | None, retention: float
