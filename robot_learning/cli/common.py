@@ -14,11 +14,12 @@ from robot_learning.config import Config
 from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.excerpts import Excerpt
-from robot_learning.offline.labels import LABEL_SELECTOR, LabelsFile
+from robot_learning.offline.labels import LabelsFile
 from robot_learning.pipeline import Pipeline
 from robot_learning.recordings import Recording, open_recording
 from robot_learning.saving import model_file, model_lock
 from robot_learning.text import printable
+from robot_learning.upkeep.label_check import LABEL_SELECTOR
 from robot_learning.upkeep.overwriting import save_over
 from robot_learning.upkeep.versions import Action
 
@@ -150,10 +151,11 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
         taken.add(os.path.realpath(path))
 
 
-def require_html(path: Path) -> None:
+def require_place_for_report(path: Path) -> None:
     if path.suffix.lower() not in ('.html', '.htm'):
         raise RobotLearningError(f'--report {path}: end the name in .html.')
     require_own(path, is_report, 'report')
+    require_writable(path)
 
 
 def require_place_for_model(path: Path) -> None:

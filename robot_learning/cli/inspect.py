@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from robot_learning.cli import common
-from robot_learning.cli.output_file import require_writable, write_whole
+from robot_learning.cli.output_file import write_whole
 from robot_learning.cli.summary import own_lines, score_lines
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
@@ -52,9 +52,8 @@ def _inspect_recordings(arguments: Namespace) -> None:
         raise RobotLearningError(f'--json is for models, and {paths[0]} is none. Leave it out.')
     common.check_labels(arguments, paths)
     if arguments.report:
-        common.require_html(arguments.report)
+        common.require_place_for_report(arguments.report)
         common.refuse_overwriting([arguments.report], [*paths, arguments.labels])
-        require_writable(arguments.report)
     surveys = [each.survey(Wiring([], row_rate=arguments.rate)) for each in recordings]
     text = '\n\n'.join(map(describe, surveys))
     if arguments.report:

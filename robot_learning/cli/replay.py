@@ -10,7 +10,6 @@ from robot_learning.cli.output_file import (
     Deliveries,
     is_predictions,
     require_own,
-    require_writable,
     write_whole,
 )
 from robot_learning.cli.summary import describe_run
@@ -30,7 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     common.add_stretch(parser)
     add, path = parser.add_argument, common.user_path
     share = common.number_that(lambda value: 0 < value < 1, 'between 0 and 1, such as 0.25')
-    add('--holdout', type=share, metavar='SHARE', help='score the end of each recording, frozen')
+    add(
+        '--holdout', type=share, metavar='SHARE', help='teach the rest, and score this share frozen'
+    )
     add('--load', type=path, metavar='MODEL', help='start from this model')
     add('--save', type=path, metavar='MODEL', help='save the model at the end')
     add('--frozen', action='store_true', help='predict and score, but learn nothing')
@@ -95,8 +96,7 @@ def _check_outputs(arguments: Namespace) -> None:
     if arguments.out:
         require_own(arguments.out, is_predictions, 'table of predictions')
     if arguments.report:
-        common.require_html(arguments.report)
-        require_writable(arguments.report)
+        common.require_place_for_report(arguments.report)
     if arguments.save:
         common.require_place_for_model(arguments.save)
 
@@ -105,9 +105,8 @@ def _play(replay: Replay, arguments: Namespace) -> dict[str, Any]:
     with common.progress_bar('replay') as progress:
         if not arguments.holdout:
             return replay.evaluate(progress=progress, finish=bool(arguments.save))
-        contents = contents_of(
-            replay.recordings, replay.engine.wiring(), replay.engine.config.models[0]
-        )
+        engine = replay.engine
+        contents = contents_of(replay.recordings, engine.wiring(), engine.config.models[0])
         summary = replay.evaluate(hold_out_ends(contents, arguments.holdout), progress)
         summary['holdout']['share'] = arguments.holdout
         return summary

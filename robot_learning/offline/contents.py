@@ -12,7 +12,7 @@ from robot_learning.stream.blocks import Block, Messages
 from robot_learning.stream.wiring import Role, Wiring
 
 # Truths that change more often than this are taken to be well mixed.
-MOST_RUNS = 20_000
+MOST_RUNS = 4096
 ROLES = {'classify': Role.LABEL, 'regress': Role.TARGET, 'describe': Role.TRUTH}
 # The kinds of truth besides classes. An empty one is none.
 NORMAL, FAULT, TARGETS = 'normal', 'fault', 'targets'
@@ -70,6 +70,9 @@ class Contents:
         inside = np.zeros(len(runs))
         for first, last in ranges:
             inside += np.maximum(np.minimum(lasts, last) - np.maximum(firsts, first), 0)
+        if self.mixed:
+            # The last run stands for all that was not followed, which is taken to be like the rest.
+            inside = np.ceil((lasts - firsts)[:-1] * inside.sum() / self.length)
         return ((run[2], int(size)) for run, size in zip(runs, inside) if run[2] and size)
 
 

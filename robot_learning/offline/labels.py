@@ -17,9 +17,6 @@ from robot_learning.stream.pairing import SLACK
 from robot_learning.stream.wiring import Wiring
 from robot_learning.text import listed
 
-# What a config calls a label that so far has come only from a file: a std_msgs/String on `label`.
-LABEL_SELECTOR = 'label.data'
-
 
 class LabelsFile:
     """A line names a recording with or without its suffix and folders, or names its folder."""

@@ -38,7 +38,7 @@ def test_a_model_shows_what_it_knows(model, capsys):
     assert counts == pytest.approx({'ice': 82, 'sand': 41}, abs=3)
     assert main(['inspect', str(model)]) == 0
     text = capsys.readouterr().out
-    for part in ('format 2', f'ice ({counts["ice"]})', 'baselines', 'RMSE', 'gmm.components: 4'):
+    for part in ('format 3', f'ice ({counts["ice"]})', 'baselines', 'RMSE', 'gmm.components: 4'):
         assert part in text
     assert model.read_bytes() == before
 

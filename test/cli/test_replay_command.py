@@ -193,7 +193,10 @@ def test_a_truth_selector_scores_alarms_and_never_teaches(tmp_path, capsys):
     )
 
 
-def test_ten_times_the_length_takes_the_same_memory(tmp_path, capsys):
+def test_ten_times_the_length_takes_the_same_memory(tmp_path, capsys, monkeypatch):
+    # Small blocks and bounds let short tables stand for long ones.
+    monkeypatch.setattr('robot_learning.recordings.tables.file.BLOCK_ROWS', 100)
+    monkeypatch.setattr('robot_learning.offline.contents.MOST_RUNS', 100)
     config = write_config(
         tmp_path / 'c.yaml', inputs=['x*'], label='class', models=['bayes'], memory_size=100
     )
@@ -201,7 +204,8 @@ def test_ten_times_the_length_takes_the_same_memory(tmp_path, capsys):
     for count in (50, 300, 3000):
         source = table(tmp_path / 't.csv', count)
         tracemalloc.start()
-        command(capsys, 'replay', config, source, '--out', tmp_path / 'out.csv')
+        for words in (['--out', tmp_path / 'out.csv'], ['--holdout', 0.25]):
+            assert command(capsys, 'replay', config, source, *words)[0] == 0
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 150_000

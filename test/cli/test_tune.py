@@ -176,6 +176,16 @@ def test_settings_of_the_steady_label_are_scored_by_it(tune):
     assert scores['bayes.steady=false'] == 100 > scores['bayes.steady=true']
 
 
+def test_labels_that_change_at_every_row_are_taken_to_be_mixed(tune, monkeypatch):
+    monkeypatch.setattr('robot_learning.recordings.tables.file.BLOCK_ROWS', 30)
+    monkeypatch.setattr('robot_learning.offline.contents.MOST_RUNS', 10)
+    columns = drive(['ice', 'sand', 'snow'] * 100, each=1)
+    columns['surface'][2::3] = [''] * 100
+    _, scores, text = tune(CLASSIFY, write_table(Path('mixed.csv'), columns), '--try=inputs=shake')
+    assert scores == {'inputs=shake': 100}
+    assert 'warning' not in text and 'the last 25% of mixed.csv' in text
+
+
 def test_labels_come_from_a_file(tune, tmp_path):
     columns = drive(['ice', 'sand'] * 4)
     del columns['surface']

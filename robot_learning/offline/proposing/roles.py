@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from robot_learning import limits
-from robot_learning.offline.labels import LABEL_SELECTOR
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.offers import Offer
 from robot_learning.recordings.survey import MOST_CLASSES, Column
+from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
 
 @dataclass

@@ -52,7 +52,7 @@ def _check(recordings: Sequence[Contents], splits: Sequence[Split], description:
             f'`{role.value}`. Check that selector with `robot-learning inspect`, or give other '
             'recordings.'
         )
-    if any(each.mixed for each in recordings) or role is Role.TARGET:
+    if role is Role.TARGET:
         return []
     if role is Role.TRUTH:
         if len(tested) < 2:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, cast
 
 from robot_learning.offline.replay import Progress
 from robot_learning.offline.trial import LOST, Outcome, Trial, run_trial
@@ -41,7 +41,7 @@ def run_locally(trials: Sequence[Trial], show: Progress) -> list[Outcome]:
                 finally:
                     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                 far_end.close()
-            for pipe in wait(running):
+            for pipe in cast(list[Connection], wait(running)):
                 process, number, attempt = running[pipe]
                 news = None
                 with suppress(EOFError, OSError):
