@@ -229,6 +229,7 @@ class Engine:
             track.places = own
         self._waiting.target_count = len(pipeline.target_columns)
         pipeline.count_into(self.tally)
+        pipeline.set_timed(self.has_time)
         if self.health.columns != pipeline.columns:
             self.health = InputHealth(pipeline.columns)
         self.pipeline, self._flowing = pipeline, None

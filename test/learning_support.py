@@ -1,10 +1,13 @@
 """Small data sets and pipelines for tests."""
 
+import json
+
 import numpy as np
 import yaml
 
 from robot_learning import Pipeline
 from robot_learning.cli.main import main
+from robot_learning.saving import model_file
 
 CLASSIFIERS = {
     'bayes': {},
@@ -43,6 +46,11 @@ def teach(pipeline, rows, labels=None, targets=None):
         )
         for n, row in enumerate(rows)
     ]
+
+
+def state(pipeline):
+    document, arrays = model_file.snapshot(pipeline)
+    return json.dumps(document), [array.tobytes() for array in arrays]
 
 
 def accuracy(pipeline, model, rows, labels):

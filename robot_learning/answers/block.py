@@ -1,7 +1,10 @@
 """One model's answers for a block of samples, as columns."""
 
-from collections.abc import Iterable, Sequence
+from collections import UserList
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from functools import cached_property
+from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -22,15 +25,14 @@ class Answers:
     (['ice', 'snow'], [0.9, 0.7], [None, None])
     """
 
-    def __init__(self, count: int, columns: dict[str, list[Any]] | None = None) -> None:
+    def __init__(self, count: int, columns: dict[str, Any] | None = None) -> None:
+        # A column may stay an array until it is read.
         self._count, self._columns = count, columns or {}
 
     @classmethod
     def of_values(cls, names: Sequence[str], values: np.ndarray, **others: np.ndarray) -> 'Answers':
         """Take values of shape (n, names), and arrays for other fields such as `surprise`."""
-        columns = {field: array.tolist() for field, array in others.items()}
-        count = len(values)
-        return cls(count, {'names': [names] * count, 'values': values.tolist(), **columns})
+        return cls(len(values), {'names': [names] * len(values), 'values': values, **others})
 
     @classmethod
     def of_classes(cls, classes: Sequence[str], probabilities: np.ndarray) -> 'Answers':
@@ -45,11 +47,17 @@ class Answers:
 
     @classmethod
     def joined(cls, parts: Sequence['Answers']) -> 'Answers':
-        columns: dict[str, list[Any]] = {field: [] for part in parts for field in part._columns}
-        for field, column in columns.items():
-            for part in parts:
-                column += part[field]
-        return cls(sum(map(len, parts)), columns)
+        return parts[0] if len(parts) == 1 else _Joined(parts)
+
+    def spread(self, positions: np.ndarray, count: int) -> 'Answers':
+        """Return `count` answers, of which these are those at `positions`."""
+        if count == len(self):
+            return self
+        places = np.full(count, len(self))
+        places[positions] = range(len(self))
+        used = [field for field in FIELDS if self[field].count(None) < len(self)]
+        columns = {field: [*self[field], None].__getitem__ for field in used}
+        return Answers(count, {f: list(map(read, places.tolist())) for f, read in columns.items()})
 
     def __len__(self) -> int:
         return self._count
@@ -57,19 +65,58 @@ class Answers:
     def __getitem__(self, field: str) -> list[Any]:
         if field == 'confidence':
             return [max(values) if values else None for values in self['values']]
-        return self._columns.get(field) or [None] * self._count
-
-    def __setitem__(self, field: str, column: list[Any]) -> None:
-        self._columns[field] = column
+        if isinstance(column := self._columns.get(field), np.ndarray):
+            column = self._columns[field] = column.tolist()
+        return column or [None] * self._count
 
     def predictions(self) -> list[Prediction | None]:
         """Return the rows."""
         names = self['names']
         rows: list[Any] = list(map(Prediction, names, self['values'], self['label']))
         for field in self._columns.keys() - {'names', 'values', 'label'}:
-            for row, value in zip(rows, self._columns[field]):
+            for row, value in zip(rows, self[field]):
                 if value is not None:
                     setattr(row, field, value)
         if None in names:
             return [None if own is None else row for own, row in zip(names, rows)]
         return rows
+
+
+class _Joined(Answers):
+    def __init__(self, parts: Sequence[Answers]) -> None:
+        super().__init__(sum(map(len, parts)))
+        self._parts = parts
+
+    def __getitem__(self, field: str) -> list[Any]:
+        if field not in self._columns:
+            self._columns[field] = list(chain.from_iterable(part[field] for part in self._parts))
+        return self._columns[field]
+
+    def predictions(self) -> list[Prediction | None]:
+        return list(chain.from_iterable(part.predictions() for part in self._parts))
+
+
+class AnswerList(UserList[dict[str, Prediction | None]]):
+    """For each row, each model's answer. Those objects are made when one is first asked for.
+
+    They cost more than the arithmetic, so `columns` has each model's `Answers` without them.
+    """
+
+    columns: dict[str, Answers]
+
+    @classmethod
+    def of(cls, columns: dict[str, Answers]) -> 'AnswerList':
+        rows = cls.__new__(cls)
+        rows.columns = columns
+        return rows
+
+    @cached_property
+    def data(self) -> list[dict[str, Prediction | None]]:  # type: ignore[override]
+        rows = zip(*[answers.predictions() for answers in self.columns.values()])
+        return list(map(dict, map(zip, repeat(self.columns), rows)))
+
+    def __iter__(self) -> Iterator[dict[str, Prediction | None]]:
+        return iter(self.data)
+
+    def __copy__(self) -> 'AnswerList':
+        return self.copy()

@@ -11,7 +11,7 @@ from robot_learning.answers.block import Answers
 from robot_learning.answers.prediction import Prediction
 
 # What each stage and model reads, by position in the chain. None while a stage is warming up.
-Views = list[np.ndarray | None]
+Views = Sequence[np.ndarray | None]
 
 
 @dataclass(slots=True)
@@ -22,12 +22,10 @@ class Sample:
     interval: float
     # The values before the first learning stage, which mean the same at any time.
     row: np.ndarray
-    views: Views
-    predictions: list[Prediction | None]
-    # By model, the surprise and the errors that were published, for its decisions to learn.
-    notes: dict[str, Any]
     complete: bool
     gate_open: bool
+    views: Views = ()
+    predictions: Sequence[Prediction | None] = ()
     # Whether some value lies far from all that was taught.
     far: bool = False
     # One for each label selector, and one for each target column.
@@ -97,9 +95,6 @@ class Samples:
             self.start.item(number),
             self.interval.item(number),
             self.rows[number].copy(),
-            [],
-            [],
-            {},
             self.complete.item(number),
             self.gate_open.item(number),
             labels=labels,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_learning.numerics.memory import COURSE, NUMBER, SampleMemory
+from robot_learning.numerics.row_store import COURSE, NUMBER, RowStore
 from robot_learning.pipeline.ledger import Course
-from robot_learning.pipeline.lesson import Labels
 from robot_learning.pipeline.pipeline import Pipeline
+from robot_learning.pipeline.queue import Labels
 
 
-def slots_of(memory: SampleMemory, key: int) -> np.ndarray:
+def slots_of(memory: RowStore, key: int) -> np.ndarray:
     return np.flatnonzero(memory.origins[: memory.size, COURSE] == key)
 
 
@@ -26,14 +26,11 @@ def withdraw(pipeline: Pipeline, courses: Sequence[Course], *, stages_too: bool 
     for course in courses:
         own = slots_of(memory, course.id)
         slots += own[memory.origins[own, NUMBER] >= course.end].tolist()
-    counted = sum(trainer.counts.values())
     gone = _names_in(memory, slots) - _names_in(memory, np.delete(np.arange(memory.size), slots))
-    samples = trainer.samples
     if stages_too or any(gone.isdisjoint(course.names) for course in courses):
         trainer.unlearn(slots, describers_too=False)
     for name in sorted(gone):
-        pipeline.retire_class(name)
-    trainer.samples = max(samples - counted + sum(trainer.counts.values()), 0)
+        pipeline.retire_class(name, uncount=True)
 
 
 def relabel(pipeline: Pipeline, courses: Sequence[Course]) -> None:
@@ -54,15 +51,15 @@ def relabel(pipeline: Pipeline, courses: Sequence[Course]) -> None:
     for name in sorted(before - _names_in(memory, np.arange(memory.size))):
         pipeline.retire_class(name)
     for own in dict.fromkeys(labels):
-        pipeline.intake.admit_classes(own)
+        pipeline.admit_classes(own)
 
 
-def _names_in(memory: SampleMemory, slots: Sequence[int] | np.ndarray) -> set[str]:
+def _names_in(memory: RowStore, slots: Sequence[int] | np.ndarray) -> set[str]:
     keys = set(memory.keys_of(np.array(slots, dtype=np.int64)))
     return {name for labels in keys for name in labels if name is not None}
 
 
-def _misfiled(memory: SampleMemory, courses: Sequence[Course]) -> dict[int, Labels]:
+def _misfiled(memory: RowStore, courses: Sequence[Course]) -> dict[int, Labels]:
     """Return the right labels of each slot that has others."""
     keys = memory.keys_of(slice(None))
     return {
@@ -73,7 +70,7 @@ def _misfiled(memory: SampleMemory, courses: Sequence[Course]) -> dict[int, Labe
     }
 
 
-def _whole_class(memory: SampleMemory, misfiled: dict[int, Labels]) -> tuple[str, str] | None:
+def _whole_class(memory: RowStore, misfiled: dict[int, Labels]) -> tuple[str, str] | None:
     """Return a class of which every sample is to have one other name, and that name."""
     successors: dict[str, set[str | None]] = {}
     for labels, group in memory.groups.items():

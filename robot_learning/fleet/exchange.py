@@ -10,11 +10,10 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.fleet import amendments
 from robot_learning.fleet.comparable import why_samples_differ
 from robot_learning.numerics import spans
-from robot_learning.numerics.memory import COURSE, NUMBER
+from robot_learning.numerics.row_store import COURSE, NUMBER
 from robot_learning.pipeline.ledger import Course
-from robot_learning.pipeline.lesson import Labels, Lesson, Origin
 from robot_learning.pipeline.pipeline import Pipeline
-from robot_learning.pipeline.revision import Revision, needs_revision
+from robot_learning.pipeline.queue import Labels, Origin, TaughtSample
 
 
 class Samples(NamedTuple):
@@ -34,7 +33,7 @@ class Exchange:
         # The memory's arrivals when the stages were last checked.
         self._looked_at = 0
 
-    def join(self, robot: str, origin_of: Callable[[Lesson], Origin]) -> None:
+    def join(self, robot: str, origin_of: Callable[[TaughtSample], Origin]) -> None:
         """Give an origin to every sample with a truth: to those in the memory, and from now on."""
         if reason := why_samples_differ(self._pipeline.config):
             raise RobotLearningError(f'This model cannot be shared: {reason}.')
@@ -68,7 +67,7 @@ class Exchange:
         inside = np.flatnonzero((start <= numbers) & (numbers < end))
         slots = slots[inside[numbers[inside].argsort()[:most]]]
         found = list(zip(memory.origins[slots, NUMBER], memory.rows[slots], memory.targets[slots]))
-        for row, _, targets, _, _, (course, number, _) in self._trainer.block:
+        for row, _, targets, _, _, (course, number, _) in self._trainer.queue:
             if course == key and start <= number < end:
                 found.append((number, row, targets))
         found = sorted(found, key=lambda sample: sample[0])[:most]
@@ -96,16 +95,13 @@ class Exchange:
         if course.inherited and new:
             self._trainer.flush()
             new = [each for each in new if not self._holds_elsewhere(course, *each[1:])]
-        if new and self._pipeline.intake.admit_classes(course.labels):
+        if new and self._pipeline.admit_classes(course.labels):
             return 0
         self.ledger.receive(key, *span)
         for number, row, targets in new:
-            lesson: Lesson = row, course.labels, targets, 0.0, {}, (key, number, True)
-            # Its teacher let it pass, but may have known too little yet to tell a glitch.
-            if self._trainer.quarantine.is_wild(lesson):
-                self._trainer.add_surprising([lesson])
-            else:
-                self._trainer.add(lesson)
+            self._trainer.take_from_peer(
+                (row, course.labels, targets, 0.0, {}, (key, number, True))
+            )
         return len(new)
 
     def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
@@ -153,14 +149,8 @@ class Exchange:
     def catch_up(self) -> None:
         """Learn all that waits, and finish unlearning. This takes time."""
         self._trainer.flush()
-        while self._owes_refit:
+        while self._trainer.spoilt:
             self.advance()
-
-    @property
-    def _owes_refit(self) -> bool:
-        """Whether the models still know samples that have been taken back."""
-        revision = self._trainer.revision
-        return revision is not None and bool(revision.afresh)
 
     def advance(self) -> bool:
         """Do a slice of background work, as a sample would. Return True if more remains."""
@@ -168,10 +158,9 @@ class Exchange:
         # The trainer looks for stale stages when a block fills, and sharing cuts blocks short.
         if learning and trainer.revision is None and trainer.memory.arrivals != self._looked_at:
             self._looked_at = trainer.memory.arrivals
-            if trainer.memory.size and needs_revision(trainer.chain):
-                trainer.revision = Revision(trainer.chain, trainer.chain.generation)
-                trainer.busy = True
+            if trainer.memory.size:
+                trainer.revise_if_due()
         # What an operator has dropped must go from a frozen model too.
-        if trainer.busy or self._owes_refit:
-            trainer.advance(learning or self._owes_refit)
+        if trainer.busy or trainer.spoilt:
+            trainer.advance(learning or bool(trainer.spoilt))
         return trainer.busy

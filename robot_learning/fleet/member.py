@@ -18,7 +18,7 @@ from robot_learning.fleet.traffic import Traffic
 from robot_learning.fleet.wire import Message
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.ledger import Course, Ledger
-from robot_learning.pipeline.lesson import Lesson, Origin
+from robot_learning.pipeline.queue import Origin, TaughtSample
 
 COUNTS = 'samples_received', 'bytes_sent', 'bytes_heard', 'messages_malformed'
 
@@ -72,8 +72,8 @@ class Member:
         if len(self.pipeline.target_columns) != self._structure.target_count:
             self._lay_out()
 
-    def _origin_of(self, lesson: Lesson) -> Origin:
-        row, labels, targets, _, _, origin = lesson
+    def _origin_of(self, sample: TaughtSample) -> Origin:
+        row, labels, targets, _, _, origin = sample
         if not origin[0]:
             key, number, _ = origin = self._courses.number(labels, targets, self.pipeline.ledger)
             if key:

@@ -8,7 +8,8 @@ import numpy as np
 
 from robot_learning.features.base import LearningStage
 from robot_learning.features.scale import Scale
-from robot_learning.numerics.memory import FROM_PEER, SampleMemory
+from robot_learning.models.base import Mergeable, Refittable
+from robot_learning.numerics.row_store import FROM_PEER, RowStore
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.pipeline import Pipeline
 from robot_learning.pipeline.revision import Revision
@@ -41,17 +42,11 @@ class Part(NamedTuple):
 def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Method]]:
     """Return a copy of `first` that knows the parts, which are used up, and how each model does."""
     merged = clone(first)
-    trainer, chain = merged.trainer, merged.chain
-    trainer.revision, trainer.memory = None, _pooled_memory(parts)
-    memory = trainer.memory
-    trainer.samples = sum(map(_samples_in, parts))
-    for extent in (trainer.quarantine.inputs, trainer.taught):
-        extent.observe(memory.rows[: memory.size])
-    trainer.quarantine.targets.observe(memory.targets[: memory.size])
+    chain = merged.chain
+    merged.trainer.replace_memory(_pooled_memory(parts), sum(map(_samples_in, parts)))
     for number in range(len(merged.classes)):
         names = (name for part in parts for name in part.pipeline.classes[number])
         merged.classes[number] = list(dict.fromkeys(names))
-    trainer.reset_caches()
     merged.reset_caches()
 
     # Running statistics add up exactly if no sample is in two of them, and if they read the front
@@ -63,38 +58,31 @@ def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Me
     methods = {}
     for number, head in enumerate(merged.heads):
         adds_up = chain.stage_at(head.tap) is None or head.tap in scalers
-        if apart and adds_up and head.model.merges_exactly:
+        if apart and adds_up and isinstance(head.model, Mergeable) and head.model.merges_exactly:
             _merge_statistics(merged, head, [(each, each.heads[number]) for each in pipelines])
             methods[head.name] = Method.EXACT
         else:
             methods[head.name] = Method.KEPT if head.model.needs == 'fixed' else Method.REFIT
         head.refresh()
-    trainer.reset_caches()
+    merged.trainer.reset_caches()
     return merged, methods
 
 
-def _refit(merged: Pipeline, scalers: dict[int, LearningStage], known: SampleMemory) -> None:
+def _refit(merged: Pipeline, scalers: dict[int, LearningStage], known: RowStore) -> None:
     chain, heads, memory = merged.chain, merged.heads, merged.memory
-    descends = any(map(_descends, heads))
+    descends = any(head.descends for head in heads)
     passes = min(1 + DESCENT_SAMPLES // memory.size, MOST_PASSES) if descends else 1
     for remaining in reversed(range(passes)):
         # The others need only the last pass, and some of them take seconds.
-        due = [head for head in heads if not remaining or _descends(head) or head.describes]
-        revision = Revision(chain, chain.generation)
-        revision.refit_all(chain, scalers)
-        while not revision.advance(chain, due, memory):
-            pass
-        for model in () if remaining else revision.models.values():
-            if model.built_in:
-                model.spread_out()
-            while not model.settle():
+        due = [head for head in heads if not remaining or head.descends or head.describes]
+        revision = Revision(chain, due, memory, chain.generation, settled=scalers)
+        for head in () if remaining else revision.finish().heads:
+            if isinstance(head.model, Refittable):
+                head.model.spread_out()
+            while not head.settle():
                 pass
         # Novelty is carried over by rows that the old model knew as well as the new one does.
         revision.swap(chain, due, known)
-
-
-def _descends(head: Head) -> bool:
-    return head.model.built_in and head.model.descends
 
 
 def _samples_in(part: Part) -> int:
@@ -103,7 +91,7 @@ def _samples_in(part: Part) -> int:
     return part.pipeline.samples_learned - round(common)
 
 
-def _pooled_memory(parts: Sequence[Part]) -> SampleMemory:
+def _pooled_memory(parts: Sequence[Part]) -> RowStore:
     """Return the memories in one, each row standing for as many samples as it did before.
 
     Models and decisions that hold out stretches of time need each robot's rows in their order, so
@@ -129,7 +117,7 @@ def _pooled_memory(parts: Sequence[Part]) -> SampleMemory:
     # What is normal for any of the robots is normal for the merged model.
     origins[:, FROM_PEER] = False
 
-    pooled = SampleMemory(rows.shape[1], parts[0].pipeline.memory.capacity, seed=0)
+    pooled = RowStore(rows.shape[1], parts[0].pipeline.memory.capacity, seed=0)
     pooled.widen_targets(targets.shape[1])
     pooled.keep_origins()
     order = pooled.random.permutation(len(rows))
@@ -158,10 +146,11 @@ def _merged_scalers(pipelines: Sequence[Pipeline]) -> dict[int, LearningStage]:
 def _merge_statistics(merged: Pipeline, head: Head, owns: list[tuple[Pipeline, Head]]) -> None:
     """Express each robot's model in the merged scale, and add them up."""
     new = merged.chain.stage_at(head.tap)
-    for pipeline, own in owns:
+    models: list[Any] = [own.model for _, own in owns]
+    for (pipeline, _), model in zip(owns, models):
         old = pipeline.chain.stage_at(head.tap)
         if isinstance(old, Scale) and isinstance(new, Scale):
-            own.model.reexpress(*old.change_to(new))
-    head.model, *others = (own.model for _, own in owns)
-    for other in others:
-        head.model.merge(other)
+            model.reexpress(*old.change_to(new))
+    for other in models[1:]:
+        models[0].merge(other)
+    head.model = models[0]

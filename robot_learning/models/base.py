@@ -16,7 +16,7 @@ from robot_learning.settings import Names, Text
 
 
 class Model(Forgetful):
-    """A learner. A subclass writes `setup`, `predict` and `learn`; the rest has defaults."""
+    """A learner. A subclass writes `setup`, `predict` and `learn`, and may opt into more below."""
 
     input = Text('', 'The stage to read, or `raw`. Empty is the end of the chain.')
     # 'classify' learns a label, 'regress' learns targets, 'describe' needs neither.
@@ -25,17 +25,11 @@ class Model(Forgetful):
     # one, and for 'comparable' inputs unless they come from any stage that learns. A model that
     # needs 'fixed' inputs reads the chain ahead of the stages that learn.
     needs: ClassVar[str] = 'unit'
-    # Whether `reexpress` is written. Otherwise a change of scale is a refit from memory.
-    follows_scale: ClassVar[bool] = False
     accepts_missing: ClassVar[bool] = False
     # Whether `predict` may give a `surprise`.
     gives_surprise: ClassVar[bool] = True
     # Whether a model that describes is also told the label, where there is one.
     takes_label: ClassVar[bool] = False
-    # Whether `wrap_up` is written, because much of its learning waits for refits.
-    refits_slowly: ClassVar[bool] = False
-    # Whether `relearn` wants the memory in the order of arrival, and not shuffled.
-    relearns_in_order: ClassVar[bool] = False
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
@@ -50,116 +44,40 @@ class Model(Forgetful):
         """Learn a finite row with its class name, its list of targets (NaN if missing), or None."""
         raise NotImplementedError
 
-    def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
-        """Learn a block of rows, in order. The caller goes on using both arguments."""
-        for row, truth in zip(rows, truths):
-            self.learn(row.copy(), truth)
-
-    @property
-    def longest_block(self) -> int:
-        """The most samples that it is to be taught at once. With 1, none waits to be learned."""
-        return 1
-
     @property
     def needs_truth(self) -> bool:
         """Whether a sample without its label or targets is of no use to it."""
         return self.task != 'describe'
-
-    def advance(self) -> bool:
-        """Do a few milliseconds of work that learning has left; return True if more remains.
-
-        After a block, this is called once for each sample until it returns False.
-        """
-        return False
-
-    def wrap_up(self) -> None:
-        """Teaching has ended for now. Begin the work that uses all of it, for `advance` to do."""
 
     @property
     def answer_names(self) -> Sequence[str]:
         """The names of the values in each prediction, where they are known beforehand."""
         return ()
 
-    def summary(self) -> dict[str, Any]:
-        """Return what it can tell about itself, as plain data."""
-        return {}
-
     def forget(self, name: str) -> None:
         """Drop one class."""
         raise RobotLearningError(f'{type(self).__name__} cannot forget a class.')
-
-    def rename(self, old: str, new: str) -> bool:
-        """Give a class another name, or merge it into the class that has that name.
-
-        False means that it cannot, and is to be taught again from the memory.
-        """
-        return False
-
-    def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
-        """Take `gain * x + offset` from now on, where it took x."""
-        raise NotImplementedError
-
-    def restart(self) -> None:
-        """Get ready for `relearn`, because the inputs now mean something else."""
-        self.setup()
-        self.reset_caches()
-
-    def start_afresh(self) -> None:
-        """Get ready for `relearn`, keeping nothing of what was learned."""
-        self.setup()
-        self.reset_caches()
-
-    def bytes_with_classes(self, count: int) -> int:
-        """Return roughly how large it would be with so many classes, if that can be large."""
-        return 0
-
-    def recall(self, rows: np.ndarray) -> list[Any] | None:
-        """Return what a restarted copy should be told about these rows, in place of truths."""
-        return None
-
-    def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
-        """Learn shuffled rows from memory, each of which stands for `weights` samples."""
-        for row, truth in zip(rows, truths):
-            self.learn(row, truth)
-
-    def settle(self) -> bool:
-        """Finish after `relearn`, a few milliseconds a call; return True when done."""
-        return True
-
-    @property
-    def descends(self) -> bool:
-        """Whether `relearn` takes small steps, so that a merge should go through it many times."""
-        return False
-
-    def spread_out(self) -> None:
-        """It has relearned several robots' samples, from a start that suited only one."""
-
-    @property
-    def merges_exactly(self) -> bool:
-        """Whether `merge` is written. Otherwise merging is a refit from the memories."""
-        return False
-
-    def merge(self, other: Any) -> None:
-        """Take in what a model with the same settings and inputs has learned."""
-        raise NotImplementedError
 
 
 class BlockModel(Model):
     """A model that writes `learn_many` in place of `learn`, and may answer by the block."""
 
     def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
-        """Return what `predict` gives for each of (n, inputs) finite rows, changing nothing."""
+        """Return what `predict` gives for each of (n, inputs) finite rows, bit for bit."""
         return Answers.of(map(self.predict, rows))
 
     def learn(self, x: np.ndarray, truth: Any) -> None:
         self.learn_many(x[None], [truth])
-        self.advance()
+        if isinstance(self, Background):
+            self.advance()
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
+        """Learn a block of rows, in order. The caller goes on using both arguments."""
         raise NotImplementedError
 
     @property
     def longest_block(self) -> int:
+        """The most samples that it is to be taught at once. With 1, none waits to be learned."""
         return 256
 
 
@@ -255,6 +173,9 @@ class StreamModel(SlowlyRefitted):
     never refitted from the pipeline's memory. `clear_stream` says that the stream starts over.
     """
 
+    def predict(self, x: np.ndarray) -> None:
+        """A row out of its stream has no answer."""
+
     def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction | None:
         """Answer for the next sample. Only what belongs to the stream may change."""
         raise NotImplementedError
@@ -310,12 +231,6 @@ class Regressor(Alarming):
     def add_outputs(self, names: Sequence[str]) -> None:
         """Learn more targets. They become known as their topics first speak."""
         self.outputs = [*self.outputs, *names]
-
-    def start_afresh(self) -> None:
-        names = list(self.outputs)
-        super().start_afresh()
-        if names and not self.outputs:
-            self.add_outputs(names)
 
 
 def from_scores(classes: Sequence[str], scores: list[float]) -> Prediction:

@@ -47,7 +47,6 @@ class Ppca(BlockModel, Alarming, Refittable, Rescalable, Mergeable):
         live=True,
     )
     needs = 'any'
-    follows_scale = True
     accepts_missing = True
     saved_fit = fields('centre', 'spread', 'axes', 'variances', 'noise')
     saved = fields('unfitted', moments=Moments)

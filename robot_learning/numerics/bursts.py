@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_learning.numerics.extent import DUST, Extent
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.row_store import RowStore
 
 LEAST_ROWS, COMPARED_ROWS = 12, 256
 # In interquartile ranges from the median. A normal column reaches about 3.
@@ -13,7 +13,7 @@ LONGEST_BURST, LARGEST_SHARE = 400, 0.25
 CALM_SAMPLES = 8
 
 
-def find_bursts(memory: SampleMemory, reach: float) -> list[int]:
+def find_bursts(memory: RowStore, reach: float) -> list[int]:
     """Return the slots of short, abrupt bursts that lie `reach` ranges from everything else.
 
     Each class is held against its own bulk, so a rare class that lies far away is no burst.

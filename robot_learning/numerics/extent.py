@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot, idamax
 
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import GAPS, Saved, fields
 
 TRUSTED_ROWS = 8
 # A range below this is a simulator's rounding about zero.
@@ -22,7 +22,7 @@ class Extent(Saved):
     (array([3.]), True)
     """
 
-    saved = ('low', 'high', 'rows')
+    saved = fields('rows', low=GAPS, high=GAPS)
 
     def __init__(self, width: int) -> None:
         self.low, self.high = np.zeros(0), np.zeros(0)
@@ -82,6 +82,14 @@ class Extent(Saved):
         """Whether no column of a finite row is further than `reach`."""
         offsets = daxpy(self._shift, row * self._gain)
         return ddot(offsets, offsets) < reach * reach or abs(offsets[idamax(offsets)]) < reach
+
+    def leading_within(self, rows: np.ndarray, reach: float) -> int:
+        """Return how many rows, from the first, are `within` whatever the rounding."""
+        if not rows.size:
+            return len(rows)
+        room = 0.999 * reach / np.fmax(self._gain, 1e-200)
+        beyond = ((rows <= self._middle - room) | (rows >= self._middle + room)).ravel()
+        return int(beyond.argmax()) // rows.shape[1] if beyond.any() else len(rows)
 
     def sure_size(self, origin: np.ndarray, gain: np.ndarray, reach: float) -> float:
         """Return a size of `(row - origin) * gain`, in its largest column, that is `within`."""

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,29 +71,39 @@ def as_path(path: Any) -> Path:
     return Path(path)
 
 
-def as_steps(
-    rows: Any,
-    labels: Any,
-    targets: Any,
-    times: Any,
-    columns: Sequence[str],
-    target_columns: Sequence[str],
-) -> list[tuple[np.ndarray, str | None, list[float] | None, float | None]]:
-    """Return each row with its label, targets and time. One target needs no list of its own."""
-    rows = _as_list(rows, 'rows')
-    labels, targets, times = (
-        _one_each(values, len(rows), what)
-        for values, what in ((labels, 'labels'), (targets, 'targets'), (times, 'times'))
-    )
-    return [
-        (
-            as_row(row, len(columns)),
-            None if label is None else as_label(label),
-            None if y is None else as_targets([y] if np.isscalar(y) else y, target_columns),
-            None if time is None else as_seconds(time),
-        )
-        for row, label, y, time in zip(rows, labels, targets, times)
-    ]
+def as_rows(rows: Any, width: int) -> np.ndarray:
+    """Return an array of shape (n, width), which may be the one that was given."""
+    with suppress(TypeError, ValueError, OverflowError):
+        rows = np.asarray(rows, FLOAT) if isinstance(rows, list | tuple | np.ndarray) else rows
+    if not _is_numeric(rows, 2) or rows.shape[1] != width:
+        rows = np.array([as_row(row, width) for row in _as_list(rows, 'rows')]).reshape(-1, width)
+    return np.ascontiguousarray(rows, FLOAT)
+
+
+def as_labels(labels: Any, count: int) -> list[str | None]:
+    each = _one_each(labels, count, 'labels')
+    return [None if label is None else as_label(label) for label in each]
+
+
+def as_target_rows(targets: Any, count: int, columns: Sequence[str]) -> np.ndarray:
+    """Return an array of shape (count, columns). One target needs no list of its own."""
+    table = np.full((count, len(columns)), np.nan)
+    if _is_numeric(targets, 1):
+        targets = targets[:, None]
+    if _is_numeric(targets, 2) and targets.shape == table.shape:
+        return np.where(np.abs(targets) < limits.LARGEST_VALUE, targets, table)
+    for number, y in enumerate(_one_each(targets, count, 'targets')):
+        if y is not None:
+            table[number] = as_targets([y] if np.isscalar(y) else y, columns)
+    return table
+
+
+def as_times(times: Any, count: int) -> list[float] | None:
+    return None if times is None else list(map(as_seconds, _one_each(times, count, 'times')))
+
+
+def _is_numeric(values: Any, dimensions: int) -> bool:
+    return type(values) is np.ndarray and values.ndim == dimensions and values.dtype.kind in 'biuf'
 
 
 def _as_list(values: Any, what: str) -> list[Any]:
@@ -100,7 +111,7 @@ def _as_list(values: Any, what: str) -> list[Any]:
         return list(values)
     if (array := np.asarray(values)).ndim == 0:
         raise RobotLearningError(f'`{what}` must be a list or an array, not {values!r}.')
-    return list(array)
+    return array.tolist() if array.ndim == 1 and array.dtype.kind in 'biufU' else list(array)
 
 
 def _one_each(values: Any, count: int, what: str) -> list[Any]:

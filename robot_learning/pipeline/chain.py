@@ -11,10 +11,12 @@ from robot_learning import limits
 from robot_learning.answers.sample import Views
 from robot_learning.config import Config, Entry
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.base import LearningStage, Stage, TemporalStage
+from robot_learning.features import STAGES
+from robot_learning.features.base import LearningStage, Pushed, Stage, TemporalStage
+from robot_learning.features.episode import Episode
 from robot_learning.features.scale import Scale
 from robot_learning.features.window import Window
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import Saved, fields
 
 # A learning stage ahead of a window is fitted once, to this many rows.
 EARLY_FIT_ROWS = 200
@@ -46,6 +48,13 @@ def _transform_of(stage: Any) -> Callable[[np.ndarray], np.ndarray] | None:
     return stage.apply if stage.passed_names else stage.transform
 
 
+def _fit_early(stage: LearningStage, x: np.ndarray) -> None:
+    if np.isfinite(x).all():
+        stage.observe(stage.pick(x)[None])
+        if stage.rows >= max(stage.warmup, EARLY_FIT_ROWS) and stage.seen.deviation.any():
+            stage.settle()
+
+
 class Chain(Saved):
     """A front, which turns rows into samples, and a back, which can be applied to a sample again.
 
@@ -55,7 +64,16 @@ class Chain(Saved):
     then one for each back stage.
     """
 
-    saved = ('front', 'back', 'roots', 'root_names', 'end', 'sources', 'taps', 'generation')
+    saved = fields(
+        'roots',
+        'root_names',
+        'end',
+        'sources',
+        'taps',
+        'generation',
+        front={**STAGES, 'episode': Episode},
+        back=STAGES,
+    )
 
     def __init__(self, config: Config, columns: Sequence[str]) -> None:
         stages, names = [], [list(columns)]
@@ -81,6 +99,12 @@ class Chain(Saved):
         for model in config.models:
             depth = depths[model.name]
             view = self.roots.index(depth) if depth < split else len(self.roots) - 1 + depth - split
+            if model.kind.needs == 'fixed' and model.settings['input'] and depth > split:
+                fixed = ['raw', *config.options.features][split]
+                raise RobotLearningError(
+                    f'{model.name}.input: it cannot read {model.source!r}, whose output changes '
+                    f'as it learns. Leave `input` out, or set it to {fixed!r}.'
+                )
             self.taps[model.name] = self._scaled_for(model.kind.needs, view)
         # Counts the changes to the back, so that a waiting sample knows its views are old.
         self.generation = 0
@@ -180,6 +204,8 @@ class Chain(Saved):
             x = self._first_window.push(time, row)
             if x is None:
                 return None
+            if learning:
+                self._first_window.taught()
             outputs = [row, x]
         else:
             x = np.asarray(row, dtype=float)
@@ -191,15 +217,12 @@ class Chain(Saved):
                 result = stage.push(time, stage.pick(x))
                 if result is None:
                     return None
+                if learning:
+                    stage.taught()
                 x = stage.rejoin(result, x)
             elif isinstance(stage, LearningStage) and not stage.ready:
-                if learning and np.isfinite(x).all():
-                    stage.observe(stage.pick(x)[None])
-                    if (
-                        stage.rows >= max(stage.warmup, EARLY_FIT_ROWS)
-                        and stage.seen.deviation.any()
-                    ):
-                        stage.settle()
+                if learning:
+                    _fit_early(stage, x)
                 return None
             else:
                 x = stage.apply(x)
@@ -209,10 +232,34 @@ class Chain(Saved):
         # A user's stage may give any kind of array, or the same one each time.
         return np.array(x, dtype=float)
 
+    def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
+        """Do exactly as `push` and `start_of` for each row."""
+        positions, starts = np.arange(len(rows)), times
+        outputs = {0: rows} if 0 in self.roots else {}
+        for depth, stage in enumerate(self.front, 1):
+            kept: Any = slice(None)
+            if isinstance(stage, TemporalStage):
+                kept, results, oldest = stage.push_many(times, stage.pick(rows), learning)
+                rows = stage.rejoin(results, rows[kept])
+                starts = oldest if stage is self._window else starts[kept]
+            else:
+                used = 0
+                while isinstance(stage, LearningStage) and not stage.ready and used < len(rows):
+                    if learning:
+                        _fit_early(stage, rows[used])
+                    used += 1
+                kept = slice(used, None)
+                rows, starts = stage.apply_many(rows[kept]), starts[kept]
+            positions, times = positions[kept], times[kept]
+            if not len(rows):
+                return Pushed(positions, rows, starts)
+            outputs = {earlier: each[kept] for earlier, each in outputs.items()}
+            if depth in self.roots:
+                outputs[depth] = rows
+        return Pushed(positions, np.hstack(list(outputs.values())), starts)
+
     def observe(self, rows: np.ndarray) -> None:
-        """Show the stages a block of the front's outputs that is being learned."""
-        for temporal in self.temporal:
-            temporal.taught()
+        """Show the back a block of the front's outputs that is being learned."""
         views = self.views(rows)
         for stage, source in zip(self.back, self.sources):
             if isinstance(stage, LearningStage) and (given := views[source]) is not None:
@@ -220,7 +267,7 @@ class Chain(Saved):
 
     def views(self, x: np.ndarray, replacements: dict[int, LearningStage] | None = None) -> Views:
         """Apply the back to the front's output, for one sample or many."""
-        views: Views = [x] if len(self._parts) == 1 else self._parts_of(x)
+        views: list[Any] = [x] if len(self._parts) == 1 else self._parts_of(x)
         recipes = self._recipes
         if replacements:
             stages = map(replacements.get, self.back_views, self.back)
@@ -230,7 +277,15 @@ class Chain(Saved):
             views.append(None if given is None or transform is None else transform(given))
         return views
 
-    def _parts_of(self, x: np.ndarray) -> Views:
+    def views_by_row(self, rows: np.ndarray) -> Views:
+        """The same for a block, with each row rounded exactly as it would be alone."""
+        views = self._parts_of(rows)
+        for stage, source in zip(self.back, self.sources):
+            given = views[source]
+            views.append(stage.apply_many(given) if given is not None and stage.ready else None)
+        return views
+
+    def _parts_of(self, x: np.ndarray) -> list[Any]:
         return [x[..., part] for part in self._parts]
 
     def replace(self, stages: dict[int, LearningStage]) -> None:

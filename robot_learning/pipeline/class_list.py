@@ -1,28 +1,79 @@
 """Decide whether a new label becomes a class."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from robot_learning import limits
+from robot_learning.models.base import Reporting
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.queue import Labels
 
 TOO_MANY, TOO_LARGE = 'more classes than max_classes', 'a model too large to save'
 # The rest is for the memory, the stages and the other models.
 SHARE_OF_FILE = 0.9
-LEAST_LETTERS = 4
+LEAST_LETTERS, MOST_REMARKS = 4, 20
 # A class is a stray if it still has so few samples when this many more have been learned.
 STRAY_SAMPLES, STRAY_PATIENCE = 2, 50
 # Signs are not among these, as `x+` is not `x-`. Nor is a leading point, as `.5` is not `5`.
 QUOTES, STOPS = '*`"\' ', '.,;:!?'
 
 
-def refusal(count: int, most: int, heads: Sequence[Head]) -> str:
-    """Say why a label's models cannot have `count` classes, if so."""
-    if count > most:
-        return TOO_MANY
-    size = sum(head.model.bytes_with_classes(count) for head in heads)
-    return TOO_LARGE if size > SHARE_OF_FILE * limits.MODEL_FILE_BYTES else ''
+class ClassList:
+    """Keeps a pipeline's classes, a list for each label, and what a user should know of them."""
+
+    def __init__(self, classes: list[list[str]], heads: Sequence[Head]) -> None:
+        self.classes, self._heads = classes, heads
+        self.most = 0
+        # Combinations of labels that need no second look.
+        self.admitted: set[Labels] = set()
+        self._remarks: list[str] = []
+        # For each class met in this run, how many samples had been learned by then.
+        self._met_at: dict[str, int] = {}
+
+    def admit(self, labels: Labels, learned: int) -> str:
+        """Add any new classes, or say why not."""
+        for number, (classes, name) in enumerate(zip(self.classes, labels)):
+            if name is None or name in classes:
+                continue
+            if len(classes) >= self.most:
+                return TOO_MANY
+            models = [head.model for head in self._heads if head.label == number]
+            sizes = [
+                m.bytes_with_classes(len(classes) + 1) for m in models if isinstance(m, Reporting)
+            ]
+            if sum(sizes) > SHARE_OF_FILE * limits.MODEL_FILE_BYTES:
+                self._remark(
+                    f'No class after the first {len(classes)} is learned: the model would be '
+                    'too large to save. Give the models fewer columns.'
+                )
+                return TOO_LARGE
+            if len(self._remarks) < MOST_REMARKS and (twin := lookalike(name, classes)):
+                self._remark(_describe_twins(name, twin))
+            classes.append(name)
+            self._met_at[name] = learned
+        self.admitted.add(labels)
+        return ''
+
+    def drop(self, name: str, successor: str | None) -> None:
+        for classes in self.classes:
+            if name in classes:
+                place = classes.index(name)
+                is_new = successor and successor not in classes
+                classes[place : place + 1] = [successor] if successor and is_new else []
+        self._remarks = [text for text in self._remarks if repr(name) not in text]
+        self.admitted.clear()
+
+    def _remark(self, text: str) -> None:
+        if text not in self._remarks:
+            self._remarks.append(text)
+
+    def troubles(self, counts: Iterable[Mapping[str, int]], learned: int) -> list[str]:
+        """`counts` are the samples of each class, for each label."""
+        since = {name: learned - then for name, then in self._met_at.items()}
+        strays = [_describe_strays(each, since)[:MOST_REMARKS] for each in counts]
+        return [*self._remarks, *chain.from_iterable(strays)]
 
 
 def lookalike(name: str, classes: Sequence[str]) -> str | None:
@@ -35,7 +86,7 @@ def lookalike(name: str, classes: Sequence[str]) -> str | None:
     return next((known for known in classes if _alike(plain, _plain(known))), None)
 
 
-def describe_twins(new: str, known: str) -> str:
+def _describe_twins(new: str, known: str) -> str:
     # Two Unicode forms of one word print alike, so their escapes have to show the difference.
     same_look = unicodedata.normalize('NFC', new) == unicodedata.normalize('NFC', known)
     escapes = f' ({new!a} and {known!a})' if same_look else ''
@@ -45,7 +96,7 @@ def describe_twins(new: str, known: str) -> str:
     )
 
 
-def describe_strays(counts: Mapping[str, int], samples_since: Mapping[str, int]) -> list[str]:
+def _describe_strays(counts: Mapping[str, int], samples_since: Mapping[str, int]) -> list[str]:
     """Classes count alike, so one slip of a label can take half of its true class's answers."""
     if max(counts.values(), default=0) < STRAY_PATIENCE:
         return []

@@ -1,13 +1,14 @@
 """A model in its place in the pipeline."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Views
 from robot_learning.config import Entry
@@ -16,11 +17,22 @@ from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.base import Decision, Finding, Severity
 from robot_learning.decisions.novelty import Novelty
 from robot_learning.models import MODELS
-from robot_learning.models.base import Alarming, Model, Regressor, StreamModel
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.models.base import (
+    Alarming,
+    Background,
+    BlockModel,
+    Model,
+    Refittable,
+    Regressor,
+    Renamable,
+    Reporting,
+    SlowlyRefitted,
+    StreamModel,
+)
+from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.lesson import Labels, Origin
-from robot_learning.saving.state import Record, Saved, fields, migration
+from robot_learning.pipeline.queue import Labels, Notes, Origin
+from robot_learning.saving.state import Record, Saved, clone, fields, migration
 from robot_learning.scores.monitor import Monitor
 
 
@@ -35,6 +47,9 @@ class Head(Saved):
         'name', 'tap', 'label', 'targets', model=MODELS, decisions=DECISIONS, monitor=Monitor
     )
 
+    # Whether it gives no answers for now, because nobody wants them.
+    _silent = False
+
     def __init__(self, name: str, model: Model, tap: int, label: int | None) -> None:
         self.name, self.model, self.tap = name, model, tap
         # Positions among the pipeline's labels and target columns.
@@ -42,14 +57,18 @@ class Head(Saved):
         self.targets: list[int] = []
         self.decisions: dict[str, Decision] = {}
         self.monitor = Monitor(model.task)
+        self.reset_caches()
 
-    def attach(self, chain: Chain, memory: SampleMemory, columns: Sequence[str]) -> None:
+    def reset_caches(self) -> None:
+        self._regresses = self.model.task == 'regress'
+        self._follows = isinstance(self.model, StreamModel)
+
+    def attach(self, chain: Chain, memory: RowStore, columns: Sequence[str]) -> None:
         self._chain, self._memory, self._columns = chain, memory, columns
 
     def configure(self, entry: Entry, *, learning: bool) -> None:
         """Have the entry's decisions, with its settings. Those that are here keep their state."""
         self._learning = learning
-        self._regresses = self.model.task == 'regress'
         present, self.decisions = self.decisions, {}
         for name in entry.decisions:
             kind = DECISIONS[name]
@@ -57,6 +76,7 @@ class Head(Saved):
             self.decisions[name].retune(entry.settings)
         self._watches = self.model.task == 'describe' or bool(self.alarm and self.alarm.enabled)
         self._active = [each for each in self.decisions.values() if each.active(self.model)]
+        self.want_answers(not self._silent)
         if not learning and isinstance(self.model, StreamModel):
             self.model.freeze()
         self.refresh()
@@ -75,7 +95,7 @@ class Head(Saved):
         return self._learning
 
     @property
-    def memory(self) -> SampleMemory:
+    def memory(self) -> RowStore:
         return self._memory
 
     @property
@@ -99,22 +119,41 @@ class Head(Saved):
         rankers = (each for each in self.decisions.values() if isinstance(each, Novelty))
         return next((ranker.ranking.rank(surprise) for ranker in rankers), None)
 
+    def want_answers(self, wanted: bool) -> None:
+        """A model whose alarm or novelty learns from its answers always gives them."""
+        ranks = self._watches or (self.model.gives_surprise and not self.refits_slowly)
+        self._silent = not (wanted or ranks)
+        if isinstance(self.model, SlowlyRefitted):
+            self.model.defer_refits(self._silent)
+
     def predict(self, sample: Sample, tame_views: Views | None) -> Prediction | None:
         """`tame_views` have a sample's wild values cut back. Alarms need to see them whole."""
+        model: Any = self.model
         x = (sample.views if tame_views is None or self._watches else tame_views)[self.tap]
-        if x is None:
+        if x is None or self._silent:
             return None
-        if not sample.complete and not self.model.accepts_missing and np.isnan(x).any():
+        if not sample.complete and not model.accepts_missing and np.isnan(x).any():
             return None
-        model = self.model
-        if isinstance(model, StreamModel):
+        if self._follows:
             prediction = model.follow(sample.time, x, sample.gate_open)
         else:
             prediction = model.predict(x)
+        if self._active:
+            self.decide(prediction, sample)
+        return prediction
+
+    def answer(self, rows: np.ndarray | None, times: np.ndarray) -> Answers:
+        """Answer for its view of a block of complete samples. The decisions are still to come."""
+        if rows is None or self._silent:
+            return Answers(len(times))
+        if isinstance(self.model, BlockModel):
+            return self.model.answer(rows, times)
+        return Answers.of(map(self.model.predict, rows.copy()))
+
+    def decide(self, prediction: Prediction | None, sample: Sample) -> None:
         if prediction is not None:
             for decision in self._active:
                 decision.decide(self, prediction, sample)
-        return prediction
 
     def truth(self, labels: Sequence[str | None], targets: Sequence[float]) -> Any:
         """Return this model's class name or list of targets, or None if the sample has none."""
@@ -136,7 +175,7 @@ class Head(Saved):
     @property
     def decides(self) -> bool:
         """Whether `review` has anything to do."""
-        return bool(self._active) or isinstance(self.model, StreamModel)
+        return bool(self._active) or self._follows
 
     def review(self, prediction: Prediction | None, sample: Sample) -> None:
         """Show the truth of a sample to the decisions, and to a model that follows the stream."""
@@ -144,8 +183,6 @@ class Head(Saved):
         if prediction is not None:
             for decision in self._active:
                 decision.review(self, prediction, truth, sample)
-            if prediction.surprise is not None:
-                sample.notes[self.name] = prediction.surprise, prediction.errors
         if isinstance(self.model, StreamModel):
             x = sample.views[self.tap]
             if self._learning and sample.complete and sample.gate_open and x is not None:
@@ -157,11 +194,11 @@ class Head(Saved):
         rows: np.ndarray,
         truths: list[Any],
         intervals: list[float],
-        notes: list[Mapping[str, Any]],
+        notes: list[Notes],
         origins: Sequence[Origin],
     ) -> None:
         """Teach the model those rows of its view that it can use."""
-        if isinstance(self.model, StreamModel):
+        if self._follows:
             return
         known = None
         if self.describes and self._memory.origins.shape[1]:
@@ -173,7 +210,11 @@ class Head(Saved):
             truths, intervals, notes = ([*compress(c, known)] for c in (truths, intervals, notes))
         if not truths:
             return
-        self.model.learn_many(rows, truths)
+        if isinstance(self.model, BlockModel):
+            self.model.learn_many(rows, truths)
+        else:
+            for row, truth in zip(rows, truths):
+                self.model.learn(row.copy(), truth)
         if self._active:
             surprises, errors = zip(*[note.get(self.name, (None, None)) for note in notes])
             for decision in self._active:
@@ -183,13 +224,74 @@ class Head(Saved):
     def longest_block(self) -> int:
         """A model that forgets must not lag by much of its half-life."""
         model = self.model
+        if not isinstance(model, BlockModel):
+            return 1
         half_life = model.half_life / model.period or math.inf
         return max(round(min(model.longest_block, half_life / 16)), 1)
 
-    def advance(self) -> bool:
-        if isinstance(self.model, StreamModel):
-            return False
-        return self.model.built_in and self.model.advance()
+    # Background work
+
+    @property
+    def refits_slowly(self) -> bool:
+        return isinstance(self.model, SlowlyRefitted)
+
+    def advance(self, learning: bool) -> bool:
+        """Do a slice, and return whether more remains. `review` does it for a stream model."""
+        due = (learning or self.refits_slowly) and not self._follows
+        return due and isinstance(self.model, Background) and self.model.advance()
+
+    def wrap_up(self) -> None:
+        if isinstance(self.model, SlowlyRefitted):
+            self.model.wrap_up()
+
+    def finish_following(self) -> None:
+        while isinstance(self.model, StreamModel) and self.model.advance():
+            pass
+
+    # Learning again from the memory
+
+    def copy(self) -> 'Head':
+        """Return a copy of the model in its place, without decisions or scores."""
+        head = Head(self.name, clone(self.model), self.tap, self.label)
+        head.targets = list(self.targets)
+        return head
+
+    def restarted(self, *, afresh: bool) -> 'Head':
+        """Return a copy that is ready for `relearn`. `afresh` keeps nothing, not even a start."""
+        head = self.copy()
+        model = head.model
+        if isinstance(model, Refittable) and not afresh:
+            model.restart()
+            return head
+        model.setup()
+        model.reset_caches()
+        if isinstance(model, Regressor) and not model.outputs and self.model.answer_names:
+            model.add_outputs(self.model.answer_names)
+        return head
+
+    @property
+    def relearns_in_order(self) -> bool:
+        return isinstance(self.model, Refittable) and self.model.relearns_in_order
+
+    @property
+    def descends(self) -> bool:
+        return isinstance(self.model, Refittable) and self.model.descends
+
+    def relearn(
+        self, rows: np.ndarray, truths: list[Any], weights: np.ndarray, picked: list[bool]
+    ) -> None:
+        rows, truths = rows[picked], list(compress(truths, picked))
+        if not isinstance(self.model, Refittable):
+            for row, truth in zip(rows, truths):
+                self.model.learn(row, truth)
+        elif truths:
+            self.model.relearn(rows, truths, weights[picked])
+
+    def settle(self) -> bool:
+        """Do a slice of what `relearn` has left, and return whether that was all."""
+        return not isinstance(self.model, Refittable) or self.model.settle()
+
+    # Changes from outside the stream
 
     def add_targets(self, names: Sequence[str], first: int) -> None:
         assert isinstance(self.model, Regressor)
@@ -201,6 +303,7 @@ class Head(Saved):
     def replace_model(self, model: Model, shift: float) -> None:
         """Take a refitted model, whose surprises are larger by `shift`."""
         self.model = model
+        self.want_answers(not self._silent)
         for decision in self.decisions.values():
             decision.refitted(shift)
 
@@ -217,7 +320,7 @@ class Head(Saved):
 
     def rename(self, old: str, new: str) -> None:
         """Give a class another name. The memory has it under the new one already."""
-        if not (self.model.built_in and self.model.rename(old, new)):
+        if not (isinstance(self.model, Renamable) and self.model.rename(old, new)):
             self._learn_again()
         for decision in self.decisions.values():
             decision.forget(old)
@@ -225,22 +328,18 @@ class Head(Saved):
             scores.rename(old, new)
 
     def _learn_again(self) -> None:
-        memory, model = self._memory, self.model
+        memory, head = self._memory, self.restarted(afresh=True)
         slots = memory.random.permutation(memory.size)
-        truths = list(map(self.truth, memory.keys_of(slots), memory.targets[slots].tolist()))
-        known = [number for number, truth in enumerate(truths) if truth is not None]
-        rows = self.view_of(memory.rows[slots[known]])
-        model.start_afresh()
-        if rows is not None and known:
-            weights = memory.weights(model.retention(), by_class=True)[slots[known]]
-            model.relearn(rows, [truths[number] for number in known], weights)
-        while not model.settle():
+        if len(slots) and (rows := self.view_of(memory.rows[slots])) is not None:
+            truths = self.truths(memory.keys_of(slots), memory.targets[slots].tolist())
+            weights = memory.weights(self.model.retention(), by_class=True)[slots]
+            head.relearn(rows, truths, weights, [truth is not None for truth in truths])
+        while not head.settle():
             pass
+        self.model = head.model
 
     def rehearse(self) -> None:
         """Answer for a remembered row, to see that the parts of a file fit together."""
-        if isinstance(self.model, StreamModel):
-            return
         rows = self.view_of(self._memory.rows[:1])
         for x in () if rows is None else rows:
             prediction = self.model.predict(x)
@@ -248,8 +347,8 @@ class Head(Saved):
                 raise ValueError(f'{self.name} holds numbers that are not finite')
 
     def summary(self) -> dict[str, Any]:
-        """Return what the model tells about itself. A user's type may use that name otherwise."""
-        return self.model.summary() if self.model.built_in else {}
+        """Return what the model tells about itself."""
+        return self.model.summary() if isinstance(self.model, Reporting) else {}
 
     def clear_decisions(self) -> None:
         """The stream has started over."""

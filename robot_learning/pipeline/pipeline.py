@@ -1,31 +1,46 @@
-"""The Python API: rows from a program, an operator's corrections, and model files."""
+"""Stages, models and decisions as one object: the Python API, and what a model file holds."""
 
 import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from robot_learning import limits
+from robot_learning.answers.block import AnswerList
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
-from robot_learning.config import load_plugins
+from robot_learning.answers.sample import Sample, Samples
+from robot_learning.config import Config, load_plugins
 from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.pipeline import arguments
-from robot_learning.pipeline.assembly import Assembly
-from robot_learning.pipeline.columns import columns_by_selector
+from robot_learning.features.base import TemporalStage
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.pipeline import arguments, blocks
+from robot_learning.pipeline.chain import Chain, build
+from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
 from robot_learning.pipeline.episodes import answer_episode
+from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.ledger import Ledger
+from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.step import Step
+from robot_learning.pipeline.tally import Tally
+from robot_learning.pipeline.trainer import Trainer
+from robot_learning.pipeline.troubles import describe_far, describe_wild
 from robot_learning.saving import model_file
-from robot_learning.saving.state import clone
+from robot_learning.saving.state import Saved, clone, fields
+from robot_learning.scores.drift import InputDrift
 
-Answers = dict[str, Prediction | None]
+Predictions = dict[str, Prediction | None]
 Numbers = Sequence[float] | np.ndarray
 Table = Sequence[Numbers] | np.ndarray
+# Before this many samples, what seems wild is often only the robot getting under way.
+LEAST_FOR_WILD = 200
 
 
-class Pipeline(Assembly):
+class Pipeline(Saved):
     """Takes the settings of a config, in which `inputs` and `targets` name the columns.
 
     >>> pipeline = Pipeline({'inputs': ['roughness'], 'label': 'surface', 'models': ['bayes']})
@@ -34,6 +49,53 @@ class Pipeline(Assembly):
     >>> pipeline.predict([0.8])['bayes'].label
     'gravel'
     """
+
+    saved = fields(
+        'columns',
+        'target_columns',
+        'selected_targets',
+        'settings',
+        'frozen_by_operator',
+        'classes',
+        trainer=Trainer,
+        input_drift=InputDrift,
+        ledger=Ledger,
+    )
+
+    def __init__(
+        self, settings: Mapping[str, Any] | Config, columns: Sequence[str] | None = None
+    ) -> None:
+        config = settings if isinstance(settings, Config) else Config(settings)
+        options = config.options
+        self.columns = list(options.inputs if columns is None else columns)
+        self.target_columns: list[str] = []
+        # The columns of each target selector that has been met.
+        self.selected_targets: dict[str, list[str]] = {}
+        self.settings = config.values()
+        # Whether learning was turned off in a running node, which then restarts frozen.
+        self.frozen_by_operator = False
+        # The classes that have been admitted, for each label.
+        self.classes: list[list[str]] = [[] for _ in config.labels]
+        chain, heads = Chain(config, self.columns), []
+        for entry in config.models:
+            tap = chain.taps[entry.name]
+            label = config.labels.index(entry.label) if entry.label else None
+            model = build(entry, chain.names_at(tap), options.seed)
+            heads.append(Head(entry.name, model, tap, label))
+        remembered = options.memory_size
+        if all(head.refits_slowly for head in heads):
+            # Such models keep samples of their own, and both memories go into the file.
+            remembered = min(remembered, limits.MEMORY_VALUES // 2 // len(chain.names))
+        self.trainer = Trainer(chain, heads, remembered, options.seed)
+        self.input_drift = InputDrift(len(chain.names))
+        self.ledger = Ledger()
+        self.reset_caches()
+        if columns is None:
+            for name in config.targets:
+                self.connect_targets(name, [name])
+        if config is not settings:
+            for text in config.warnings:
+                warnings.warn(text, stacklevel=2)
 
     @classmethod
     def from_config(
@@ -51,6 +113,24 @@ class Pipeline(Assembly):
             pipeline.connect_targets(selector, own)
         return pipeline
 
+    def reset_caches(self) -> None:
+        self._title = 'The model'
+        self._step = Step(self.trainer, self.input_drift, self.columns, self.classes)
+        for head in self.heads:
+            head.attach(self.chain, self.memory, self.columns)
+        self._adopt(Config(self.settings))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Its parts mend their own caches, and the links between them are copied rightly.
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        options = self._options
+        return (
+            f'<Pipeline of {len(self.columns)} inputs, features {list(options.features)}, '
+            f'models {list(options.models)}; {self.samples_learned} samples learned>'
+        )
+
     # Rows from a program
 
     def step(
@@ -60,7 +140,7 @@ class Pipeline(Assembly):
         label: Any = None,
         targets: Numbers | None = None,
         time: float | None = None,
-    ) -> Answers:
+    ) -> Predictions:
         """Predict a row, then learn it. Return each model's answer, or None where it has none.
 
         `time` is in seconds; without it each row counts as one. `label` goes to every classifier.
@@ -70,9 +150,10 @@ class Pipeline(Assembly):
             label = arguments.as_label(label)
         if targets is not None:
             targets = arguments.as_targets(targets, self.target_columns)
-        return self._teach(self._step.answer(self._step.keep_time(time), row), label, targets)
+        step = self._step
+        return self._conclude(step.answer(step.keep_time(time), row), label, targets)
 
-    def _teach(self, sample: Sample | None, label: str | None, targets: Any) -> Answers:
+    def _conclude(self, sample: Sample | None, label: str | None, targets: Any) -> Predictions:
         if sample is None:
             return dict.fromkeys(self._names)
         sample.labels = (label,) * len(self.classes)
@@ -81,15 +162,15 @@ class Pipeline(Assembly):
         self._step.conclude(sample)
         return dict(zip(self._names, sample.predictions))
 
-    def predict(self, row: Numbers, *, time: float | None = None) -> Answers:
+    def predict(self, row: Numbers, *, time: float | None = None) -> Predictions:
         """Like `step`, but nothing is scored or learned. The row still enters any windows."""
         row = arguments.as_row(row, len(self.columns))
-        return self._only_answer(self._step.answer(self._step.keep_time(time), row, to_learn=False))
+        return self._pass_over(self._step.answer(self._step.keep_time(time), row, to_learn=False))
 
-    def _only_answer(self, sample: Sample | None) -> Answers:
+    def _pass_over(self, sample: Sample | None) -> Predictions:
         if sample is None:
             return dict.fromkeys(self._names)
-        self._step.oddities.note(sample, self.trainer.taught)
+        self._step.pass_over(sample)
         return dict(zip(self._names, sample.predictions))
 
     def step_episode(
@@ -99,27 +180,28 @@ class Pipeline(Assembly):
         label: Any = None,
         targets: Numbers | None = None,
         times: Numbers | None = None,
-    ) -> Answers:
+    ) -> Predictions:
         """Like `step`, for all the rows of one episode. The config needs `options.episode`."""
         if label is not None:
             label = arguments.as_label(label)
         if targets is not None:
             targets = arguments.as_targets(targets, self.target_columns)
-        return self._teach(self._answer_episode(rows, times, to_learn=True), label, targets)
+        return self._conclude(self._answer_episode(rows, times, to_learn=True), label, targets)
 
-    def predict_episode(self, rows: Table, *, times: Numbers | None = None) -> Answers:
-        return self._only_answer(self._answer_episode(rows, times, to_learn=False))
+    def predict_episode(self, rows: Table, *, times: Numbers | None = None) -> Predictions:
+        return self._pass_over(self._answer_episode(rows, times, to_learn=False))
 
     def _answer_episode(
         self, rows: Table, times: Numbers | None, *, to_learn: bool
     ) -> Sample | None:
-        steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
-        if times is not None:
+        table = arguments.as_rows(rows, len(self.columns))
+        given = arguments.as_times(times, len(table))
+        if given is not None:
             # Each episode may have a time of its own.
             self._step.restart_clock()
-        seconds = [self._step.keep_time(time) for _, _, _, time in steps]
+        seconds = list(map(self._step.keep_time, given or [None] * len(table)))
         answer = partial(self._step.answer, to_learn=to_learn)
-        return answer_episode(self.chain, answer, seconds, [x for x, _, _, _ in steps])
+        return answer_episode(self.chain, answer, seconds, list(table.copy()))
 
     def step_many(
         self,
@@ -128,15 +210,21 @@ class Pipeline(Assembly):
         labels: Sequence[Any] | np.ndarray | None = None,
         targets: Table | None = None,
         times: Numbers | None = None,
-    ) -> list[Answers]:
+    ) -> AnswerList:
         """Return what `step` gives for each row in turn. A wrong argument teaches nothing."""
-        steps = arguments.as_steps(rows, labels, targets, times, self.columns, self.target_columns)
-        return [self.step(x, label=name, targets=y, time=time) for x, name, y, time in steps]
+        table = arguments.as_rows(rows, len(self.columns))
+        names = arguments.as_labels(labels, len(table))
+        keys = {name: (name,) * len(self.classes) for name in set(names)}
+        numbers = arguments.as_target_rows(targets, len(table), self.target_columns)
+        return self._many(table, times, (list(map(keys.__getitem__, names)), numbers))
 
-    def predict_many(self, rows: Table, *, times: Numbers | None = None) -> list[Answers]:
+    def predict_many(self, rows: Table, *, times: Numbers | None = None) -> AnswerList:
         """Return what `predict` gives for each row in turn."""
-        steps = arguments.as_steps(rows, None, None, times, self.columns, self.target_columns)
-        return [self.predict(x, time=time) for x, _, _, time in steps]
+        return self._many(arguments.as_rows(rows, len(self.columns)), times, None)
+
+    def _many(self, rows: np.ndarray, times: Any, truths: blocks.Truths | None) -> AnswerList:
+        answers = blocks.step_rows(self._step, rows, arguments.as_times(times, len(rows)), truths)
+        return AnswerList.of(dict(zip(self._names, answers)))
 
     def score(
         self,
@@ -154,12 +242,49 @@ class Pipeline(Assembly):
         frozen.step_many(rows, labels=labels, targets=targets, times=times)
         return frozen.scores(frozen=True)
 
-    def __repr__(self) -> str:
-        options = self._options
-        return (
-            f'<Pipeline of {len(self.columns)} inputs, features {list(options.features)}, '
-            f'models {list(options.models)}; {self.samples_learned} samples learned>'
-        )
+    # Rows from a shell, which keeps the time and pairs the truths
+
+    def answer(self, time: float, row: Any, gate_opened: float | None = None) -> Sample | None:
+        """The first half of `step`."""
+        return self._step.answer(time, row, gate_opened)
+
+    def conclude(self, sample: Sample, *, shed: bool = False) -> None:
+        self._step.conclude(sample, shed=shed)
+
+    def form_samples(
+        self, times: np.ndarray, rows: np.ndarray, gate_opened: np.ndarray | None = None
+    ) -> Samples | None:
+        """Run an unbroken block of rows through the front. None means that no sample came."""
+        return blocks.form_samples(self._step, times, rows, gate_opened, to_learn=True)
+
+    def step_samples(self, samples: Samples) -> None:
+        """Answer and conclude each in turn, given their truths. This fills in `answers`."""
+        blocks.step_samples(self._step, samples)
+
+    def answer_sample(self, sample: Sample) -> None:
+        """Answer one of a block alone, because its truths come later."""
+        self._step.answer_sample(sample)
+
+    def want_answers(self, wanted: bool) -> None:
+        """While nobody scores them, answers may be None and refits wait. Then they catch up."""
+        self.trainer.want_answers(wanted)
+        if wanted:
+            self.finish()
+
+    def set_timed(self, timed: bool) -> None:
+        """Say whether the rows have times, or are only counted."""
+        self._step.set_timed(timed)
+
+    def clear_stream(self) -> None:
+        """Forget all that belongs to the stream so far, but not to the model."""
+        self._step.restart_clock()
+        self._step.start_over()
+
+    def clear_windows(self) -> None:
+        self._step.clear_windows()
+
+    def count_into(self, tally: Tally) -> None:
+        self._step.count_into(tally)
 
     # What an operator does
 
@@ -177,14 +302,23 @@ class Pipeline(Assembly):
         self.retire_class(old, new)
         self.ledger.rename(old, new)
 
-    def retire_class(self, name: str, successor: str | None = None) -> None:
-        """Forget or rename a class on this robot alone, telling no fleet."""
-        if successor is None:
-            self.trainer.forget(name)
-        else:
-            self._catch_up()
-            self.trainer.rename(name, successor)
-        self._step.intake.drop_class(name, successor)
+    def retire_class(
+        self, name: str, successor: str | None = None, *, uncount: bool = False
+    ) -> None:
+        """Forget or rename a class on this robot alone. If any model refuses, nothing changes."""
+        self._catch_up()
+        # The copy goes first, and meets any refusal.
+        for trainer in (clone(self).trainer, self.trainer):
+            if successor is None:
+                trainer.forget(name, uncount=uncount)
+            else:
+                trainer.rename(name, successor)
+        self._step.class_list.drop(name, successor)
+        self._step.doubted.clear()
+
+    def admit_classes(self, labels: Labels) -> str:
+        """Add any new classes, or say why not."""
+        return self._step.class_list.admit(labels, self.samples_learned)
 
     def _known_class(self, label: Any) -> str:
         name = arguments.as_label(label) or ''
@@ -197,6 +331,143 @@ class Pipeline(Assembly):
         """End any alarm, and learn the present state as normal."""
         for head in self.heads:
             head.accept()
+
+    def finish(self) -> None:
+        """Let models that refit slowly use all that they have been taught. This takes time."""
+        self.trainer.finish(self._options.learning)
+
+    def flush(self) -> None:
+        """Let no taught sample wait: the models, the stages and the memory all have them then."""
+        self.trainer.flush()
+
+    # Queries
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def chain(self) -> Chain:
+        return self.trainer.chain
+
+    @property
+    def heads(self) -> list[Head]:
+        return self.trainer.heads
+
+    @property
+    def memory(self) -> RowStore:
+        return self.trainer.memory
+
+    @property
+    def samples_learned(self) -> int:
+        return self.trainer.samples
+
+    def class_counts(self, label: int = 0) -> dict[str, int]:
+        """Return how many samples of each class have been learned, for one of the labels."""
+        counts = dict.fromkeys(self.classes[label], 0)
+        for labels, count in self.trainer.queue.counts.items():
+            if (name := labels[label]) is not None and name in counts:
+                counts[name] += count
+        return counts
+
+    @property
+    def period(self) -> float:
+        """The usual seconds between the samples that were learned, or 0 before the second."""
+        return self.trainer.period
+
+    def scores(self, *, frozen: bool | None = None) -> dict[str, dict[str, Any]]:
+        """Return each model's running scores and their baselines.
+
+        With `frozen` they are those since learning was last turned off, or those made with it on.
+        """
+        self._catch_up()
+        return {head.name: head.monitor.summary(frozen) for head in self.heads}
+
+    def _catch_up(self) -> None:
+        self._step.scorekeeper.catch_up()
+
+    def far_inputs(self, *, recent: bool = False) -> dict[str, int]:
+        """Count by column the untaught samples that lay far from all that was taught."""
+        return self._step.far_inputs.counts(self._step.last_time if recent else None)
+
+    def wild_values(self) -> dict[str, int]:
+        """Count by column the values that were not learned, because they were glitches."""
+        refusals = self.trainer.guard.refusals(self.samples_learned)
+        return self._step.far_inputs.by_name(refusals, self.target_columns)
+
+    def stage_troubles(self) -> list[str]:
+        """Say which stages are not working as they should, and why."""
+        stages = zip(self._options.features, self.chain.stages)
+        troubles = [
+            (name, stage.trouble()) for name, stage in stages if isinstance(stage, TemporalStage)
+        ]
+        return [f'{name}: {trouble}' for name, trouble in troubles if trouble]
+
+    def data_troubles(self, *, recent: bool = False) -> list[str]:
+        """Say what has been odd about the inputs, labels and answers of this run, or lately."""
+        self._catch_up()
+        troubles = describe_far(self.far_inputs(recent=recent))
+        troubles += self._step.scorekeeper.far_answers(self._step.last_time if recent else None)
+        if not recent and self.samples_learned >= LEAST_FOR_WILD:
+            troubles += describe_wild(self.wild_values())
+        counts = map(self.class_counts, range(len(self.classes)))
+        return troubles + self._step.class_list.troubles(counts, self.samples_learned)
+
+    # Settings and columns
+
+    def set(self, changes: Mapping[str, Any]) -> None:
+        """Change live settings, by dotted name, keeping what has been learned."""
+        was_learning = self._options.learning
+        self.configure(self._config.retuned(changes))
+        if was_learning and not self._options.learning:
+            self.finish()
+
+    def configure(self, config: Config) -> None:
+        """Go on under another config of the same structure."""
+        if difference := config.difference(self._config):
+            raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
+        self._catch_up()
+        if self._options.learning and not config.options.learning:
+            self.trainer.wrap_up()
+            for head in self.heads:
+                head.monitor.freeze()
+        self.trainer.retune(config.entries)
+        self.settings = config.values()
+        self._adopt(config)
+
+    def _adopt(self, config: Config) -> None:
+        self._config, self._options, self._names = config, config.options, config.options.models
+        for head, entry in zip(self.heads, config.models):
+            head.configure(entry, learning=config.options.learning)
+        self._step.configure(config)
+
+    def resume(self, config: Config) -> Config:
+        """Take over a run's config, and return it with the saved settings that it omits."""
+        merged = config.filled_from(self._config)
+        self.configure(merged)
+        return merged
+
+    def input_positions(self, columns: Sequence[str]) -> list[int]:
+        """Return where each of a source's columns is among the inputs."""
+        return positions(columns, self.columns, self._title, 'inputs')
+
+    def connect_targets(self, selector: str, columns: Sequence[str]) -> list[int]:
+        """Return where a target selector's columns are, adding them if they are new."""
+        if selector not in self.selected_targets:
+            self.selected_targets[selector] = list(columns)
+            self.target_columns += columns
+            learners = [entry.name for entry in self._config.models if selector in entry.targets]
+            self._catch_up()
+            self._step.doubted.clear()
+            self.trainer.add_targets(columns, learners)
+        first = 0
+        for earlier, known in self.selected_targets.items():
+            if earlier == selector:
+                break
+            first += len(known)
+        return [first + place for place in positions(columns, known, self._title, 'targets')]
+
+    # The model file
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(model_file.snapshot(self), arguments.as_path(path))
@@ -213,3 +484,22 @@ class Pipeline(Assembly):
         for head in self.heads:
             head.rehearse()
         self.scores()
+
+    def before_saving(self) -> None:
+        self._catch_up()
+
+    def sections(self) -> dict[str, Any]:
+        chain, heads = self.chain, self.heads
+        # A model's own scaler has no entry in the config.
+        scalers = {
+            f'scale.{view}': chain.stage_at(view) for view in chain.back_views if view > chain.end
+        }
+        return {
+            'stages': {entry.name: s for entry, s in zip(self._config.features, chain.stages)}
+            | scalers,
+            'models': {head.name: head.model for head in heads},
+            'decisions': {head.name: head.decisions for head in heads},
+            'scores': {head.name: head.monitor for head in heads},
+            'memory': self.memory,
+            'fleet': self.ledger,
+        }

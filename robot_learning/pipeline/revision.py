@@ -1,235 +1,228 @@
 """Changing a stage without moving the ground under what follows it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from robot_learning.features import STAGES
 from robot_learning.features.base import LearningStage
 from robot_learning.features.scale import Scale
-from robot_learning.models.base import Model
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.models import MODELS
+from robot_learning.models.base import Refittable, Rescalable, StreamModel
+from robot_learning.numerics.jobs import Job, Sliced
+from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
-from robot_learning.saving.state import Saved, clone
+from robot_learning.pipeline.queue import Labels
+from robot_learning.saving.state import GAPS, clone, fields
 
 SLICE_ROWS = 64
+# While the memory is this small, so is the work, and the first predictions are waiting on it.
+TINY_MEMORY, TRIES_WHILE_TINY = 16, 8
 LEAST_FOLLOWED_GAIN = 0.5
 CALIBRATION_ROWS = 24
-# A sample's labels and targets.
-Truths = tuple[Sequence[str | None], Sequence[float]]
+Stages = dict[int, LearningStage]
+# Rows with their labels and targets, and whether a peer sent each.
+Batch = tuple[np.ndarray, Sequence[Labels], np.ndarray, Sequence[bool]]
+
+
+class Revised(NamedTuple):
+    stages: Stages
+    heads: list[Head]
 
 
 def needs_revision(chain: Chain) -> bool:
     return any(isinstance(stage, LearningStage) and stage.stale() for stage in chain.back)
 
 
-class Revision(Saved):
+class Revision(Job[Revised]):
     """Builds the next version of the stale stages, and of all behind them, beside the present one.
 
     Each stage is settled in turn, on a copy. One whose input has changed first gathers its
     statistics again from the memory. Then copies of the models are refitted from the memory, and
     everything is swapped at once. A model directly behind a scaler is re-expressed instead, which
-    is exact. The work advances by a slice for each sample, so predictions never wait for it.
+    is exact.
     """
 
-    saved = ('random', 'changed', 'stages', 'models', 'view', 'begun', 'order', 'weights', 'afresh')
+    saved = fields(
+        'seed',
+        'afresh',
+        'changed',
+        'renewed',
+        'rescaled',
+        chain=Chain,
+        settled=STAGES,
+        memory=RowStore,
+        heads=Head,
+        describers=MODELS,
+        missed=GAPS,
+    )
 
-    def __init__(self, chain: Chain, seed: int) -> None:
-        self.random = np.random.default_rng(seed)
-        # The views whose meaning changes.
-        self.changed: list[int] = []
-        self.stages: dict[int, LearningStage] = {}
-        self.models: dict[str, Model] = {}
-        # The view whose stage is being worked on. After the last come the models.
-        self.view = chain.back_views.start
-        self.begun = False
-        self.order = np.zeros(0, dtype=np.int64)
-        # What each slot of the memory stands for: to the stages (''), and to each model by name.
-        self.weights: dict[str, np.ndarray] = {}
-        # The models that start from nothing, because what they have learned is spoilt.
-        self.afresh: list[str] = []
-
-    def refit_all(
-        self, chain: Chain, settled: dict[int, LearningStage], *, afresh: Sequence[str] = ()
+    def __init__(
+        self,
+        chain: Chain,
+        heads: list[Head],
+        memory: RowStore,
+        seed: int,
+        *,
+        afresh: Sequence[str] = (),
+        settled: Stages | None = None,
     ) -> None:
-        """Fit everything to the memory, except for stages that are given ready."""
-        self.afresh = list(afresh)
-        self.stages = dict(settled)
-        self.changed = [*range(len(chain.roots)), *settled]
+        """The models in `afresh` start from nothing, because what they have learned is spoilt.
 
-    def advance(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> bool:
-        """Do a slice of work; return True when the revision is ready for `swap`."""
-        while self.view in chain.back_views:
-            if not self._advance_stage(chain, memory):
-                return False
-            self.view, self.begun = self.view + 1, False
-        if not self.begun:
-            self._begin_models(chain, heads, memory)
-        if len(self.order):
-            slots = self._next_slots()
-            self._teach(chain, heads, memory, slots)
-            if memory.size > SLICE_ROWS:
-                return False
-        unsettled = [model for model in self.models.values() if not model.settle()]
-        return not unsettled
+        With those, or with stages that are `settled` already, all else is fitted to the memory.
+        """
+        self.seed, self.afresh, self.chain = seed, list(afresh), clone(chain)
+        self.settled = dict(settled or {})
+        # The views whose meaning changes, and those whose stage is still to be settled.
+        self.changed = list(range(len(chain.roots))) if afresh or settled is not None else []
+        self.renewed: list[int] = []
+        for view in chain.back_views:
+            self._plan_stage(view, memory)
+        moved = [head for head in heads if self._moves(head, head.tap)]
+        self.rescaled = [head.name for head in moved if self._can_follow(head)]
+        refitted = [head for head in moved if head.name not in self.rescaled]
+        self.heads = [head.restarted(afresh=head.name in afresh) for head in refitted]
+        self.describers = {head.name: clone(head.model) for head in refitted if head.describes}
+        self.memory = clone(memory) if self.renewed or refitted else None
+        # What has been learned since it began. `swap` adds that, and `work` never reads it.
+        self.missed: list[Batch] = []
+        super().__init__()
 
-    def _next_slots(self) -> np.ndarray:
-        slots, self.order = self.order[:SLICE_ROWS], self.order[SLICE_ROWS:]
-        return slots
+    def _plan_stage(self, view: int, memory: RowStore) -> None:
+        stage, moved = self.chain.stage_at(view), self.chain.source_of(view) in self.changed
+        if view in self.settled or not isinstance(stage, LearningStage):
+            changes = moved or view in self.settled
+        elif moved:
+            self.renewed.append(view)
+            changes = memory.arrivals >= stage.warmup
+        elif (changes := stage.stale()) and isinstance(stage, Scale):
+            # That is no work, and decides which models can follow it.
+            self.settled[view] = clone(stage)
+            self.settled[view].settle()
+        elif changes:
+            self.renewed.append(view)
+        if changes:
+            self.changed.append(view)
 
-    def _shuffle(self, memory: SampleMemory) -> None:
-        self.order = self.random.permutation(memory.size)
-        self.weights = {'': memory.weights()}
-
-    def _advance_stage(self, chain: Chain, memory: SampleMemory) -> bool:
-        stage, source = chain.stage_at(self.view), chain.source_of(self.view)
-        if not self.begun:
-            self.begun = True
-            moved = source in self.changed
-            if self.view in self.stages:
-                return True
-            if not isinstance(stage, LearningStage):
-                if moved:
-                    self.changed.append(self.view)
-                return True
-            if not moved and not stage.stale():
-                return True
-            self.stages[self.view] = copy = clone(stage)
-            if moved:
-                copy.restart()
-                copy.rows = memory.arrivals
-                self._shuffle(memory)
-        copy = self.stages[self.view]
-        if len(self.order):
-            slots = self._next_slots()
-            rows = chain.views(memory.rows[slots], self.stages)[source]
-            assert rows is not None
-            copy.observe(copy.pick(rows), self.weights[''][slots], fresh=False)
-            if memory.size > SLICE_ROWS:
-                return False
-        if copy.rows < copy.warmup:
-            return True
-        # While the memory is tiny, so is the work, and the first predictions are waiting on it.
-        if not any(copy.settle() for _ in range(8 if memory.size <= 16 else 1)):
-            return False
-        self.changed.append(self.view)
-        return True
-
-    def _rescaling(self, chain: Chain, head: Head) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return the change of the head's input as (gain, offset), if the model can follow it."""
-        old, new = chain.stage_at(head.tap), self.stages.get(head.tap)
-        if not (isinstance(old, Scale) and isinstance(new, Scale) and old.ready):
-            return None
-        if not head.model.follows_scale or self._moved(chain, head, chain.source_of(head.tap)):
-            return None
-        gain, offset = old.change_to(new)
-        # Weights fitted to a far narrower spread would swell, and take descent ages to undo.
-        swells = head.model.built_in and head.model.descends and gain.min() < LEAST_FOLLOWED_GAIN
-        return None if swells else (gain, offset)
-
-    def _moved(self, chain: Chain, head: Head, view: int) -> bool:
+    def _moves(self, head: Head, view: int) -> bool:
         """The front keeps its meaning, so a model that is not spoilt need not relearn it."""
-        spared = self.afresh and head.name not in self.afresh and chain.stage_at(view) is None
-        return view in self.changed and not spared
+        spared = self.afresh and head.name not in self.afresh and self.chain.stage_at(view) is None
+        return view in self.changed and not spared and not isinstance(head.model, StreamModel)
 
-    def _begin_models(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
-        self.begun = True
-        affected = [
-            head
-            for head in heads
-            if self._moved(chain, head, head.tap)
-            and head.model.needs != 'fixed'
-            and not self._rescaling(chain, head)
-        ]
-        if affected:
-            self._shuffle(memory)
-        if any(head.model.relearns_in_order for head in affected):
-            self.order = memory.births[: memory.size, 0].argsort()
-        for head in affected:
-            self.models[head.name] = model = clone(head.model)
-            if head.name in self.afresh:
-                model.start_afresh()
-            else:
-                model.restart()
-            by_class = head.label is not None
-            self.weights[head.name] = memory.weights(model.retention(), by_class=by_class)
+    def _can_follow(self, head: Head) -> bool:
+        model, old, new = head.model, self.chain.stage_at(head.tap), self.settled.get(head.tap)
+        if not (isinstance(model, Rescalable) and isinstance(old, Scale) and old.ready):
+            return False
+        # Weights fitted to a far narrower spread would swell, and take descent ages to undo.
+        descends = head.descends and isinstance(new, Scale)
+        swells = descends and old.change_to(new)[0].min() < LEAST_FOLLOWED_GAIN
+        return not (swells or self._moves(head, self.chain.source_of(head.tap)))
 
-    def _teach(
-        self, chain: Chain, heads: list[Head], memory: SampleMemory, slots: np.ndarray
-    ) -> None:
-        truths = list(zip(memory.keys_of(slots), memory.targets[slots].tolist()))
-        weights = {name: self.weights[name][slots] for name in self.models}
-        own = (~memory.from_peers(slots)).tolist()
-        self._relearn(chain, heads, memory.rows[slots], truths, own, weights)
+    def work(self) -> Sliced[Revised]:
+        memory, random = self.memory, np.random.default_rng(self.seed)
+        stages, heads = clone(self.settled), [head.copy() for head in self.heads]
+        if memory is not None:
+            for view in self.renewed:
+                yield from self._renew(view, stages, memory, random)
+            yield from self._refit(heads, stages, memory, random)
+        return Revised(stages, heads)
 
-    def _relearn(
-        self,
-        chain: Chain,
-        heads: list[Head],
-        rows: np.ndarray,
-        truths: Sequence[Truths],
-        own: Sequence[bool],
-        weights: dict[str, np.ndarray],
-    ) -> None:
-        views = chain.views(rows, self.stages)
+    def _renew(
+        self, view: int, stages: Stages, memory: RowStore, random: np.random.Generator
+    ) -> Iterator[None]:
+        stage: Any = clone(self.chain.stage_at(view))
+        source = self.chain.source_of(view)
+        if source in self.changed:
+            stage.restart()
+            stage.rows, weights = memory.arrivals, memory.weights()
+            for slots in _slices(random.permutation(memory.size)):
+                rows = self.chain.views(memory.rows[slots], stages)[source]
+                stage.observe(stage.pick(rows), weights[slots], fresh=False)
+                if memory.size > SLICE_ROWS:
+                    yield
+        tries = range(TRIES_WHILE_TINY if memory.size <= TINY_MEMORY else 1)
+        while view in self.changed and not any(stage.settle() for _ in tries):
+            yield
+        stages[view] = stage
+
+    def _refit(
+        self, heads: list[Head], stages: Stages, memory: RowStore, random: np.random.Generator
+    ) -> Iterator[None]:
+        shuffled, in_order = random.permutation(memory.size), memory.births[: memory.size, 0]
+        keys, plans = memory.keys_of(slice(None)), []
         for head in heads:
-            new = views[head.tap]
-            if head.name not in self.models or new is None:
-                continue
-            told: list[Any] = [head.truth(*truth) for truth in truths]
-            mine = [n for n, truth in enumerate(told) if truth is not None]
-            if head.describes:
-                old = chain.views(rows)[head.tap]
-                told = (None if old is None else head.model.recall(old)) or told
-                mine = np.flatnonzero(own).tolist()
-            if mine:
-                shares = weights[head.name][mine] if weights else np.ones(len(mine))
-                self.models[head.name].relearn(new[mine], [told[n] for n in mine], shares)
+            order = in_order.argsort() if head.relearns_in_order else shuffled
+            weights = memory.weights(head.model.retention(), by_class=head.label is not None)
+            plans.append([(head, slots, weights[slots]) for slots in _slices(order)])
+        for plan in zip(*plans):
+            for head, slots, weights in plan:
+                labels, sent = [keys[slot] for slot in slots], memory.from_peers(slots).tolist()
+                batch = memory.rows[slots], labels, memory.targets[slots], sent
+                self._relearn(head, stages, batch, weights)
+            if memory.size > SLICE_ROWS:
+                yield
+        # One that is done is left alone, since asking again would begin another refit.
+        while heads := [head for head in heads if not head.settle()]:
+            yield
 
-    def observe(
-        self,
-        chain: Chain,
-        heads: list[Head],
-        rows: np.ndarray,
-        truths: Sequence[Truths],
-        own: Sequence[bool],
-    ) -> None:
-        """Let the copies keep up with the samples that arrive while they are being built."""
-        views = chain.views(rows, self.stages)
-        for view, stage in self.stages.items():
-            if (given := views[chain.source_of(view)]) is not None:
-                stage.observe(stage.pick(given))
-        if self.models:
-            self._relearn(chain, heads, rows, truths, own, {})
+    def _relearn(self, head: Head, stages: Stages, batch: Batch, weights: np.ndarray) -> None:
+        rows, labels, targets, sent = batch
+        if (new := self.chain.views(rows, stages)[head.tap]) is None:
+            return
+        told = head.truths(labels, targets.tolist())
+        mine = [truth is not None for truth in told]
+        if head.describes:
+            mine, before = [not each for each in sent], self.describers[head.name]
+            old = self.chain.views(rows)[head.tap]
+            if isinstance(before, Refittable) and old is not None:
+                told = before.recall(old) or told
+        head.relearn(new, told, weights, mine)
 
-    def swap(self, chain: Chain, heads: list[Head], memory: SampleMemory) -> None:
+    def miss(self, *batch: Any) -> None:
+        self.missed.append(batch)
+
+    def swap(self, chain: Chain, heads: list[Head], known: RowStore) -> None:
+        """Put the result to work. Novelty is carried over by some of the `known` rows."""
+        stages, refitted = self.finish()
+        for batch in self.missed:
+            views = chain.views(batch[0], stages)
+            for view, stage in stages.items():
+                if (given := views[chain.source_of(view)]) is not None:
+                    stage.observe(stage.pick(given))
+            for head in refitted:
+                self._relearn(head, stages, batch, np.ones(len(batch[0])))
+        by_name = {head.name: head for head in refitted}
         for head in heads:
-            if head.name in self.models:
-                model = self.models[head.name]
-                head.replace_model(model, self._surprise_shift(chain, head, model, memory))
-            elif rescaling := self._rescaling(chain, head):
-                head.model.reexpress(*rescaling)
-        chain.replace(self.stages)
+            if new := by_name.get(head.name):
+                if self.missed:
+                    new.settle()
+                head.replace_model(new.model, self._surprise_shift(head, new, stages, known))
+            elif head.name in self.rescaled:
+                old: Any = chain.stage_at(head.tap)
+                assert isinstance(head.model, Rescalable)
+                head.model.reexpress(*old.change_to(stages[head.tap]))
+        chain.replace(stages)
 
-    def _surprise_shift(
-        self, chain: Chain, head: Head, model: Model, memory: SampleMemory
-    ) -> float:
+    def _surprise_shift(self, old: Head, new: Head, stages: Stages, memory: RowStore) -> float:
         """Return by how much the refit shifts the surprises of the same rows.
 
         Scoring the memory afresh would be too kind, since the model has learned those rows.
         """
         own = np.flatnonzero(~memory.from_peers(slice(memory.size)))
-        if not head.describes or not len(own):
+        if not old.describes or not len(own):
             return 0.0
-        rows = memory.rows[own[self.random.integers(len(own), size=CALIBRATION_ROWS)]]
-        old, new = chain.views(rows)[head.tap], chain.views(rows, self.stages)[head.tap]
-        if old is None or new is None:
+        rows = memory.rows[np.random.default_rng(self.seed).choice(own, CALIBRATION_ROWS)]
+        before, after = (self.chain.views(rows, each)[old.tap] for each in (None, stages))
+        if before is None or after is None:
             return 0.0
-        pairs = [
-            (head.model.predict(before), model.predict(after)) for before, after in zip(old, new)
-        ]
+        pairs = zip(map(old.model.predict, before), map(new.model.predict, after))
         shifts = [
             b.surprise - a.surprise for a, b in pairs if a and b and a.surprise and b.surprise
         ]
         return float(np.median(shifts)) if shifts else 0.0
+
+
+def _slices(order: np.ndarray) -> list[np.ndarray]:
+    return [order[start : start + SLICE_ROWS] for start in range(0, len(order), SLICE_ROWS)]

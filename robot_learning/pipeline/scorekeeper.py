@@ -1,21 +1,26 @@
 """Running scores and drift, kept by the block."""
 
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.sample import Sample
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.lesson import Labels
-from robot_learning.pipeline.oddities import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
+from robot_learning.pipeline.queue import Labels
 from robot_learning.pipeline.trainer import Trainer
+from robot_learning.pipeline.troubles import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
 from robot_learning.scores.drift import InputDrift
 
 # From the middle of a target's taught range, in widths of it.
 FAR_ANSWER = 2.5
 LONGEST_BLOCK, BLOCK_VALUES = 1000, 2**17
+
+
+def _labels_or_values(answers: Answers) -> list[Any]:
+    return [label or values for label, values in zip(answers['label'], answers['values'])]
 
 
 class Scorekeeper:
@@ -54,6 +59,31 @@ class Scorekeeper:
         if len(self._labels) >= self._room:
             self.catch_up()
 
+    def add_many(
+        self,
+        times: np.ndarray,
+        intervals: list[float],
+        rows: np.ndarray,
+        labels: list[Labels],
+        targets: list[Any],
+        answers: list[Answers],
+    ) -> None:
+        """Take complete samples. Sums are cut where `add` would cut them, and so round alike."""
+        given = [
+            each['label'] if all(each['label']) else _labels_or_values(each) for each in answers
+        ]
+        at = 0
+        while at < len(rows):
+            part = slice(at, at := min(at + self._room - len(self._labels), len(rows)))
+            self._time = times.item(at - 1)
+            self._intervals += intervals[part]
+            self._values += rows[part].tobytes()
+            self._answers += chain.from_iterable(zip(*[each[part] for each in given]))
+            self._labels += labels[part]
+            self._targets += targets[part]
+            if len(self._labels) >= self._room:
+                self.catch_up()
+
     def catch_up(self) -> None:
         if not self._labels:
             return
@@ -80,7 +110,7 @@ class Scorekeeper:
         head.monitor.add(answers, truths, ends, learning=head.learning)
 
     def _check_answers(self, head: Head, values: np.ndarray) -> None:
-        taught = self._trainer.quarantine.targets
+        taught = self._trainer.guard.targets
         if taught.rows < LEAST_TAUGHT:
             return
         extremes = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()

@@ -1,185 +1,202 @@
 """The learning half of a pipeline."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from robot_learning.answers.sample import Sample
 from robot_learning.component import Forgetful
 from robot_learning.config import Entry
-from robot_learning.models.base import StreamModel
-from robot_learning.numerics.bursts import find_bursts
-from robot_learning.numerics.extent import Extent
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.row_store import RowStore
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.guard import WILD, Guard
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.lesson import Labels, Lesson, LessonBlock, Origin
-from robot_learning.pipeline.oddities import FarCheck
-from robot_learning.pipeline.quarantine import WILD, Quarantine
+from robot_learning.pipeline.queue import (
+    NO_NOTES,
+    NO_ORIGIN,
+    PARTS,
+    Due,
+    Labels,
+    Notes,
+    Origin,
+    Queue,
+    TaughtSample,
+)
 from robot_learning.pipeline.revision import Revision, needs_revision
-from robot_learning.pipeline.schedule import CLASS_GROWTH, plan
 from robot_learning.pipeline.tally import Tally
-from robot_learning.saving.state import Saved
+from robot_learning.saving.state import GAPS, Record, Saved, fields, migration
 
-# The memory is searched for bursts this many samples after anything new, then twice as many.
-FIRST_REVIEW, LAST_REVIEW = 16, 4096
-# Lessons that quarantine has let go are learned this many to a step.
+# Samples that the guard has let go are learned this many to a step.
 CATCH_UP = 4
 
 
 class Trainer(Saved):
-    """Gathers lessons in a block. The models learn them soon, and the stages and memory later."""
+    """Queues taught samples. The models learn them soon, and the stages and the memory later.
 
-    saved = (
-        'chain',
-        'heads',
-        'memory',
-        'quarantine',
-        'taught',
-        'block',
-        'cursors',
-        'untaught',
-        'backlog',
-        'revision',
+    Only its own methods change its fields.
+    """
+
+    saved = fields(
         'busy',
         'samples',
         'period',
-        'review_from',
-        'review_after',
+        'spoilt',
+        chain=Chain,
+        heads=Head,
+        memory=RowStore,
+        guard=Guard,
+        queue=Queue,
+        released=GAPS,
+        revision=Revision,
     )
     disposable = ('revision',)
-    # The length of the block, and those at which it is full and a model's turn comes.
-    _length: int
-    _full: int
-    _due: int
+    # Rows without a time count as a second each, which says nothing of real time.
+    _timed = True
 
     def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
         self.chain, self.heads = chain, heads
-        width = len(chain.names)
-        self.memory = SampleMemory(width, memory_size, seed)
-        self.quarantine = Quarantine(width)
-        self.quarantine.clear_stream()
-        # The range of the samples that came with a truth, or of all if no model needs one.
-        self.taught = Extent(width)
-        self.block = LessonBlock()
-        # How much of the block each model has learned, and what has come since they all caught up.
-        self.cursors = [0] * len(heads)
-        self.untaught: dict[Labels, int] = {}
-        self.backlog: list[Lesson] = []
+        self.memory = RowStore(len(chain.names), memory_size, seed)
+        self.guard, self.queue = Guard(len(chain.names)), Queue(len(heads))
+        self.released: list[TaughtSample] = []
         self.revision: Revision | None = None
+        # The models that still know samples which have been taken back.
+        self.spoilt: list[str] = []
         # Whether there may be work for `advance`.
         self.busy = False
         self.samples = 0
         self.period = 0.0
-        self.review_from, self.review_after = 0, FIRST_REVIEW
         self.reset_caches()
 
     def reset_caches(self) -> None:
-        self._origin_of: Callable[[Lesson], Origin] | None = None
+        self._origin_of: Callable[[TaughtSample], Origin] | None = None
         self._recount()
         self._plan()
-        self._renew_far_check()
+        self.guard.follow(self.chain)
 
-    def _renew_far_check(self) -> None:
-        self._far_check = FarCheck(self.chain, self.taught)
+    def set_timed(self, timed: bool) -> None:
+        self._timed = timed
+        self._plan()
 
-    @property
-    def far_check(self) -> FarCheck:
-        return self._far_check
-
-    def _recount(self) -> None:
-        counts = Counter({key: group.arrivals for key, group in self.memory.groups.items()})
-        counts.update(labels for _, labels, *_ in self.block)
-        self._counts = dict(counts)
-
-    @property
-    def counts(self) -> dict[Labels, int]:
-        """How many samples have been learned with each combination of labels."""
-        return self._counts
+    def want_answers(self, wanted: bool) -> None:
+        for head in self.heads:
+            head.want_answers(wanted)
+        self._plan()
 
     def count_into(self, tally: Tally) -> None:
         self._tally = tally
-        self.quarantine.clear_stream()
+        self.guard.clear_stream()
 
-    def attach(self, columns: Sequence[str]) -> None:
-        for head in self.heads:
-            head.attach(self.chain, self.memory, columns)
-
-    def trace_origins(self, origin_of: Callable[[Lesson], Origin]) -> None:
-        """Ask for the origin of each lesson as it is added. Copies of the trainer do not."""
+    def trace_origins(self, origin_of: Callable[[TaughtSample], Origin]) -> None:
+        """Ask for the origin of each sample as it is added. Copies of the trainer do not."""
         self._origin_of = origin_of
 
     def is_taught_by(self, sample: Sample) -> bool:
         truths = [head.truth(sample.labels, sample.targets) for head in self.heads]
         return any(truths) or not any(head.model.needs_truth for head in self.heads)
 
-    def add(self, lesson: Lesson, urgent: bool = False) -> None:
-        """Take a lesson. Most only join the block."""
+    # Taking samples
+
+    def take(self, sample: Sample, notes: Notes = NO_NOTES) -> bool:
+        """Queue a sample unless it is wild, and return whether it was queued."""
+        guard, targets, far = self.guard, sample.targets, sample.far
+        taught = sample.row, sample.labels, targets, sample.interval, notes, NO_ORIGIN
+        # All that was taught has been seen, so a row that is near the one is near the other.
+        suspect = far or not guard.taught.trusted
+        if targets and not suspect:
+            suspect = not guard.targets.holds(targets, WILD)
+        if suspect and guard.is_wild(taught):
+            self._hold(taught)
+            return False
+        self._add(taught, far and self.is_taught_by(sample))
+        return True
+
+    @property
+    def room(self) -> int:
+        """How many usual samples `take_many` can have, if the queue has room for their labels."""
+        calm = not self.busy and self.guard.taught.trusted and self._origin_of is None
+        return self.queue.room if calm else 0
+
+    def take_many(
+        self, rows: np.ndarray, labels: Sequence[Labels], targets: list[Any], intervals: list[float]
+    ) -> None:
+        self.queue.extend(rows, labels, targets, intervals)
+        self.samples += len(rows)
+
+    def take_from_peer(self, sample: TaughtSample) -> None:
+        """Its teacher let it pass, but may have known too little yet to tell a glitch."""
+        if wild := self.guard.is_wild(sample):
+            self.guard.expect_glitches(self.samples)
+        self._add(sample, wild)
+
+    def _hold(self, sample: TaughtSample) -> None:
+        period = self.period or 1.0
+        real = self.guard.hold(
+            sample,
+            learned=self.samples,
+            of_its_class=self.queue.counts.get(sample[1], 0),
+            period=period,
+            echoes=sum(stage.echoes(period) for stage in self.chain.temporal),
+        )
+        if real:
+            self.guard.expect_glitches(self.samples)
+            self._add(real[0], True)
+            self.released += real[1:]
+        self._tally.learned += len(real)
+        self._tally.count_spikes(1 - len(real))
+
+    def _add(self, sample: TaughtSample, urgent: bool = False) -> None:
         if self._origin_of is not None:
-            lesson = (*lesson[:5], self._origin_of(lesson))
-        self.block.append(lesson)
-        self._length = length = self._length + 1
+            sample = (*sample[:5], self._origin_of(sample))
         self.samples += 1
-        labels = lesson[1]
-        self._counts[labels] = count = self._counts.get(labels, 0) + 1
-        self.untaught[labels] = untaught = self.untaught.get(labels, 0) + 1
-        # Decisions that work from the memory must soon see a new class there.
-        if urgent or length >= self._full or count == 1 or count == 16:
+        due = self.queue.add(sample)
+        if due is None and not urgent:
+            return
+        if urgent or due is Due.EVERYTHING:
             self.flush()
             self._look_back()
-        elif untaught * CLASS_GROWTH > count:
-            self._teach(everyone=True)
-        elif length >= self._due:
-            self._teach(everyone=False)
+        elif due:
+            self._teach(due)
 
-    def add_surprising(self, lessons: list[Lesson]) -> None:
-        """Take lessons that were wild. Hindsight may yet show them to be glitches."""
-        if lessons:
-            self.review_from, self.review_after = self.samples, FIRST_REVIEW
-            self.add(lessons[0], urgent=True)
-            self.backlog += lessons[1:]
+    # Learning them
+
+    def _recount(self) -> None:
+        self.queue.count_from({key: group.arrivals for key, group in self.memory.groups.items()})
 
     def _plan(self) -> None:
-        self._length, width = len(self.block), self.memory.rows.shape[1]
-        # After a surprise the stages have much to catch up with, so blocks start short again.
-        settled = self.samples - self._length - self.review_from
-        self._full, self._turns = plan(
-            self.heads, self.cursors, period=self.period, width=width, settled=settled
+        self.queue.plan(
+            [head.longest_block for head in self.heads],
+            period=self.period if self._timed else 0.0,
+            width=self.memory.rows.shape[1],
+            # After a surprise the stages have much to catch up with, so blocks start short again.
+            settled=self.samples - len(self.queue) - self.guard.review_from,
         )
-        self._due = min(self._turns)
 
-    def _teach(self, *, everyone: bool) -> None:
-        """Let the models whose turn it is learn the rest of the block."""
-        length = len(self.block)
-        due = [
-            number
-            for number, (cursor, turn) in enumerate(zip(self.cursors, self._turns))
-            if cursor < length and (everyone or turn <= length)
-        ]
-        for cursor in {self.cursors[number] for number in due}:
-            rows, labels, targets, intervals, notes, origins = self.block.columns(cursor)
+    def _teach(self, due: Due) -> None:
+        """Let models learn the rest of the queue."""
+        queue = self.queue
+        behind = {number: queue.cursors[number] for number in queue.behind(due)}
+        for cursor in set(behind.values()):
+            rows, labels, targets, intervals, notes, origins = queue.columns(cursor)
             views = self.chain.views(rows)
-            for number in due:
-                head = self.heads[number]
-                if self.cursors[number] == cursor:
-                    self.cursors[number] = length
-                    if (view := views[head.tap]) is not None:
-                        head.learn(view, head.truths(labels, targets), intervals, notes, origins)
-        if everyone:
-            self.untaught = {}
+            for number in [number for number in behind if behind[number] == cursor]:
+                head, queue.cursors[number] = self.heads[number], len(queue)
+                if (view := views[head.tap]) is not None:
+                    head.learn(view, head.truths(labels, targets), intervals, notes, origins)
+        if due is not Due.SOME_MODELS:
+            queue.untaught = {}
         self.busy = True
         self._plan()
 
     def flush(self) -> None:
-        """Empty the block into the models, the memory and the statistics of the stages."""
-        if not self.block:
+        """Empty the queue into the models, the memory and the statistics of the stages."""
+        if not self.queue:
             return
-        rows, labels, listed, intervals, _, origins = self.block.columns()
+        rows, labels, listed, intervals, _, origins = self.queue.columns()
         self._follow_period(intervals)
-        self._teach(everyone=True)
-        self.block, self.cursors = LessonBlock(), [0] * len(self.heads)
+        self._teach(Due.EVERYTHING)
+        self.queue.clear()
         targets = table_of(listed)
         self._cover(rows, labels, targets)
         # The memory serves every model, so it forgets as slowly as the most patient of them.
@@ -187,28 +204,23 @@ class Trainer(Saved):
         self.memory.add(rows, labels, targets, None, retention, origins)
         self.chain.observe(rows)
         if self.revision is not None:
-            own = [not from_peer for _, _, from_peer in origins]
-            self.revision.observe(self.chain, self.heads, rows, list(zip(labels, listed)), own)
+            self.revision.miss(rows, labels, targets, [sent for _, _, sent in origins])
         self._memory_changed()
 
     def _memory_changed(self) -> None:
         for head in self.heads:
             head.refresh()
         self._plan()
-        self._renew_far_check()
+        self.guard.follow(self.chain)
 
     def _cover(self, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray) -> None:
-        if not len(rows):
-            return
-        ends = np.fmin.reduce(rows), np.fmax.reduce(rows), len(rows)
-        self.quarantine.inputs.extend(*ends)
-        self.quarantine.targets.observe(targets)
+        taught = None
         if any(head.model.needs_truth for head in self.heads) and not all(map(any, set(labels))):
             untaught = np.isnan(targets).all(axis=1)
             if untaught.any():
-                self.taught.observe(rows[np.frombuffer(bytes(map(any, labels)), bool) | ~untaught])
-                return
-        self.taught.extend(*ends)
+                taught = np.frombuffer(bytes(map(any, labels)), bool) | ~untaught
+        if len(rows):
+            self.guard.cover(rows, targets, taught)
 
     def _follow_period(self, intervals: Sequence[float]) -> None:
         if count := len(intervals) - intervals.count(0.0):
@@ -220,121 +232,104 @@ class Trainer(Saved):
 
     def _look_back(self) -> None:
         """Take back glitches that were learned, and begin a revision if a stage is stale."""
-        if self.review_after <= min(self.samples - self.review_from, LAST_REVIEW):
-            self.review_after *= 2
-            if slots := find_bursts(self.memory, WILD):
-                rows, targets = self.memory.rows[slots], self.memory.targets[slots]
-                self.unlearn(slots)
-                self.quarantine.count(np.hstack((rows, targets)))
-                self._tally.count_spikes(len(slots))
-                self._tally.learned -= min(len(slots), self._tally.learned)
-        if self.revision is None and needs_revision(self.chain):
-            self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
+        if slots := self.guard.review(self.memory, self.samples):
+            values = np.hstack((self.memory.rows[slots], self.memory.targets[slots]))
+            self.unlearn(slots)
+            self.guard.count(values)
+            self._tally.count_spikes(len(slots))
+            self._tally.learned -= min(len(slots), self._tally.learned)
+        self.revise_if_due()
 
-    def unlearn(self, slots: Sequence[int], *, describers_too: bool = True) -> None:
-        """Drop samples from the memory, and fit everything afresh to the rest, in slices."""
-        memory, quarantine = self.memory, self.quarantine
-        memory.drop(slots)
-        self.samples -= min(len(slots), self.samples)
-        self._recount()
-        width, count = memory.rows.shape[1], memory.targets.shape[1]
-        quarantine.inputs, quarantine.targets = Extent(width), Extent(count)
-        self.taught = Extent(width)
-        kept = slice(memory.size)
-        self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])
-        spoilt = [head.name for head in self.heads if describers_too or not head.describes]
-        self._restart_revision(spoilt)
-        self.busy = True
-        self._memory_changed()
+    # Background work
+
+    def revise_if_due(self) -> None:
+        if self.revision is None and (self.spoilt or needs_revision(self.chain)):
+            seed = int(self.memory.random.integers(2**32))
+            self.revision = Revision(self.chain, self.heads, self.memory, seed, afresh=self.spoilt)
+            self.busy = True
 
     def advance(self, learning: bool) -> None:
         """Do one slice of each kind of background work. Frozen, only slow refits go on."""
         if learning:
-            for lesson in self.backlog[:CATCH_UP]:
-                self.add(lesson, urgent=not self.taught.within(lesson[0], WILD))
-            del self.backlog[:CATCH_UP]
-            self._revise()
-        remaining = [head.advance() for head in self.heads if learning or head.model.refits_slowly]
-        self.busy = any(remaining) or (learning and bool(self.backlog or self.revision))
-
-    def _revise(self) -> None:
-        revision = self.revision
-        if revision is not None and revision.advance(self.chain, self.heads, self.memory):
-            self.flush()
-            revision.swap(self.chain, self.heads, self.memory)
-            self.revision = None
-            self._renew_far_check()
+            for sample in self.released[:CATCH_UP]:
+                self._add(sample, not self.guard.taught.within(sample[0], WILD))
+            del self.released[:CATCH_UP]
+            if self.spoilt:
+                self.revise_if_due()
+            if self.revision is not None and self.revision.advance():
+                self.flush()
+                self.revision.swap(self.chain, self.heads, self.memory)
+                self.revision, self.spoilt = None, []
+                self.guard.follow(self.chain)
+        remaining = [head.advance(learning) for head in self.heads]
+        self.busy = any(remaining) or (learning and bool(self.released or self.revision))
 
     def wrap_up(self) -> None:
-        """Teaching has ended for now. No lesson waits, and slow refits begin to use them all."""
-        behind = [head for head, at in zip(self.heads, self.cursors) if at < len(self.block)]
-        self._teach(everyone=True)
+        """Teaching has ended for now. No sample waits, and slow refits begin to use them all."""
+        behind = [self.heads[number] for number in self.queue.behind(Due.ALL_MODELS)]
+        self._teach(Due.ALL_MODELS)
         for head in behind:
-            while head.model.task != 'describe' and not head.model.settle():
+            while not (head.describes or head.refits_slowly or head.settle()):
                 pass
-        if slow := [head for head in self.heads if head.model.refits_slowly]:
+        if any(head.refits_slowly for head in self.heads):
             self.flush()
-            for head in slow:
-                head.model.wrap_up()
-            self.busy = True
+            for head in self.heads:
+                head.wrap_up()
 
     def finish(self, learning: bool) -> None:
-        if not any(head.model.refits_slowly for head in self.heads):
+        if not any(head.refits_slowly for head in self.heads):
             return
-        while learning and (self.backlog or self.revision):
+        while learning and (self.released or self.revision or self.spoilt):
             self.advance(learning)
         self.wrap_up()
         while self.busy:
             self.advance(learning)
         for head in self.heads:
-            while isinstance(head.model, StreamModel) and head.model.advance():
-                pass
+            head.finish_following()
+
+    # Changes from outside the stream
 
     def retune(self, entries: Sequence[Entry]) -> None:
         """Give the stages and models new values of their live settings."""
         components = [*self.chain.stages, *(head.model for head in self.heads)]
-        for entry, component in zip(entries, components):
-            if component.retune(entry.settings):
-                self._restart_revision()
+        if [each for entry, each in zip(entries, components) if each.retune(entry.settings)]:
+            self.revision = None
         self.busy = True
         self._plan()
 
-    def _restart_revision(self, spoilt: Sequence[str] = ()) -> None:
-        """Its copies are out of date. A stale stage starts another, but a refit afresh is owed."""
-        owed = sorted({*spoilt, *(self.revision.afresh if self.revision else ())})
-        self.revision = None
-        if owed:
-            self.revision = Revision(self.chain, int(self.memory.random.integers(2**32)))
-            self.revision.refit_all(self.chain, {}, afresh=owed)
-
     def _interrupt(self) -> None:
-        """Leave no lesson waiting, because the shape or meaning of their truths is to change."""
-        backlog, self.backlog, self.quarantine.held = self.backlog, [], []
-        for lesson in backlog:
-            self.add(lesson)
+        """Leave no sample waiting, because the shape or meaning of their truths is to change."""
+        released, self.released, self.guard.held = self.released, [], []
+        for sample in released:
+            self._add(sample)
         self.flush()
-        self._restart_revision()
+        self.revision = None
+
+    def _resume(self) -> None:
+        self._recount()
+        self.busy = True
+        self._memory_changed()
 
     def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
         """Append target columns, to be learned by the named models."""
         self._interrupt()
         first = self.memory.targets.shape[1]
         self.memory.widen_targets(first + len(names))
-        self.quarantine.targets.widen(first + len(names))
+        self.guard.targets.widen(first + len(names))
         for head in self.heads:
             if head.name in learners:
                 head.add_targets(names, first)
 
-    def forget(self, name: str) -> None:
-        """Drop a class from the models and from the memory."""
+    def forget(self, name: str, *, uncount: bool = False) -> None:
+        """Drop a class from the models and the memory, and with `uncount` from `samples` too."""
         self._interrupt()
         for head in self.heads:
             if head.label is not None:
                 head.forget(name)
         for labels in [labels for labels in self.memory.groups if name in labels]:
+            self.samples -= uncount * min(self.memory.groups[labels].arrivals, self.samples)
             self.memory.remove(labels)
-        self._recount()
-        self._memory_changed()
+        self._resume()
 
     def rename(self, old: str, new: str) -> None:
         """Give a class another name, in the models and in the memory."""
@@ -342,9 +337,44 @@ class Trainer(Saved):
         for labels in [labels for labels in self.memory.groups if old in labels]:
             renamed = tuple(new if name == old else name for name in labels)
             self.memory.rename(labels, renamed)
-        self._recount()
         for head in self.heads:
             if head.label is not None:
                 head.rename(old, new)
-        self.busy = True
-        self._memory_changed()
+        self._resume()
+
+    def unlearn(self, slots: Sequence[int], *, describers_too: bool = True) -> None:
+        """Drop samples from the memory, and fit everything afresh to the rest, in slices."""
+        memory, counted = self.memory, sum(self.queue.counts.values())
+        memory.drop(slots)
+        self._recount()
+        self.samples = max(self.samples - counted + sum(self.queue.counts.values()), 0)
+        self.guard.forget_ranges(memory.rows.shape[1], memory.targets.shape[1])
+        kept = slice(memory.size)
+        self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])
+        spoilt = [head.name for head in self.heads if describers_too or not head.describes]
+        self.revision, self.spoilt = None, sorted({*self.spoilt, *spoilt})
+        self._resume()
+
+    def replace_memory(self, memory: RowStore, samples: int) -> None:
+        """Take a memory that stands for so many samples. The caller refits the models to it."""
+        self.memory, self.samples, self.revision, self.spoilt = memory, samples, None, []
+        self.guard.cover(memory.rows[: memory.size], memory.targets[: memory.size], None)
+        self.reset_caches()
+
+
+@migration(Trainer, to=1)
+def _from_format_2(state: Record) -> None:
+    def with_new_notes(sample: Sequence[Any]) -> tuple[Any, ...]:
+        # A note was a surprise, alone or with an interval and errors.
+        notes = {n: v[::2] if isinstance(v, tuple) else (v, None) for n, v in sample[4].items()}
+        return *sample[:4], notes, sample[5]
+
+    parts, guard = state.pop('block')['parts'], state.pop('quarantine')
+    waiting = [with_new_notes(parts[at : at + PARTS]) for at in range(0, len(parts), PARTS)]
+    queue = {name: state.pop(name) for name in ('cursors', 'untaught')}
+    state['queue'] = Record({**queue, 'parts': [part for each in waiting for part in each]})
+    guard.update({name: state.pop(name) for name in ('taught', 'review_from', 'review_after')})
+    guard['held'] = list(map(with_new_notes, guard['held']))
+    state['guard'], state['released'] = guard, list(map(with_new_notes, state.pop('backlog')))
+    state['spoilt'] = state['revision']['afresh'] if state['revision'] else []
+    state['revision'] = None

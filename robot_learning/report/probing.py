@@ -87,7 +87,7 @@ class Probe:
         """Return how far the answers move when each input is swapped for another sample's."""
         groups = self._groups()
         random = np.random.default_rng(0)
-        affordable = SHUFFLED_PREDICTIONS // 4 if head.model.refits_slowly else SHUFFLED_PREDICTIONS
+        affordable = SHUFFLED_PREDICTIONS // 4 if head.refits_slowly else SHUFFLED_PREDICTIONS
         count = min(affordable // len(groups), 400)
         rows = self.rows[random.permutation(len(self.rows))[:count]]
         donors = self.rows[random.integers(len(self.rows), size=len(rows))]

@@ -43,7 +43,7 @@ def test_a_common_ancestor_counts_once(step):
     first, second = taught(100, 1, ancestor, step=step), taught(150, 2, ancestor, step=step)
     result, whole = merged(first, second), taught(150, 2, first, step=step)
     assert (result.samples_learned, result.class_counts()) == (550, whole.class_counts())
-    whole.trainer.flush()
+    whole.flush()
     for row in blobs(20)[0] / (step or 1):
         found, expected = (each.predict(row)['bayes'] for each in (result, whole))
         assert found.confidence == pytest.approx(expected.confidence, abs=0.05)

@@ -200,7 +200,7 @@ def test_after_any_history_all_hold_the_same_samples_once(seed):
     held = []
     for robot in 'abcd':
         pipeline = fleet[robot]
-        pipeline.trainer.flush()
+        pipeline.flush()
         memory = pipeline.memory
         held.append(sorted(zip(memory.rows[: memory.size].tolist(), memory.keys_of(slice(None)))))
         assert len({tuple(row) for row, _ in held[-1]}) == sum(pipeline.class_counts().values())

@@ -19,7 +19,7 @@ def test_running_statistics_merge_exactly():
     teach(first, rows[:300], labels, targets)
     teach(second, rows[300:], labels[300:], targets[300:])
     teach(whole, rows, labels, targets)
-    whole.trainer.flush()
+    whole.flush()
     for head in whole.heads:
         head.model.settle()
     merged, methods = merge({'first': first, 'second': second})

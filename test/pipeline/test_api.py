@@ -1,21 +1,23 @@
 """What a program can rely on in `Pipeline`."""
 
 import copy
-import json
 import pickle
 
 import numpy as np
 import pytest
-from learning_support import EVERY_MODEL, accuracy, blobs, pipeline_of, teach, values, write_config
+from learning_support import (
+    EVERY_MODEL,
+    accuracy,
+    blobs,
+    pipeline_of,
+    state,
+    teach,
+    values,
+    write_config,
+)
 
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.config import Config
-from robot_learning.saving import model_file
-
-
-def state(pipeline):
-    document, arrays = model_file.snapshot(pipeline)
-    return json.dumps(document), [array.tobytes() for array in arrays]
 
 
 @pytest.mark.parametrize('duplicate', [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
@@ -195,7 +197,7 @@ def test_a_class_can_be_renamed_or_merged_into_another(new):
         assert accuracy(pipeline, name, rows[400:], labels[400:]) > 0.95
 
 
-def test_turning_learning_off_leaves_no_lesson_waiting():
+def test_turning_learning_off_leaves_no_sample_waiting():
     rows, labels = blobs(3000)
     pipeline = pipeline_of({'logistic': {'rehearsal': 0}})
     teach(pipeline, rows, labels)
@@ -216,3 +218,16 @@ def test_a_regressor_waits_for_a_block_only_while_that_costs_no_accuracy():
     errors = [answer['linear'].values[0] for answer in answers] - wandering[1000:]
     # Waiting for 512 rows would miss the whole swing, whose deviation is 2.1.
     assert errors.std() < 1.5
+
+
+@pytest.mark.parametrize('period', [1.0, 1.001])
+def test_samples_of_a_slow_sensor_do_not_wait_for_long(period):
+    (rows, labels), pipeline = blobs(1000), pipeline_of({'logistic': {'rehearsal': 0}})
+    for number, (row, label) in enumerate(zip(rows, labels)):
+        pipeline.step(row, label=label, time=number * period)
+        assert number - pipeline.heads[0].model.seen < 8
+
+
+def test_an_answer_without_values_has_no_confidence():
+    pipeline = pipeline_of({'fault_detector': {}})
+    assert pipeline.step([0, 1])['fault_detector'].confidence is None

@@ -81,8 +81,6 @@ class EnsembleModel(
     for_classes: ClassVar[tuple[str, ...]]
     for_numbers: ClassVar[tuple[str, ...]]
     needs = 'any'
-    follows_scale = True
-    refits_slowly = True
     relearns_in_order = True
 
     @classmethod

@@ -62,7 +62,6 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     needs = 'fixed'
     gives_surprise = False
     takes_label = True
-    refits_slowly = True
     # Its reference is fixed anyway, and faults are taught during alarms.
     linger, pauses_learning = LINGER_SECONDS, False
     saved_fit = fields('frame_timing', reference=Reference)
@@ -116,9 +115,6 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         return self.fixed and self.reference is not None and not self.accepting
 
     # Answering
-
-    def predict(self, x: np.ndarray) -> None:
-        """A row that is taken out of its stream has no answer."""
 
     def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction:
         """An acceptance, and the fit that arms it, go on even if a program only predicts."""

@@ -68,7 +68,6 @@ class Bayes(
     unlabelled = Flag(False, 'Also learn from unlabelled samples, by EM.', live=True)
     unlabelled_weight = Number(0.1, 'What one of those counts for.', above=0, high=1, live=True)
     needs = 'comparable'
-    follows_scale = True
     gives_surprise = False
     saved_fit = fields(
         'classes', 'owners', densities={'gaussians': Gaussians, 'shared_gaussians': SharedGaussians}

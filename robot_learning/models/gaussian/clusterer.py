@@ -24,7 +24,6 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
     components = Integer(4, 'The number of clusters.', low=1, high=64)
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
-    follows_scale = True
     saved_fit = fields('log_volume', mixture=Mixture)
     saved = fields('seen', 'unfitted')
 

@@ -14,7 +14,6 @@ LONGEST_BLOCK = 512
 
 
 class AffineModel(GradientModel, Rescalable):
-    follows_scale = True
     needs_memory = False
     # The largest product of step size and squared row length: well inside the stable range.
     longest_step = 2.0

@@ -14,7 +14,6 @@ class Mlp(NonconvexModel, Rescalable):
 
     hidden = ListOf((32,), 'Units in each hidden layer.', item=Integer(1, '', low=1, high=1024))
     activation = Choice('tanh', 'The hidden units.', options=tuple(ACTIVATIONS))
-    follows_scale = True
 
     def build_network(self) -> Network:
         sizes = [len(self.inputs), *self.hidden, 0]

@@ -1,0 +1,208 @@
+"""Many steps at once, with exactly the results of single ones.
+
+Most samples change nothing: they are answered and put in line. A run of those is handled as
+columns. Any sample that is out of the ordinary, or lets a model learn, takes a single step.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.linalg.blas import dasum
+
+from robot_learning.answers.block import Answers
+from robot_learning.answers.sample import Sample, Samples
+from robot_learning.limits import LARGEST_VALUE
+from robot_learning.models.base import StreamModel
+from robot_learning.pipeline.guard import FAR, WILD
+from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.step import LARGEST_FEATURE, NEVER, Step
+from robot_learning.pipeline.tally import GATE_CLOSED
+
+# A shorter run is quicker by single steps, and a longer one falls out of the processor's cache.
+SHORTEST_RUN, LONGEST_RUN, RUN_VALUES = 8, 4096, 2**15
+# The labels and the targets of some rows.
+Truths = tuple[list[Labels], np.ndarray]
+
+
+def step_rows(
+    step: Step, rows: np.ndarray, times: list[float] | None, truths: Truths | None
+) -> list[Answers]:
+    """Return each model's answers for a program's rows. Without truths they are only answered."""
+    parts: list[list[Answers]] = [[] for _ in step.trainer.heads]
+    first = 0
+    for seconds in _stretches(step, times, len(rows)) if len(rows) else ():
+        count, learns = len(seconds), truths is not None
+        samples = form_samples(step, seconds, rows[first : first + count], None, to_learn=learns)
+        answers = [Answers(count)] * len(parts)
+        if samples is not None:
+            if truths is not None:
+                picked = first + samples.positions
+                samples.labels = list(map(truths[0].__getitem__, picked.tolist()))
+                samples.targets = truths[1][picked]
+            step_samples(step, samples, conclude=learns)
+            answers = [each.spread(samples.positions, count) for each in samples.answers]
+        for own, each in zip(parts, answers):
+            own.append(each)
+        first += count
+    return list(map(Answers.joined, parts))
+
+
+def _stretches(step: Step, times: list[float] | None, count: int) -> Iterator[np.ndarray]:
+    """Give the times of each unbroken stretch of a program's rows, with any break in between."""
+    clock = step.clock
+    step.set_timed(times is not None)
+    if times is None:
+        first = 0.0 if clock.time == NEVER else clock.time + 1.0
+        seconds = np.concatenate(([first], np.ones(count - 1))).cumsum()
+        clock.time = seconds.item(-1)
+        yield seconds
+        return
+    stretch: list[float] = []
+    for time in times:
+        if interruption := clock.advance(None, time, step.options.max_gap):
+            yield np.array(stretch)
+            step.interrupt(interruption)
+            stretch = []
+        stretch.append(clock.time)
+    yield np.array(stretch)
+
+
+def form_samples(
+    step: Step,
+    times: np.ndarray,
+    rows: np.ndarray,
+    gate_opened: np.ndarray | None,
+    *,
+    to_learn: bool,
+) -> Samples | None:
+    """Run rows through the front, as `Step.answer` does. The samples have no truths yet."""
+    chain, positions = step.trainer.chain, np.arange(len(rows))
+    if not len(rows):
+        return None
+    if not (whole := _all_within(rows, LARGEST_VALUE)):
+        positions, rows = _repaired(step, rows)
+    if not len(rows):
+        return None
+    step.last_row = rows[-1].copy()
+    step.tally.rows += len(rows)
+    start = times = times[positions]
+    if chain.front:
+        due, rows, start = chain.push_many(times, rows, to_learn and step.learning)
+        positions, times = positions[due], times[due]
+    if not (count := len(rows)):
+        return None
+    complete = np.ones(count, dtype=bool)
+    if (chain.front or not whole) and not _all_within(rows, LARGEST_FEATURE):
+        rows = np.where(np.abs(rows) < LARGEST_FEATURE, rows, np.nan)
+        complete = ~np.isnan(rows).any(axis=1)
+    step.tally.samples += count
+
+    interval = np.maximum(times - np.concatenate(([step.last_time], times[:-1])), 0.0)
+    step.last_time = times.item(-1)
+    gate_open = np.ones(count, bool) if gate_opened is None else gate_opened[positions] <= start
+    labels = [(None,) * len(step.class_list.classes)] * count
+    targets = np.full((count, step.trainer.memory.targets.shape[1]), np.nan)
+    return Samples(positions, times, start, interval, rows, complete, gate_open, labels, targets)
+
+
+def _all_within(rows: np.ndarray, size: float) -> bool:
+    return bool(dasum(rows.ravel()) < size)
+
+
+def _repaired(step: Step, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of the rows that can be used, and those rows."""
+    rows, usable = given.copy(), (np.abs(given) < LARGEST_VALUE).all(axis=1)
+    for position in np.flatnonzero(~usable).tolist():
+        if position and usable[position - 1]:
+            step.last_row = rows[position - 1]
+        if (row := step.repair(rows[position])) is not None:
+            rows[position], usable[position] = row, True
+    return np.flatnonzero(usable), rows[usable]
+
+
+def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None:
+    """Answer each sample in turn, and conclude it or pass it over. This fills in `answers`."""
+    heads, parts = step.trainer.heads, []
+    follows = any(isinstance(head.model, StreamModel) for head in heads)
+    longest = max(min(LONGEST_RUN, RUN_VALUES // samples.rows.shape[1]), SHORTEST_RUN)
+    end_of_sample = step.conclude if conclude else step.pass_over
+    singles: list[Sample] = []
+    at = 0
+    while at < len(samples):
+        room = 0 if follows else _room(step, conclude)
+        run = slice(at, min(at + room, at + longest, len(samples)))
+        if searched := run.stop - at >= SHORTEST_RUN:
+            run = slice(at, at + _ordinary(step, samples, run, conclude))
+        if run.stop - at >= SHORTEST_RUN:
+            parts += [_answers_of(singles)] if singles else []
+            parts.append(_step_run(step, samples, run, conclude))
+            at, singles = run.stop, []
+            continue
+        # Looking for a run costs as much as a few single steps.
+        until = min(at + (SHORTEST_RUN if searched else 1), len(samples))
+        for number in range(at, until):
+            singles.append(step.answer_sample(samples.sample(number)))
+            end_of_sample(singles[-1])
+        at = until
+    parts += [_answers_of(singles)] if singles else []
+    samples.answers = list(map(Answers.joined, zip(*parts)))
+
+
+def _answers_of(samples: Sequence[Sample]) -> list[Answers]:
+    return list(map(Answers.of, zip(*[sample.predictions for sample in samples])))
+
+
+def _room(step: Step, conclude: bool) -> int:
+    """Return at most how many samples can come before anything changes a model."""
+    if conclude and step.learning:
+        return 0 if step.doubted else step.trainer.room
+    return 0 if conclude and step.trainer.busy else LONGEST_RUN
+
+
+def _ordinary(step: Step, samples: Samples, run: slice, conclude: bool) -> int:
+    """Return how many samples from the start of a run are ordinary, and leave the models alone."""
+    guard, gates = step.trainer.guard, samples.gate_open[run]
+    counts = [
+        _leading(samples.complete[run] & (gates == gates[0])),
+        guard.taught.leading_within(samples.rows[run], FAR),
+    ]
+    if conclude and step.learning and gates[0]:
+        labels = samples.labels[run]
+        counts.append(step.trainer.queue.room_for(labels))
+        counts.append(guard.targets.leading_within(samples.targets[run], WILD))
+        counts += map(labels.index, set(labels) - step.class_list.admitted)
+    return min(counts)
+
+
+def _leading(flags: np.ndarray) -> int:
+    return len(flags) if flags.all() else int(flags.argmin())
+
+
+def _step_run(step: Step, samples: Samples, run: slice, conclude: bool) -> list[Answers]:
+    trainer, tally, rows = step.trainer, step.tally, samples.rows[run]
+    views = trainer.chain.views_by_row(rows)
+    answers = [head.answer(views[head.tap], samples.time[run]) for head in trainer.heads]
+    if step.deciding:
+        # Decisions go from sample to sample, and so may hold one back. That changes no model.
+        singles = list(map(samples.sample, range(run.start, run.stop)))
+        for sample, *predictions in zip(singles, *[each.predictions() for each in answers]):
+            sample.predictions = predictions
+            for head, prediction in zip(trainer.heads, predictions):
+                head.decide(prediction, sample)
+            if conclude:
+                step.conclude(sample)
+        return _answers_of(singles)
+    if not conclude:
+        return answers
+
+    labels, targets, intervals = samples.labels[run], samples.targets[run], samples.interval[run]
+    listed = targets.tolist() if targets.size else [()] * len(rows)
+    step.scorekeeper.add_many(samples.time[run], intervals.tolist(), rows, labels, listed, answers)
+    if step.learning and not samples.gate_open[run.start]:
+        tally.not_learned[GATE_CLOSED] += len(rows)
+    elif step.learning:
+        trainer.take_many(rows, labels, listed, intervals.tolist())
+        tally.learned += len(rows)
+        if step.wants_targets:
+            tally.without_targets += int(np.isnan(targets).all(axis=1).sum())
+    return answers
