@@ -20,23 +20,23 @@ def withdraw(pipeline: Pipeline, courses: Sequence[Course], *, stages_too: bool 
     A whole class is simply forgotten, so the models keep what they know beyond the memory, unless
     the stages must unlearn it too. Anything less takes a refit.
     """
-    trainer, memory = pipeline.trainer, pipeline.memory
-    trainer.flush()
+    memory = pipeline.memory
+    pipeline.flush()
     slots: list[int] = []
     for course in courses:
         own = slots_of(memory, course.id)
         slots += own[memory.origins[own, NUMBER] >= course.end].tolist()
     gone = _names_in(memory, slots) - _names_in(memory, np.delete(np.arange(memory.size), slots))
     if stages_too or any(gone.isdisjoint(course.names) for course in courses):
-        trainer.unlearn(slots, describers_too=False)
+        pipeline.trainer.unlearn(slots, describers_too=False)
     for name in sorted(gone):
         pipeline.retire_class(name, uncount=True)
 
 
 def relabel(pipeline: Pipeline, courses: Sequence[Course]) -> None:
     """Give each course's samples the labels that it has now."""
-    trainer, memory = pipeline.trainer, pipeline.memory
-    trainer.flush()
+    memory = pipeline.memory
+    pipeline.flush()
     while renaming := _whole_class(memory, _misfiled(memory, courses)):
         pipeline.retire_class(*renaming)
     if not (misfiled := _misfiled(memory, courses)):
@@ -47,7 +47,7 @@ def relabel(pipeline: Pipeline, courses: Sequence[Course]) -> None:
     weights = memory.weights()[slots]
     memory.drop(slots.tolist())
     memory.add(rows, labels, targets, weights, origins=origins.tolist())
-    trainer.unlearn([], describers_too=False)
+    pipeline.trainer.unlearn([], describers_too=False)
     for name in sorted(before - _names_in(memory, np.arange(memory.size))):
         pipeline.retire_class(name)
     for own in dict.fromkeys(labels):

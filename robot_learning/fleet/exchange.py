@@ -30,17 +30,15 @@ class Exchange:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._trainer, self.ledger = pipeline, pipeline.trainer, pipeline.ledger
         pipeline.memory.keep_origins()
-        # The memory's arrivals when the stages were last checked.
-        self._looked_at = 0
 
     def join(self, robot: str, origin_of: Callable[[TaughtSample], Origin]) -> None:
         """Give an origin to every sample with a truth: to those in the memory, and from now on."""
         if reason := why_samples_differ(self._pipeline.config):
             raise RobotLearningError(f'This model cannot be shared: {reason}.')
         if self._pipeline.config.options.learning:
-            self._trainer.flush()
+            self._pipeline.flush()
         self._trainer.trace_origins(origin_of)
-        memory = self._trainer.memory
+        memory = self._pipeline.memory
         for labels, group in memory.groups.items():
             slots = np.array(group.slots, dtype=np.int64)
             slots = slots[memory.origins[slots, COURSE] == 0]
@@ -51,7 +49,7 @@ class Exchange:
 
     def _adopt(self, robot: str, labels: Labels, slots: np.ndarray) -> None:
         """Name the course after its content, so that every copy of a file comes to the same."""
-        memory = self._trainer.memory
+        memory = self._pipeline.memory
         content = ascii(labels).encode() + memory.rows[slots].tobytes()
         digest = blake2b(content + memory.targets[slots].tobytes(), digest_size=7).digest()
         key = 1 + int.from_bytes(digest, 'little')
@@ -61,13 +59,13 @@ class Exchange:
 
     def remembered(self, key: int, start: int, end: int, most: int) -> Samples:
         """Return the first few samples of a span of a course, from the memory and the block."""
-        memory = self._trainer.memory
+        memory = self._pipeline.memory
         slots = amendments.slots_of(memory, key)
         numbers = memory.origins[slots, NUMBER]
         inside = np.flatnonzero((start <= numbers) & (numbers < end))
         slots = slots[inside[numbers[inside].argsort()[:most]]]
         found = list(zip(memory.origins[slots, NUMBER], memory.rows[slots], memory.targets[slots]))
-        for row, _, targets, _, _, (course, number, _) in self._trainer.queue:
+        for row, _, targets, _, _, (course, number, _) in self._trainer.waiting():
             if course == key and start <= number < end:
                 found.append((number, row, targets))
         found = sorted(found, key=lambda sample: sample[0])[:most]
@@ -93,7 +91,7 @@ class Exchange:
             if number < course.end and not self.ledger.has(key, number)
         ]
         if course.inherited and new:
-            self._trainer.flush()
+            self._pipeline.flush()
             new = [each for each in new if not self._holds_elsewhere(course, *each[1:])]
         if new and self._pipeline.admit_classes(course.labels):
             return 0
@@ -106,7 +104,7 @@ class Exchange:
 
     def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
         """Copies of one file that learned on before sharing hold the same rows in other courses."""
-        memory = self._trainer.memory
+        memory = self._pipeline.memory
         slots = np.flatnonzero(memory.rows[: memory.size, -1] == row[-1])
         slots = slots[(memory.rows[slots] == row).all(axis=1)]
         slots = slots[memory.origins[slots, COURSE] != course.id]
@@ -131,8 +129,6 @@ class Exchange:
             amendments.withdraw(self._pipeline, withdrawn)
         if renamed:
             amendments.relabel(self._pipeline, renamed)
-        if withdrawn or renamed:
-            self._looked_at = 0
         return bool(withdrawn or renamed)
 
     def keep_out(self, robots: Sequence[str]) -> None:
@@ -148,19 +144,9 @@ class Exchange:
 
     def catch_up(self) -> None:
         """Learn all that waits, and finish unlearning. This takes time."""
-        self._trainer.flush()
-        while self._trainer.spoilt:
-            self.advance()
+        self._pipeline.flush()
+        self._trainer.finish_unlearning()
 
     def advance(self) -> bool:
         """Do a slice of background work, as a sample would. Return True if more remains."""
-        trainer, learning = self._trainer, self._pipeline.config.options.learning
-        # The trainer looks for stale stages when a block fills, and sharing cuts blocks short.
-        if learning and trainer.revision is None and trainer.memory.arrivals != self._looked_at:
-            self._looked_at = trainer.memory.arrivals
-            if trainer.memory.size:
-                trainer.revise_if_due()
-        # What an operator has dropped must go from a frozen model too.
-        if trainer.busy or trainer.spoilt:
-            trainer.advance(learning or bool(trainer.spoilt))
-        return trainer.busy
+        return self._trainer.advance_unprompted(self._pipeline.config.options.learning)

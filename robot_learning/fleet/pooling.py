@@ -63,8 +63,7 @@ def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Me
             methods[head.name] = Method.EXACT
         else:
             methods[head.name] = Method.KEPT if head.model.needs == 'fixed' else Method.REFIT
-        head.refresh()
-    merged.trainer.reset_caches()
+    merged.trainer.refresh()
     return merged, methods
 
 

@@ -31,7 +31,7 @@ def rewound(
 ) -> list[Course]:
     """Return the accounts that the earlier model, and through it the fleet, is to follow."""
     ledger, accounts = earlier.ledger, {course.id: course for course in later}
-    earlier.trainer.flush()
+    earlier.flush()
     unchecked = [ledger.courses[key] for key in ledger.had]
     while unchecked:
         course = unchecked.pop()

@@ -31,7 +31,7 @@ from robot_learning.models.base import (
 )
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.queue import Labels, Notes, Origin
+from robot_learning.pipeline.queue import LONGEST_BLOCK, Labels, Notes, Origin
 from robot_learning.saving.state import Record, Saved, clone, fields, migration
 from robot_learning.scores.monitor import Monitor
 
@@ -225,7 +225,8 @@ class Head(Saved):
         """A model that forgets must not lag by much of its half-life."""
         model = self.model
         if not isinstance(model, BlockModel):
-            return 1
+            # A stream model has learned each sample already, and needs no turn.
+            return LONGEST_BLOCK if self._follows else 1
         half_life = model.half_life / model.period or math.inf
         return max(round(min(model.longest_block, half_life / 16)), 1)
 

@@ -1,6 +1,6 @@
 """The learning half of a pipeline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ CATCH_UP = 4
 class Trainer(Saved):
     """Queues taught samples. The models learn them soon, and the stages and the memory later.
 
-    Only its own methods change its fields.
+    Outside this package only its methods are used, and by the fleet alone.
     """
 
     saved = fields(
@@ -71,6 +71,8 @@ class Trainer(Saved):
 
     def reset_caches(self) -> None:
         self._origin_of: Callable[[TaughtSample], Origin] | None = None
+        # The memory's arrivals when `advance_unprompted` last checked the stages.
+        self._checked_at = 0
         self._recount()
         self._plan()
         self.guard.follow(self.chain)
@@ -91,6 +93,9 @@ class Trainer(Saved):
     def trace_origins(self, origin_of: Callable[[TaughtSample], Origin]) -> None:
         """Ask for the origin of each sample as it is added. Copies of the trainer do not."""
         self._origin_of = origin_of
+
+    def waiting(self) -> Iterator[TaughtSample]:
+        return iter(self.queue)
 
     def is_taught_by(self, sample: Sample) -> bool:
         truths = [head.truth(sample.labels, sample.targets) for head in self.heads]
@@ -205,9 +210,10 @@ class Trainer(Saved):
         self.chain.observe(rows)
         if self.revision is not None:
             self.revision.miss(rows, labels, targets, [sent for _, _, sent in origins])
-        self._memory_changed()
+        self.refresh()
 
-    def _memory_changed(self) -> None:
+    def refresh(self) -> None:
+        """The memory, the stages or the models have changed."""
         for head in self.heads:
             head.refresh()
         self._plan()
@@ -238,11 +244,11 @@ class Trainer(Saved):
             self.guard.count(values)
             self._tally.count_spikes(len(slots))
             self._tally.learned -= min(len(slots), self._tally.learned)
-        self.revise_if_due()
+        self._revise_if_due()
 
     # Background work
 
-    def revise_if_due(self) -> None:
+    def _revise_if_due(self) -> None:
         if self.revision is None and (self.spoilt or needs_revision(self.chain)):
             seed = int(self.memory.random.integers(2**32))
             self.revision = Revision(self.chain, self.heads, self.memory, seed, afresh=self.spoilt)
@@ -255,7 +261,7 @@ class Trainer(Saved):
                 self._add(sample, not self.guard.taught.within(sample[0], WILD))
             del self.released[:CATCH_UP]
             if self.spoilt:
-                self.revise_if_due()
+                self._revise_if_due()
             if self.revision is not None and self.revision.advance():
                 self.flush()
                 self.revision.swap(self.chain, self.heads, self.memory)
@@ -263,6 +269,22 @@ class Trainer(Saved):
                 self.guard.follow(self.chain)
         remaining = [head.advance(learning) for head in self.heads]
         self.busy = any(remaining) or (learning and bool(self.released or self.revision))
+
+    def advance_unprompted(self, learning: bool) -> bool:
+        """Do a slice with no sample of its own, as in a fleet. Return whether more remains."""
+        # Stale stages are looked for when the queue fills, and sharing keeps it short.
+        if learning and self.revision is None and self.memory.arrivals != self._checked_at:
+            self._checked_at = self.memory.arrivals
+            if self.memory.size:
+                self._revise_if_due()
+        # What an operator has dropped must go from a frozen model too.
+        if self.busy or self.spoilt:
+            self.advance(learning or bool(self.spoilt))
+        return self.busy
+
+    def finish_unlearning(self) -> None:
+        while self.spoilt:
+            self.advance(learning=True)
 
     def wrap_up(self) -> None:
         """Teaching has ended for now. No sample waits, and slow refits begin to use them all."""
@@ -308,7 +330,7 @@ class Trainer(Saved):
     def _resume(self) -> None:
         self._recount()
         self.busy = True
-        self._memory_changed()
+        self.refresh()
 
     def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
         """Append target columns, to be learned by the named models."""

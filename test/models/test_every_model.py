@@ -7,7 +7,7 @@ import pytest
 from learning_support import blobs, names
 
 from robot_learning.models import MODELS
-from robot_learning.models.base import BlockModel, StreamModel
+from robot_learning.models.base import Background, BlockModel, Rescalable, StreamModel
 from robot_learning.saving.state import clone, encode
 
 EITHER_TASK = ('mlp', 'factorization_machine', 'trees', 'gaussian_process', 'auto')
@@ -52,7 +52,8 @@ def learn(model, span):
         truths = {'classify': str(LABELS[n]), 'regress': [float(row.sum()), float(row[0])]}
         answers.append(model.predict(row))
         model.learn(row, truths.get(model.task))
-        model.advance()
+        if isinstance(model, Background):
+            model.advance()
         assert np.array_equal(row, ROWS[n])
         row[:] = np.nan  # A model that kept the caller's array would now be spoilt.
     return answers
@@ -135,7 +136,7 @@ def test_seeds_repeat_and_a_saved_model_carries_on_alike(make):
 
 def test_following_a_change_of_scale_keeps_the_answers(make):
     model = make()
-    if not model.follows_scale:
+    if not isinstance(model, Rescalable):
         assert type(model).__name__ in ('FactorizationMachine', 'FaultDetector')
         return
     learn(model, range(100))
