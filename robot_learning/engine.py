@@ -109,9 +109,6 @@ class Engine:
         if self.episodes is None or not self.episodes.starting:
             self.warn(text)
 
-    def untimed(self) -> None:
-        self.has_time, self._check_rows = False, UNTIMED_ROWS_BETWEEN_CHECKS
-
     def skip(self, reason: str) -> None:
         self.tally.skipped[reason] += 1
 
@@ -144,7 +141,7 @@ class Engine:
             self.warn(warning)
         self.tally.skipped.update(block.skipped)
         if not block.timed:
-            self.untimed()
+            self.has_time, self._check_rows = False, UNTIMED_ROWS_BETWEEN_CHECKS
         for connection in block.messages:
             if connection not in self._pushes:
                 self._pushes[connection] = self.connect(*connection)

@@ -1,12 +1,11 @@
 """Reads many serialised messages into a block."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
-from typing import TypeVar
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from robot_learning.messages.batch import Batch
 from robot_learning.messages.layout import Slot
 from robot_learning.messages.locations import NoValue
 from robot_learning.messages.topics import Plan, TopicReader, TopicRouter
@@ -22,20 +21,6 @@ from robot_learning.stream.wiring import Push, Role, Wiring
 
 # Fewer messages than this are quicker to read one by one.
 _SHORTEST_RUN = 16
-
-Owner = TypeVar('Owner')
-
-
-def by_owner(
-    batch: Sequence[tuple[int, Owner, bytes]],
-) -> Iterator[tuple[Owner, list[bytes], np.ndarray, np.ndarray]]:
-    """Yield each owner with its messages, their receive times in seconds, and their places."""
-    places = defaultdict(list)
-    for place, (_, owner, _) in enumerate(batch):
-        places[owner].append(place)
-    for owner, own in places.items():
-        received = np.array([batch[place][0] for place in own], dtype=float) / 1e9
-        yield owner, [batch[place][2] for place in own], received, np.array(own)
 
 
 class Gatherer:
@@ -66,53 +51,53 @@ class Gatherer:
     def warn(self, text: str) -> None:
         self._warnings.append(text)
 
-    def untimed(self) -> None:
-        """Messages always have time."""
-
     def skip(self, reason: str) -> None:
         self._skipped[reason] += 1
 
-    def read(self, batch: Sequence[tuple[int, TopicReader, bytes]]) -> None:
-        """Take messages in order, each with its receive time in nanoseconds and its reader."""
-        for reader, raws, received, places in by_owner(batch):
-            self.read_topic(reader, raws, received, self._count + places)
+    def read(self, batch: Batch, readers: Sequence[TopicReader]) -> None:
+        """Take the next messages, given the reader of each channel."""
+        for channel, own, places in batch.by_channel():
+            self._read_topic(readers[channel], own, self._count + places)
         self._count += len(batch)
 
-    def read_topic(
-        self, reader: TopicReader, raws: list[bytes], received: np.ndarray, numbers: np.ndarray
-    ) -> None:
-        lengths = np.fromiter(map(len, raws), np.int64, len(raws))
-        edges = [0, *(np.flatnonzero(np.diff(lengths)) + 1).tolist(), len(raws)]
-        for first, end in pairwise(edges):
-            self._number = numbers[first]
-            reader.handle(raws[first], float(received[first]))
-            rest = first + 1
-            if end - first >= _SHORTEST_RUN and (plan := reader.plan):
-                rows = np.frombuffer(b''.join(raws[first:end]), np.uint8).reshape(end - first, -1)
-                rest = first + plan.layout.count_alike(rows)
-                run = slice(first + 1, rest)
-                stamps = _stamps(reader, plan, rows[1 : rest - first])
-                times = Messages(numbers[run], stamps, received[run], rows[1 : rest - first])
-                self._add_run(plan, times, raws[run])
-            for index in range(rest, end):
-                self._number = numbers[index]
-                reader.handle(raws[index], float(received[index]))
+    def _read_topic(self, reader: TopicReader, batch: Batch, numbers: np.ndarray) -> None:
+        edges = np.flatnonzero(np.diff(batch.lengths, prepend=-1, append=-1))
+        done = 0
+        for run in np.flatnonzero(np.diff(edges) >= _SHORTEST_RUN):
+            first, end = edges[run : run + 2]
+            self._read_singly(reader, batch[done : first + 1], numbers[done : first + 1])
+            done = first + 1
+            if plan := reader.plan:
+                rows = batch[first:end].as_rows()
+                done = first + plan.layout.count_alike(rows)
+                rest = slice(first + 1, done)
+                self._read_alike(reader, plan, batch[rest], rows[1 : done - first], numbers[rest])
+        self._read_singly(reader, batch[done:], numbers[done:])
 
-    def _add_run(self, plan: Plan, run: Messages, raws: list[bytes]) -> None:
-        """The values of `run` are the messages' bytes."""
+    def _read_singly(self, reader: TopicReader, batch: Batch, numbers: np.ndarray) -> None:
+        for number, raw, received in zip(numbers.tolist(), batch.raws(), batch.received.tolist()):
+            self._number = number
+            reader.handle(raw, received)
+
+    def _read_alike(
+        self, reader: TopicReader, plan: Plan, batch: Batch, rows: np.ndarray, numbers: np.ndarray
+    ) -> None:
+        stamps, received = _stamps(reader, plan, rows), batch.received
         for read, push, places in plan.deliveries:
             connection, turn = self._turns[push]
             slots = [place for place in places if isinstance(place, Slot)]
             if connection.role.is_text:
-                values = np.array(list(map(read, raws)), dtype=object)
+                values = np.array(list(map(read, batch.raws())), dtype=object)
             elif len(slots) == len(places):
-                values = plan.layout.gather(run.values, slots)
+                values = plan.layout.gather(rows, slots)
             else:
-                values = np.array(list(map(read, raws)), dtype=float).reshape(-1, len(places))
+                values = np.array(list(map(read, batch.raws())), dtype=float).reshape(
+                    -1, len(places)
+                )
             gaps = [place is NoValue.ABSENT for place in places]
             absent = np.broadcast_to(gaps, values.shape) if any(gaps) else None
-            order = run.order * len(self.router.groups) + turn
-            self._runs[connection].append(Messages(order, run.stamps, run.received, values, absent))
+            order = numbers * len(self.router.groups) + turn
+            self._runs[connection].append(Messages(order, stamps, received, values, absent))
 
     @property
     def is_full(self) -> bool:

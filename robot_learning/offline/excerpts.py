@@ -5,7 +5,6 @@ A recording is cut between its units: its rows or, if the config has them, its e
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -134,18 +133,9 @@ def _within(
         # A row takes along what arrives ahead of it. A marker also ends the episode before.
         cuts = units.order if wiring.episode else np.append(-math.inf, units.order)
         for change in np.flatnonzero(np.diff(passed % 2 == 1, prepend=inside)):
-            before, block = _cut(block, cuts[change])
+            before, block = block.cut(cuts[change])
             yield before if inside else before.without_rows()
             if passed[change] == len(edges):
                 return
             inside = not inside
         yield block if inside else block.without_rows()
-
-
-def _cut(block: Block, last: float) -> tuple[Block, Block]:
-    before, after = {}, {}
-    for connection, messages in block.messages.items():
-        count = int(messages.order.searchsorted(last, 'right'))
-        before[connection], after[connection] = messages[:count], messages[count:]
-    rest = replace(block, messages=after, skipped=type(block.skipped)(), warnings=())
-    return replace(block, messages=before), rest

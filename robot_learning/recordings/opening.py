@@ -1,6 +1,6 @@
 """Tells bags from tables, and says what both can do."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol
@@ -12,7 +12,7 @@ from robot_learning.recordings.bags.topic_names import resolver
 from robot_learning.recordings.survey import Survey
 from robot_learning.recordings.tables.table import Table
 from robot_learning.stream.blocks import Block
-from robot_learning.stream.wiring import Sink, Wiring
+from robot_learning.stream.wiring import Wiring
 
 
 class Recording(Protocol):
@@ -23,12 +23,6 @@ class Recording(Protocol):
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         """Read the selected values in record order."""
-
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        """Check the selectors and announce the columns that `play` will deliver. Push nothing."""
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        """Connect again and push everything in record order, reporting the fraction done."""
 
     def start(self, wiring: Wiring) -> float:
         """Return the receive time of the first message on any topic, or of the first line."""

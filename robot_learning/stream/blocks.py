@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from robot_learning.stream.wiring import OwnRow, Partial, Push, Role, Sink
+from robot_learning.stream.wiring import OwnRow, Partial, Role
 
 # A source ends a block once it has this many rows or values.
 BLOCK_ROWS, BLOCK_VALUES = 4096, 500_000
@@ -118,7 +118,12 @@ class Block:
 
     def split(self, row: int) -> tuple['Block', 'Block']:
         """Return the rows before `row` and the rest, each with what arrives ahead of its rows."""
-        last = math.inf if row > len(self) else self.rows.order[row - 1] if row else -math.inf
+        if row > len(self):
+            return self.cut(math.inf)
+        return self.cut(self.rows.order[row - 1] if row else -math.inf)
+
+    def cut(self, last: float) -> tuple['Block', 'Block']:
+        """Return the messages up to a place in the order, and the rest."""
         before, after = {}, {}
         for connection, messages in self.messages.items():
             count = int(np.searchsorted(messages.order, last, 'right'))
@@ -154,20 +159,3 @@ class Block:
         pushes = [(key, pushed) for key, messages in each.items() for pushed in messages.singly()]
         order = np.concatenate([self.rows.order[:0], *(m.order for m in each.values())])
         return map(pushes.__getitem__, np.argsort(order).tolist())
-
-
-def push_all(blocks: Iterable[Block], sink: Sink, progress: Callable[[float], None]) -> None:
-    pushes: dict[Connection, Push] = {}
-    for block in blocks:
-        for warning in block.warnings:
-            sink.warn(warning)
-        for reason in block.skipped.elements():
-            sink.skip(reason)
-        if not block.timed and not pushes:
-            sink.untimed()
-        for each in block.messages:
-            if each not in pushes:
-                pushes[each] = sink.connect(each.role, list(each.selectors), list(each.columns))
-        for connection, pushed in block.singly():
-            pushes[connection](*pushed)
-        progress(block.done)

@@ -81,21 +81,18 @@ class Wiring:
 
 
 class Sink(Protocol):
-    """The engine, as a source sees it."""
+    """What takes single messages: the engine, or the gatherer of a block."""
 
     def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
         """Announce the columns of some selectors, and get the function that takes their values.
 
         Inputs may be grouped, if they are neighbours in the config; other roles come singly.
-        Values are pushed in receive order. Of those in one message or table line, the group
+        Values are pushed in receive order. Of those in one message, the group
         with the leading input goes last, since pushing it makes the row.
         """
 
     def warn(self, text: str) -> None:
         """Tell the user. The same text is shown only once."""
 
-    def untimed(self) -> None:
-        """Hear, before any connection, that the source has no time: each row counts as a second."""
-
     def skip(self, reason: str) -> None:
-        """Count a message or table line that could not be used. Reasons are a few fixed texts."""
+        """Count a message that could not be used. Reasons are a few fixed texts."""

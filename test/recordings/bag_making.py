@@ -85,7 +85,7 @@ def write_ros1(path, messages, compression=None):
 
 
 def play(path, wiring='n.data', **options):
-    """Check that `connect` announces what `play` delivers, and return the sink of the latter."""
+    """Check that the outline announces what the blocks hold, and return their sink."""
     wiring = Wiring([wiring]) if isinstance(wiring, str) else wiring
     recording, peeked, sink, done = (
         open_recording(path, **options),
@@ -93,8 +93,10 @@ def play(path, wiring='n.data', **options):
         RecordingSink(),
         [],
     )
-    recording.connect(wiring, peeked)
-    recording.play(wiring, sink, done.append)
+    peeked.take(recording.outline(wiring))
+    for block in recording.blocks(wiring):
+        sink.take(block)
+        done.append(block.done)
     assert (peeked.pushes, peeked.skipped) == ([], [])
     assert sorted(map(repr, peeked.connections)) == sorted(map(repr, sink.connections))
     assert done == sorted(done)

@@ -16,8 +16,14 @@ class RecordingSink:
     def warn(self, text):
         self.warnings.append(text)
 
-    def untimed(self):
-        self.has_time = False
+    def take(self, block):
+        self.warnings += block.warnings
+        self.skipped += block.skipped.elements()
+        self.has_time = block.timed
+        for role, selectors, columns in block.messages:
+            if (role, list(selectors), list(columns)) not in self.connections:
+                self.connect(role, selectors, columns)
+        self.pushes += [(key.selectors[0], *pushed) for key, pushed in block.singly()]
 
     def skip(self, reason):
         self.skipped.append(reason)

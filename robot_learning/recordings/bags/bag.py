@@ -11,8 +11,8 @@ from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.storage import Channel
 from robot_learning.recordings.bags.survey import survey_bag
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.blocks import Block, push_all
-from robot_learning.stream.wiring import Sink, Wiring
+from robot_learning.stream.blocks import Block
+from robot_learning.stream.wiring import Wiring
 
 
 class Bag:
@@ -25,21 +25,23 @@ class Bag:
     def outline(self, wiring: Wiring) -> Block:
         gatherer = Gatherer(wiring, self._resolve)
         readers = self._readers(gatherer)
-        waiting = {channel.topic for channel in readers}
+        waiting = list(readers)
         unchecked = set(readers)
-        while waiting:
+        while wanted := waiting:
             # Asking again for fewer topics lets a search for a late label pass over whole chunks.
-            before = len(waiting)
-            for batch, _ in self._files.read({c: c for c in readers if c.topic in waiting}):
-                for time, channel, raw in batch:
-                    if channel.topic not in waiting:
-                        continue
-                    if channel in unchecked and (misfit := self._types.misfit(channel, raw)):
-                        gatherer.warn(misfit)
-                    unchecked.discard(channel)
-                    readers[channel].handle(raw, time / 1e9)
-                    waiting &= {group.topic for group in gatherer.router.groups if not group.push}
-                if len(waiting) < before:
+            for batch, _ in self._files.read(wanted):
+                for number, own, _ in batch.by_channel():
+                    channel = wanted[number]
+                    for raw in own.raws():
+                        if channel not in waiting:
+                            break
+                        if channel in unchecked and (misfit := self._types.misfit(channel, raw)):
+                            gatherer.warn(misfit)
+                        unchecked.discard(channel)
+                        readers[channel].handle(raw, 0.0)
+                        silent = {group.topic for group in gatherer.router.groups if not group.push}
+                        waiting = [each for each in waiting if each.topic in silent]
+                if waiting != wanted:
                     break
             else:
                 break
@@ -48,8 +50,9 @@ class Bag:
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         gatherer = Gatherer(wiring, self._resolve)
-        for batch, done in self._files.read(self._readers(gatherer)):
-            gatherer.read(batch)
+        readers = self._readers(gatherer)
+        for batch, done in self._files.read(list(readers)):
+            gatherer.read(batch, list(readers.values()))
             if gatherer.is_full:
                 yield gatherer.block(done)
         self._report(gatherer)
@@ -57,15 +60,9 @@ class Bag:
             gatherer.warn(problem)
         yield gatherer.block(1.0)
 
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        push_all([self.outline(wiring)], sink, lambda done: None)
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        push_all(self.blocks(wiring), sink, progress)
-
     def start(self, wiring: Wiring) -> float:
-        batches = self._files.read(dict.fromkeys(self._files.channels))
-        return next((batch[0][0] / 1e9 for batch, _ in batches if batch), 0.0)
+        batches = self._files.read(self._files.channels)
+        return next((batch.received.item(0) for batch, _ in batches if len(batch)), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return survey_bag(self.path, self._files, self._types)

@@ -2,21 +2,20 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import yaml
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.messages.batch import Batch
 from robot_learning.recordings.bags import mcap_file, ros1_file, sqlite_file
 from robot_learning.recordings.bags.storage import (
     Channel,
     DamagedChunkError,
     Storage,
-    StoredMessage,
     damage_warning,
     decompress,
     in_time_order,
@@ -52,23 +51,23 @@ class BagFiles:
                 ' '.join([f'{path} holds no topics. Check that it is a ROS bag.', *self.warnings])
             )
 
-    def read(self, wanted: Mapping[Channel, Any]) -> Iterator[tuple[list[StoredMessage], float]]:
-        """Yield lists of messages in record order, with the fraction of the bag that is done.
+    def read(self, wanted: Sequence[Channel]) -> Iterator[tuple[Batch, float]]:
+        """Yield messages in record order, with the fraction of the bag that is done.
 
-        Each message comes with its channel's value in `wanted`.
+        Their channels are numbered as in `wanted`.
         """
-        sources = []
+        numbers, sources = {channel: number for number, channel in enumerate(wanted)}, []
         for storage in self._storages:
-            if keys := {key: wanted[c] for key, c in storage.channels.items() if c in wanted}:
+            if keys := {key: numbers[c] for key, c in storage.channels.items() if c in numbers}:
                 sources += storage.sources(keys)
         ros2 = all(channel.encoding == 'cdr' for channel in wanted)
         done = 0.0
-        for messages, size in in_time_order(sources):
+        for batch, size in in_time_order(sources):
             # rosbag2 may compress each message. A plain one starts with a zero byte.
-            if ros2 and messages and messages[0][2].startswith(_ZSTD_MAGIC):
-                messages = [(time, value, _unpacked(raw)) for time, value, raw in messages]
+            if ros2 and len(batch) and batch.data.startswith(_ZSTD_MAGIC, batch.starts[0]):
+                batch = Batch.of([(time, number, _unpacked(raw)) for time, number, raw in batch])
             done += size
-            yield messages, min(done / self._bytes, 1.0)
+            yield batch, min(done / self._bytes, 1.0)
 
     @cached_property
     def _scratch(self) -> TemporaryDirectory[str]:

@@ -9,15 +9,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from struct import Struct, error, iter_unpack, unpack_from
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
+import numpy as np
+
+from robot_learning.messages.batch import Batch, byte_rows
 from robot_learning.recordings.bags.storage import (
     BATCH_BYTES,
-    Batch,
+    Batches,
     Channel,
     DamagedChunkError,
     Source,
-    StoredMessage,
     Warn,
     damage_warning,
     decompress,
@@ -28,7 +30,7 @@ _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _CHUNK_INDEX, _DATA_END = 2, 3, 4,
 # Opcode and length of the content.
 _RECORD = Struct('<BQ')
 # The same, then channel, (sequence), log time, (publish time).
-_MESSAGE_HEAD = Struct('<BQH4xQ8x')
+_MESSAGE_HEAD = np.dtype('u1, <u8, <u2, V4, <i8, V8')
 # The same, then the start of the summary, (its offsets and checksum), and the closing magic.
 _TAIL = Struct('<BQQ12x8s')
 
@@ -55,12 +57,12 @@ class McapFile:
                 self._extents = []
                 self._scan(file)
 
-    def sources(self, wanted: Mapping[int, Any]) -> list[Source]:
+    def sources(self, wanted: Mapping[int, int]) -> list[Source]:
         extents = [b for b in self._extents if not b.channels or not b.channels.isdisjoint(wanted)]
         share = self._size / max(len(extents), 1)
         return [Source(extent.start, self._batches(extent, wanted, share)) for extent in extents]
 
-    def _batches(self, extent: _Extent, wanted: Mapping[int, Any], share: float) -> Iterator[Batch]:
+    def _batches(self, extent: _Extent, wanted: Mapping[int, int], share: float) -> Batches:
         yield _messages(self._load(extent.offset, extent.size), wanted), share
 
     def _load(self, offset: int, size: int) -> bytes:
@@ -143,18 +145,25 @@ class McapFile:
             self.channels[channel] = Channel(topic, name, encoding, definition)
 
 
-def _messages(records: bytes, wanted: Mapping[int, Any]) -> list[StoredMessage]:
-    found = []
-    read_head, head_size = _MESSAGE_HEAD.unpack_from, _MESSAGE_HEAD.size
-    position, size = 0, len(records)
-    last_head = size - head_size
-    while position <= last_head:
-        opcode, length, channel, time = read_head(records, position)
-        start = position + head_size
-        position += length + 9
-        if opcode == _MESSAGE and channel in wanted and position <= size:
-            found.append((time, wanted[channel], records[start:position]))
-    return found
+def _messages(records: bytes, wanted: Mapping[int, int]) -> Batch:
+    """Only finding the records takes a loop. One index then gives the heads of all."""
+    head_size, read = _MESSAGE_HEAD.itemsize, Struct('<xQ').unpack_from
+    positions, position, last = [], 0, len(records) - head_size
+    while position <= last:
+        positions.append(position)
+        position += read(records, position)[0] + 9
+    if position > len(records):
+        positions.pop()
+    if not positions:
+        return Batch.of([])
+    starts = np.array(positions)
+    heads = byte_rows(records, starts, head_size).view(_MESSAGE_HEAD)[:, 0]
+    opcodes, sizes, keys, _, times, _ = (heads[name] for name in heads.dtype.names)
+    numbers = np.full(max(int(keys.max()), *wanted) + 1, -1)
+    numbers[list(wanted)] = list(wanted.values())
+    lengths = np.maximum(sizes.astype(np.int64) + _RECORD.size - head_size, 0)
+    batch = Batch(records, times, numbers[keys], starts + head_size, lengths)
+    return batch[(opcodes == _MESSAGE) & (batch.channels >= 0)]
 
 
 def _records(data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -7,14 +7,14 @@ import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from struct import error, iter_unpack, unpack, unpack_from
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+from robot_learning.messages.batch import Batch, StoredMessage
 from robot_learning.recordings.bags.storage import (
-    Batch,
+    Batches,
     Channel,
     DamagedChunkError,
     Source,
-    StoredMessage,
     Warn,
     damage_warning,
     decompress,
@@ -43,12 +43,12 @@ class Ros1File:
             except _DAMAGE:
                 self._damaged()
 
-    def sources(self, wanted: Mapping[int, Any]) -> list[Source]:
+    def sources(self, wanted: Mapping[int, int]) -> list[Source]:
         chunks = [chunk for chunk in self._chunks if not chunk[2].isdisjoint(wanted)]
         share = self._size / max(len(chunks), 1)
         return [Source(start, self._batches(offset, wanted, share)) for start, offset, _ in chunks]
 
-    def _batches(self, offset: int, wanted: Mapping[int, Any], share: float) -> Iterator[Batch]:
+    def _batches(self, offset: int, wanted: Mapping[int, int], share: float) -> Batches:
         found: list[StoredMessage] = []
         try:
             for fields, data in self._chunk_records(offset):
@@ -56,7 +56,7 @@ class Ros1File:
                     found.append((_nanoseconds(fields[b'time']), wanted[channel], data))
         except _DAMAGE:
             self._damaged()
-        yield found, share
+        yield Batch.of(found), share
 
     def _read_index(self, file: BinaryIO) -> bool:
         file.seek(len(MAGIC))

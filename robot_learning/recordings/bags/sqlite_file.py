@@ -1,17 +1,16 @@
 """Reads the sqlite3 files of rosbag2."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
+from robot_learning.messages.batch import Batch, StoredMessage
 from robot_learning.recordings.bags.storage import (
     BATCH_BYTES,
-    Batch,
+    Batches,
     Channel,
     Source,
-    StoredMessage,
     Warn,
     damage_warning,
 )
@@ -35,7 +34,7 @@ class SqliteFile:
         except (sqlite3.Error, UnicodeDecodeError):
             self._damaged()
 
-    def sources(self, wanted: Mapping[int, Any]) -> list[Source]:
+    def sources(self, wanted: Mapping[int, int]) -> list[Source]:
         return [Source(self._start, self._batches(wanted))]
 
     def _open(self) -> sqlite3.Connection:
@@ -55,7 +54,7 @@ class SqliteFile:
         self._start = database.execute('SELECT min(timestamp) FROM messages').fetchone()[0] or 0
         self._end = database.execute('SELECT max(timestamp) FROM messages').fetchone()[0] or 0
 
-    def _batches(self, wanted: Mapping[int, Any]) -> Iterator[Batch]:
+    def _batches(self, wanted: Mapping[int, int]) -> Batches:
         query = (
             'SELECT timestamp, topic_id, data FROM messages '
             f'WHERE topic_id IN ({",".join("?" * len(wanted))}) '
@@ -70,8 +69,8 @@ class SqliteFile:
                     batch.append((time, wanted[key], raw))
                     held += len(raw) + 200  # Python's own objects outweigh a small message.
                     if held > BATCH_BYTES:
-                        yield batch, (time - reported) * bytes_per_tick
+                        yield Batch.of(batch), (time - reported) * bytes_per_tick
                         batch, held, reported = [], 0, time
         except sqlite3.Error:
             self._damaged()
-        yield batch, (self._end - reported) * bytes_per_tick
+        yield Batch.of(batch), (self._end - reported) * bytes_per_tick

@@ -2,24 +2,20 @@
 
 import bz2
 import heapq
-import math
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from operator import itemgetter
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.messages.batch import Batch
 
-# Record time in nanoseconds, the value that the caller gave for the channel, and the bytes.
-StoredMessage = tuple[int, Any, bytes]
 # Some messages, and the number of the file's bytes that they account for.
-Batch = tuple[list[StoredMessage], float]
+Batches = Iterator[tuple[Batch, float]]
 Warn = Callable[[str], None]
 
 BATCH_BYTES = 2**20
 LARGEST_CHUNK_BYTES = 2**31
-
-_time_of = itemgetter(0)
 
 
 class Channel(NamedTuple):
@@ -35,35 +31,35 @@ class Source(NamedTuple):
     """Batches in time order, none of whose messages is earlier than `start`."""
 
     start: int
-    batches: Iterator[Batch]
+    batches: Batches
 
 
 class Storage(Protocol):
     channels: dict[int, Channel]
 
-    def sources(self, wanted: Mapping[int, Any]) -> list[Source]:
-        """Return the messages of the wanted channels. Nothing is read until it is asked for."""
+    def sources(self, wanted: Mapping[int, int]) -> list[Source]:
+        """Return the wanted channels, under the numbers given. Nothing is read until asked for."""
 
 
 class DamagedChunkError(Exception):
     """A part of a file cannot be unpacked."""
 
 
-def in_time_order(sources: Sequence[Source]) -> Iterator[Batch]:
+def in_time_order(sources: Sequence[Source]) -> Batches:
     """Merge sources, holding only those whose times overlap in memory."""
     waiting = [(source.start, index) for index, source in enumerate(sources)]
     heapq.heapify(waiting)
-    pending: list[StoredMessage] = []
+    pending = Batch.of([])
     while waiting:
         time, index = heapq.heappop(waiting)
-        batch = next(sources[index].batches, None)
-        if batch:
-            pending += batch[0]
-            pending.sort(key=_time_of)
-            heapq.heappush(waiting, (batch[0][-1][0] if batch[0] else time, index))
-        ready = bisect_right(pending, waiting[0][0] if waiting else math.inf, key=_time_of)
-        yield pending[:ready], batch[1] if batch else 0.0
-        del pending[:ready]
+        batch, size = next(sources[index].batches, (None, 0.0))
+        if batch is not None:
+            heapq.heappush(waiting, (batch.times.item(-1) if len(batch) else time, index))
+            pending = Batch.of([*pending, *batch]) if len(pending) else batch
+            pending = pending[np.argsort(pending.times, kind='stable')]
+        ready = np.count_nonzero(pending.times <= waiting[0][0]) if waiting else len(pending)
+        yield pending[:ready], size
+        pending = pending[ready:]
 
 
 def decompress(data: bytes, compression: str) -> bytes:

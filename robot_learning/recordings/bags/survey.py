@@ -1,13 +1,15 @@
 """Tries every field of every topic in a bag, through the reader that a replay uses."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.messages.batch import Batch
 from robot_learning.messages.checks import holds_values
-from robot_learning.messages.gathering import Gatherer, by_owner
+from robot_learning.messages.gathering import Gatherer
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.topics import TopicReader
 from robot_learning.recordings.bags.files import BagFiles
@@ -25,16 +27,24 @@ def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
     for channel in sorted(files.channels):
         if channel.topic not in topics:
             topics[channel.topic] = _Topic(channel, types)
-    for batch, _ in files.read({channel: topics[channel.topic] for channel in files.channels}):
-        for topic, raws, received, _ in by_owner(batch):
-            topic.take(raws, received)
+    for name, batch in _by_topic(files, topics):
+        topics[name].take(batch)
     # Which names and frames share a topic is known only now, so those topics are read again.
     shared = {name: probes for name, topic in topics.items() if (probes := topic.split())}
-    for batch, _ in files.read({c: c.topic for c in files.channels if c.topic in shared}):
-        for name, raws, received, _ in by_owner(batch):
-            for probe in shared[name]:
-                probe.take(raws, received)
+    for name, batch in _by_topic(files, shared):
+        for probe in shared[name]:
+            probe.take(batch)
     return Survey(path, [topic.result() for topic in topics.values()], warnings=files.warnings)
+
+
+def _by_topic(files: BagFiles, names: Collection[str]) -> Iterator[tuple[str, Batch]]:
+    """Yield some messages of one topic at a time, all under the channel number 0."""
+    channels = [channel for channel in files.channels if channel.topic in names]
+    topics = [channel.topic for channel in channels]
+    firsts = np.array(list(map(topics.index, topics)))
+    for batch, _ in files.read(channels):
+        for number, own, _ in replace(batch, channels=firsts[batch.channels]).by_channel():
+            yield topics[number], replace(own, channels=np.zeros_like(own.channels))
 
 
 class _Topic:
@@ -53,16 +63,16 @@ class _Topic:
         except RobotLearningError as error:
             self._stream.problem = str(error)
 
-    def take(self, raws: list[bytes], received: np.ndarray) -> None:
+    def take(self, batch: Batch) -> None:
         stream = self._stream
         if self._probes and self._roll:
             if not stream.timing.count:
-                stream.problem = self._types.misfit(self._channel, raws[0])
-            for raw in raws:
+                stream.problem = self._types.misfit(self._channel, next(batch.raws()))
+            for raw in batch.raws():
                 self._roll.take(raw)
-        stream.timing.add(received)
+        stream.timing.add(batch.received)
         for probe in self._probes:
-            probe.take(raws, received)
+            probe.take(batch)
 
     def split(self) -> list['_Probe']:
         """Replace the probes that mix sources with one for each source, and return the new ones."""
@@ -119,12 +129,12 @@ class _Probe:
         ros1 = channel.encoding == 'ros1'
         self._reader = TopicReader(self._gatherer.router, channel.topic, schema, ros1)
 
-    def take(self, raws: list[bytes], received: np.ndarray) -> None:
+    def take(self, batch: Batch) -> None:
         selection = self._selection
         if selection.problem:
             return
         try:
-            self._gatherer.read_topic(self._reader, raws, received, np.arange(len(raws)))
+            self._gatherer.read(batch, [self._reader])
         except RobotLearningError as error:
             selection.problem = str(error).removeprefix(f'Selector {self.selector!r}: ')
         # Its warnings concern selectors that a user chose.

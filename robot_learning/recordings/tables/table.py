@@ -1,7 +1,7 @@
 """Reads the selected columns of a table, by the block."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +15,9 @@ from robot_learning.recordings.tables.attitudes import quaternions_in
 from robot_learning.recordings.tables.columns import TableColumns
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.survey import survey_table
-from robot_learning.stream.blocks import Block, Connection, Messages, push_all
+from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.quaternions import is_reversed
-from robot_learning.stream.wiring import Role, Sink, Wiring
+from robot_learning.stream.wiring import Role, Wiring
 
 NO_LEADING_VALUE = 'line without a value for the first input'
 
@@ -40,12 +40,6 @@ class Table:
                 f'No line of {self.path} has a value for {wiring.inputs[0]!r}. '
                 'Put another input first.'
             )
-
-    def connect(self, wiring: Wiring, sink: Sink) -> None:
-        push_all([self.outline(wiring)], sink, lambda done: None)
-
-    def play(self, wiring: Wiring, sink: Sink, progress: Callable[[float], None]) -> None:
-        push_all(self.blocks(wiring), sink, progress)
 
     def start(self, wiring: Wiring) -> float:
         chunks = TableColumns(self._file, wiring).times.chunks((), (), [], Counter())

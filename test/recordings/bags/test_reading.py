@@ -132,7 +132,7 @@ def test_custom_types_come_from_the_bag_or_from_msg_files(tmp_path):
     assert play(path, 'drive.wheels.slip', definitions=tmp_path).values() == [(0.5, 0.25)]
     (tmp_path / 'Wheel.msg').write_text(WHEEL + 'float64 added_later')
     sink = RecordingSink()
-    open_recording(path, definitions=tmp_path).connect(Wiring(['drive.on']), sink)
+    sink.take(open_recording(path, definitions=tmp_path).outline(Wiring(['drive.on'])))
     assert 'does not match' in sink.warnings[0]
 
 
@@ -178,11 +178,9 @@ def test_memory_does_not_grow_with_length(tmp_path, monkeypatch):
         recording = open_recording(
             write_mcap(tmp_path / 'a.mcap', counting(count), chunk_size=20_000)
         )
-        sink = RecordingSink()
-        sink.connect = lambda *announced: lambda *pushed: None
-        recording.connect(Wiring(['n']), sink)
+        recording.outline(Wiring(['n']))
         tracemalloc.start()
-        recording.play(Wiring(['n']), sink, lambda done: None)
+        assert sum(map(len, recording.blocks(Wiring(['n'])))) == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
