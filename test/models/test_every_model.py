@@ -7,8 +7,9 @@ import pytest
 from learning_support import blobs, names
 
 from robot_learning.models import MODELS
-from robot_learning.models.base import Background, BlockModel, Rescalable, StreamModel
-from robot_learning.saving.state import clone, encode
+from robot_learning.models.base import Background, BlockModel, Refittable, Rescalable, StreamModel
+from robot_learning.saving import model_file
+from robot_learning.saving.state import clone
 
 EITHER_TASK = ('mlp', 'factorization_machine', 'trees', 'gaussian_process', 'auto')
 VARIANTS = [
@@ -86,8 +87,8 @@ def predict(model, row):
 
 
 def state(model):
-    arrays = []
-    return json.dumps(encode(model, arrays)), [array.tobytes() for array in arrays]
+    document, arrays = model_file.snapshot(model)
+    return json.dumps(document), [array.tobytes() for array in arrays]
 
 
 def test_the_suite_covers_every_model():
@@ -132,6 +133,19 @@ def test_seeds_repeat_and_a_saved_model_carries_on_alike(make):
     whole = learn(unbroken, range(41)) + learn(unbroken, range(41, 70))
     assert learn(halted, range(41)) == whole[:41]
     assert learn(clone(halted), range(41, 70)) == whole[41:]
+
+
+def test_a_model_that_has_settled_stays_so(make):
+    """Otherwise two that are refitted together would never be ready at the same moment."""
+    model = make()
+    if isinstance(model, Refittable):
+        learn(model, range(20))
+        for _ in range(2):
+            while not model.settle():
+                pass
+        before = state(model)
+        assert model.settle()
+        assert state(model) == before
 
 
 def test_following_a_change_of_scale_keeps_the_answers(make):

@@ -1,6 +1,6 @@
 """Experts that are fitted to one snapshot of the memory, one after another, and then blended."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from robot_learning.models.ensemble.standard import Standard
 from robot_learning.numerics.jobs import Sliced
 from robot_learning.saving.state import Saved, fields
 
-EXPERTS = {
+EXPERTS: dict[type[Expert], Callable[[FoldedData, np.random.Generator], Sliced[Fit]]] = {
     BoostedTrees: fit_boosted_trees,
     Forest: fit_forest,
     Ridge: fit_ridge,

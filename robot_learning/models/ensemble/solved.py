@@ -120,7 +120,7 @@ def _fit_slopes(
     # The upper triangle of F'F, and F'Y, are summed for each fold, so leaving one out is cheap.
     grams = np.zeros((len(folds), (size + 1) * (size + 2) // 2))
     moments = np.zeros((len(folds), size + 1, data.targets.shape[1]))
-    for fold in folds:
+    for fold in range(len(folds)):
         for rows in slices(np.flatnonzero(data.folds == fold)):
             roots = np.sqrt(data.weights[rows])[:, None]
             weighted = features(rows) * roots

@@ -240,6 +240,7 @@ class Bayes(
     def settle(self) -> bool:
         if not self.mixtures:
             self.restart()
+        if not (self.job or self.outdated or self.unfitted):
             return True
         self.job = job = self.job or self._new_job()
         if fitted := job.advance():
@@ -249,7 +250,7 @@ class Bayes(
         return self.job is None
 
     def _refit_now(self) -> None:
-        self.job = None
+        self.job, self.outdated = None, True
         while not self.settle():
             pass
 

@@ -287,6 +287,8 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         if self.solver == 'sgd' or not self.samples.size:
             return True
         if not self._refitting:
+            if not self.unfitted:
+                return True
             self.rounds_left, self.starts_left, self.unfitted = MOST_ROUNDS, self.restarts_due(), 0
         self.job = self.job or self._next_job()
         if outcome := self.job.advance():
