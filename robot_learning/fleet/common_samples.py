@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.numerics.memory import SampleMemory
+from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.queue import Labels
 
@@ -77,7 +77,7 @@ class Ancestry:
             new[slot] = theirs[self._samples[slot]] < 0
 
 
-def _arrivals(memory: SampleMemory) -> np.ndarray:
+def _arrivals(memory: RowStore) -> np.ndarray:
     return memory.births[: memory.size, 0]
 
 

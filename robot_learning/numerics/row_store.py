@@ -20,7 +20,6 @@ Rule = Callable[['RowStore'], np.ndarray]
 class Group(Saved):
     """The part of a store that holds one class."""
 
-    formerly = 'Reservoir'
     saved = fields('slots', 'seen', 'arrivals')
 
     def __init__(self) -> None:
@@ -42,7 +41,6 @@ class RowStore(Saved):
     {'grass': 80, 'ice': 20}
     """
 
-    formerly = 'SampleMemory'
     saved = fields(
         *('capacity', 'random', 'size', 'arrivals', 'latest'),
         *('rows', 'births', 'origins', 'counts'),
