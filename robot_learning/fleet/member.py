@@ -12,12 +12,12 @@ from robot_learning.fleet.gossip import Gossip, fitting
 from robot_learning.fleet.outbox import Outbox
 from robot_learning.fleet.own_courses import OwnCourses
 from robot_learning.fleet.peers import Peers
-from robot_learning.fleet.rewinding import Rewind, is_kin, rewound, would_cut
+from robot_learning.fleet.rewinding import Rewind, rewound, would_cut
 from robot_learning.fleet.structure import Structure
 from robot_learning.fleet.traffic import Traffic
 from robot_learning.fleet.wire import Message
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.ledger import Course, Ledger
+from robot_learning.pipeline.ledger import SERIAL_BITS, Course, Ledger
 from robot_learning.pipeline.queue import Origin, TaughtSample
 
 COUNTS = 'samples_received', 'bytes_sent', 'bytes_heard', 'messages_malformed'
@@ -47,16 +47,27 @@ class Member:
 
     def rewind(self, later: Ledger, how: Rewind) -> None:
         """The model is an earlier copy of one with this ledger. Take back what happened since."""
-        courses = list(later.courses.values())
-        if how.if_kin and not is_kin(self.pipeline.ledger, courses):
+        is_own = self._former_owner == self.robot
+        # A copy from before any sharing shows itself by the samples that the fleet has of it.
+        is_source = self._was_unshared and any(
+            key in later.courses for key in self.pipeline.ledger.had
+        )
+        if how.if_kin and not (is_own or is_source):
             return
         if how.keeps_dropped:
             self._exchange.keep_out(later.dropped)
-        self._exchange.follow(rewound(self.pipeline, courses, self.robot, how.classes))
+        # An undo spares what this robot taught before a reset, and the model had yet to get back.
+        lineage = self.pipeline.ledger.lineage if is_own and how.classes is not None else None
+        self._exchange.follow(rewound(self.pipeline, later, how.classes, lineage))
         self._traffic.hurry()
 
     def attach(self, pipeline: Pipeline) -> None:
         """Go on with another model, which catches up with the fleet like a newcomer."""
+        ledger = pipeline.ledger
+        self._former_owner, self._was_unshared = ledger.owner, not ledger.courses
+        if ledger.owner != self.robot:
+            ledger.owner = self.robot
+            ledger.lineage = int(self._random.integers(1, 2 ** (63 - SERIAL_BITS)))
         self._courses = OwnCourses(self.robot, self._random)
         self._exchange = Exchange(pipeline)
         self._exchange.join(self.robot, self._origin_of)

@@ -37,6 +37,8 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
         how = {model: method.value for model, method in methods.items()}
     if len(parts) < len(copies) or not all(part.is_all_new for part in parts.values()):
         how = {model: f'{text}, counting common samples once' for model, text in how.items()}
+    # It is no robot's backup, so loading it withdraws nothing from a fleet.
+    merged.ledger.owner = ''
     how |= _merge_detectors(merged, list(robots.values()))
     for copy in copies.values():
         for key, edges in copy.ledger.had.items():

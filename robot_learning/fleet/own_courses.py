@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_learning.pipeline.ledger import ENDLESS, Ledger
+from robot_learning.pipeline.ledger import ENDLESS, SERIAL_BITS, Ledger
 from robot_learning.pipeline.queue import NO_ORIGIN, Labels, Origin
 
 
@@ -22,7 +22,8 @@ class OwnCourses:
             return NO_ORIGIN
         course = ledger.courses.get(self._open.get(labels, 0))
         if course is None or course.end < ENDLESS or course.renames:
-            key = self._open[labels] = int(self._random.integers(1, 2**63))
+            serial = int(self._random.integers(2**SERIAL_BITS))
+            key = self._open[labels] = ledger.lineage << SERIAL_BITS | serial
             ledger.begin(key, self._robot, labels)
             course = ledger.courses[key]
         ledger.extend(course.id, course.size, course.size + 1)

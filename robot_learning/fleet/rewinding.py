@@ -12,7 +12,7 @@ from robot_learning.fleet.amendments import slots_of
 from robot_learning.numerics import spans
 from robot_learning.numerics.row_store import COURSE, NUMBER
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.ledger import Course, Ledger
+from robot_learning.pipeline.ledger import SERIAL_BITS, Course, Ledger
 
 
 class Rewind(NamedTuple):
@@ -27,28 +27,32 @@ class Rewind(NamedTuple):
 
 
 def rewound(
-    earlier: Pipeline, later: Iterable[Course], robot: str, classes: Collection[str] | None
+    earlier: Pipeline, later: Ledger, classes: Collection[str] | None, lineage: int | None
 ) -> list[Course]:
-    """Return the accounts that the earlier model, and through it the fleet, is to follow."""
-    ledger, accounts = earlier.ledger, {course.id: course for course in later}
+    """Return the accounts that the earlier model, and through it the fleet, is to follow.
+
+    Given a `lineage`, only its courses can be what the model's owner has taught since.
+    """
+    ledger, accounts = earlier.ledger, dict(later.courses)
     earlier.flush()
     unchecked = [ledger.courses[key] for key in ledger.had]
     while unchecked:
         course = unchecked.pop()
-        account = accounts.get(course.id)
-        if account is None or (classes is not None and set(classes).isdisjoint(course.names)):
+        if (account := accounts.get(course.id)) is None:
             continue
-        if account.names != course.names and account.renames >= course.renames:
+        is_wanted = classes is None or not set(classes).isdisjoint(course.names)
+        if is_wanted and account.names != course.names and account.renames >= course.renames:
             accounts[course.id] = account._replace(names=course.names, renames=account.renames + 1)
-        if spans.within(ledger.had[course.id], account.end, course.end):
-            # The new course may have been issued, and withdrawn, once before.
+        # Samples that some robot has brought back already live on in their new course.
+        is_back = _successor(course, account.end) in accounts
+        if (is_wanted or is_back) and spans.within(ledger.had[course.id], account.end, course.end):
             unchecked.append(_issue_anew(earlier, course, account.end))
-    return [_as_taught_by_then(account, ledger, robot) for account in accounts.values()]
-
-
-def is_kin(ledger: Ledger, later: Iterable[Course]) -> bool:
-    """Whether a model is an earlier state of the later one, and not just another model."""
-    return any(course.id in ledger.had for course in later)
+    return [
+        _as_taught_by_then(account, ledger)
+        if account.robot == ledger.owner and lineage in (None, account.id >> SERIAL_BITS)
+        else account
+        for account in accounts.values()
+    ]
 
 
 def would_cut(ledger: Ledger, accounts: Iterable[Course]) -> bool:
@@ -62,12 +66,16 @@ def would_cut(ledger: Ledger, accounts: Iterable[Course]) -> bool:
     return False
 
 
+def _successor(course: Course, first: int) -> int:
+    """Robots that bring back the same samples come to the same course, so they count once."""
+    digest = blake2b(f'{course.id} {first}'.encode(), digest_size=SERIAL_BITS // 8).digest()
+    return course.id >> SERIAL_BITS << SERIAL_BITS | int.from_bytes(digest, 'little')
+
+
 def _issue_anew(pipeline: Pipeline, course: Course, first: int) -> Course:
     """Move a course's samples, from this number on, into a course of their own."""
     ledger, origins = pipeline.ledger, pipeline.memory.origins
-    # Robots that bring back the same samples come to the same course, so they count once.
-    digest = blake2b(f'{course.id} {first}'.encode(), digest_size=7).digest()
-    key, end = 1 + int.from_bytes(digest, 'little'), min(course.size, course.end)
+    key, end = _successor(course, first), min(course.size, course.end)
     moved = spans.pairs(spans.within(ledger.had[course.id], first, end))
     spans.exclude(ledger.had[course.id], first, course.size)
     slots = slots_of(pipeline.memory, course.id)
@@ -80,8 +88,6 @@ def _issue_anew(pipeline: Pipeline, course: Course, first: int) -> Course:
     return ledger.courses[key]
 
 
-def _as_taught_by_then(account: Course, ledger: Ledger, robot: str) -> Course:
+def _as_taught_by_then(account: Course, ledger: Ledger) -> Course:
     size = ledger.courses[account.id].size if account.id in ledger.courses else 0
-    if account.robot != robot or size >= account.size:
-        return account
-    return account._replace(end=min(size, account.end))
+    return account._replace(end=min(size, account.end)) if size < account.size else account

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from robot_learning.numerics import spans
 from robot_learning.pipeline.queue import Labels
-from robot_learning.saving.state import Saved, fields
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 MOST_COURSES = 4096
 # The `end` of a course of which nothing has been withdrawn.
 ENDLESS = 2**40
+# The bits of a course's id below its lineage.
+SERIAL_BITS = 32
 
 
 class Course(NamedTuple):
@@ -47,7 +49,7 @@ class Course(NamedTuple):
 class Ledger(Saved):
     """The courses that a model knows of. It stays empty until the model is shared."""
 
-    saved = fields('courses', 'had', 'dropped')
+    saved = fields('courses', 'had', 'dropped', 'owner', 'lineage')
 
     def __init__(self) -> None:
         self.courses: dict[int, Course] = {}
@@ -55,6 +57,9 @@ class Ledger(Saved):
         self.had: dict[int, list[int]] = {}
         # The robots whose courses this one does not learn.
         self.dropped: list[str] = []
+        # The robot that shared the model last, and the upper bits of the ids of the courses that
+        # it has taught this model. A reset model, or another robot's, gets other bits.
+        self.owner, self.lineage = '', 0
         self.reset_caches()
 
     @classmethod
@@ -119,3 +124,8 @@ class Ledger(Saved):
 
     def _courses_of(self, name: str) -> list[Course]:
         return [course for course in self.courses.values() if name in course.names]
+
+
+@migration(Ledger, to=1)
+def _from_format_2(state: Record) -> None:
+    state.update(owner='', lineage=0)

@@ -66,6 +66,8 @@ class ModelKeeper:
         self._loaded: tuple[int, ...] | None = None
         # The version that has the latest save, while another file is in the way.
         self._rescued = 0
+        # The version that the model has returned to, which must stay until the model is saved.
+        self._unsaved_target = 0
 
     def _take_lock(self) -> bool:
         if self.path is None or (lock := model_lock.claim(self.path)) is None:
@@ -118,7 +120,7 @@ class ModelKeeper:
     def load(self) -> Pipeline:
         """Read the file. Until `adopt`, it counts as somebody else's."""
         self.finish()
-        self._known, self._loaded = None, self._identity()
+        self._loaded = self._identity()
         return Pipeline.load(self.file)
 
     def adopt(self) -> None:
@@ -154,8 +156,9 @@ class ModelKeeper:
             self.history.set_note(UNDO_NOTE, self._undo_to or None)
             self.history.set_note(FLEET_NOTE, {'courses': courses} if courses else None)
 
-        self.history.with_room(partial(model_file.write, state.snapshot, self.file), state.contents)
-        self._known, self.problem = self._identity(), ''
+        write_model = partial(model_file.write, state.snapshot, self.file)
+        self.history.with_room(write_model, state.contents, self._unsaved_target)
+        self._known, self._unsaved_target, self.problem = self._identity(), 0, ''
         # After the model, so that a power cut never leaves them ahead of it.
         self.history.with_room(write_notes, state.contents)
 
@@ -180,25 +183,34 @@ class ModelKeeper:
         path = Path(os.path.realpath(self.file))
         if self._identity() != self._known:
             keep_file(path, Cause(Action.CONFLICT), megabytes)
+        if fleet := self.history.note(FLEET_NOTE):
+            # The next model has lost nothing on purpose. Only a restore takes anything back.
+            note = partial(self.history.set_note, FLEET_NOTE, {**fleet, 'reset': True})
+            self.history.with_room(note, Contents({}, 0))
         with blamed_on(path):
-            self.history.set_note(FLEET_NOTE, None)
             path.unlink()
             sync_folder(path.parent)
         self._rescued, self.problem = 0, ''
 
     # The history
 
-    def keep(self, state: State, cause: Cause) -> Future[int]:
-        """Make a version of a state on the other thread. The future gives its number."""
-        return self._submit(partial(self._keep, state, cause))
+    def keep(self, state: State, cause: Cause, target: Version | None = None) -> Future[int]:
+        """Make a version of a state on the other thread. The future gives its number.
 
-    def _keep(self, state: State, cause: Cause) -> int:
+        `target` is the version that takes the state's place, after an undo or a restore.
+        """
+        return self._submit(partial(self._keep, state, cause, target))
+
+    def _keep(self, state: State, cause: Cause, target: Version | None) -> int:
+        self._unsaved_target = target.number if target else self._unsaved_target
         try:
             number = self._add(state, cause)
-            if cause.action.can_be_undone:
+            if target and cause.action is Action.UNDO:
+                self.note_undone(target)
+            elif cause.action.can_be_undone:
                 self._undo_to = number
                 note = partial(self.history.set_note, UNDO_NOTE, number)
-                self.history.with_room(note, state.contents, number)
+                self.history.with_room(note, state.contents, number, self._unsaved_target)
         except (RobotLearningError, OSError, MemoryError) as error:
             self.history_problem = f'Cannot keep the model as it was before the {cause}. {error}'
             if not cause.action.cuts:
@@ -210,8 +222,9 @@ class ModelKeeper:
         return number
 
     def _add(self, state: State, cause: Cause) -> int:
-        number = self.history.add(state.snapshot, cause, state.contents, self._undo_to)
-        self.history.thin(state.megabytes)
+        spared = self._unsaved_target
+        number = self.history.add(state.snapshot, cause, state.contents, self._undo_to, spared)
+        self.history.thin(state.megabytes, spared)
         return number
 
     def version_to_undo_to(self) -> Version:
@@ -226,12 +239,12 @@ class ModelKeeper:
             )
         return self.history.version(self._undo_to)
 
+    def note_undone(self, version: Version) -> None:
+        """The next undo goes further back. A kill may come first, so the next save records that."""
+        self._undo_to = version.previous
+
     def open_version(self, version: Version) -> Future[Pipeline]:
         return self._submit(partial(Pipeline.load, self.history.path_of(version.number)))
-
-    def undone(self, version: Version) -> None:
-        """The next undo goes further back. The disk learns of that with the next save."""
-        self._submit(partial(setattr, self, '_undo_to', version.previous))
 
     # The other thread
 

@@ -4,6 +4,7 @@ import pytest
 from fleet.fleet_support import CENTRES, Fleet
 
 from robot_learning import RobotLearningError
+from robot_learning.fleet.merging import merge
 from robot_learning.pipeline import ledger
 from robot_learning.saving.state import clone
 
@@ -69,6 +70,49 @@ def test_undoing_a_forget_leaves_what_a_peer_forgot_meanwhile():
     assert corrections == [('b', {'tile': 40, 'ice': 40})]
     fleet.go_back('a', before, classes=['sand'])
     fleet.all_reach({'tile': 40, 'sand': 40})
+
+
+@pytest.mark.parametrize('forgetter', 'ab')
+def test_undoing_past_an_undone_forget_keeps_that_class(forgetter):
+    fleet = Fleet('ab')
+    fleet.teach('a', 'sand')
+    before_ice = clone(fleet['a'])
+    fleet.teach('a', 'ice')
+    fleet.all_reach({'sand': 40, 'ice': 40})
+    before_forget = clone(fleet[forgetter])
+    fleet[forgetter].forget('sand')
+    fleet.all_reach({'ice': 40})
+    fleet.go_back(forgetter, before_forget, classes=['sand'])
+    fleet.all_reach({'sand': 40, 'ice': 40})
+    fleet.go_back('a', before_ice)
+    fleet.all_reach({'sand': 40})
+
+
+def test_an_undo_spares_what_a_reset_robot_had_yet_to_get_back():
+    fleet = Fleet('ab')
+    fleet.teach('a', 'tile')
+    fleet.all_reach({'tile': 40})
+    fleet.members['a'].attach(fleet.blank())
+    before = clone(fleet['a'])
+    fleet.teach('a', 'ice')
+    fleet.all_reach({'tile': 40, 'ice': 40})
+    fleet.go_back('a', before)
+    fleet.all_reach({'tile': 40})
+
+
+def test_a_backup_from_before_any_sharing_is_a_backup_but_a_peers_or_a_merged_file_is_none():
+    fleet = Fleet('b')
+    fleet.teach(unshared := fleet.blank(), 'tile')
+    fleet.start('a', unshared)
+    fleet.all_reach({'tile': 40})
+    others = [clone(fleet['b']), merge({'a': fleet['a'], 'b': fleet['b']})[0]]
+    fleet.teach('a', 'sand')
+    for other in others:
+        fleet.all_reach({'tile': 40, 'sand': 40})
+        fleet.go_back('a', other, classes=None, if_kin=True)
+    fleet.all_reach({'tile': 40, 'sand': 40})
+    fleet.go_back('a', unshared, classes=None, if_kin=True)
+    fleet.all_reach({'tile': 40})
 
 
 def test_loading_another_model_withdraws_nothing():

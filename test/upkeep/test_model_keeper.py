@@ -158,3 +158,22 @@ def test_an_unforeseen_failure_does_not_pass_for_a_save(tmp_path):
     model = taught(1)
     model.columns = [np.complex128(1j)]
     assert 'Cannot save' in save(ModelKeeper(tmp_path / 'model.npz'), model)
+
+
+def test_a_load_that_is_then_refused_leaves_the_file_the_keepers_own(tmp_path):
+    keeper = ModelKeeper(tmp_path / 'model.npz')
+    save(keeper, taught(1))
+    keeper.load()
+    assert save(keeper, taught(2)) == ''
+
+
+def test_an_undo_spares_its_target_and_a_stretch_right_after_it_is_the_next_to_undo(tmp_path):
+    keeper = ModelKeeper(tmp_path / 'model.npz')
+    for samples in (1, 2):
+        keeper.keep(State.of(taught(samples)), Cause(Action.TEACHING)).result()
+    target = keeper.version_to_undo_to()
+    keeper.keep(State.of(taught(3))._replace(megabytes=0), Cause(Action.UNDO), target)
+    keeper.keep(State.of(taught(2)), Cause(Action.TEACHING)).result()
+    latest = keeper.version_to_undo_to()
+    assert (latest.number, latest.previous) == (4, 1)
+    assert [version.number for version in keeper.history.versions()] == [2, 3, 4]

@@ -72,7 +72,9 @@ class Editing(NodePart):
 
     # What an operator does
 
-    def edit(self, cause: Cause, change: Callable[[], object]) -> int | None:
+    def edit(
+        self, cause: Cause, change: Callable[[], object], target: Version | None = None
+    ) -> int | None:
         """Change the model, and return the version that holds it as it was, if there was one.
 
         The change comes first, so that a refused one makes no version, and so that no sample falls
@@ -83,9 +85,11 @@ class Editing(NodePart):
         self._stretches.interrupt()
         self._autosave.note_edit(urgent=True)
         if present is None:
+            if target and cause.action is Action.UNDO:
+                self._keeper.note_undone(target)
             return None
         try:
-            return self._result(self._keeper.keep(present, cause))
+            return self._result(self._keeper.keep(present, cause, target))
         except RobotLearningError as error:
             self.learner.replace(model_file.restore(present.snapshot, Pipeline))
             raise RobotLearningError(f'{error} So the model stays as it was.') from error
@@ -115,8 +119,11 @@ class Editing(NodePart):
     def restore(self, number: int) -> str:
         version = self._keeper.history.version(number)
         former = self._return_to(version, Cause(Action.RESTORE, str(number)), Rewind())
-        if self._autosave.has_file:
-            self._autosave.save(meanwhile=self.learner.work)
+        try:
+            if self._autosave.has_file:
+                self._autosave.save(meanwhile=self.learner.work)
+        except RobotLearningError as error:
+            return f'{restored(version, former)} It is in use, but not saved. {error}'
         return restored(version, former)
 
     def undo(self) -> str:
@@ -125,13 +132,12 @@ class Editing(NodePart):
         self._return_to(
             version, Cause(Action.UNDO, version.cause.action.value), _undoing(version.cause)
         )
-        self._keeper.undone(version)
         return f'Undid the {version.cause}. No label holds now.'
 
     def _return_to(self, version: Version, cause: Cause, rewind: Rewind) -> int | None:
         earlier = self._result(self._keeper.open_version(version))
         self._autosave.require_same_labels(earlier, self.engine.config)
-        number = self.edit(cause, partial(self.learner.replace, earlier, keep_inputs=True))
+        number = self.edit(cause, partial(self.learner.replace, earlier, keep_inputs=True), version)
         self._tell_rewound(rewind)
         return number
 

@@ -64,7 +64,7 @@ class Fleet(NodePart):
     def _resume(self, member: Member) -> None:
         """While no learner ran, a backup may have taken the place of the file."""
         note = self.learner.autosave.keeper.history.note(FLEET_NOTE)
-        if note:
+        if note and (note.get('restored') or not note.get('reset')):
             later = Ledger.of(note['courses'], member.dropped)
             member.rewind(later, Rewind(if_kin=not note.get('restored')))
 
