@@ -44,7 +44,7 @@ class Component(Tunable):
     """A stage or model: its settings, the names of its input columns and its own random source."""
 
     saved_fit = fields('inputs')
-    saved: Any = fields('random')
+    saved = fields('random')
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         super().__init__(**settings)
@@ -74,7 +74,7 @@ class Forgetful(Component):
         low=0,
         live=True,
     )
-    saved: Any = fields('period')
+    saved = fields('period')
 
     def __init__(self, inputs: Sequence[str], *, seed: int = 0, **settings: Any) -> None:
         # Seconds between samples. The pipeline keeps this up to date.

@@ -129,7 +129,8 @@ class LearningStage(Stage, Forgetful):
 
     # Past this many rows, only a change in the data is worth a refit of everything downstream.
     MATURE_ROWS = 4096
-    saved = fields('fitted_rows', 'rows', fitted_to=Moments, seen=Moments)
+    saved_fit = fields(fitted_to=Moments)
+    saved = fields('fitted_rows', 'rows', seen=Moments)
 
     def setup(self) -> None:
         self.fitted_to: Moments | None = None

@@ -7,7 +7,6 @@ import numpy as np
 from robot_learning.saving.state import (
     GAPS,
     PLAIN,
-    UNDECLARED,
     Record,
     Saved,
     build,
@@ -78,19 +77,8 @@ class _Writer:
             fit = 'fitted' if name in schema.fitted else 'state'
             group = node.setdefault('settings' if name in schema.settings else fit, {})
             # What NaN means in a user's own attribute is not ours to know.
-            held = schema.holds.get(name, UNDECLARED if name in schema.optional else GAPS)
-            if held == UNDECLARED and name in ('targets', 'low', 'high'):
-                held = (
-                    UNDECLARED
-                    if isinstance(value, Saved) or (name == 'targets' and _parts(value))
-                    else GAPS
-                )
-            group[name] = self.value(value, held)
+            group[name] = self.value(value, schema.holds.get(name, GAPS))
         return node
-
-
-def _parts(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(item, Saved) for item in value)
 
 
 def _type_of(part: Saved, holds: Any) -> dict[str, str]:
@@ -98,13 +86,13 @@ def _type_of(part: Saved, holds: Any) -> dict[str, str]:
     kind = type(part)
     if kind is holds:
         return {}
-    if not kind.built_in and kind.saved_name:
+    if kind.saved_name:
         return {'users_type': kind.saved_name}
-    if holds == UNDECLARED and kind.built_in:
-        return {'class': kind.__name__}
     for name, declared in holds.items() if isinstance(holds, dict) else ():
         if kind is declared:
             return {'type': name}
+    if kind.built_in:
+        raise TypeError(f'{kind.__name__} is not what its owner declares')
     raise cannot_save(part)
 
 
@@ -133,7 +121,6 @@ def from_document(document: dict[str, Any], arrays: Any, kind: type[Saved]) -> A
         type_name = node.get('users_type', node.get('type', ''))
         record = Record(state, type=type_name, version=node['version'])
         record.users = 'users_type' in node
-        record.class_name = node.get('class', '')
         return record
 
     return build(read(document[ROOT]), kind)

@@ -10,13 +10,10 @@ from robot_learning.errors import RobotLearningError
 
 Thing = TypeVar('Thing')
 PLAIN = {int, float, str, bool, type(None)}
-REGISTERED = 'type:'
 # Declares a field whose arrays may hold NaN or infinity, as for a value that has not been seen.
 GAPS = 'gaps'
 # Users' stages and models, by their registered names.
 USERS_TYPES: dict[str, type['Saved']] = {}
-# TRANSITIONAL: what a field holds while its class still lists its state in a tuple.
-UNDECLARED = 'undeclared'
 
 
 def fields(*plain: str, **holding: Any) -> dict[str, Any]:
@@ -39,35 +36,27 @@ class Saved:
     that start with `_` are never in a file.
     """
 
-    saved: Any = ()
+    saved: ClassVar[dict[str, Any]]
     saved_fit: ClassVar[dict[str, Any]]
     # The fields that hold work in progress, which can be None and be started again.
     disposable: tuple[str, ...] = ()
-    classes_by_name: ClassVar[dict[str, type['Saved']]] = {}
     saved_name: ClassVar[str]
     built_in: ClassVar[bool]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.built_in = cls.__module__.startswith('robot_learning.')
-        cls.saved_name = cls.__name__ if cls.built_in else ''
-        if cls.built_in:
-            Saved.classes_by_name[cls.__name__] = cls
-            Saved.classes_by_name[vars(cls).get('formerly', cls.__name__)] = cls
+        cls.saved_name = ''
 
     @classmethod
     def save_as(cls, name: str) -> None:
         """Give a user's type the name that it has in files."""
-        cls.saved_name = name.removeprefix(REGISTERED)
-        USERS_TYPES[cls.saved_name] = cls
+        cls.saved_name = name
+        USERS_TYPES[name] = cls
 
     @classmethod
     def setting_names(cls) -> set[str]:
         """Return the attributes that are settings. A file may lack one, since it has a default."""
-        return set()
-
-    @classmethod
-    def optional_fields(cls) -> set[str]:
         return set()
 
     def sections(self) -> dict[str, Any]:
@@ -102,8 +91,8 @@ class Record(dict[str, Any]):
     def __init__(self, state: Mapping[str, Any], *, type: str = '', version: int = 0) -> None:
         super().__init__(state)
         self.type, self.version = type, version
+        # Whether the type is a user's, which may share its name with a built-in one.
         self.users = False
-        self.class_name = ''
 
 
 Migration = Callable[[Record], None]
@@ -132,7 +121,6 @@ class Schema(NamedTuple):
     settings: frozenset[str]
     migrations: list[tuple[int, Migration]]
     version: int
-    optional: frozenset[str]
 
 
 @cache
@@ -143,17 +131,14 @@ def schema_of(kind: Any) -> Schema:
     for base in reversed(kind.__mro__):
         if vars(base).get('built_in'):
             state, fit = vars(base).get('saved', {}), vars(base).get('saved_fit', {})
-            if isinstance(state, tuple):
-                state = dict.fromkeys(state, UNDECLARED)
             for name, what in (state | fit).items():
                 holds[name] = what() if callable(what) and not isinstance(what, type) else what
             fitted = (fitted - state.keys()) | fit.keys()
             migrations += _MIGRATIONS.get(base, {}).items()
     migrations.sort(key=lambda step: step[0])
     version = migrations[-1][0] if migrations else 0
-    optional = frozenset(kind.optional_fields() - holds.keys())
     settings = frozenset(kind.setting_names())
-    return Schema(holds, frozenset(fitted), settings, migrations, version, optional)
+    return Schema(holds, frozenset(fitted), settings, migrations, version)
 
 
 def _check_fields(kind: Any, state: dict[str, Any]) -> None:
@@ -162,7 +147,7 @@ def _check_fields(kind: Any, state: dict[str, Any]) -> None:
     schema = schema_of(kind)
     if lacking := schema.holds.keys() - state.keys():
         raise TypeError(f'{kind.__name__} lacks {", ".join(sorted(lacking))}')
-    if extra := state.keys() - schema.holds.keys() - schema.settings - schema.optional:
+    if extra := state.keys() - schema.holds.keys() - schema.settings:
         raise TypeError(f'{kind.__name__} does not declare {", ".join(sorted(extra))}')
 
 
@@ -195,8 +180,7 @@ def build(value: Any, holds: Any) -> Any:
             if version > value.version:
                 migrate(value)
         _check_fields(kind, value)
-        other = UNDECLARED if schema.optional else None
-        state = {name: build(each, schema.holds.get(name, other)) for name, each in value.items()}
+        state = {name: build(each, schema.holds.get(name)) for name, each in value.items()}
         return _part_from(kind, state)
     if isinstance(value, list):
         return [item if type(item) in PLAIN else build(item, holds) for item in value]
@@ -210,8 +194,6 @@ def build(value: Any, holds: Any) -> Any:
 def _class_of(record: Record, holds: Any) -> type[Saved]:
     if isinstance(holds, type):
         return holds
-    if holds == UNDECLARED and not record.users:
-        return Saved.classes_by_name[record.class_name]
     if not (record.users or isinstance(holds, dict)):
         raise TypeError('it has a part where a plain value belongs')
     kinds = USERS_TYPES if record.users else holds
@@ -259,19 +241,3 @@ def cannot_save(thing: Any) -> RobotLearningError:
     return RobotLearningError(
         f'A {type(thing).__name__} cannot be saved. Start its name with an underscore.'
     )
-
-
-def encode(thing: Any, arrays: list[np.ndarray]) -> Any:
-    """TRANSITIONAL: compare `model_file.snapshot(thing)` instead."""
-    from robot_learning.saving.document import to_document
-
-    document, copies = to_document(thing)
-    arrays += copies
-    return document
-
-
-def decode(tree: Any, arrays: list[np.ndarray]) -> Any:
-    """TRANSITIONAL: use `model_file.restore`."""
-    from robot_learning.saving.document import from_document
-
-    return from_document(tree, arrays, Saved.classes_by_name['Pipeline'])

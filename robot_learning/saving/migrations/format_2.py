@@ -23,4 +23,4 @@ def _converted(node: Any) -> Any:
     if name.startswith('type:') or '.' in name:
         return {'users_type': name.removeprefix('type:'), **part}
     snake_case = re.sub('(?<=.)(?=[A-Z])', '_', name).lower()
-    return {'type': TYPE_NAMES.get(name, snake_case), 'class': name, **part}
+    return {'type': TYPE_NAMES.get(name, snake_case), **part}
