@@ -69,6 +69,9 @@ class Answers:
             column = self._columns[field] = column.tolist()
         return column or [None] * self._count
 
+    def __setitem__(self, field: str, column: list[Any]) -> None:
+        self._columns[field] = column
+
     def predictions(self) -> list[Prediction | None]:
         """Return the rows."""
         names = self['names']

@@ -1,7 +1,7 @@
 """Outputs of the chain, one or a block of them, on their way from prediction to learning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
 
@@ -86,6 +86,12 @@ class Samples:
             column('episode'),
             list(map(Answers.of, zip(*column('predictions')))),
         )
+
+    def part(self, run: slice) -> 'Samples':
+        """Return some of them, with their truths and as yet no answers."""
+        whole = {each.name: getattr(self, each.name) for each in fields(self)}
+        cut = {name: column[run] for name, column in whole.items() if column is not None}
+        return Samples(**{**cut, 'answers': []})
 
     def sample(self, number: int) -> Sample:
         """Return one of them, with its truths and as yet no predictions."""

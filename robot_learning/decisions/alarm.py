@@ -5,10 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.evidence import Evidence, EvidenceSource
 from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Doubt, Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Decision, Finding, Host, Severity
 from robot_learning.decisions.latch import Latch
 from robot_learning.models.base import Alarming, Model, StreamModel
@@ -96,6 +97,23 @@ class Alarm(Decision):
         # A regressor's evidence comes with its truth.
         if prediction.errors is not None:
             self._follow(prediction, sample)
+
+    def needs_single_steps(self, host: Host) -> bool:
+        """Its doubt holds samples back from learning, and a regressor's waits for their truths."""
+        return host.learning or host.model.task == 'regress'
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        alarms: list[bool | None] = [None] * len(answers)
+        doubts: list[Doubt | None] = [None] * len(answers)
+        for number, evidence in enumerate(answers['evidence']):
+            if evidence is None:
+                continue
+            alarms[number], doubts[number] = False, Doubt.NONE
+            if evidence.over or not self._latch.idle:
+                prediction = Prediction((), [], evidence=evidence)
+                self._follow(prediction, samples.sample(number))
+                alarms[number], doubts[number] = prediction.alarm, prediction.doubt
+        answers['alarm'], answers['doubt'] = alarms, doubts
 
     def _follow(self, prediction: Prediction, sample: Sample) -> None:
         evidence, latch, doubt = prediction.evidence, self._latch, Doubt.NONE

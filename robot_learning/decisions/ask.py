@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Host
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
@@ -31,9 +32,21 @@ class Ask(ClassDecision):
         return self.ask_per_minute > 0
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
-        if truth is not None:
-            return
-        self.credit = min(self.credit + sample.interval * self.ask_per_minute / 60, 1.0)
-        unsure = prediction.label == UNKNOWN or prediction.confidence < self.ask_below
+        if truth is None:
+            prediction.asks = self._asks(prediction.label, prediction.values, sample.interval)
+
+    def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        assert host.label is not None
+        columns = answers['label'], answers['values'], samples.interval.tolist(), samples.labels
+        answers['asks'] = [
+            values and truths[host.label] is None and self._asks(label, values, interval)
+            for label, values, interval, truths in zip(*columns)
+        ]
+
+    def _asks(self, label: str | None, probabilities: list[float], interval: float) -> bool:
+        self.credit = min(self.credit + interval * self.ask_per_minute / 60, 1.0)
+        unsure = label == UNKNOWN or max(probabilities) < self.ask_below
         if unsure and self.credit >= 1:
-            self.credit, prediction.asks = 0.0, True
+            self.credit = 0.0
+            return True
+        return False

@@ -6,9 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.component import Tunable
 from robot_learning.models.base import Classifier, Model
 from robot_learning.numerics.row_store import RowStore
@@ -97,6 +98,16 @@ class Decision(Tunable):
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         """Hold a published prediction against its truth, which may be None."""
+
+    def needs_single_steps(self, host: Host) -> bool:
+        """Whether it has to meet each sample in turn, so that the next two cannot serve."""
+        return False
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        """Do what `decide` does, for complete samples during which nothing is learned."""
+
+    def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        """Do what `review` does, for such samples."""
 
     def learned(
         self,

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from robot_learning import limits
+from robot_learning.answers.block import Answers
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Decision, Host
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import Model, Regressor
@@ -35,6 +36,12 @@ class Bounds(Decision):
         return self.output_min > -UNBOUNDED or self.output_max < UNBOUNDED
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
+        prediction.values = self._bounded(prediction.values)
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        answers['values'] = [values and self._bounded(values) for values in answers['values']]
+
+    def _bounded(self, values: list[float]) -> list[float]:
         low, high = self.output_min, self.output_max
         # With the value first, NaN stays NaN.
-        prediction.values = [min(max(value, low), high) for value in prediction.values]
+        return [min(max(value, low), high) for value in values]

@@ -1,11 +1,14 @@
 """Where each class lies, and how far samples of a stretch that was not seen fall from it."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lapack
 
 from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.gaussians import cholesky
 from robot_learning.numerics.jobs import Job, Sliced
+from robot_learning.numerics.products import by_row
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.saving.state import Saved, fields
 
@@ -15,6 +18,7 @@ MOST_ROWS = 3000
 FULL_COLUMNS = 512
 # Of the three measures in `ClassRegions`. Taught samples lie between classes too.
 WEIGHTS = np.array([1.0, 1.0, 0.5])
+Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def rows_by_class(memory: RowStore, label: int) -> dict[str, np.ndarray]:
@@ -67,17 +71,19 @@ class ClassRegions(Saved):
         self.centres = self._whiten(means)
         self.axes = np.linalg.qr(self.centres[: max(len(classes) - 1, 1)].T)[0]
 
-    def _whiten(self, rows: np.ndarray) -> np.ndarray:
+    def _whiten(self, rows: np.ndarray, product: Product = np.dot) -> np.ndarray:
         scaled = (rows - self.origin) * self.gain
-        return scaled if self.whitener is None else scaled.dot(self.whitener)
+        return scaled if self.whitener is None else product(scaled, self.whitener)
 
-    def distances(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def distances(
+        self, rows: np.ndarray, product: Product = np.dot
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Map (n, d) rows to their nearest classes, and to the (n, 3) measures."""
-        white, centres = self._whiten(rows), self.centres
-        squares = np.square(centres).sum(axis=1) - 2 * white.dot(centres.T)
+        white, centres = self._whiten(rows, product), self.centres
+        squares = np.square(centres).sum(axis=1) - 2 * product(white, centres.T)
         nearest, two_least = squares.argmin(axis=1), np.sort(squares, axis=1)[:, :2]
         away = white - centres[nearest]
-        sums = [np.square(x).sum(axis=1) for x in (away, away.dot(self.axes))]
+        sums = [np.square(x).sum(axis=1) for x in (away, product(away, self.axes))]
         margin = np.sqrt(two_least[:, -1] - two_least[:, 0])
         # The cube root of a chi-squared variable is nearly normal (Wilson and Hilferty, 1931).
         return nearest, np.column_stack((*np.cbrt(sums), -margin))
@@ -104,10 +110,11 @@ class Strangeness(Saved):
     def _scores(self, nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
         # Being very ordinary in one way does not make up for being strange in another.
         sizes = (distances - self.usual[nearest]) / self.spread[nearest]
-        return np.maximum(sizes, -1).dot(WEIGHTS)
+        return (np.maximum(sizes, -1) * WEIGHTS).sum(axis=1)
 
-    def of(self, row: np.ndarray) -> float:
-        return float(self._scores(*self.regions.distances(row[None]))[0])
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        """Score each row alike, however many come with it."""
+        return self._scores(*self.regions.distances(rows, by_row))
 
 
 class StrangenessFit(Job[Strangeness]):
@@ -126,6 +133,6 @@ class StrangenessFit(Job[Strangeness]):
             regions = ClassRegions([rows[own != fold] for rows, own in zip(classes, folds)])
             held_out = np.vstack([rows[own == fold] for rows, own in zip(classes, folds)])
             found.append(regions.distances(held_out))
-            yield
+            yield None
         nearest, distances = map(np.concatenate, zip(*found))
         return Strangeness(list(self.classes), ClassRegions(classes), nearest, distances)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
 from robot_learning.models.base import Classifier, Model
 from robot_learning.settings import Names, Number
@@ -59,6 +60,15 @@ class ClassMap(ClassDecision):
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         label = prediction.steady_label or prediction.label or ''
         prediction.mapped = self._numbers.get(label, self.map_fallback)
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        number, fallback = self._numbers.get, self.map_fallback
+        answers['mapped'] = [
+            None if names is None else number(steady or label, fallback)
+            for names, steady, label in zip(
+                answers['names'], answers['steady_label'], answers['label']
+            )
+        ]
 
     def findings(self, host: Host) -> Iterator[Finding]:
         """A class may be left out on purpose, or listed before it is taught. Both is a slip."""

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Decision, Host
 from robot_learning.decisions.ranking import Ranking
 from robot_learning.models.base import Alarming, Model
@@ -36,6 +37,10 @@ class Novelty(Decision):
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         if prediction.surprise is not None:
             prediction.novelty = self.ranking.rank(prediction.surprise)
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        rank = self.ranking.rank
+        answers['novelty'] = [None if each is None else rank(each) for each in answers['surprise']]
 
     def learned(
         self,

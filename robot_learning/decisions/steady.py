@@ -1,12 +1,13 @@
 """A label that does not flicker."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Host
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
@@ -58,9 +59,23 @@ class Steady(ClassDecision):
         return self.steady
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        seconds, label, held, belief = self._before(sample.time)
-        evidence = dict(zip(prediction.names, prediction.values))
-        if prediction.label == UNKNOWN and UNKNOWN not in evidence:
+        prediction.steady_label = self._follow(
+            sample.time, prediction.names, prediction.values, prediction.label
+        )
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        columns = answers['names'], answers['values'], answers['label']
+        answers['steady_label'] = [
+            None if names is None else self._follow(time, names, values, label)
+            for time, names, values, label in zip(samples.time.tolist(), *columns)
+        ]
+
+    def _follow(
+        self, time: float, names: Sequence[str], values: list[float], answer: str | None
+    ) -> str:
+        seconds, label, held, belief = self._before(time)
+        evidence = dict(zip(names, values))
+        if answer == UNKNOWN and UNKNOWN not in evidence:
             evidence = {name: 0.1 * p for name, p in evidence.items()} | {UNKNOWN: 0.9}
         elif UNKNOWN in belief:
             evidence.setdefault(UNKNOWN, 0.0)
@@ -69,11 +84,11 @@ class Steady(ClassDecision):
         belief = _filtered(belief, evidence, elapsed, held)
         best = max(belief, key=belief.__getitem__)
         if not self.steady_seconds:
-            label = prediction.label or best
+            label = answer or best
         elif belief[best] > LEAD * belief.get(label, 0.0):
             label, held = best, 0.0
-        prediction.steady_label = label
-        self._state = sample.time, min(seconds, 1e30), label, held, belief
+        self._state = time, min(seconds, 1e30), label, held, belief
+        return label
 
     def _before(self, time: float) -> tuple[float, str, float, dict[str, float]]:
         """Return the seconds since the state before, and the rest of that state."""
@@ -87,6 +102,9 @@ class Steady(ClassDecision):
         return math.inf, '', 0.0, {}
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
+        self.concluded = self._state
+
+    def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         self.concluded = self._state
 
     def forget(self, name: str) -> None:

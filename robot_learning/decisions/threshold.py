@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.evidence import Evidence
 from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.base import Host
 from robot_learning.decisions.novelty import NOVELTY, Novelty
@@ -93,13 +94,25 @@ class Threshold(Novelty):
 
     def _weigh(self, prediction: Prediction, surprise: float, sample: Sample) -> None:
         prediction.novelty = self.ranking.rank(surprise)
-        if not self.alarm:
-            return
-        if self.muted_seconds is not None and sample.gate_open:
-            self._stay_muted(self.muted_seconds + sample.interval)
-        judged = sample.gate_open and self.armed
-        over = judged and surprise > quantile(self.ranking.ranked, self.alarm_quantile)
-        prediction.evidence = Evidence(judged, over)
+        if self.alarm:
+            prediction.evidence = self._evidence(surprise, sample.interval, sample.gate_open)
+
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        super().decide_many(host, answers, samples)
+        if self.alarm:
+            columns = answers['surprise'], samples.interval.tolist(), samples.gate_open.tolist()
+            answers['evidence'] = [
+                None if surprise is None else self._evidence(surprise, interval, gate_open)
+                for surprise, interval, gate_open in zip(*columns)
+            ]
+
+    def _evidence(self, surprise: float, interval: float, gate_open: bool) -> Evidence:
+        if self.muted_seconds is not None and gate_open:
+            self._stay_muted(self.muted_seconds + interval)
+        judged = gate_open and self.armed
+        return Evidence(
+            judged, judged and surprise > quantile(self.ranking.ranked, self.alarm_quantile)
+        )
 
     def _stay_muted(self, seconds: float) -> None:
         """An acceptance runs out even if nothing is learned, or the alarm would stay blind."""

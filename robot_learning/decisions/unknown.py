@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from robot_learning.answers.block import Answers
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Host
 from robot_learning.decisions.class_regions import Strangeness, StrangenessFit, rows_by_class
 from robot_learning.decisions.ranking import quantile
@@ -94,14 +95,20 @@ class Unknown(ClassDecision):
             self.strangeness, self.refit = fitted, None
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        if self._is_unknown(sample.row, prediction.label):
-            prediction.label = UNKNOWN
+        prediction.label = self._labels(sample.row[None], [prediction.label])[0]
 
-    def _is_unknown(self, row: np.ndarray, label: str | None) -> bool:
+    def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        answers['label'] = self._labels(samples.rows, answers['label'])
+
+    def _labels(self, rows: np.ndarray, labels: list[str | None]) -> list[str | None]:
+        if (fitted := self.strangeness) is None:
+            return labels
+        strange = fitted.of(rows) > quantile(fitted.ranked, self.unknown_quantile)
         # A class that is newer than the fit would look strange to it.
-        if self.strangeness is None or label not in self.strangeness.names:
-            return False
-        return self.strangeness.of(row) > quantile(self.strangeness.ranked, self.unknown_quantile)
+        return [
+            UNKNOWN if far and label in fitted.names else label
+            for far, label in zip(strange.tolist(), labels)
+        ]
 
 
 @migration(Unknown, to=1)

@@ -12,9 +12,8 @@ from scipy.linalg.blas import dasum
 from robot_learning.answers.block import Answers
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.models.base import StreamModel
 from robot_learning.pipeline.guard import FAR, WILD
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.queue import NO_NOTES, Labels, Notes
 from robot_learning.pipeline.step import LARGEST_FEATURE, NEVER, Step
 from robot_learning.pipeline.tally import GATE_CLOSED
 
@@ -100,7 +99,7 @@ def form_samples(
     interval = np.maximum(times - np.concatenate(([step.last_time], times[:-1])), 0.0)
     step.last_time = times.item(-1)
     gate_open = np.ones(count, bool) if gate_opened is None else gate_opened[positions] <= start
-    labels = [(None,) * len(step.class_list.classes)] * count
+    labels: list[Labels] = [(None,) * len(step.class_list.classes)] * count
     targets = np.full((count, step.trainer.memory.targets.shape[1]), np.nan)
     return Samples(positions, times, start, interval, rows, complete, gate_open, labels, targets)
 
@@ -123,13 +122,13 @@ def _repaired(step: Step, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None:
     """Answer each sample in turn, and conclude it or pass it over. This fills in `answers`."""
     heads, parts = step.trainer.heads, []
-    follows = any(isinstance(head.model, StreamModel) for head in heads)
+    singly = any(head.needs_single_steps for head in heads)
     longest = max(min(LONGEST_RUN, RUN_VALUES // samples.rows.shape[1]), SHORTEST_RUN)
     end_of_sample = step.conclude if conclude else step.pass_over
     singles: list[Sample] = []
     at = 0
     while at < len(samples):
-        room = 0 if follows else _room(step, conclude)
+        room = 0 if singly else _room(step, conclude)
         run = slice(at, min(at + room, at + longest, len(samples)))
         if searched := run.stop - at >= SHORTEST_RUN:
             run = slice(at, at + _ordinary(step, samples, run, conclude))
@@ -182,16 +181,8 @@ def _step_run(step: Step, samples: Samples, run: slice, conclude: bool) -> list[
     trainer, tally, rows = step.trainer, step.tally, samples.rows[run]
     views = trainer.chain.views_by_row(rows)
     answers = [head.answer(views[head.tap], samples.time[run]) for head in trainer.heads]
-    if step.deciding:
-        # Decisions go from sample to sample, and so may hold one back. That changes no model.
-        singles = list(map(samples.sample, range(run.start, run.stop)))
-        for sample, *predictions in zip(singles, *[each.predictions() for each in answers]):
-            sample.predictions = predictions
-            for head, prediction in zip(trainer.heads, predictions):
-                head.decide(prediction, sample)
-            if conclude:
-                step.conclude(sample)
-        return _answers_of(singles)
+    for number in step.deciding:
+        trainer.heads[number].decide_many(answers[number], samples.part(run), conclude=conclude)
     if not conclude:
         return answers
 
@@ -201,8 +192,19 @@ def _step_run(step: Step, samples: Samples, run: slice, conclude: bool) -> list[
     if step.learning and not samples.gate_open[run.start]:
         tally.not_learned[GATE_CLOSED] += len(rows)
     elif step.learning:
-        trainer.take_many(rows, labels, listed, intervals.tolist())
+        trainer.take_many(rows, labels, listed, intervals.tolist(), _notes_of(step, answers))
         tally.learned += len(rows)
         if step.wants_targets:
             tally.without_targets += int(np.isnan(targets).all(axis=1).sum())
     return answers
+
+
+def _notes_of(step: Step, answers: list[Answers]) -> list[Notes]:
+    notes = [NO_NOTES] * len(answers[0])
+    for number in step.deciding:
+        name = step.trainer.heads[number].name
+        notes = [
+            own if surprise is None else {**own, name: (surprise, None)}
+            for own, surprise in zip(notes, answers[number]['surprise'])
+        ]
+    return notes

@@ -10,7 +10,7 @@ import numpy as np
 
 from robot_learning.answers.block import Answers
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample, Views
+from robot_learning.answers.sample import Sample, Samples, Views
 from robot_learning.config import Entry
 from robot_learning.decisions import DECISIONS, from_format_2
 from robot_learning.decisions.alarm import Alarm
@@ -154,6 +154,18 @@ class Head(Saved):
         if prediction is not None:
             for decision in self._active:
                 decision.decide(self, prediction, sample)
+
+    @property
+    def needs_single_steps(self) -> bool:
+        return self._follows or any(each.needs_single_steps(self) for each in self._active)
+
+    def decide_many(self, answers: Answers, samples: Samples, *, conclude: bool) -> None:
+        if answers['names'].count(None) == len(answers):
+            return
+        for decision in self._active:
+            decision.decide_many(self, answers, samples)
+            if conclude:
+                decision.review_many(self, answers, samples)
 
     def truth(self, labels: Sequence[str | None], targets: Sequence[float]) -> Any:
         """Return this model's class name or list of targets, or None if the sample has none."""

@@ -134,10 +134,15 @@ class Queue(Saved):
         return room
 
     def extend(
-        self, rows: np.ndarray, labels: Sequence[Labels], targets: list[Any], intervals: list[float]
+        self,
+        rows: np.ndarray,
+        labels: Sequence[Labels],
+        targets: list[Any],
+        intervals: list[float],
+        notes: list[Notes],
     ) -> None:
         """Append samples that there is room for."""
-        columns = rows.copy(), labels, targets, intervals, repeat(NO_NOTES), repeat(NO_ORIGIN)
+        columns = rows.copy(), labels, targets, intervals, notes, repeat(NO_ORIGIN)
         self.parts += chain.from_iterable(zip(*columns))
         self._values += rows.tobytes()
         self._length += len(rows)

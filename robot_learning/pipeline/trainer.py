@@ -124,9 +124,14 @@ class Trainer(Saved):
         return self.queue.room if calm else 0
 
     def take_many(
-        self, rows: np.ndarray, labels: Sequence[Labels], targets: list[Any], intervals: list[float]
+        self,
+        rows: np.ndarray,
+        labels: Sequence[Labels],
+        targets: list[Any],
+        intervals: list[float],
+        notes: list[Notes],
     ) -> None:
-        self.queue.extend(rows, labels, targets, intervals)
+        self.queue.extend(rows, labels, targets, intervals, notes)
         self.samples += len(rows)
 
     def take_from_peer(self, sample: TaughtSample) -> None:

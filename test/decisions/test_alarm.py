@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -31,3 +33,16 @@ def test_the_latch_rises_and_falls_in_its_own_times(rise, fall, evidence, alarms
     latch = Latch()
     found = [latch.update(mark == 'x', 1.0, rise=rise, fall=fall) for mark in evidence]
     assert found == [mark == 'x' for mark in alarms]
+
+
+def test_a_frozen_alarm_is_the_same_by_the_block_as_by_the_row():
+    settings = {'alarm': True, 'alarm_after': 100, 'alarm_hold': 2, 'alarm_quantile': 0.7}
+    single = Pipeline({'inputs': ['a', 'b'], 'models': ['gmm'], 'gmm': settings})
+    rows = np.random.default_rng(0).normal(size=(600, 2))
+    single.step_many(0.7 * rows[:300])
+    single.set({'learning': False})
+    whole = copy.deepcopy(single)
+    expected = [single.step(row) for row in rows[300:]]
+    assert 0.1 < np.mean([answers['gmm'].alarm for answers in expected]) < 0.9
+    assert whole.step_many(rows[300:]) == expected
+    assert whole.heads[0].alarm.causes == single.heads[0].alarm.causes

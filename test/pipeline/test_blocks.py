@@ -17,6 +17,16 @@ CASES = {
     'plain': (PATIENT, {}),
     'filled': ({'svm': {}, 'linear': {}}, {'features': ['scale', 'pca'], 'fill': 'last'}),
     'deciding': (WATCHFUL, {}),
+    'deciding by the block': (
+        {
+            'bayes': {'steady': True, 'unknown_quantile': 0.9, 'map': ['class1=1', 'unknown=2']},
+            'linear': {'output_max': 1},
+            'logistic': {'ask_per_minute': 60, 'ask_below': 0.999},
+            'kmeans': {},
+            'ppca': {},
+        },
+        {},
+    ),
     'looking back': (
         {'bayes': {}, 'kmeans': {'input': 'raw'}},
         {

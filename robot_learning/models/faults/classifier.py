@@ -165,6 +165,7 @@ def _grove_of(trees: Record) -> Grove:
     for depth, (columns, cuts) in enumerate(zip(trees['columns'].T, trees['cuts'].T)):
         nodes = grove.split(nodes, columns[owners], _compressed(cuts)[owners])
         owners, numbers = owners.repeat(2), np.add.outer(numbers, [0, 2**depth]).ravel()
-    grove.values = np.zeros((len(grove.cuts), 1))
-    grove.values[nodes, 0] = trees['leaves'][owners, numbers]
+    values: np.ndarray = np.zeros((len(grove.cuts), 1))
+    values[nodes, 0] = trees['leaves'][owners, numbers]
+    grove.values = values
     return grove

@@ -112,7 +112,7 @@ class Limits(Saved):
 
         limits, distance_peaks = [], []
         for span, clip in zip(SPANS, self.clips):
-            yield
+            yield None
             averages = running_average(signals.clip(-clip, clip), timing.rate(span.seconds))
             sizes = np.where(self.two_sided, np.abs(averages), averages)
             judged = sizes[ages >= self.settling_frames] if span.waits else sizes

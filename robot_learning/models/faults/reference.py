@@ -84,7 +84,7 @@ class ReferenceFit(Job[Reference]):
         timing, random = FrameTiming(*self.timing), np.random.default_rng(self.seed)
         sound = ~self._glitches()
         parts, ages, excused = self.parts[sound], self.ages[sound], self.excused[sound]
-        yield
+        yield None
         features = FrameFeatures(parts, timing)
         values, rounding, width = features(parts), features.rounding, features.width
 
@@ -97,10 +97,10 @@ class ReferenceFit(Job[Reference]):
         folds, limits = _deal_folds(excused), Limits(features)
         held_out = np.zeros((len(values), len(limits.two_sided)))
         for fold in range(FOLDS):
-            yield
+            yield None
             regimes = Regimes(values[folds != fold], members[folds != fold], rounding, width)
             for piece in regimes.pieces(np.flatnonzero(folds == fold)):
-                yield
+                yield None
                 held_out[piece] = signals_of(values[piece], features.present, regimes)
         yield from limits.calibrate(held_out, ages, excused, timing)
 
@@ -110,7 +110,7 @@ class ReferenceFit(Job[Reference]):
             settling = ages < limits.settling_frames
             normal = NormalValues(values, folds, excused, settling, features(self.bordering))
             classifier = yield from learn_faults(normal, faults, timing, random)
-        yield
+        yield None
         regimes = Regimes(values, members, rounding, width)
         stuck_frames = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
         return Reference(features, regimes, limits, stuck_frames, classifier, int((~sound).sum()))

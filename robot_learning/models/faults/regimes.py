@@ -116,14 +116,14 @@ def find_regimes(
     points = np.ascontiguousarray(values[:, :present])
     centres = spread_centres(points, count, random, [])
     for _ in range(5):
-        yield
+        yield None
         members = nearest_centres(points, centres)
         centres = np.array([points[members == each].mean(axis=0) for each in np.unique(members)])
     for _ in range(2):
-        yield
+        yield None
         regimes, found = Regimes(values, members, rounding, 0), []
         for piece in regimes.pieces(values):
-            yield
+            yield None
             found.append(regimes.likeliest(piece))
         members = np.concatenate(found)
     return members
