@@ -4,6 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
+from robot_learning.answers.outputs import Output, Pace
+
+# A source of evidence lists these among its outputs.
+NOVELTY = Output('novelty', float, 'novelty')
+ALARM = Output('alarm', bool, 'alarm', Pace.STATE)
+
 
 @dataclass(slots=True)
 class Evidence:

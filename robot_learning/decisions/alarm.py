@@ -1,13 +1,12 @@
 """Turn a model's evidence into an alarm, with its causes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
 
 from robot_learning.answers.block import Answers
 from robot_learning.answers.evidence import Evidence, EvidenceSource
-from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Doubt, Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Decision, Finding, Host, Severity
@@ -17,7 +16,6 @@ from robot_learning.numerics.causes import blame_inputs, by_input, leading_share
 from robot_learning.settings import Flag, Number
 from robot_learning.text import listed
 
-ALARM = Output('alarm', bool, 'alarm', Pace.STATE)
 # Causes are renewed only when the health has risen by this factor, so that they stand still while
 # a fault lasts.
 CLEAR_RISE = 1.2
@@ -41,10 +39,6 @@ class Alarm(Decision):
     @classmethod
     def serves(cls, task: str) -> bool:
         return task != 'classify'
-
-    @classmethod
-    def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
-        return [ALARM.used_if(settings['alarm'])]
 
     def clear_stream(self) -> None:
         self._latch = Latch()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from robot_learning.answers.block import Answers
+from robot_learning.answers.evidence import NOVELTY
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
@@ -11,8 +12,6 @@ from robot_learning.decisions.base import Decision, Host
 from robot_learning.decisions.ranking import Ranking
 from robot_learning.models.base import Alarming, Model
 from robot_learning.saving.state import fields
-
-NOVELTY = Output('novelty', float, 'novelty')
 
 
 class Novelty(Decision):

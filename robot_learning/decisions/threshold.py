@@ -7,13 +7,13 @@ from itertools import zip_longest
 from typing import Any
 
 from robot_learning.answers.block import Answers
-from robot_learning.answers.evidence import Evidence
+from robot_learning.answers.evidence import ALARM, NOVELTY, Evidence
 from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.base import Host
-from robot_learning.decisions.novelty import NOVELTY, Novelty
+from robot_learning.decisions.novelty import Novelty
 from robot_learning.decisions.ranking import quantile
 from robot_learning.models.base import Alarming, Model, StreamModel
 from robot_learning.saving.state import Record, fields, migration
@@ -50,9 +50,10 @@ class Threshold(Novelty):
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
+        novelty = NOVELTY
         if task == 'regress':
-            return [replace(NOVELTY, pace=Pace.CONCLUSION).used_if(settings['alarm'])]
-        return [NOVELTY]
+            novelty = replace(NOVELTY, pace=Pace.CONCLUSION).used_if(settings['alarm'])
+        return [novelty, ALARM.used_if(settings['alarm'])]
 
     def setup(self) -> None:
         super().setup()

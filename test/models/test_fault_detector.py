@@ -219,6 +219,11 @@ def test_detectors_that_contradict_each_other_are_not_merged(machine):
         machine.head.model.merge(other.head.model)
 
 
+def test_its_columns_keep_their_order(armed):
+    outputs = armed.pipeline.config.models[0].outputs
+    assert [each.name for each in outputs] == ['novelty', 'alarm', 'health', 'suspect', 'fault']
+
+
 def test_too_many_columns_are_refused():
     with pytest.raises(RobotLearningError, match='1,025 is over the limit'):
         Pipeline({'inputs': [f'x{n}' for n in range(1025)], 'models': ['fault_detector']})

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.answers.evidence import ALARM, NOVELTY
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.errors import RobotLearningError
@@ -75,7 +76,8 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
         return [
-            Output('novelty', float, 'novelty'),
+            NOVELTY,
+            ALARM.used_if(settings['alarm']),
             Output('health', float, 'health'),
             Output('suspect', str, 'suspect', absent=''),
             Output('fault', str, 'fault', absent=''),

@@ -5,9 +5,10 @@ import time
 
 from rclpy.node import Node
 
+from robot_learning.answers.evidence import ALARM
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
-from robot_learning.decisions.alarm import ALARM, Alarm
+from robot_learning.decisions.alarm import Alarm
 from robot_learning.nodes.learner.outlets import LATCHED, Header, NamedValues, PlainValue
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.text import listed

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from rclpy.node import Node
 
+from robot_learning.answers.evidence import ALARM
 from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config, Entry
-from robot_learning.decisions.alarm import ALARM
 from robot_learning.nodes.learner.outlets import DEPTH, LATCHED, Header, NamedValues, PlainValue
 from robot_learning.nodes.learner.part import NodePart
 
