@@ -18,7 +18,7 @@ from robot_learning.settings import Integer, Names, Number
 # Seconds since 1970 are only good to about a microsecond in a float.
 TIME_SLACK = 1e-5
 # Windows are summarised together up to this many values, which stay in the processor's cache.
-BATCH_VALUES = 2**13
+BATCH_VALUES = 2**14
 
 
 class Window(RateBoundStage):

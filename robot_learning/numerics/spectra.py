@@ -4,15 +4,21 @@ from functools import lru_cache
 
 import numpy as np
 
-# Up to this length, a matrix product is quicker than the fast transform and the sums after it.
+# Up to this length, one matrix product is the quickest way to sum the bins into bands.
 SHORT_ROWS = 200
 
 
-def _parts(channels: np.ndarray) -> np.ndarray:
+def _parts(values: np.ndarray) -> np.ndarray:
     """Return the Fourier transform of each channel, its real and imaginary parts in turn."""
-    return np.fft.rfft(np.ascontiguousarray(channels)).view(float)
+    channels = values.shape[1]
+    if channels % 2:
+        # NumPy transforms two at once, and a last one alone might round differently. Which one
+        # that is must not depend on the number of windows.
+        values = np.concatenate((values, values[:, :1]), 1)
+    return np.fft.rfft(np.ascontiguousarray(values)).view(float)[:, :channels]
 
 
+@lru_cache(maxsize=8)
 def _taper(count: int) -> np.ndarray:
     """Return a half sine of unit power."""
     taper = np.sin(np.linspace(0, np.pi, count + 2)[1:-1])
@@ -37,9 +43,8 @@ def _sum_into_bands(squares: np.ndarray, count: int, bands: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=32)
-def _matrices(count: int, bands: int, tapered: bool) -> tuple[np.ndarray, np.ndarray]:
-    fourier = _parts(np.diag(_taper(count)) if tapered else np.eye(count))
-    return fourier, _sum_into_bands(np.eye(fourier.shape[1]), count, bands)
+def _shares(count: int, bands: int) -> np.ndarray:
+    return _sum_into_bands(np.eye(2 * (count // 2 + 1)), count, bands)
 
 
 def band_powers(values: np.ndarray, bands: int, *, tapered: bool = False) -> np.ndarray:
@@ -53,10 +58,7 @@ def band_powers(values: np.ndarray, bands: int, *, tapered: bool = False) -> np.
     [[1.0], [0.0], [1.0]]
     """
     count = values.shape[2]
+    squares = np.square(_parts(values * _taper(count) if tapered else values)).swapaxes(1, 2)
     if count > SHORT_ROWS:
-        spectra = map(_parts, values * _taper(count) if tapered else values)
-        return np.array([_sum_into_bands((parts * parts).T, count, bands) for parts in spectra])
-    fourier, shares = _matrices(count, bands, tapered)
-    parts = values @ fourier
-    parts *= parts
-    return shares @ parts.swapaxes(1, 2)
+        return np.array([_sum_into_bands(each, count, bands) for each in squares])
+    return _shares(count, bands) @ squares
