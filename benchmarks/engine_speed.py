@@ -190,6 +190,33 @@ def single_samples() -> Iterator[Row]:
         yield compared(work, peer, times, 'µs', target)
 
 
+def many_rows() -> Iterator[Row]:
+    rows, labels = blobs(20_000, 24, 4)
+    inputs = [f'f{index}' for index in range(24)]
+    pipeline = Pipeline(
+        {'inputs': inputs, 'label': 'y', 'features': ['scale'], 'models': ['logistic']}
+    )
+    pipeline.step_many(rows[:3000], labels=labels[:3000])
+    pipeline.set({'learning': False})
+
+    def loop() -> Any:
+        return [pipeline.predict(row) for row in rows]
+
+    if pipeline.predict_many(rows) != loop():
+        raise AssertionError('predict_many gives other answers than predict.')
+    # A row's `Prediction` is made when it is read, so that cost is shown too.
+    readings: dict[str, Callable[[], Any]] = {
+        'frozen `predict_many`, `scale` + `logistic`, labels read as a column': lambda: (
+            pipeline.predict_many(rows).columns['logistic']['label']
+        ),
+        'the same, with every `Prediction` made': lambda: list(pipeline.predict_many(rows)),
+    }
+    runs = [per_sample(lambda run=run: run, len(rows)) for run in (loop, *readings.values())]
+    looped, *times = medians(runs, REPEATS)
+    for work, mine in zip(readings, times):
+        yield compared(work, 'a loop of `predict`', (mine, looped), 'µs', 10)
+
+
 def replays(folder: Path) -> Iterator[Row]:
     rows, labels = blobs(100_000, 24, 4)
     table, config = folder / 'table.csv', folder / 'config.yaml'
@@ -202,7 +229,7 @@ def replays(folder: Path) -> Iterator[Row]:
     mine = whole_process('robot_learning.cli', 'replay', config, table)
     times = medians([mine, whole_process('benchmarks.peers', 'river', table)], 3)
     work = '`replay` of 100,000 CSV rows: `scale`, `logistic`, naive `bayes`'
-    yield compared(work, 'River', times, 's', 8)
+    yield compared(work, 'River', times, 's', 12)
 
     bags = sorted((terrain_bags('runs') / 'teach').iterdir(), key=lambda bag: bag.name[2:])
     only_bayes = ['--set', 'features=[window,scale]', '--set', 'models=[bayes]']
@@ -210,7 +237,7 @@ def replays(folder: Path) -> Iterator[Row]:
     mine = whole_process('robot_learning.cli', 'replay', config, *bags, *only_bayes)
     times = medians([mine, whole_process('benchmarks.peers', 'rosbags', *bags)], 3)
     work = '`replay` of the terrain bags: `window`, `scale`, `bayes`'
-    yield compared(work, 'rosbags, only decoding', times, 's', 1 / 0.7)
+    yield compared(work, 'rosbags, only decoding', times, 's', 1 / 0.4)
 
     config, model = ROOT / 'config' / 'terrain_auto.yaml', folder / 'model.npz'
     seconds = whole_process('robot_learning.cli', 'replay', config, *bags, '--save', model)()
@@ -277,4 +304,10 @@ def whole_replays() -> Iterator[Row]:
         yield from replays(Path(folder))
 
 
-PARTS = {'steps': single_samples, 'replays': whole_replays, 'stalls': stalls, 'growth': growth}
+PARTS = {
+    'steps': single_samples,
+    'blocks': many_rows,
+    'replays': whole_replays,
+    'stalls': stalls,
+    'growth': growth,
+}

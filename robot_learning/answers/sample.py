@@ -104,7 +104,7 @@ class Samples:
             self.complete.item(number),
             self.gate_open.item(number),
             labels=labels,
-            targets=self.targets[number].tolist(),
+            targets=self.targets[number].tolist() or (),
             last_labels=self.last_labels[number] if self.last_labels else labels,
             fault=self.fault[number] if self.fault else None,
             episode=self.episode[number] if self.episode else '',

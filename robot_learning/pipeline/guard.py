@@ -92,7 +92,7 @@ class Guard(Saved):
 
     def follow(self, chain: Chain) -> None:
         """The ranges or the stages have changed."""
-        self._view, self._size = 0, 0.0
+        self._view, self._size, self._trusted = 0, 0.0, self.taught.trusted
         if found := chain.whole_scale:
             self._view, scale = found
             self._size = self.taught.sure_size(scale.origin, scale.gain, FAR)
@@ -103,6 +103,11 @@ class Guard(Saved):
         if abs(scaled.item(idamax(scaled))) < self._size:
             return False
         return not self.taught.within(row, FAR)
+
+    def is_usual(self, row: np.ndarray, views: Views, targets: Sequence[float]) -> bool:
+        """Whether a sample is surely neither far nor wild."""
+        near = self._trusted and not self.is_far(row, views)
+        return near and (not targets or self.targets.holds(targets, WILD))
 
     def tamed(self, row: np.ndarray) -> np.ndarray | None:
         """Return the row with its wild values moved to the end of the range, if it has any.

@@ -119,6 +119,10 @@ class Head(Saved):
         rankers = (each for each in self.decisions.values() if isinstance(each, Novelty))
         return next((ranker.ranking.rank(surprise) for ranker in rankers), None)
 
+    @property
+    def silent(self) -> bool:
+        return self._silent
+
     def want_answers(self, wanted: bool) -> None:
         """A model whose alarm or novelty learns from its answers always gives them."""
         ranks = self._watches or (self.model.gives_surprise and not self.refits_slowly)

@@ -146,19 +146,25 @@ class Pipeline(Saved):
         `time` is in seconds; without it each row counts as one. `label` goes to every classifier.
         """
         row = arguments.as_row(row, len(self.columns))
-        if label is not None:
-            label = arguments.as_label(label)
-        if targets is not None:
-            targets = arguments.as_targets(targets, self.target_columns)
+        labels, numbers = self._truths(label, targets)
         step = self._step
-        return self._conclude(step.answer(step.keep_time(time), row), label, targets)
+        time = step.keep_time(time)
+        usual = step.step_usual(time, row, labels, numbers)
+        return usual or self._conclude(step.answer(time, row), labels, numbers)
 
-    def _conclude(self, sample: Sample | None, label: str | None, targets: Any) -> Predictions:
+    def _truths(self, label: Any, targets: Any) -> tuple[Labels, Sequence[float]]:
+        labels = (None if label is None else arguments.as_label(label),) * len(self.classes)
+        columns = self.target_columns
+        if targets is not None:
+            return labels, arguments.as_targets(targets, columns) or ()
+        return labels, [math.nan] * len(columns) if columns else ()
+
+    def _conclude(
+        self, sample: Sample | None, labels: Labels, targets: Sequence[float]
+    ) -> Predictions:
         if sample is None:
             return dict.fromkeys(self._names)
-        sample.labels = (label,) * len(self.classes)
-        if self.target_columns:
-            sample.targets = targets or [math.nan] * len(self.target_columns)
+        sample.labels, sample.targets = labels, targets
         self._step.conclude(sample)
         return dict(zip(self._names, sample.predictions))
 
@@ -182,11 +188,8 @@ class Pipeline(Saved):
         times: Numbers | None = None,
     ) -> Predictions:
         """Like `step`, for all the rows of one episode. The config needs `options.episode`."""
-        if label is not None:
-            label = arguments.as_label(label)
-        if targets is not None:
-            targets = arguments.as_targets(targets, self.target_columns)
-        return self._conclude(self._answer_episode(rows, times, to_learn=True), label, targets)
+        truths = self._truths(label, targets)
+        return self._conclude(self._answer_episode(rows, times, to_learn=True), *truths)
 
     def predict_episode(self, rows: Table, *, times: Numbers | None = None) -> Predictions:
         return self._pass_over(self._answer_episode(rows, times, to_learn=False))
@@ -268,6 +271,7 @@ class Pipeline(Saved):
     def want_answers(self, wanted: bool) -> None:
         """While nobody scores them, answers may be None and refits wait. Then they catch up."""
         self.trainer.want_answers(wanted)
+        self._step.configure(self._config)
         if wanted:
             self.finish()
 

@@ -19,7 +19,8 @@ Notes = Mapping[str, tuple[float, list[float] | None]]
 NO_NOTES: Notes = {}
 # Its row, labels, targets, interval, notes and origin. A plain tuple is quick to make and to save.
 TaughtSample = tuple[np.ndarray, Labels, Sequence[float], float, Notes, Origin]
-PARTS = 6
+# Those of them that follow the row.
+PARTS = 5
 
 # A sample waits for the models while its class grows by an eighth, so a new class is known at
 # once. It waits at most these seconds, or this many samples if those take longer.
@@ -39,39 +40,46 @@ class Due(Enum):
 
 
 class Queue(Saved):
-    """Taught samples in order, with their parts in one list.
+    """Taught samples in order: their rows in one buffer, and their other parts in one list.
 
     That gives a column as a slice, and leaves the garbage collector no tuples to visit.
     """
 
-    saved = fields('cursors', 'untaught', parts=GAPS)
+    saved = fields('cursors', 'untaught', 'values', parts=GAPS)
 
     def __init__(self, models: int) -> None:
         self.parts: list[Any] = []
+        self.values = np.zeros(0)
         # How many of them each model has learned, and what has come since they all caught up.
         self.cursors = [0] * models
         self.untaught: dict[Labels, int] = {}
         self.reset_caches()
 
     def reset_caches(self) -> None:
-        # Stacking the rows' own arrays would take three times as long.
-        self._values = bytearray().join([row.tobytes() for row in self.parts[::PARTS]])
+        self._values = bytearray(self.values.tobytes())
         self._length = len(self.parts) // PARTS
+
+    def before_saving(self) -> None:
+        self.values = np.frombuffer(self._values[:])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The buffer is ahead of `values`.
+        vars(self).update(state)
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[TaughtSample]:
-        return zip(*[self.parts[part::PARTS] for part in range(PARTS)])
+        return zip(*self.columns()) if self.parts else iter(())
 
     def columns(self, first: int = 0) -> list[Any]:
         """Return an array of the rows, then lists of the labels and so on, from sample `first`."""
-        row = self.parts[0]
-        rows = np.frombuffer(self._values[first * row.nbytes :]).reshape(-1, len(row))
-        return [rows, *[self.parts[first * PARTS + part :: PARTS] for part in range(1, PARTS)]]
+        size = len(self._values) // self._length
+        rows = np.frombuffer(self._values[first * size :]).reshape(self._length - first, -1)
+        return [rows, *[self.parts[first * PARTS + part :: PARTS] for part in range(PARTS)]]
 
     def clear(self) -> None:
-        self.parts, self.cursors = [], [0] * len(self.cursors)
+        self.parts, self.values, self.cursors = [], np.zeros(0), [0] * len(self.cursors)
         self.reset_caches()
 
     @property
@@ -80,7 +88,7 @@ class Queue(Saved):
         return self._counts
 
     def count_from(self, earlier: Mapping[Labels, int]) -> None:
-        self._counts = dict(Counter(earlier) + Counter(self.parts[1::PARTS]))
+        self._counts = dict(Counter(earlier) + Counter(self.parts[::PARTS]))
 
     def plan(self, blocks: Sequence[int], *, period: float, width: int, settled: int) -> None:
         """Set the lengths at which it is full, and at which each model's turn comes.
@@ -104,7 +112,7 @@ class Queue(Saved):
 
     def add(self, sample: TaughtSample) -> Due | None:
         """Append a sample, and say who is to learn now, if anyone."""
-        self.parts += sample
+        self.parts += sample[1:]
         self._values += sample[0].tobytes()
         self._length = length = self._length + 1
         labels, counts, untaught = sample[1], self._counts, self.untaught
@@ -142,7 +150,7 @@ class Queue(Saved):
         notes: list[Notes],
     ) -> None:
         """Append samples that there is room for."""
-        columns = rows.copy(), labels, targets, intervals, notes, repeat(NO_ORIGIN)
+        columns = labels, targets, intervals, notes, repeat(NO_ORIGIN)
         self.parts += chain.from_iterable(zip(*columns))
         self._values += rows.tobytes()
         self._length += len(rows)

@@ -1,12 +1,13 @@
 """Running scores and drift, kept by the block."""
 
+from collections.abc import Iterable, Sequence
 from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
 from robot_learning.answers.block import Answers
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.prediction import Prediction
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.queue import Labels
@@ -46,16 +47,25 @@ class Scorekeeper:
         self._labels: list[Labels] = []
         self._targets: list[Any] = []
 
-    def add(self, sample: Sample) -> None:
-        self._time = sample.time
-        if not sample.complete:
-            self._incomplete.append(len(self._labels))
-        self._intervals.append(sample.interval)
-        self._values += sample.row.tobytes()
-        for prediction in sample.predictions:
+    def next_is_incomplete(self) -> None:
+        self._incomplete.append(len(self._labels))
+
+    def add(
+        self,
+        time: float,
+        interval: float,
+        row: np.ndarray,
+        labels: Labels,
+        targets: Sequence[float],
+        predictions: Iterable[Prediction | None],
+    ) -> None:
+        self._time = time
+        self._intervals.append(interval)
+        self._values += row.tobytes()
+        for prediction in predictions:
             self._answers.append(prediction and (prediction.label or prediction.values))
-        self._labels.append(sample.labels)
-        self._targets.append(sample.targets)
+        self._labels.append(labels)
+        self._targets.append(targets)
         if len(self._labels) >= self._room:
             self.catch_up()
 

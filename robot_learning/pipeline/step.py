@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dasum
 
-from robot_learning.answers.prediction import Doubt
+from robot_learning.answers.prediction import Doubt, Prediction
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.class_list import ClassList
-from robot_learning.pipeline.queue import NO_NOTES, Notes
+from robot_learning.pipeline.queue import NO_NOTES, NO_ORIGIN, Labels, Notes
 from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
 from robot_learning.pipeline.trainer import Trainer
@@ -97,7 +97,16 @@ class Step:
         """
         trainer, learning = self.trainer, self.learning
         doubt, notes = self._review(sample) if self.deciding else (None, NO_NOTES)
-        self.scorekeeper.add(sample)
+        if not sample.complete:
+            self.scorekeeper.next_is_incomplete()
+        self.scorekeeper.add(
+            sample.time,
+            sample.interval,
+            sample.row,
+            sample.labels,
+            sample.targets,
+            sample.predictions,
+        )
         if sample.far and not (learning and trainer.is_taught_by(sample)):
             self.far_inputs.note(sample, trainer.guard.taught)
 
@@ -116,6 +125,36 @@ class Step:
         if trainer.busy:
             trainer.advance(learning)
 
+    def step_usual(
+        self, time: float, x: np.ndarray, labels: Labels, targets: Sequence[float]
+    ) -> dict[str, Prediction | None] | None:
+        """Do both halves for a usual row, with no windows or decisions, in a third less time.
+
+        None means that it needs the two halves, and that nothing has changed.
+        """
+        trainer, tally = self.trainer, self.tally
+        if not (self._direct and dasum(x) < LARGEST_VALUE and labels in self.class_list.admitted):
+            return None
+        views = trainer.chain.views(x)
+        if not trainer.guard.is_usual(x, views, targets) or self.doubted:
+            return None
+        predictions = {}
+        for head in trainer.heads:
+            view = views[head.tap]
+            predictions[head.name] = None if view is None else head.model.predict(view)
+        interval = time - self.last_time if time > self.last_time else 0.0
+        self.last_row, self.last_time = x, time
+        self.scorekeeper.add(time, interval, x, labels, targets, predictions.values())
+        tally.rows += 1
+        tally.samples += 1
+        trainer.add((x, labels, targets, interval, NO_NOTES, NO_ORIGIN))
+        tally.learned += 1
+        if self.wants_targets and (not targets or math.isnan(targets[0])):
+            tally.without_targets += all(map(math.isnan, targets))
+        if trainer.busy:
+            trainer.advance(True)
+        return predictions
+
     def pass_over(self, sample: Sample) -> None:
         """End a sample that is neither scored nor learned."""
         if sample.far:
@@ -133,8 +172,7 @@ class Step:
         return doubt, notes
 
     def _learn_in_turn(self, sample: Sample, notes: Notes, doubt: Doubt | None) -> None:
-        """Dropping all doubted samples would cut off the tail of normal data, and so lower the
-        threshold."""
+        """Dropping every doubted sample would cut off the tail of normal data."""
         doubted = self.doubted
         doubted.append((sample, notes))
         if doubt is Doubt.ALARM:
@@ -190,6 +228,8 @@ class Step:
         self.options, self.learning = config.options, config.options.learning
         self.wants_targets = bool(config.targets)
         self.deciding = [n for n, head in enumerate(self.trainer.heads) if head.decides]
+        self._direct = self.learning and not (self.deciding or self.trainer.chain.front)
+        self._direct &= not any(head.silent for head in self.trainer.heads)
         self.class_list.most = config.options.max_classes
 
     def count_into(self, tally: Tally) -> None:

@@ -16,7 +16,6 @@ from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.queue import (
     NO_NOTES,
     NO_ORIGIN,
-    PARTS,
     Due,
     Labels,
     Notes,
@@ -114,7 +113,7 @@ class Trainer(Saved):
         if suspect and guard.is_wild(taught):
             self._hold(taught)
             return False
-        self._add(taught, far and self.is_taught_by(sample))
+        self.add(taught, far and self.is_taught_by(sample))
         return True
 
     @property
@@ -138,7 +137,7 @@ class Trainer(Saved):
         """Its teacher let it pass, but may have known too little yet to tell a glitch."""
         if wild := self.guard.is_wild(sample):
             self.guard.expect_glitches(self.samples)
-        self._add(sample, wild)
+        self.add(sample, wild)
 
     def _hold(self, sample: TaughtSample) -> None:
         period = self.period or 1.0
@@ -151,12 +150,13 @@ class Trainer(Saved):
         )
         if real:
             self.guard.expect_glitches(self.samples)
-            self._add(real[0], True)
+            self.add(real[0], True)
             self.released += real[1:]
         self._tally.learned += len(real)
         self._tally.count_spikes(1 - len(real))
 
-    def _add(self, sample: TaughtSample, urgent: bool = False) -> None:
+    def add(self, sample: TaughtSample, urgent: bool = False) -> None:
+        """Queue a sample that the guard has passed."""
         if self._origin_of is not None:
             sample = (*sample[:5], self._origin_of(sample))
         self.samples += 1
@@ -263,7 +263,7 @@ class Trainer(Saved):
         """Do one slice of each kind of background work. Frozen, only slow refits go on."""
         if learning:
             for sample in self.released[:CATCH_UP]:
-                self._add(sample, not self.guard.taught.within(sample[0], WILD))
+                self.add(sample, not self.guard.taught.within(sample[0], WILD))
             del self.released[:CATCH_UP]
             if self.spoilt:
                 self._revise_if_due()
@@ -328,7 +328,7 @@ class Trainer(Saved):
         """Leave no sample waiting, because the shape or meaning of their truths is to change."""
         released, self.released, self.guard.held = self.released, [], []
         for sample in released:
-            self._add(sample)
+            self.add(sample)
         self.flush()
         self.revision = None
 
@@ -397,9 +397,10 @@ def _from_format_2(state: Record) -> None:
         return *sample[:4], notes, sample[5]
 
     parts, guard = state.pop('block')['parts'], state.pop('quarantine')
-    waiting = [with_new_notes(parts[at : at + PARTS]) for at in range(0, len(parts), PARTS)]
+    waiting = [with_new_notes(parts[at : at + 6]) for at in range(0, len(parts), 6)]
     queue = {name: state.pop(name) for name in ('cursors', 'untaught')}
-    state['queue'] = Record({**queue, 'parts': [part for each in waiting for part in each]})
+    queue['values'] = np.ravel([row for row, *_ in waiting])
+    state['queue'] = Record({**queue, 'parts': [part for _, *rest in waiting for part in rest]})
     guard.update({name: state.pop(name) for name in ('taught', 'review_from', 'review_after')})
     guard['held'] = list(map(with_new_notes, guard['held']))
     state['guard'], state['released'] = guard, list(map(with_new_notes, state.pop('backlog')))
