@@ -1,7 +1,7 @@
 """The bounded store of rows that every learner remembers with."""
 
 from collections.abc import Callable, Sequence
-from itertools import cycle, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ LEAST_ROWS = 100
 COURSE, NUMBER, FROM_PEER = range(3)
 # A thinning rule gives each row of a full store its chance to stay.
 Rule = Callable[['RowStore'], np.ndarray]
+# The slots that change, the offered row for each, and every row's number within its class.
+Placed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Group(Saved):
@@ -64,6 +66,11 @@ class RowStore(Saved):
         self.origins: np.ndarray = np.zeros((0, 0), dtype=np.int64)
         # How many samples each appended row stands for.
         self.counts: np.ndarray = np.zeros(0)
+        self.reset_caches()
+
+    def reset_caches(self) -> None:
+        # What `draw` needs of the classes' slots, until those change.
+        self._turns: tuple[np.ndarray, ...] | None = None
 
     def keep_origins(self) -> None:
         if not self.origins.shape[1]:
@@ -91,41 +98,75 @@ class RowStore(Saved):
         Each class is a reservoir. One with less than an equal share takes slots from the largest,
         so a class that was met long ago, or briefly, is still there.
         """
-        # The row for each slot that changes, and each row's number among those of its class.
-        chosen: dict[int, int] = {}
-        numbers = []
-        draws = self.random.random(len(rows)).tolist()
-        counts = [1.0] * len(rows) if weights is None else weights.tolist()
-        groups = self.groups
-        # A class that holds this many slots can take none from another.
-        share = max([len(group.slots) for group in groups.values()], default=0) - 1
-        for index, key, draw, count in zip(range(len(keys)), keys, draws, counts):
-            group = groups.get(key) or groups.setdefault(key, Group())
-            group.seen = seen = group.seen * retention + count
-            group.arrivals += 1
-            numbers.append(group.arrivals)
-            held = len(group.slots)
-            if held >= share and self.size == self.capacity:
-                # Once the memory is full, most rows end here.
-                if count and (position := draw * seen / count) < held:
-                    chosen[group.slots[int(max(position, draw * held))]] = index
-            elif (slot := self._slot_for(group, draw, count, may_take=held < share)) is not None:
-                chosen[slot] = index
-                if held > share:
-                    share = held
+        draws = self.random.random(len(rows))
+        plain = weights is None and retention == 1 and len(rows) >= 8 * (len(self.groups) + 3)
+        placed = self._place_at_once(keys, draws) if plain else None
+        slots, picked, numbers = placed or self._place_in_turn(keys, draws, weights, retention)
         first, self.arrivals = self.arrivals + 1, self.arrivals + len(rows)
-        if not chosen:
+        if not len(slots):
             return
         self._grow()
-        slots = np.fromiter(chosen, int, len(chosen))
-        picked = np.fromiter(chosen.values(), int, len(chosen))
         self.rows[slots] = rows.take(picked, axis=0)
         self.births[slots, 0] = first + picked
-        self.births[slots, 1] = np.fromiter(numbers, int)[picked]
+        self.births[slots, 1] = numbers[picked]
         if targets is not None:
             self.targets[slots] = targets[picked]
         if self.origins.shape[1]:
             self.origins[slots] = [origins[index] for index in picked]
+
+    def _place_in_turn(
+        self, keys: Sequence[Any], draws: np.ndarray, weights: np.ndarray | None, retention: float
+    ) -> Placed:
+        chosen: dict[int, int] = {}
+        numbers, groups = [], self.groups
+        counts = [1.0] * len(keys) if weights is None else weights.tolist()
+        share = self._share()
+        for index, key, draw, count in zip(range(len(keys)), keys, draws.tolist(), counts):
+            group = groups.get(key) or groups.setdefault(key, Group())
+            group.seen = group.seen * retention + count
+            group.arrivals += 1
+            numbers.append(group.arrivals)
+            held = len(group.slots)
+            if (slot := self._slot_for(group, draw, count, may_take=held < share)) is not None:
+                chosen[slot] = index
+                share = max(share, len(group.slots) - 1)
+        return np.fromiter(chosen, int), np.fromiter(chosen.values(), int), np.array(numbers)
+
+    def _share(self) -> int:
+        """A class that holds this many slots can take none from another."""
+        return max([len(group.slots) for group in self.groups.values()], default=0) - 1
+
+    def _place_at_once(self, keys: Sequence[Any], draws: np.ndarray) -> Placed | None:
+        """The same for plain rows of known classes, if there is room for all or for none."""
+        codes = {key: code for code, key in enumerate(set(keys))}
+        if not codes.keys() <= self.groups.keys():
+            return None
+        groups, share = [self.groups[key] for key in codes], self._share()
+        if self.size < self.capacity:
+            fits = self.size + len(keys) <= self.capacity
+            if not fits or any(len(group.slots) > group.seen for group in groups):
+                return None
+        elif any(len(group.slots) < share for group in groups):
+            return None
+        classes = np.fromiter(map(codes.__getitem__, keys), int, len(keys))
+        slots, numbers = np.full(len(keys), -1), np.empty(len(keys), dtype=int)
+        for code, group in enumerate(groups):
+            mine, held = np.flatnonzero(classes == code), len(group.slots)
+            ranks = np.arange(1, len(mine) + 1)
+            if self.size < self.capacity:
+                slots[mine] = self.size + mine
+                group.slots += slots[mine].tolist()
+                self._turns = None
+            else:
+                positions = (draws[mine] * np.maximum(group.seen + ranks, held)).astype(int)
+                kept = positions < held
+                slots[mine[kept]] = [group.slots[position] for position in positions[kept].tolist()]
+            numbers[mine] = group.arrivals + ranks
+            group.seen += len(mine)
+            group.arrivals += len(mine)
+        self.size = min(self.size + len(keys), self.capacity)
+        picked = np.flatnonzero(slots >= 0)
+        return slots[picked], picked, numbers
 
     def _slot_for(self, group: Group, draw: float, weight: float, *, may_take: bool) -> int | None:
         held = len(group.slots)
@@ -133,7 +174,7 @@ class RowStore(Saved):
         wants_more = held < LEAST_ROWS or held < group.seen
         if wants_more and self.size < self.capacity:
             group.slots.append(self.size)
-            self.size += 1
+            self.size, self._turns = self.size + 1, None
             return self.size - 1
         if wants_more and may_take:
             largest = max([other.slots for other in self.groups.values()], key=len)
@@ -141,6 +182,7 @@ class RowStore(Saved):
                 position = int(draw * len(largest))
                 largest[position], largest[-1] = largest[-1], largest[position]
                 group.slots.append(largest.pop())
+                self._turns = None
                 return group.slots[-1]
         position = int(draw * max(group.seen / (weight or 1e-100), held))
         return group.slots[position] if position < held else None
@@ -169,7 +211,7 @@ class RowStore(Saved):
         group.slots.append(slot)
         group.seen += count
         group.arrivals += 1
-        self.size += 1
+        self.size, self._turns = self.size + 1, None
         self.arrivals += 1
         self._grow()
         self.rows[slot], self.targets[slot], self.counts[slot] = row, targets, count
@@ -204,7 +246,7 @@ class RowStore(Saved):
             moved = places[group.slots]
             group.slots = moved[moved >= 0].tolist()
         self._change_slots(lambda array: array[slots])
-        self.size = len(slots)
+        self.size, self._turns = len(slots), None
 
     def remove(self, key: Any) -> None:
         """Drop one class."""
@@ -220,6 +262,7 @@ class RowStore(Saved):
             group.seen += moved.seen
             group.arrivals += moved.arrivals
         self.groups = {new if key == old else key: group for key, group in self.groups.items()}
+        self._turns = None
 
     def drop(self, slots: Sequence[int]) -> None:
         """Drop some samples, as if they had never come."""
@@ -267,15 +310,19 @@ class RowStore(Saved):
             weights[group.slots] = share * np.exp(min(np.log(retention) + done, 0.0) * age)
         return weights
 
-    def draw(self, count: int) -> tuple[list[int], list[Any]]:
-        """Return the slots and classes of random samples, the classes taking turns."""
-        filled = [(key, group.slots) for key, group in self.groups.items() if group.slots]
-        if not filled:
-            return [], []
-        first, *draws = self.random.random(count + 1).tolist()
-        turns = list(islice(cycle(filled), start := int(first * len(filled)), start + count))
-        slots = [held[int(draw * len(held))] for (_, held), draw in zip(turns, draws)]
-        return slots, [key for key, _ in turns]
+    def draw(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return random slots, the classes taking turns, and each one's position in `groups`."""
+        if not self.size:
+            return np.zeros(0, dtype=int), np.zeros(0, dtype=int)
+        if self._turns is None:
+            lists = [group.slots for group in self.groups.values()]
+            sizes, slots = np.array(list(map(len, lists))), np.fromiter(chain(*lists), int)
+            self._turns = slots, np.cumsum(sizes) - sizes, sizes, np.flatnonzero(sizes)
+        slots, starts, sizes, filled = self._turns
+        draws = self.random.random(count + 1)
+        first = int(draws[0] * len(filled))
+        classes = filled[np.arange(first, first + count) % len(filled)]
+        return slots[starts[classes] + (draws[1:] * sizes[classes]).astype(int)], classes
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         self.rows[: self.size] *= gain

@@ -6,7 +6,7 @@ import pytest
 from robot_learning.numerics.row_store import RowStore
 
 
-@pytest.mark.parametrize('block', [7, 128, 2000])
+@pytest.mark.parametrize('block', [7, 50, 128, 2000])
 def test_the_size_of_the_blocks_does_not_change_what_is_kept(block):
     keys = ['grass'] * 900 + ['ice'] * 20 + ['sand'] * 300 + ['grass', 'ice'] * 100
     rows = np.arange(len(keys), dtype=float)[:, None]
@@ -16,6 +16,7 @@ def test_the_size_of_the_blocks_does_not_change_what_is_kept(block):
             memory.add(rows[start : start + size], keys[start : start + size])
     assert [len(group.slots) for group in in_blocks.groups.values()] == [40, 40, 40]
     np.testing.assert_array_equal(in_blocks.rows, singly.rows)
+    np.testing.assert_array_equal(in_blocks.births, singly.births)
 
 
 @pytest.mark.parametrize(
@@ -43,3 +44,13 @@ def test_appended_rows_stay_in_order_and_stand_for_those_that_the_rule_drops():
     assert (np.diff(rows) > 0).all()
     assert store.keys_of(slice(None)) == (rows % 2).tolist()
     assert store.counts[: store.size].tolist() == [2, 2, 2, 2, 1]
+
+
+def test_draws_take_turns_among_the_classes_as_they_are_now():
+    store = RowStore(1, 100)
+    store.add(np.zeros((100, 1)), ['grass'] * 100)
+    store.draw(1)
+    store.add(np.ones((5, 1)), ['ice'] * 5)
+    slots, classes = store.draw(40)
+    assert np.bincount(classes).tolist() == [20, 20]
+    assert store.rows[slots, 0].tolist() == classes.tolist()

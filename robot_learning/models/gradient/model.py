@@ -175,9 +175,9 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         """Descend on new samples, mixed with remembered ones."""
         count, memory = len(rows), self.samples
         for_each = min(self.rehearsal * len(memory.groups), MOST_REHEARSED)
-        slots, keys = memory.draw(min(for_each * count, max(DRAWS_PER_ROW * count, CHEAP_DRAWS)))
+        slots, groups = memory.draw(min(for_each * count, max(DRAWS_PER_ROW * count, CHEAP_DRAWS)))
         if self.classifies:
-            encoded = self.encode([*truths, *keys])
+            encoded = np.concatenate((self.encode(truths), self.encode(memory.groups)[groups]))
         else:
             encoded = self.encode(np.concatenate((truths, memory.targets.take(slots, axis=0))))
         rows = np.concatenate((rows, memory.rows.take(slots, axis=0)))
