@@ -39,6 +39,7 @@ def test_random_restarts_leave_a_poor_optimum():
         fitted(model, np.tile(2 * CORNERS - 1, (4, 1)), np.tile(labels, 4))
         # With every weight at 0 there is no gradient to follow.
         model.network.weights[:], model.restarted_at = 0, 0
+        model.settings_changed()
         fitted(model, [])
         return [model.predict(2 * corner - 1).label for corner in CORNERS] == labels.tolist()
 
@@ -97,3 +98,13 @@ def test_kernel_k_means_separates_two_rings(seed):
     teach(pipeline, rows[:1200])
     clusters = [pipeline.predict(row)['kmeans'].cluster for row in rows[1200:]]
     assert adjusted_rand_score(labels[1200:], clusters) > 0.95
+
+
+@pytest.mark.run_once
+def test_a_batch_network_that_met_one_class_first_is_not_left_stuck(shared_data):
+    """The penalty takes its weights to 0 meanwhile, and each new scale interrupts a restart."""
+    table = np.loadtxt(shared_data / 'tables' / 'wall_following.csv', str, delimiter=',')[1:300]
+    rows, labels = table[:, :24].astype(float), table[:, 24]
+    pipeline = pipeline_of({'mlp': {'solver': 'lbfgs'}}, width=24, targets=[])
+    pipeline.step_many(rows, labels=labels)
+    assert accuracy(pipeline, 'mlp', rows, labels) > 0.7

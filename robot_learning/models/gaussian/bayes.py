@@ -21,7 +21,7 @@ from robot_learning.models.base import (
     from_scores,
 )
 from robot_learning.models.gaussian.densities import Densities, Gaussians, SharedGaussians
-from robot_learning.models.gaussian.em import GaussianFamily, pooled_variance
+from robot_learning.models.gaussian.em import GaussianFamily
 from robot_learning.models.gaussian.mixture import Mixture
 from robot_learning.models.gaussian.shrinkage import Independence, PooledCovariance, ShrunkFit
 from robot_learning.numerics.gaussians import (
@@ -81,10 +81,11 @@ class Bayes(
     )
 
     def setup(self) -> None:
-        self.independence = Independence()
+        self.independence = Independence(len(self.inputs))
         self.restart()
 
     def restart(self) -> None:
+        self.independence.discard()
         self.classes: list[str] = []
         self.mixtures: dict[str, Mixture] = {}
         # How much of each class's weight comes from unlabelled samples.
@@ -135,15 +136,13 @@ class Bayes(
         codes = {name: code for code, name in enumerate(dict.fromkeys(truths))}
         numbers = np.fromiter(map(codes.__getitem__, truths), int, len(truths))
         for name, code in codes.items():
-            own = rows.compress(numbers == code, axis=0)
+            own = rows if len(codes) == 1 else rows.compress(numbers == code, axis=0)
             self.unfitted[name] = self.unfitted.get(name, 0) + len(own)
             if name is not None:
                 self._absorb(name, own, None, self.retention())
             elif self.densities is not None:
                 self._absorb_unlabelled(own, self.densities)
-        before = np.concatenate(([codes.get(self.previous[1], -1)], numbers[:-1]))
-        self._note_steps(rows, (numbers == before) & (numbers != codes.get(None, -1)))
-        self.previous = rows[-1].copy(), truths[-1]
+        self._note_steps(rows, truths)
         if sum(self.unfitted.values()) >= min(map(self._samples_to_wait, codes)):
             taught, self.unfitted = self.unfitted, {}
             self._refresh(self.mixtures if None in taught else taught)
@@ -158,11 +157,12 @@ class Bayes(
             return REFIT_UNLABELLED
         return min(self.mixtures[name].weight / 9, REFIT_SAMPLES)
 
-    def _note_steps(self, rows: np.ndarray, same: np.ndarray) -> None:
-        """`same` marks the rows that follow one of their own class."""
-        if same.any() and len(self.mixtures) <= MANY_CLASSES * same.sum():
-            steps = np.diff(rows, axis=0, prepend=self.previous[0][None]).compress(same, axis=0)
-            self.independence.add(steps, pooled_variance(self._parts())[0])
+    def _note_steps(self, rows: np.ndarray, truths: list[Any]) -> None:
+        last_row, last_truth = self.previous
+        same = [now is not None and now == last for now, last in zip(truths, [last_truth, *truths])]
+        steps = rows - np.concatenate((last_row[None], rows[:-1]))
+        self.independence.add(steps if all(same) else steps.compress(same, axis=0))
+        self.previous = rows[-1].copy(), truths[-1]
 
     def advance(self) -> bool:
         mixtures = list(self.mixtures.values()) if self.components > 1 else []
@@ -235,6 +235,7 @@ class Bayes(
         if self.priors == 'equal':
             priors /= np.bincount(owners, priors)[owners]
         self.outdated, self.unfitted, self.patched = False, {}, 0
+        self.independence.judge(parts)
         return ShrunkFit(parts, owners, priors, self.independence.share, self.shrinkage)
 
     def settle(self) -> bool:
@@ -271,6 +272,7 @@ class Bayes(
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         for mixture in self.mixtures.values():
             mixture.reexpress(gain, offset)
+        self.independence.squares *= gain * gain
         self.previous = gain * self.previous[0] + offset, self.previous[1]
         if self.densities is not None:
             self.densities.reexpress(gain, offset)
@@ -313,5 +315,6 @@ def _from_format_2(state: Record) -> None:
         if name is not None:
             mixtures[name].absorb(row[None])
     del state['fit']
+    state['independence'].update(squares=np.zeros(len(state['inputs'])), new_pairs=0)
     unfitted = dict(Counter(block['truths']))
     state.update(mixtures=mixtures, unfitted=unfitted, job=None, basis=None)

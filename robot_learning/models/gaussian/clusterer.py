@@ -24,8 +24,8 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
     components = Integer(4, 'The number of clusters.', low=1, high=64)
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
     needs = 'comparable'
-    saved_fit = fields('log_volume', mixture=Mixture)
-    saved = fields('seen', 'unfitted')
+    saved_fit = fields('seen', 'log_volume', mixture=Mixture)
+    saved = fields('unfitted')
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:

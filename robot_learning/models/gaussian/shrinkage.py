@@ -28,22 +28,32 @@ SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1.2e9
 class Independence(Saved):
     """The share of samples that are worth a whole one: overlapping windows are near copies."""
 
-    saved = fields('roughness', 'pairs')
+    saved = fields('roughness', 'pairs', 'squares', 'new_pairs')
 
-    def __init__(self) -> None:
-        self.roughness = 1.0
-        self.pairs = 0
+    def __init__(self, width: int) -> None:
+        self.roughness, self.pairs = 1.0, 0
+        # The summed squares of the steps that are still to be judged, and their number.
+        self.squares, self.new_pairs = np.zeros(width), 0
 
-    def add(self, steps: np.ndarray, variance: np.ndarray) -> None:
+    def add(self, steps: np.ndarray) -> None:
         """Take the (n, d) differences between successive samples of the same class."""
-        alive = variance > variance_floor(variance)
-        if len(steps) and alive.any():
+        self.squares += np.einsum('ni,ni->i', steps, steps)
+        self.new_pairs += len(steps)
+
+    def judge(self, parts: Sequence[Moments]) -> None:
+        """Compare the new steps with the spread within the classes."""
+        if not self.new_pairs:
+            return
+        count, variance = self.new_pairs, pooled_variance(parts)[0]
+        if (alive := variance > variance_floor(variance)).any():
             # E[step^2] = 2 variance (1 - rho), where rho is the correlation of neighbours
-            ratios = (steps[:, alive] ** 2).mean(axis=0) / (2 * variance[alive])
-            self.pairs = min(self.pairs + len(steps), 2000)
-            self.roughness += (
-                (min(float(ratios.mean()), 2.0) - self.roughness) * len(steps) / self.pairs
-            )
+            ratio = float((self.squares[alive] / (2 * count * variance[alive])).mean())
+            self.pairs = max(min(self.pairs + count, 2000), count)
+            self.roughness += (min(ratio, 2.0) - self.roughness) * count / self.pairs
+        self.discard()
+
+    def discard(self) -> None:
+        self.squares[:], self.new_pairs = 0.0, 0
 
     @property
     def share(self) -> float:

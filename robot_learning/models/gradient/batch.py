@@ -13,9 +13,9 @@ SLICE_OPERATIONS = 2e6
 
 
 class BatchFit(Job[Outcome]):
-    """One round from the network's weights, or as many as a `challenger` needs to converge.
+    """One round from the network's weights, or several from a `challenger`, a random start.
 
-    The challenger is a random start, and is given back only if it ends up the better.
+    The challenger is given back as soon as it is the better, since the network may be stuck.
     """
 
     saved = fields(
@@ -57,14 +57,15 @@ class BatchFit(Job[Outcome]):
         present = self.network.weights
         if self.challenger is None:
             return (yield from self._round(present))
-        weights = self.challenger
+        outcome, to_beat = Outcome(self.challenger, converged=False), self.cost(present)[0]
         for _ in range(MOST_ROUNDS):
-            weights, converged = yield from self._round(weights)
+            outcome = yield from self._round(outcome.weights)
             yield None
-            if converged:
+            if self.cost(outcome.weights)[0] < to_beat:
+                return outcome
+            if outcome.converged:
                 break
-        better = self.cost(weights)[0] < self.cost(present)[0]
-        return Outcome(weights if better else present, converged=True)
+        return Outcome(present, converged=True)
 
     def _round(self, start: np.ndarray) -> Sliced[Outcome]:
         # The constants stand for the work per row and per call that is not multiplication.

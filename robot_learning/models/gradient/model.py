@@ -57,15 +57,9 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
     needs_memory = True
     classes: Sequence[str]
     outputs: Sequence[str]
-    saved_fit = fields('classes', 'outputs', 'origins', 'spreads', network=NETWORKS)
+    saved_fit = fields('classes', 'outputs', 'origins', 'spreads', 'steps', network=NETWORKS)
     saved = fields(
-        'seen',
-        'steps',
-        'unfitted',
-        'rounds_left',
-        'starts_left',
-        'recent_rows',
-        'recent_truths',
+        *('seen', 'unfitted', 'rounds_left', 'starts_left', 'recent_rows', 'recent_truths'),
         samples=RowStore,
         job=BatchFit,
     )
@@ -89,6 +83,8 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         self.spreads: list[float] = []
         self.seen = 0.0
         self.steps = 0.0
+        # Random starts stay owed when a refit is dropped.
+        self.starts_left = 0
         self.restart()
 
     def restart(self) -> None:
@@ -248,8 +244,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
     def _drop_refit(self) -> None:
         """A refit is a job for each round from the present weights, then for each random start."""
         self.job: BatchFit | None = None
-        self.rounds_left = self.starts_left = 0
-        self.unfitted = self.samples.size
+        self.rounds_left, self.unfitted = 0, self.samples.size
 
     @property
     def _refitting(self) -> bool:
@@ -293,10 +288,9 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         self.job = self.job or self._next_job()
         if outcome := self.job.advance():
             self.network.weights[:], self.job = outcome.weights, None
-            if self.rounds_left:
-                self.rounds_left = 0 if outcome.converged else self.rounds_left - 1
-            else:
-                self.starts_left -= 1
+            if not self.rounds_left:
+                self.rounds_left, self.starts_left = MOST_ROUNDS, self.starts_left - 1
+            self.rounds_left = 0 if outcome.converged else self.rounds_left - 1
         return not self._refitting
 
     def settings_changed(self) -> None:
