@@ -7,35 +7,21 @@ from typing import Any
 import numpy as np
 
 from robot_learning import limits
+from robot_learning.numerics.reservoir import LEAST_ROWS, Group, place
 from robot_learning.numerics.sampling import evenly
 from robot_learning.saving.state import GAPS, Record, Saved, fields, migration
 
-LEAST_ROWS = 100
 # The columns of a store's `origins`.
 COURSE, NUMBER, FROM_PEER = range(3)
 # A thinning rule gives each row of a full store its chance to stay.
 Rule = Callable[['RowStore'], np.ndarray]
-# The slots that change, the offered row for each, and every row's number within its class.
-Placed = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-class Group(Saved):
-    """The part of a store that holds one class."""
-
-    saved = fields('slots', 'seen', 'arrivals')
-
-    def __init__(self) -> None:
-        self.slots: list[int] = []
-        # The weight and the number of the samples that were offered.
-        self.seen = 0.0
-        self.arrivals = 0
 
 
 class RowStore(Saved):
     """Rows with their classes and targets. Only the first `size` of each array are in use.
 
-    A store is filled in one of two ways. `add` keeps a random sample, in which a row stays in its
-    slot until it is replaced. `append` takes every row, in order, and thins them by a rule.
+    A store is filled in one of two ways. `add` keeps a random sample of each class, and a row stays
+    in its slot until it is replaced. `append` takes every row, in order, and thins them by a rule.
 
     >>> store = RowStore(1, 100, seed=0)
     >>> store.add(np.zeros((1020, 1)), ['grass'] * 1000 + ['ice'] * 20)
@@ -93,15 +79,11 @@ class RowStore(Saved):
         retention: float = 1.0,
         origins: Sequence[Sequence[int]] = (),
     ) -> None:
-        """Offer rows with their classes. A `retention` per row below 1 favours recent ones.
-
-        Each class is a reservoir. One with less than an equal share takes slots from the largest,
-        so a class that was met long ago, or briefly, is still there.
-        """
-        draws = self.random.random(len(rows))
-        plain = weights is None and retention == 1 and len(rows) >= 8 * (len(self.groups) + 3)
-        placed = self._place_at_once(keys, draws) if plain else None
-        slots, picked, numbers = placed or self._place_in_turn(keys, draws, weights, retention)
+        """Offer rows with their classes. A `retention` per row below 1 favours recent ones."""
+        before, draws = self._sizes(), self.random.random(len(rows))
+        slots, picked, numbers = place(self.groups, self.capacity, keys, draws, weights, retention)
+        if (sizes := self._sizes()) != before:
+            self.size, self._turns = sum(sizes), None
         first, self.arrivals = self.arrivals + 1, self.arrivals + len(rows)
         if not len(slots):
             return
@@ -114,78 +96,8 @@ class RowStore(Saved):
         if self.origins.shape[1]:
             self.origins[slots] = [origins[index] for index in picked]
 
-    def _place_in_turn(
-        self, keys: Sequence[Any], draws: np.ndarray, weights: np.ndarray | None, retention: float
-    ) -> Placed:
-        chosen: dict[int, int] = {}
-        numbers, groups = [], self.groups
-        counts = [1.0] * len(keys) if weights is None else weights.tolist()
-        share = self._share()
-        for index, key, draw, count in zip(range(len(keys)), keys, draws.tolist(), counts):
-            group = groups.get(key) or groups.setdefault(key, Group())
-            group.seen = group.seen * retention + count
-            group.arrivals += 1
-            numbers.append(group.arrivals)
-            held = len(group.slots)
-            if (slot := self._slot_for(group, draw, count, may_take=held < share)) is not None:
-                chosen[slot] = index
-                share = max(share, len(group.slots) - 1)
-        return np.fromiter(chosen, int), np.fromiter(chosen.values(), int), np.array(numbers)
-
-    def _share(self) -> int:
-        """A class that holds this many slots can take none from another."""
-        return max([len(group.slots) for group in self.groups.values()], default=0) - 1
-
-    def _place_at_once(self, keys: Sequence[Any], draws: np.ndarray) -> Placed | None:
-        """The same for plain rows of known classes, if there is room for all or for none."""
-        codes = {key: code for code, key in enumerate(set(keys))}
-        if not codes.keys() <= self.groups.keys():
-            return None
-        groups, share = [self.groups[key] for key in codes], self._share()
-        if self.size < self.capacity:
-            fits = self.size + len(keys) <= self.capacity
-            if not fits or any(len(group.slots) > group.seen for group in groups):
-                return None
-        elif any(len(group.slots) < share for group in groups):
-            return None
-        classes = np.fromiter(map(codes.__getitem__, keys), int, len(keys))
-        slots, numbers = np.full(len(keys), -1), np.empty(len(keys), dtype=int)
-        for code, group in enumerate(groups):
-            mine, held = np.flatnonzero(classes == code), len(group.slots)
-            ranks = np.arange(1, len(mine) + 1)
-            if self.size < self.capacity:
-                slots[mine] = self.size + mine
-                group.slots += slots[mine].tolist()
-                self._turns = None
-            else:
-                positions = (draws[mine] * np.maximum(group.seen + ranks, held)).astype(int)
-                kept = positions < held
-                slots[mine[kept]] = [group.slots[position] for position in positions[kept].tolist()]
-            numbers[mine] = group.arrivals + ranks
-            group.seen += len(mine)
-            group.arrivals += len(mine)
-        self.size = min(self.size + len(keys), self.capacity)
-        picked = np.flatnonzero(slots >= 0)
-        return slots[picked], picked, numbers
-
-    def _slot_for(self, group: Group, draw: float, weight: float, *, may_take: bool) -> int | None:
-        held = len(group.slots)
-        # With forgetting, `seen` levels off, and holding more rows would only keep stale ones.
-        wants_more = held < LEAST_ROWS or held < group.seen
-        if wants_more and self.size < self.capacity:
-            group.slots.append(self.size)
-            self.size, self._turns = self.size + 1, None
-            return self.size - 1
-        if wants_more and may_take:
-            largest = max([other.slots for other in self.groups.values()], key=len)
-            if held + 1 < len(largest):
-                position = int(draw * len(largest))
-                largest[position], largest[-1] = largest[-1], largest[position]
-                group.slots.append(largest.pop())
-                self._turns = None
-                return group.slots[-1]
-        position = int(draw * max(group.seen / (weight or 1e-100), held))
-        return group.slots[position] if position < held else None
+    def _sizes(self) -> list[int]:
+        return [len(group.slots) for group in self.groups.values()]
 
     def add_changes(self, rows: np.ndarray, weights: np.ndarray | None, retention: float) -> None:
         """Fade what is held by `retention`, then `add` rows of no class.

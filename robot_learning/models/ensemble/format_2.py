@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from robot_learning.numerics.row_store import Group, RowStore
+from robot_learning.numerics.reservoir import Group
+from robot_learning.numerics.row_store import RowStore
 from robot_learning.saving.state import Record
 
 # For each kind of expert: its present name, and the fields that it answers from.
