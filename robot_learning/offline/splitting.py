@@ -57,7 +57,7 @@ def kinds_in(recordings: Sequence[Contents], parts: Iterable[Part]) -> Counter[s
 def hold_out_ends(recordings: Sequence[Contents], share: float = HELD_SHARE) -> Split:
     """Hold out the end of each recording, unless that would teach faults or not test a class."""
     count, role = len(recordings), recordings[0].role
-    which = recordings[0].path if count == 1 else f'each of the {count} recordings'
+    which = recordings[0].path.name if count == 1 else f'each of the {count} recordings'
     split = _split(f'the last {share:.0%} of {which}', recordings, _ends(recordings, share))
     if role is Role.TRUTH and (held := _from_before_faults(recordings, share)):
         split = _split('all from some time before the first fault', recordings, held)

@@ -11,7 +11,7 @@ from robot_learning.offline.splitting import Split, size_of
 from robot_learning.offline.trial import Outcome, Trial, run_trial
 
 # The samples that a trial takes, by task. Rows that are wider than usual count for more.
-MOST_SAMPLES = {'classify': 20_000, 'regress': 20_000, 'describe': 60_000}
+MOST_SAMPLES = {'classify': 30_000, 'regress': 20_000, 'describe': 60_000}
 USUAL_WIDTH = 100
 # Of longer recordings it takes pieces: at least this long, and this many times a sample's reach.
 LEAST_PIECE, REACHES_IN_A_PIECE = 100, 16
