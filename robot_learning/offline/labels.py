@@ -10,7 +10,7 @@ import numpy as np
 
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.offline.excerpts import Derived, Playhead
-from robot_learning.offline.labels_file import Stretch, read_stretches
+from robot_learning.offline.labels_file import LabelledSpan, read_stretches
 from robot_learning.recordings import Recording
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.pairing import SLACK
@@ -21,9 +21,9 @@ from robot_learning.text import listed
 class LabelsFile:
     """A line names a recording with or without its suffix and folders, or names its folder."""
 
-    def __init__(self, path: Path, stretches: Sequence[Stretch]) -> None:
+    def __init__(self, path: Path, stretches: Sequence[LabelledSpan]) -> None:
         self.path = path
-        self._by_name: dict[tuple[str, ...], list[Stretch]] = {}
+        self._by_name: dict[tuple[str, ...], list[LabelledSpan]] = {}
         for stretch in stretches:
             # Spelled as the file system gives names, which depends on the locale.
             parts = PurePosixPath(os.fsdecode(stretch.recording.replace('\\', '/').encode())).parts
@@ -61,7 +61,7 @@ class LabelsFile:
         suffixes = {'', *(place.suffix for place in places)}
         return any(os.path.exists(f'{f.joinpath(*name)}{s}') for f in folders for s in suffixes)
 
-    def stretches_of(self, path: Path) -> list[Stretch]:
+    def stretches_of(self, path: Path) -> list[LabelledSpan]:
         """Return a recording's stretches in time order."""
         place = _absolute(path)
         names = _names_of(place) | _names_of(place.parent)
@@ -102,7 +102,7 @@ def _names_of(place: Path) -> set[tuple[str, ...]]:
 class Labelled(Derived):
     """A recording whose first label comes from stretches of time."""
 
-    def __init__(self, recording: Recording, stretches: Sequence[Stretch]) -> None:
+    def __init__(self, recording: Recording, stretches: Sequence[LabelledSpan]) -> None:
         super().__init__(recording)
         self._stretches = stretches
 

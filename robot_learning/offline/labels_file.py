@@ -20,7 +20,7 @@ _CLOCK_TIME = re.compile(r'(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)')
 _UNIT = re.compile(r'[ _]*[(\[]?\bs(ec|econds)?[)\]]?$|_s$')
 
 
-class Stretch(NamedTuple):
+class LabelledSpan(NamedTuple):
     """Seconds from the start of a recording, until but not including `end`."""
 
     recording: str
@@ -30,7 +30,7 @@ class Stretch(NamedTuple):
     line: int = 0
 
 
-def as_table(stretches: Iterable[Stretch]) -> str:
+def as_table(stretches: Iterable[LabelledSpan]) -> str:
     file = io.StringIO()
     writer = csv.writer(file, lineterminator='\n')
     writer.writerow(HEADER)
@@ -41,7 +41,7 @@ def as_table(stretches: Iterable[Stretch]) -> str:
     return file.getvalue()
 
 
-def read_stretches(path: Path) -> list[Stretch]:
+def read_stretches(path: Path) -> list[LabelledSpan]:
     rows = _rows(path)
     mark = cells.decimal_mark(cell for _, (_, start, end, _) in rows for cell in (start, end))
     stretches = []
@@ -55,7 +55,9 @@ def read_stretches(path: Path) -> list[Stretch]:
     return stretches
 
 
-def _stretch(recording: str, start: str, end: str, label: str, line: int, mark: str) -> Stretch:
+def _stretch(
+    recording: str, start: str, end: str, label: str, line: int, mark: str
+) -> LabelledSpan:
     if not recording:
         raise RobotLearningError("the recording is empty. Give a file's or a folder's name.")
     limits.require_within(len(label), limits.LABEL_CHARACTERS, 'Letters in the label', '')
@@ -63,7 +65,7 @@ def _stretch(recording: str, start: str, end: str, label: str, line: int, mark: 
     last = _seconds(end, mark) if end else math.inf
     if last <= first:
         raise RobotLearningError(f'the end, {last:g} s, is not after the start, {first:g} s.')
-    return Stretch(recording, first, last, label, line)
+    return LabelledSpan(recording, first, last, label, line)
 
 
 def _seconds(cell: str, mark: str) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.labels import short_names
-from robot_learning.offline.labels_file import Stretch
+from robot_learning.offline.labels_file import LabelledSpan
 from robot_learning.offline.proposing.inputs import InputChoice
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
@@ -42,7 +42,7 @@ class Signals:
     block_starts: list[float] = field(default_factory=list)
     blocks: list[np.ndarray] = field(default_factory=list)
     length: float = 0.0
-    stretches: list[Stretch] = field(default_factory=list)
+    stretches: list[LabelledSpan] = field(default_factory=list)
 
     def add(self, rows: Rows) -> None:
         self.columns = rows.columns
@@ -114,10 +114,10 @@ def _features(found: Sequence[Signals]) -> list[np.ndarray]:
     return features
 
 
-def _stretches(signals: Signals, groups: np.ndarray) -> Iterator[Stretch]:
+def _stretches(signals: Signals, groups: np.ndarray) -> Iterator[LabelledSpan]:
     firsts = np.flatnonzero(np.diff(groups, prepend=-1))
     times = [0.0, *(round(signals.block_starts[first], 3) for first in firsts[1:])]
     edges = pairwise([*times, math.ceil(100 * signals.length + 0.5) / 100])
     for first, (start, end) in zip(firsts, edges):
         if start < end:
-            yield Stretch(signals.name, start, end, f'kind{groups[first] + 1}')
+            yield LabelledSpan(signals.name, start, end, f'kind{groups[first] + 1}')

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from robot_learning.offline.labels_file import Stretch
+from robot_learning.offline.labels_file import LabelledSpan
 from robot_learning.offline.overview import Signals
 from robot_learning.report import markup
 from robot_learning.report.drawing import FAINT, FULL, INK, house_style, literal, palette, svg
@@ -66,16 +66,16 @@ def _recording(signals: Signals, colours: dict[str, str]) -> str:
     return markup.panel(signals.name, markup.legend(colours) + svg(figure), caption, wide=True)
 
 
-def _own_labels(signals: Signals) -> Iterator[Stretch]:
+def _own_labels(signals: Signals) -> Iterator[LabelledSpan]:
     spans = zip(signals.labels, signals.seconds, [*signals.seconds[1:], signals.length])
     for label, run in groupby(spans, key=lambda span: span[0]):
         points = list(run)
         if label:
-            yield Stretch(signals.name, points[0][1], points[-1][2], label)
+            yield LabelledSpan(signals.name, points[0][1], points[-1][2], label)
 
 
 def _lane(
-    axes: Any, name: str, stretches: Sequence[Stretch], colours: dict[str, str], length: float
+    axes: Any, name: str, stretches: Sequence[LabelledSpan], colours: dict[str, str], length: float
 ) -> None:
     for label in dict.fromkeys(stretch.label for stretch in stretches):
         spans = [(s.start, s.end - s.start) for s in stretches if s.label == label]

@@ -9,7 +9,7 @@ from recordings.bag_making import build, write_bag
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.labels import LabelsFile
-from robot_learning.offline.labels_file import Stretch, as_table, read_stretches
+from robot_learning.offline.labels_file import LabelledSpan, as_table, read_stretches
 
 HEADER = 'recording,start,end,label\n'
 
@@ -124,6 +124,6 @@ def test_the_replaced_label_is_no_input_and_a_late_stretch_is_pointed_out(labels
 
 
 def test_a_written_table_runs_no_formula_and_names_the_same_recording(labels):
-    text = as_table([Stretch('=1+1.csv', 0.0, 2.5, 'kind1')])
+    text = as_table([LabelledSpan('=1+1.csv', 0.0, 2.5, 'kind1')])
     assert text.splitlines()[1] == './=1+1.csv,0,2.5,kind1'
     assert LabelsFile.read(labels(text)).stretches_of(Path('=1+1.csv'))[0].end == 2.5
