@@ -9,13 +9,11 @@ import numpy as np
 from robot_learning.answers.sample import Samples
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
+from robot_learning.models.base import Model
 from robot_learning.offline.excerpts import Playhead
 from robot_learning.recordings import Recording
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.wiring import Wiring
-
-# Untaught, it costs nothing and lets rows with missing values through.
-IDLE = {'models': ['ppca'], 'learning': False}
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def read_rows(
     warn: Callable[[str], None] = lambda text: None,
 ) -> Iterator[Rows]:
     """Give the rows that the engine joins, in chunks of that many. `settings` name the inputs."""
-    reader = _Reader(Config({**settings, **IDLE}), Playhead(recording.start(wiring)))
+    reader = _Reader(settings, Playhead(recording.start(wiring)))
     reader.engine.take(recording.outline(wiring))
     reader.engine.prepare()
     reader.engine.begin()
@@ -82,8 +80,19 @@ def _unstamped(block: Block) -> Block:
     return replace(block, messages=bare)
 
 
+class _Silent(Model):
+    """A pipeline needs a model. This one lets rows with missing values through."""
+
+    accepts_missing = True
+
+    def predict(self, x: np.ndarray) -> None:
+        return None
+
+
 class _Reader(Listener):
-    def __init__(self, config: Config, playhead: Playhead) -> None:
+    def __init__(self, settings: Mapping[str, Any], playhead: Playhead) -> None:
+        config = Config({**settings, 'models': ['kmeans'], 'learning': False})
+        config.models = [replace(config.models[0], kind=_Silent)]
         self.engine, self._playhead = Engine(config, self), playhead
         self.rows: list[Rows] = []
 

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import math
 import re
@@ -90,6 +91,22 @@ def test_a_scan_of_changing_length_gets_sectors(init, tmp_path):
     assert settings['inputs'] == ['scan.ranges']
     assert settings['sectors']['columns'] == ['scan.ranges[*]']
     assert init.replay(tmp_path / 'bag')['answered'] > 30
+
+
+def test_the_config_does_not_depend_on_the_computer(init, tmp_path, monkeypatch):
+    # Only the second recipe, a window, shows the pitch.
+    steps = np.repeat([0.3, 2.0] * 2, 150)
+    columns = {'time': np.arange(600) / 10, 'shake': np.sin(steps.cumsum()), 'label': steps < 1}
+    source = write_table(tmp_path / 't.csv', columns)
+    assert init(source)['features'] == ['window']
+    fast = init.text
+    monkeypatch.setattr('time.process_time', itertools.count(0, 1000).__next__)
+    monkeypatch.setattr('robot_learning.offline.proposing.checking.MOST_SAMPLES', {'classify': 600})
+    init(source)
+    assert init.text == fast
+    monkeypatch.setattr('robot_learning.offline.proposing.checking.MOST_SAMPLES', {'classify': 100})
+    assert init(source)['features'] == ['window']
+    assert re.search(r'frozen, on \d+% of the data', init.errors)
 
 
 def test_names_stay_text(init, tmp_path):

@@ -91,6 +91,17 @@ def test_the_table_has_the_columns_of_the_contract_and_two_runs_are_identical(
     assert not (tmp_path / 'node.npz').exists()
 
 
+@pytest.mark.parametrize('model', ['auto', 'gaussian_process'])
+def test_the_table_has_the_deviations_of_the_summary(model, tmp_path, capsys):
+    config = write_config(tmp_path / 'c.yaml', inputs=['x1'], targets=['y'], models=[model])
+    words = [table(tmp_path / 't.csv'), '--holdout', 0.5, '--out', tmp_path / 'out.csv', '--json']
+    scores = json.loads(command(capsys, 'replay', config, *words)[1])['models'][model]
+    names = f'{model}.value.y', f'{model}.deviation.y', 'truth.y'
+    rows = [[float(row[name]) for name in names] for row in read(tmp_path / 'out.csv')]
+    within = [abs(value - truth) <= 2 * deviation for value, deviation, truth in rows]
+    assert np.mean(within) == pytest.approx(scores['within_two_deviations'])
+
+
 def test_stopping_between_recordings_changes_nothing(files, tmp_path, capsys):
     config, first = files
     second, model = table(tmp_path / 'second.csv', seed=1), tmp_path / 'model.npz'
