@@ -22,7 +22,7 @@ GATE = Connection(Role.GATE, ('gate',), ('gate',))
 TRUTH = Connection(Role.TRUTH, ('fault',), ('fault',))
 WINDOW = {
     'features': ['window', 'scale'],
-    'window': {'seconds': 0.1, 'every': 0.03, 'statistics': ['mean', 'max']},
+    'window': {'seconds': 0.1, 'every': 0.03},
 }
 REGRESSION = {'label': '', 'targets': ['y'], 'models': ['linear']}
 PLAIN = [

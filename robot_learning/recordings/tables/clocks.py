@@ -1,6 +1,6 @@
 """Finds the columns that give a table its time, and reads them as seconds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -12,7 +12,6 @@ from robot_learning.recordings.tables import cells, dates, time_names
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.time_names import PER_SECOND
 from robot_learning.recordings.tables.time_units import guess_unit
-from robot_learning.stream.wiring import Wiring
 
 # Enough for a clock in whole seconds to tick at a kilohertz.
 JUDGED_ROWS = 2000
@@ -49,10 +48,11 @@ class TableClock:
         return len(self.steps) < 0.75 * (len(self.times) - 1)
 
 
-def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> TableClock | None:
+def find_clock(
+    file: TableFile, chosen: int | None, unit: str, selected: Collection[str]
+) -> TableClock | None:
     """Return the clock of the `chosen` column, or else the table's most obvious one."""
     sure = time_names.sure_times(file.names) if chosen is None else [chosen]
-    selected = set(wiring.selectors)
     likely = [
         i
         for i, (name, (cell, *_)) in enumerate(zip(file.names, file.sample))
@@ -61,7 +61,7 @@ def find_clock(file: TableFile, chosen: int | None, wiring: Wiring) -> TableCloc
     ]
     if not sure and not likely:
         return None
-    judge = _Judge(file, [*sure, *likely], wiring.time_unit)
+    judge = _Judge(file, [*sure, *likely], unit)
     clocks = [judge.clock(column) for column in sure[:1]]
     if not clocks or (chosen is None and (clocks[0].is_coarse or clocks[0].falls)):
         clocks += judge.rising_clocks([i for i in [*sure, *likely] if i not in sure[:1]])

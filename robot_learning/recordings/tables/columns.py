@@ -7,7 +7,7 @@ from robot_learning import limits
 from robot_learning.component import matches
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.recordings.tables import cells
-from robot_learning.recordings.tables.clocks import find_clock
+from robot_learning.recordings.tables.clocks import TableClock
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.times import RowTimes
 from robot_learning.stream.wiring import Wiring
@@ -18,7 +18,9 @@ _JUDGED_MESSAGES = 200
 class TableColumns:
     """The columns of a file, by their position."""
 
-    def __init__(self, file: TableFile, wiring: Wiring) -> None:
+    def __init__(
+        self, file: TableFile, wiring: Wiring, find_clock: Callable[..., TableClock | None]
+    ) -> None:
         self.file, self.names = file, file.names
         # PlotJuggler gives each message a line, and leaves the other topics' cells empty.
         self.sparse = '__time' in self.names
@@ -28,7 +30,8 @@ class TableColumns:
             chosen = next(iter(self.find(wiring.time_column)), None)
             if chosen is None:
                 raise RobotLearningError(self.absence(wiring.time_column, 'time_column'))
-        self.times = RowTimes(file, find_clock(file, chosen, wiring), wiring.row_rate, self.sparse)
+        clock = find_clock(chosen, wiring.time_unit, frozenset(wiring.selectors))
+        self.times = RowTimes(file, clock, wiring.row_rate, self.sparse)
         # Globs pass over the time, unless a saved model was taught on it.
         taught = set(wiring.known_columns) - set(wiring.selectors)
         self._hidden = {i for i in self.times.columns if self.names[i] not in taught}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.survey import Survey
 from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.attitudes import quaternions_in
+from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.columns import TableColumns
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.survey import survey_table
@@ -26,13 +28,18 @@ class Table:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = TableFile(path)
+        # Finding the clock reads the file, and a table is asked for its outline, start and blocks.
+        self._find_clock = lru_cache(maxsize=4)(partial(find_clock, self._file))
+
+    def _columns(self, wiring: Wiring) -> TableColumns:
+        return TableColumns(self._file, wiring, self._find_clock)
 
     def outline(self, wiring: Wiring) -> Block:
-        return _Reading(self._file, wiring).outline()
+        return _Reading(self._columns(wiring), wiring).outline()
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         rows = 0
-        for block in _Reading(self._file, wiring).blocks():
+        for block in _Reading(self._columns(wiring), wiring).blocks():
             rows += len(block)
             yield block
         if not rows:
@@ -42,11 +49,11 @@ class Table:
             )
 
     def start(self, wiring: Wiring) -> float:
-        chunks = TableColumns(self._file, wiring).times.chunks((), (), [], Counter())
+        chunks = self._columns(wiring).times.chunks((), (), [], Counter())
         return next((times.item(0) for times, _ in chunks), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
-        return survey_table(TableColumns(self._file, wiring or Wiring([])))
+        return survey_table(self._columns(wiring or Wiring([])))
 
 
 class _Group(NamedTuple):
@@ -61,8 +68,8 @@ class _Group(NamedTuple):
 class _Reading:
     """Making one matches the selectors to columns."""
 
-    def __init__(self, file: TableFile, wiring: Wiring) -> None:
-        self._file, self._table = file, (table := TableColumns(file, wiring))
+    def __init__(self, table: TableColumns, wiring: Wiring) -> None:
+        self._file, self._table = table.file, table
         self._warnings = list(table.times.doubts)
         self._skipped: Counter[str] = Counter()
         self._with_text: set[int] = set()
@@ -97,7 +104,7 @@ class _Reading:
         numeric = [group for group in self._groups if not group.connection.role.is_text]
         self._numeric = sorted({i for group in numeric for i in group.columns})
         self._texts = [group.columns[0] for group in self._groups if group not in numeric]
-        quaternions = quaternions_in(file) if wiring.align_quaternions else []
+        quaternions = quaternions_in(table.file) if wiring.align_quaternions else []
         self._quaternions = [each for each in quaternions if set(each) & set(self._numeric)]
         # What other topics have said since the last row, where a glob spans topics.
         self._gathered = Messages.of(self._groups[-1].connection)
