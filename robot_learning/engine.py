@@ -136,7 +136,10 @@ class Engine:
         return self.sides.connect(self.sides.gate if role is Role.GATE else FAULT)
 
     def take(self, block: Block) -> None:
-        """Do all that pushing the block's messages one by one would do."""
+        """Answer and learn exactly as if the block's messages were pushed one by one.
+
+        Rows go through as arrays up to the next event, such as a gap, and singly past it.
+        """
         for warning in block.warnings:
             self.warn(warning)
         self.tally.skipped.update(block.skipped)

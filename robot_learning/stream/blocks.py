@@ -1,4 +1,8 @@
-"""A stretch of a recording as arrays: plain data, which can be cached, cut and sent."""
+"""A stretch of a recording as arrays: plain data, which can be cached, cut and sent.
+
+Nothing here is tied to serialised messages. A step ahead of the rows, such as one that encodes
+scans or unpacks several samples from a message, is a function from blocks to blocks.
+"""
 
 import math
 from collections import Counter

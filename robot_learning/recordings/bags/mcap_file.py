@@ -158,7 +158,7 @@ def _messages(records: bytes, wanted: Mapping[int, int]) -> Batch:
         return Batch.of([])
     starts = np.array(positions)
     heads = byte_rows(records, starts, head_size).view(_MESSAGE_HEAD)[:, 0]
-    opcodes, sizes, keys, _, times, _ = (heads[name] for name in heads.dtype.names)
+    opcodes, sizes, keys, times = heads['f0'], heads['f1'], heads['f2'], heads['f4']
     numbers = np.full(max(int(keys.max()), *wanted) + 1, -1)
     numbers[list(wanted)] = list(wanted.values())
     lengths = np.maximum(sizes.astype(np.int64) + _RECORD.size - head_size, 0)

@@ -175,7 +175,7 @@ class _Reading:
             )
             each = Messages(order, no_stamps, times, values, absent if absent.any() else None)
             if group is not lead:
-                found.append(each[filled.any(axis=1)] if group.holds[0] else each)
+                found.append(each[np.flatnonzero(filled.any(axis=1))] if group.holds[0] else each)
             else:
                 found.append(self._gather(each, is_row) if group.holds[0] else each[is_row])
         return found
