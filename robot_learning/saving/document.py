@@ -71,7 +71,8 @@ class _Writer:
         raise cannot_save(thing)
 
     def part(self, part: Saved, holds: Any) -> dict[str, Any]:
-        schema = schema_of(type(part))
+        kind: type = type(part)
+        schema = schema_of(kind)
         node: dict[str, Any] = {**_type_of(part, holds), 'version': schema.version}
         for name, value in state_of(part, lean=self.lean).items():
             fit = 'fitted' if name in schema.fitted else 'state'
@@ -91,7 +92,7 @@ def _type_of(part: Saved, holds: Any) -> dict[str, str]:
     for name, declared in holds.items() if isinstance(holds, dict) else ():
         if kind is declared:
             return {'type': name}
-    if kind.built_in:
+    if kind.built_in and holds != GAPS:
         raise TypeError(f'{kind.__name__} is not what its owner declares')
     raise cannot_save(part)
 
@@ -118,7 +119,7 @@ def from_document(document: dict[str, Any], arrays: Any, kind: type[Saved]) -> A
                 section = section[name]
             return read(section)
         state = {name: read(each) for group in GROUPS for name, each in node.get(group, {}).items()}
-        type_name = node.get('users_type', node.get('type', ''))
+        type_name = node.get('users_type') or node.get('type', '')
         record = Record(state, type=type_name, version=node['version'])
         record.users = 'users_type' in node
         return record

@@ -191,7 +191,7 @@ def build(value: Any, holds: Any) -> Any:
     return value
 
 
-def _class_of(record: Record, holds: Any) -> type[Saved]:
+def _class_of(record: Record, holds: Any) -> Any:
     if isinstance(holds, type):
         return holds
     if not (record.users or isinstance(holds, dict)):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures.records import document_of
 from learning_support import EVERY_MODEL, blobs, pipeline_of, teach
 
 from robot_learning import Pipeline, RobotLearningError, limits
@@ -67,8 +68,11 @@ def test_loading_runs_no_code(saved, tmp_path):
         def __reduce__(self):
             return Path.touch, (tmp_path / 'ran',)
 
-    foreign = json.dumps({'class': 'os.system', 'state': {}}).encode()
+    document = document_of(saved)
+    document['models']['bayes']['type'] = 'os.system'
+    foreign, whole = json.dumps(document).encode(), saved.read_bytes()
     for entries in ({'document': np.frombuffer(foreign, np.uint8)}, {'0': np.array([Trap()])}):
+        saved.write_bytes(whole)
         rewrite(saved, **entries)
         with pytest.raises(RobotLearningError):
             Pipeline.load(saved)

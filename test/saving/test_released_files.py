@@ -25,14 +25,20 @@ def path(request):
         yield request.param
 
 
-def cases(api_for='format_*/*'):
+def cases():
     """Each file goes through the engine, and through the API unless it answers episodes."""
     return [
         pytest.param(path, way, id=f'{name_of(path)}-{way}')
         for path in FILES
         for way in ('api', 'engine')
-        if way in record_of(path) and (way == 'engine' or path.match(api_for))
+        if way in record_of(path)
     ]
+
+
+def learning_cases():
+    """Those that have most to lose: migrated files, and those saved in the middle of a job."""
+    wanted = {'engine': ('format_[12]/*', '*_in_*'), 'api': ('format_1/*',)}
+    return [case for case in cases() if any(map(case.values[0].match, wanted[case.values[1]]))]
 
 
 def test_the_files_hold_every_class_of_format_1():
@@ -60,7 +66,7 @@ def test_it_answers_as_it_did(path, way):
 
 
 @pytest.mark.run_once
-@pytest.mark.parametrize(('path', 'way'), cases(api_for='format_1/*'), indirect=['path'])
+@pytest.mark.parametrize(('path', 'way'), learning_cases(), indirect=['path'])
 def test_learning_goes_on_and_is_saved(path, way, tmp_path):
     record, pipeline = record_of(path), Pipeline.load(path)
     settings, period = record['settings'], record['rows'][1][4] - record['rows'][0][4]
