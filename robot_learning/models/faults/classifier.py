@@ -52,15 +52,23 @@ class FaultClassifier(Saved):
         self.threshold, self.settling_threshold = thresholds
 
     def log_odds(self, values: np.ndarray) -> float:
-        return self.detector.total(_compressed(values)[None]).item() + PRIOR
+        return _total(self.detector, _compressed(values)) + PRIOR
 
     def name(self, values: np.ndarray, votes: np.ndarray) -> str:
         """Add a frame's opinion to the `votes` of an alarm, and return the leading fault."""
         if self.namers:
-            row = _compressed(values)[None]
+            row = _compressed(values)
             votes *= 0.9
-            votes += [namer.total(row).item() for namer in self.namers]
+            votes += [_total(namer, row) for namer in self.namers]
         return self.names[votes.argmax()]
+
+
+def _total(grove: Grove, row: np.ndarray) -> float:
+    """Like `Grove.total` for one row. Shallow trees are quicker to ask at every node at once."""
+    onward, nodes = grove.children + (row.take(grove.columns) > grove.cuts), grove.roots
+    for _ in range(grove.depth):
+        nodes = onward.take(nodes)
+    return float(grove.values.take(nodes).sum())
 
 
 def _compressed(values: np.ndarray) -> np.ndarray:
