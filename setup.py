@@ -51,6 +51,7 @@ setup(
         'lz4',
         'zstandard',
         'pandas>=1.3',
+        'python-dateutil',
         'tqdm',
         'matplotlib',
     ],

@@ -30,6 +30,8 @@ HOMES = {
     'serial': 'nodes',
     'matplotlib': 'report',
     'rosbags': 'recordings',
+    'pandas': 'recordings',
+    'dateutil': 'recordings',
     'distributed': 'offline',
     'pickle': 'offline',
 }
@@ -69,6 +71,6 @@ def test_a_learner_needs_no_bag_or_plot_library():
     run = subprocess.run([sys.executable, '-c', program], capture_output=True, cwd=PACKAGE.parent)
     loaded = set(run.stdout.decode().split())
     assert 'numpy' in loaded
-    assert not loaded & {'rosbags', 'matplotlib', 'tqdm', 'rclpy'}
+    assert not loaded & {'rosbags', 'matplotlib', 'pandas', 'tqdm', 'rclpy'}
     # Each of these takes longer to import than all of the package.
     assert not loaded & {'scipy.optimize', 'scipy.signal', 'scipy.spatial', 'scipy.stats'}

@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 ROSDEP_KEYS = {
     **{name: f'python3-{name}' for name in ('matplotlib', 'numpy', 'scipy', 'serial', 'tqdm')},
+    **{name: f'python3-{name}' for name in ('dateutil', 'pandas')},
     'rosbags': 'python3-rosbags-pip',
     'yaml': 'python3-yaml',
 }

@@ -105,7 +105,7 @@ def test_a_released_file_and_its_copy_count_once(name, tmp_path, capsys):
     assert both.samples_learned == Pipeline.load(original).samples_learned
 
 
-def test_fault_detectors_add_up_unless_they_have_rows_in_common():
+def test_fault_detectors_add_up_what_they_do_not_have_in_common():
     def detector(seed, start=None):
         pipeline = clone(start) if start else pipeline_of(['fault_detector'], targets=[], label='')
         rows = np.random.default_rng(seed).normal(size=(600, 2))
@@ -119,5 +119,5 @@ def test_fault_detectors_add_up_unless_they_have_rows_in_common():
     assert rows[2] == rows[0] + rows[1] > 0
     heir = detector(2, first)
     result, methods = merge({'a': heir, 'b': detector(3, first)})
-    assert methods['fault_detector'].startswith('by keeping that of the first')
-    assert result.heads[0].model.normal_rows == heir.heads[0].model.normal_rows
+    assert methods == {'fault_detector': 'exactly'}
+    assert result.heads[0].model.normal_rows == pytest.approx(3 * rows[0], rel=0.05)
