@@ -4,7 +4,7 @@ from collections import UserList
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -115,8 +115,12 @@ class AnswerList(UserList[dict[str, Prediction | None]]):
 
     @cached_property
     def data(self) -> list[dict[str, Prediction | None]]:  # type: ignore[override]
-        rows = zip(*[answers.predictions() for answers in self.columns.values()])
-        return list(map(dict, map(zip, repeat(self.columns), rows)))
+        (first, answers), *others = self.columns.items()
+        rows = [{first: prediction} for prediction in answers.predictions()]
+        for name, answers in others:
+            for row, prediction in zip(rows, answers.predictions()):
+                row[name] = prediction
+        return rows
 
     def __iter__(self) -> Iterator[dict[str, Prediction | None]]:
         return iter(self.data)

@@ -1,7 +1,8 @@
 """Many steps at once, with exactly the results of single ones.
 
 Most samples change nothing: they are answered and put in line. A run of those is handled as
-columns. Any sample that is out of the ordinary, or lets a model learn, takes a single step.
+columns. It ends with the sample that lets a model learn. One that is out of the ordinary takes a
+single step.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,9 @@ from robot_learning.pipeline.step import LARGEST_FEATURE, NEVER, Step
 from robot_learning.pipeline.tally import GATE_CLOSED
 
 # A shorter run is quicker by single steps, and a longer one falls out of the processor's cache.
-SHORTEST_RUN, LONGEST_RUN, RUN_VALUES = 8, 4096, 2**15
+SHORTEST_RUN, LONGEST_RUN, RUN_VALUES = 4, 4096, 2**15
+# Looking for a run in vain costs as much as a few single steps.
+SINGLES_AFTER_A_MISS = 8
 # The labels and the targets of some rows.
 Truths = tuple[list[Labels], np.ndarray]
 
@@ -128,7 +131,7 @@ def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None
     singles: list[Sample] = []
     at = 0
     while at < len(samples):
-        room = 0 if singly else _room(step, conclude)
+        room = 0 if singly else _room(step, conclude, samples.gate_open.item(at))
         run = slice(at, min(at + room, at + longest, len(samples)))
         if searched := run.stop - at >= SHORTEST_RUN:
             run = slice(at, at + _ordinary(step, samples, run, conclude))
@@ -137,8 +140,7 @@ def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None
             parts.append(_step_run(step, samples, run, conclude))
             at, singles = run.stop, []
             continue
-        # Looking for a run costs as much as a few single steps.
-        until = min(at + (SHORTEST_RUN if searched else 1), len(samples))
+        until = min(at + (SINGLES_AFTER_A_MISS if searched else 1), len(samples))
         for number in range(at, until):
             singles.append(step.answer_sample(samples.sample(number)))
             end_of_sample(singles[-1])
@@ -151,11 +153,13 @@ def _answers_of(samples: Sequence[Sample]) -> list[Answers]:
     return list(map(Answers.of, zip(*[sample.predictions for sample in samples])))
 
 
-def _room(step: Step, conclude: bool) -> int:
-    """Return at most how many samples can come before anything changes a model."""
-    if conclude and step.learning:
+def _room(step: Step, conclude: bool, gate_open: bool) -> int:
+    """Return at most how many samples can be answered before anything changes a model."""
+    if conclude and step.trainer.busy:
+        return 0
+    if conclude and step.learning and gate_open:
         return 0 if step.doubted else step.trainer.room
-    return 0 if conclude and step.trainer.busy else LONGEST_RUN
+    return LONGEST_RUN
 
 
 def _ordinary(step: Step, samples: Samples, run: slice, conclude: bool) -> int:
@@ -194,6 +198,8 @@ def _step_run(step: Step, samples: Samples, run: slice, conclude: bool) -> list[
     elif step.learning:
         trainer.take_many(rows, labels, listed, intervals.tolist(), _notes_of(step, answers))
         tally.learned += len(rows)
+        if trainer.busy:
+            trainer.advance(learning=True)
         if step.wants_targets:
             tally.without_targets += int(np.isnan(targets).all(axis=1).sum())
     return answers

@@ -142,8 +142,9 @@ class Head(Saved):
             prediction = model.follow(sample.time, x, sample.gate_open)
         else:
             prediction = model.predict(x)
-        if self._active:
-            self.decide(prediction, sample)
+        if self._active and prediction is not None:
+            for decision in self._active:
+                decision.decide(self, prediction, sample)
         return prediction
 
     def answer(self, rows: np.ndarray | None, times: np.ndarray) -> Answers:
@@ -153,11 +154,6 @@ class Head(Saved):
         if isinstance(self.model, BlockModel):
             return self.model.answer(rows, times)
         return Answers.of(map(self.model.predict, rows.copy()))
-
-    def decide(self, prediction: Prediction | None, sample: Sample) -> None:
-        if prediction is not None:
-            for decision in self._active:
-                decision.decide(self, prediction, sample)
 
     @property
     def needs_single_steps(self) -> bool:
@@ -223,7 +219,8 @@ class Head(Saved):
             known = [truth is not None for truth in truths]
         if known is not None:
             rows = rows[known]
-            truths, intervals, notes = ([*compress(c, known)] for c in (truths, intervals, notes))
+            truths, notes = list(compress(truths, known)), list(compress(notes, known))
+            intervals = list(compress(intervals, known))
         if not truths:
             return
         if isinstance(self.model, BlockModel):

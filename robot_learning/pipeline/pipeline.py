@@ -202,7 +202,8 @@ class Pipeline(Saved):
         if given is not None:
             # Each episode may have a time of its own.
             self._step.restart_clock()
-        seconds = list(map(self._step.keep_time, given or [None] * len(table)))
+        keep_time = self._step.keep_time
+        seconds = list(map(keep_time, given)) if given else [keep_time(None) for _ in table]
         answer = partial(self._step.answer, to_learn=to_learn)
         return answer_episode(self.chain, answer, seconds, list(table.copy()))
 

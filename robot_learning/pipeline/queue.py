@@ -126,11 +126,11 @@ class Queue(Saved):
 
     @property
     def room(self) -> int:
-        """The most samples that can be added with nothing falling due."""
-        return max(self._next - self._length - 1, 0)
+        """The most samples that can come with nothing falling due before the last."""
+        return max(self._next - self._length, 1)
 
     def room_for(self, labels: Sequence[Labels]) -> int:
-        """Return how many of these samples, which fit in `room`, can be added with nothing due."""
+        """Return how many of these samples, which fit in `room`, that holds for."""
         room = len(labels)
         for key, coming in Counter(labels).items():
             count, waiting = self._counts.get(key, 0), self.untaught.get(key, 0)
@@ -138,7 +138,7 @@ class Queue(Saved):
             if count < SMALL_CLASS:
                 allowed = min(allowed, SMALL_CLASS - 1 - count)
             if coming > allowed:
-                room = min(room, [n for n, each in enumerate(labels) if each == key][allowed])
+                room = min(room, [n for n, each in enumerate(labels) if each == key][allowed] + 1)
         return room
 
     def extend(
@@ -149,7 +149,7 @@ class Queue(Saved):
         intervals: list[float],
         notes: list[Notes],
     ) -> None:
-        """Append samples that there is room for."""
+        """Append samples with which nothing falls due."""
         columns = labels, targets, intervals, notes, repeat(NO_ORIGIN)
         self.parts += chain.from_iterable(zip(*columns))
         self._values += rows.tobytes()

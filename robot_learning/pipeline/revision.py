@@ -116,8 +116,8 @@ class Revision(Job[Revised]):
         if not (isinstance(model, Rescalable) and isinstance(old, Scale) and old.ready):
             return False
         # Weights fitted to a far narrower spread would swell, and take descent ages to undo.
-        descends = head.descends and isinstance(new, Scale)
-        swells = descends and old.change_to(new)[0].min() < LEAST_FOLLOWED_GAIN
+        gain = old.change_to(new)[0].min() if isinstance(new, Scale) else 1.0
+        swells = head.descends and gain < LEAST_FOLLOWED_GAIN
         return not (swells or self._moves(head, self.chain.source_of(head.tap)))
 
     def work(self) -> Sliced[Revised]:

@@ -40,6 +40,8 @@ class Step:
         self.scorekeeper = Scorekeeper(trainer, drift)
         # Samples over an alarm's threshold, which wait until it is clear whether a fault has begun.
         self.doubted: deque[tuple[Sample, Notes]] = deque(maxlen=MOST_DOUBTED)
+        self.last_row: Any = math.nan
+        self.last_time = math.inf
         self._timed = True
         self.count_into(Tally())
         self.restart_clock()
@@ -243,7 +245,7 @@ class Step:
 
     def start_over(self) -> None:
         self.clear_windows()
-        self.last_row: Any = math.nan
+        self.last_row = math.nan
         self.doubted.clear()
         for head in self.trainer.heads:
             head.clear_decisions()

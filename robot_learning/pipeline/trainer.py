@@ -119,7 +119,7 @@ class Trainer(Saved):
     @property
     def room(self) -> int:
         """How many usual samples `take_many` can have, if the queue has room for their labels."""
-        calm = not self.busy and self.guard.taught.trusted and self._origin_of is None
+        calm = self.guard.taught.trusted and self._origin_of is None
         return self.queue.room if calm else 0
 
     def take_many(
@@ -130,8 +130,10 @@ class Trainer(Saved):
         intervals: list[float],
         notes: list[Notes],
     ) -> None:
-        self.queue.extend(rows, labels, targets, intervals, notes)
-        self.samples += len(rows)
+        """Only the last may let anything learn."""
+        self.queue.extend(rows[:-1], labels[:-1], targets[:-1], intervals[:-1], notes[:-1])
+        self.samples += len(rows) - 1
+        self.add((rows[-1], labels[-1], targets[-1], intervals[-1], notes[-1], NO_ORIGIN))
 
     def take_from_peer(self, sample: TaughtSample) -> None:
         """Its teacher let it pass, but may have known too little yet to tell a glitch."""
