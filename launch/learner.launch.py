@@ -9,26 +9,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
+from robot_learning.nodes.launching import LEARNER_ARGUMENTS, RESPAWN_SECONDS, find_config
 
 SHIPPED = Path(__file__).parents[1] / 'config'
-RESPAWN_SECONDS = 2.0
-OPTIONAL_ARGUMENTS = {
-    'namespace': ('', 'ROS namespace.'),
-    'name': ('learner', "The node's name."),
-    'model_file': ('', 'Where the model is kept, if not where the config says.'),
-    'use_sim_time': ('false', 'Follow /clock.'),
-    'log_level': ('info', 'debug, info, warn, error or fatal.'),
-    'respawn': ('false', 'Start the node again when it dies.'),
-    'lifecycle': ('false', 'Start lifecycle_learner, unconfigured.'),
-}
-
-
-def find_config(given: str) -> Path:
-    for path in (Path(given).expanduser(), SHIPPED / given, SHIPPED / f'{given}.yaml'):
-        if path.is_file():
-            return path
-    names = ', '.join(sorted(path.stem for path in SHIPPED.glob('*.yaml')))
-    raise FileNotFoundError(f'There is no config {given!r}. Give a path, or one of: {names}.')
 
 
 def learner(context: LaunchContext) -> list[Node]:
@@ -39,7 +22,7 @@ def learner(context: LaunchContext) -> list[Node]:
     parameters = {'use_sim_time': LaunchConfiguration('use_sim_time')}
     if given['model_file']:
         parameters['model_file'] = ParameterValue(LaunchConfiguration('model_file'), value_type=str)
-    config = find_config(given['config'])
+    config = find_config(given['config'], SHIPPED)
     return [
         Node(
             package='robot_learning',
@@ -58,13 +41,9 @@ def learner(context: LaunchContext) -> list[Node]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument(
-                'config',
-                description="Path of the learner's parameter file, or a shipped one's name.",
-            ),
             *(
                 DeclareLaunchArgument(name, default_value=default, description=description)
-                for name, (default, description) in OPTIONAL_ARGUMENTS.items()
+                for name, (default, description) in LEARNER_ARGUMENTS.items()
             ),
             OpaqueFunction(function=learner),
         ]

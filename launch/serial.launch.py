@@ -9,9 +9,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Condition, LaunchContext, LaunchDescription
+from robot_learning.nodes.launching import RESPAWN_SECONDS
 
 HERE = Path(__file__).parent
-RESPAWN_SECONDS = 2.0
 
 
 def sensor(context: LaunchContext) -> list[Node]:

@@ -135,7 +135,7 @@ def connected(wanted: str | None) -> Iterator[RemoteLearner]:
 
 def _find(node: Node, wanted: str | None) -> str:
     def fitting() -> list[str]:
-        names = _learners(node)
+        names = learners_on_graph(node)
         if not wanted:
             return names
         if (full := f'/{wanted.strip("/")}') in names:
@@ -153,7 +153,7 @@ def _find(node: Node, wanted: str | None) -> str:
         raise RobotLearningError(
             f'Several learners run: {", ".join(found)}. Choose one with --node.'
         )
-    if wanted and (others := _learners(node)):
+    if wanted and (others := learners_on_graph(node)):
         raise RobotLearningError(f'No learner is named {wanted}. {suggest(wanted, others)}')
     raise RobotLearningError(
         f'No learner was found in ROS domain {os.environ.get("ROS_DOMAIN_ID") or 0}. Start one, or '
@@ -161,7 +161,7 @@ def _find(node: Node, wanted: str | None) -> str:
     )
 
 
-def _learners(node: Node) -> list[str]:
+def learners_on_graph(node: Node) -> list[str]:
     topics = [name for name, _ in node.get_topic_names_and_types() if name.endswith('/teaching')]
     names = [topic.removesuffix('/teaching') for topic in topics]
     return sorted(
