@@ -105,6 +105,7 @@ def test_the_config_does_not_depend_on_the_computer(init, tmp_path, monkeypatch)
     init(source)
     assert init.text == fast
     monkeypatch.setattr('robot_learning.offline.proposing.checking.MOST_SAMPLES', {'classify': 100})
+    monkeypatch.setattr('robot_learning.offline.proposing.checking.LEAST_PIECE', 10)
     assert init(source)['features'] == ['window']
     assert re.search(r'frozen, on \d+% of the data', init.errors)
 
