@@ -22,15 +22,14 @@ class Severity(IntEnum):
 
 
 Finding = tuple[Severity, str]
+# A sample's interval, and the surprise and a regressor's errors that were published for it.
+Published = tuple[float, float | None, list[float] | None]
 
 
 class Host(Protocol):
     """A model in its place in the pipeline, as its decisions see it."""
 
-    name: str
     model: Model
-    # The position of what it reads among a sample's views.
-    tap: int
     # The position of its label among the pipeline's, which key the groups of the memory.
     label: int | None
     decisions: dict[str, 'Decision']
@@ -109,14 +108,8 @@ class Decision(Tunable):
     def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         """Do what `review` does, for such samples."""
 
-    def learned(
-        self,
-        host: Host,
-        intervals: Sequence[float],
-        surprises: Sequence[float | None],
-        errors: Sequence[list[float] | None],
-    ) -> None:
-        """The model has learned a block of samples, for which it had published these."""
+    def learned(self, host: Host, samples: Sequence[Published]) -> None:
+        """The model has learned a block of samples."""
 
     def refitted(self, shift: float) -> None:
         """A refit has replaced the model by one whose surprises are larger by `shift`."""

@@ -8,7 +8,7 @@ from robot_learning.answers.evidence import NOVELTY
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.base import Decision, Host
+from robot_learning.decisions.base import Decision, Host, Published
 from robot_learning.decisions.ranking import Ranking
 from robot_learning.models.base import Alarming, Model
 from robot_learning.saving.state import fields
@@ -41,14 +41,8 @@ class Novelty(Decision):
         rank = self.ranking.rank
         answers['novelty'] = [None if each is None else rank(each) for each in answers['surprise']]
 
-    def learned(
-        self,
-        host: Host,
-        intervals: Sequence[float],
-        surprises: Sequence[float | None],
-        errors: Sequence[list[float] | None],
-    ) -> None:
-        for surprise in surprises:
+    def learned(self, host: Host, samples: Sequence[Published]) -> None:
+        for _, surprise, _ in samples:
             if surprise is not None:
                 self.ranking.add(surprise, host.model.period, host.model.half_life)
 

@@ -12,7 +12,7 @@ from robot_learning.answers.outputs import Output, Pace
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.alarm import Alarm
-from robot_learning.decisions.base import Host
+from robot_learning.decisions.base import Host, Published
 from robot_learning.decisions.novelty import Novelty
 from robot_learning.decisions.ranking import quantile
 from robot_learning.models.base import Alarming, Model, StreamModel
@@ -121,14 +121,8 @@ class Threshold(Novelty):
         if seconds >= self.alarm_after:
             self.learned_seconds, self.muted_seconds = max(self.learned_seconds, seconds), None
 
-    def learned(
-        self,
-        host: Host,
-        intervals: Sequence[float],
-        surprises: Sequence[float | None],
-        errors: Sequence[list[float] | None],
-    ) -> None:
-        for interval, surprise, own in zip(intervals, surprises, errors):
+    def learned(self, host: Host, samples: Sequence[Published]) -> None:
+        for interval, surprise, errors in samples:
             if surprise is None:
                 continue
             self.learned_seconds += interval
@@ -138,7 +132,7 @@ class Threshold(Novelty):
                 continue
             self.accepting = False
             self.ranking.add(surprise, host.model.period, host.model.half_life)
-            self._follow_errors(own or ())
+            self._follow_errors(errors or ())
 
     def _follow_errors(self, errors: Sequence[float]) -> None:
         variances, rate = self.residual_variances, max(8 / (self.ranking.count + 7), 0.002)

@@ -8,7 +8,7 @@ import numpy as np
 from robot_learning.answers.block import Answers
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.base import ClassDecision, Host
+from robot_learning.decisions.base import ClassDecision, Host, Published
 from robot_learning.decisions.class_regions import Strangeness, StrangenessFit, rows_by_class
 from robot_learning.decisions.ranking import quantile
 from robot_learning.models.base import Model
@@ -67,13 +67,7 @@ class Unknown(ClassDecision):
             self._begin_refit(host)
             self._go_on(at_once=True)
 
-    def learned(
-        self,
-        host: Host,
-        intervals: Sequence[float],
-        surprises: Sequence[float | None],
-        errors: Sequence[list[float] | None],
-    ) -> None:
+    def learned(self, host: Host, samples: Sequence[Published]) -> None:
         if self.refit is None and self._outgrown(host):
             self._begin_refit(host)
         self._go_on(at_once=host.memory.size * len(host.row_names) < QUICK_VALUES)

@@ -229,9 +229,10 @@ class Head(Saved):
             for row, truth in zip(rows, truths):
                 self.model.learn(row.copy(), truth)
         if self._active:
-            surprises, errors = zip(*[note.get(self.name, (None, None)) for note in notes])
+            own = [note.get(self.name, (None, None)) for note in notes]
+            published = [(interval, *note) for interval, note in zip(intervals, own)]
             for decision in self._active:
-                decision.learned(self, intervals, surprises, errors)
+                decision.learned(self, published)
 
     @property
     def longest_block(self) -> int:
