@@ -1,7 +1,7 @@
 """The part of the engine that gives one answer for each episode."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,9 +9,35 @@ from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.episodes import answer_episode
-from robot_learning.stream.episodes import OpenEpisode, episode_name
 from robot_learning.stream.side_channels import SideChannels
-from robot_learning.stream.wiring import Push
+from robot_learning.stream.wiring import Push, episode_name
+
+
+class OpenEpisode:
+    """Each truth is the last that it had, since an outcome may be known only at the end."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.times: list[float] = []
+        self.rows: list[Any] = []
+        self.labels: Sequence[str | None] = ()
+        self.targets: Sequence[float] = ()
+        self.fault: bool | None = None
+        self.gate_opened: float | None = None
+
+    def add(self, time: float, row: Any) -> None:
+        self.times.append(max(time, self.times[-1]) if self.times else time)
+        self.rows.append(row)
+
+    def note(
+        self, labels: Sequence[str | None], targets: Sequence[float], fault: bool | None
+    ) -> None:
+        self.labels = [new or old for new, old in zip(labels, self.labels or labels)]
+        self.targets = [
+            old if math.isnan(new) else new for new, old in zip(targets, self.targets or targets)
+        ]
+        if fault is not None:
+            self.fault = self.fault or fault
 
 
 class Episodes:

@@ -9,8 +9,16 @@ from typing import Any, NamedTuple
 from robot_learning import limits
 from robot_learning.messages.checks import holds_values
 from robot_learning.messages.layout import Layout, Numbers, source_name
-from robot_learning.messages.locations import InRun, Location, NoValue
-from robot_learning.messages.runs import Attitude, Beams, Distance, Limits, Run
+from robot_learning.messages.runs import (
+    Attitude,
+    Beams,
+    Distance,
+    InRun,
+    Limits,
+    Location,
+    NoValue,
+    Run,
+)
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Field, Schema
 from robot_learning.messages.selectors import Selector, Step, closing_bracket, is_index
 from robot_learning.messages.turns import Sighting

@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_learning.messages.batch import Batch
 from robot_learning.messages.layout import Slot
-from robot_learning.messages.locations import NoValue
+from robot_learning.messages.runs import NoValue
 from robot_learning.messages.topics import Plan, TopicReader, TopicRouter
 from robot_learning.stream.blocks import (
     BLOCK_ROWS,

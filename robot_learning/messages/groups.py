@@ -7,8 +7,8 @@ from robot_learning import limits
 from robot_learning.errors import suggest
 from robot_learning.messages.columns import Picked
 from robot_learning.messages.layout import Layout
-from robot_learning.messages.locations import Location, NoValue
 from robot_learning.messages.readers import Reader, label_reader, number_reader
+from robot_learning.messages.runs import Location, NoValue
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.selectors import Selector
 from robot_learning.messages.turns import Sighting

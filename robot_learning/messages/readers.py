@@ -6,8 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from robot_learning.messages.layout import Layout, Slot
-from robot_learning.messages.locations import InRun, Location, NoValue
-from robot_learning.messages.runs import Run
+from robot_learning.messages.runs import InRun, Location, NoValue, Run
 from robot_learning.stream.wiring import Partial
 from robot_learning.text import class_name
 

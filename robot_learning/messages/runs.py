@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,6 +100,20 @@ class Attitude:
 
 
 Run = Beams | Distance | Attitude
+
+
+class NoValue(Enum):
+    ABSENT = 'the message does not speak of this name, so the last value holds'
+    MISSING = 'the message says that there is no value'
+
+
+class InRun(NamedTuple):
+    run: Run
+    position: int
+
+
+# Where a column's value lies in one message, or why it has none.
+Location = Slot | InRun | NoValue
 
 
 def _limits_reader(layout: Layout, limits: Limits | None) -> RunReader:

@@ -13,9 +13,8 @@ import numpy as np
 from robot_learning.recordings import Recording
 from robot_learning.recordings.survey import Survey
 from robot_learning.stream.blocks import Block, Messages
-from robot_learning.stream.episodes import episode_name
 from robot_learning.stream.pairing import SLACK
-from robot_learning.stream.wiring import Role, Wiring
+from robot_learning.stream.wiring import Role, Wiring, episode_name
 
 # Receive times that step back by less than this are only out of order.
 RESTART_SECONDS = 0.05

@@ -10,7 +10,6 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.stream.blocks import Messages
 from robot_learning.stream.wiring import Partial
 
 NAN = math.nan
@@ -39,24 +38,6 @@ class LatestValues:
         self.times = [then if new is None else time for then, new in zip(times, values)]
         self.values = tuple(old if new is None else new for old, new in zip(self.values, values))
         self.oldest = min(self.times)
-
-    def put_many(
-        self, times: np.ndarray, messages: Messages, counts: np.ndarray, earliest: np.ndarray
-    ) -> np.ndarray:
-        """Put messages, and return `since(earliest)` as it was after each of `counts` of them."""
-        width = len(self.columns)
-        values = np.vstack([self.values, messages.values.reshape(len(times), width)])
-        dates = np.vstack(
-            [self.times or [self.oldest] * width, np.repeat(times[:, None], width, 1)]
-        )
-        if messages.absent is not None:
-            givers = np.repeat(np.arange(len(values))[:, None], width, 1)
-            givers[1:][messages.absent.reshape(len(times), width)] = 0
-            latest = np.maximum.accumulate(givers), np.arange(width)
-            values, dates = values[latest], dates[latest]
-        self.values, self.times = tuple(values[-1].tolist()), dates[-1].tolist()
-        self.oldest = dates[-1].min().item()
-        return np.where(dates[counts] >= earliest[:, None], values[counts], NAN)
 
     def since(self, earliest: float) -> tuple[float, ...]:
         """Return the values, with NaN for those given before `earliest`."""

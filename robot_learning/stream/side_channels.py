@@ -25,10 +25,6 @@ Track = LatestValues | LabelTrack | TargetTrack | Role
 FAULT = Role.TRUTH
 
 
-def fault_in(values: Any) -> bool | None:
-    return None if math.isnan(value := usable(values)[0]) else bool(value)
-
-
 class SideChannels:
     def __init__(
         self, options: Options, labels: Sequence[str], clock: RowClock, warn: Callable[[str], None]
@@ -77,6 +73,10 @@ class SideChannels:
             return name.strip() if len(name) <= limits.LABEL_CHARACTERS else ''
         return track.holding(self.clock.time - self.options.label_delay)
 
+    def apply(self, track: Track, message: Pushed) -> None:
+        """Let a message take effect at the present row."""
+        self._queues[track][1](*message)
+
     def apply_arrivals(self) -> None:
         self.arrived = False
         for queue, apply in self._queues.values():
@@ -97,20 +97,13 @@ class SideChannels:
         )
 
     def _hold(self, held: LatestValues, stamp: float | None, received: float, values: Any) -> None:
-        if (time := self.date(held, stamp, received, values)) is not None:
-            held.put(time, values)
-
-    def date(
-        self, held: LatestValues, stamp: float | None, received: float, values: Any
-    ) -> float | None:
-        """Return the row time of an input's message, or None if a newer one has overtaken it."""
         max_age = self.options.max_age
         time = self.clock.arrival(received, max_age)
         if stamp is not None and not (self.clock.fault and self._came_with_row(stamp, received)):
             sender = self._sender(held, values)
             first, repeated = sender.newest == -math.inf, sender.newest == stamp
             if sender.overtaken(stamp, received):
-                return None
+                return
             offset = sender.offset(stamp, received)
             if first and abs(offset) > max_age:
                 sender.skew = offset
@@ -119,7 +112,7 @@ class SideChannels:
                 self._warn_of_clock(held.selectors[0])
             if not repeated:
                 time = min(time + offset - sender.skew if sender.skew else stamp, time)
-        return time
+        held.put(time, values)
 
     def _came_with_row(self, stamp: float, received: float) -> bool:
         return stamp == self.clock.stamp and received == self.clock.received
@@ -135,7 +128,7 @@ class SideChannels:
         return sender
 
     def _note_fault(self, stamp: float | None, received: float, values: Any) -> None:
-        self.fault = fault_in(values)
+        self.fault = None if math.isnan(value := usable(values)[0]) else bool(value)
 
     def class_in(self, label: str) -> str:
         if len(label) <= limits.LABEL_CHARACTERS:

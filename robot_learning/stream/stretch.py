@@ -4,7 +4,8 @@ Gaps, late rows, doubtful stamps and samples that must wait are left to the sing
 so only that one has rules for them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from robot_learning.stream.side_channels import (
     QUEUED_MESSAGES,
     SideChannels,
     Track,
-    fault_in,
 )
 
 
@@ -62,15 +62,13 @@ class Stretch:
         self._sides, self._rows, self._others, self._periods = sides, rows, others, periods
         self.times = rows.received if np.isnan(rows.stamps[0]) else rows.stamps
         self._times = [sides.clock.time, *self.times.tolist()]
-        lead, values = joiner.groups[0], rows.values
-        if rows.absent is None:
-            lead.put(self._times[-1], tuple(values[-1].tolist()))
-        else:
-            values = lead.put_many(self.times, rows, np.arange(len(rows)) + 1, self._earliest)
-        self.values = joiner.join_many([values, *map(self._held, joiner.groups[1:])])
+        self.values = joiner.join_many(
+            [self._leading(joiner.groups[0]), *map(self._held, joiner.groups[1:])]
+        )
         self.gate_opened = self._gate() if sides.options.learn_when else None
         self._spans = [self._label_spans(track) for track in sides.labels.values()]
-        self._faults = self._fault_list()
+        faults, counts = self._states(FAULT, lambda: sides.fault)
+        self._faults = None if faults == [None] else np.array(faults, dtype=object)[counts]
         for track in sides.targets.values():
             # No later sample looks back past a whole target.
             track.clear()
@@ -94,10 +92,6 @@ class Stretch:
             zip(*(spans.covering(counts[at], starts, ends) for spans, counts in self._spans))
         )
 
-    @property
-    def _earliest(self) -> np.ndarray:
-        return self.times - self._sides.options.max_age
-
     def _messages(self, track: Track) -> tuple[Messages, np.ndarray]:
         """Return a track's messages, and the row at which each takes effect."""
         messages = self._others.get(track, self._rows[:0])
@@ -111,15 +105,31 @@ class Stretch:
         previous, time = self._times[row : row + 2]
         self._sides.clock.move(previous, time, self._rows.received.item(row), self._periods[row])
 
-    def _held(self, latest: LatestValues) -> np.ndarray:
-        messages, at = self._messages(latest)
-        dates = []
-        for row, pushed in zip(at.tolist(), messages.singly()):
+    def _states(self, track: Track, look: Callable[[], Any]) -> tuple[list[Any], np.ndarray]:
+        """Apply a track's messages. Return its state before and after each, and each row's."""
+        messages, at = self._messages(track)
+        states = [look()]
+        for row, message in zip(at.tolist(), messages.singly()):
             self._move_clock(row)
-            dates.append(self._sides.date(latest, *pushed))
-        times = np.array(dates, dtype=float)
-        kept = ~np.isnan(times)
-        return latest.put_many(times[kept], messages[kept], self._counts(at[kept]), self._earliest)
+            self._sides.apply(track, message)
+            states.append(look())
+        return states, self._counts(at)
+
+    def _leading(self, lead: LatestValues) -> np.ndarray:
+        if self._rows.absent is None:
+            lead.put(self._times[-1], tuple(self._rows.values[-1].tolist()))
+            return self._rows.values
+        rows = []
+        for time, (_, _, values) in zip(self._times[1:], self._rows.singly()):
+            lead.put(time, values)
+            rows.append(lead.since(time - self._sides.options.max_age))
+        return np.array(rows)
+
+    def _held(self, held: LatestValues) -> np.ndarray:
+        width = len(held.columns)
+        states, at = self._states(held, lambda: (held.values, held.times or [held.oldest] * width))
+        values, dates = np.array(states)[at].swapaxes(0, 1)
+        return np.where(dates >= self.times[:, None] - self._sides.options.max_age, values, np.nan)
 
     def _gate(self) -> np.ndarray:
         sides = self._sides
@@ -142,12 +152,3 @@ class Stretch:
             times, list(map(names.__getitem__, texts)), timeout=0 if messages.own_row else timeout
         )
         return spans, self._counts(at)
-
-    def _fault_list(self) -> np.ndarray | None:
-        sides = self._sides
-        messages, at = self._messages(FAULT)
-        if sides.fault is None and not len(messages):
-            return None
-        faults = np.array([sides.fault, *map(fault_in, messages.values.tolist())], dtype=object)
-        sides.fault = faults[-1]
-        return faults[self._counts(at)]

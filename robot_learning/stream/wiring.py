@@ -35,6 +35,15 @@ class OwnRow(str):
     """A label that covers the next row alone, as in a table. Empty leaves that row unlabelled."""
 
 
+def episode_name(marker: str) -> str:
+    """Return what a value of `options.episode` stands for. Empty is between episodes.
+
+    >>> [episode_name(marker) for marker in ('7', 'true', 'false', '')]
+    ['7', 'true', '', '']
+    """
+    return '' if marker == 'false' else marker.strip()
+
+
 def usable(values: Iterable[Any]) -> list[float]:
     """Return floats, with NaN for those that are absent or count as missing."""
     numbers = []
