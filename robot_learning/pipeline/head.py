@@ -230,7 +230,7 @@ class Head(Saved):
                 self.model.learn(row.copy(), truth)
         if self._active:
             own = [note.get(self.name, (None, None)) for note in notes]
-            published = [(interval, *note) for interval, note in zip(intervals, own)]
+            published = list(zip(intervals, *zip(*own)))
             for decision in self._active:
                 decision.learned(self, published)
 
