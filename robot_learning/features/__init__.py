@@ -2,21 +2,17 @@
 
 from robot_learning.features.arm import Arm
 from robot_learning.features.base import Stage
+from robot_learning.features.coding import Dictionary, Nmf
 from robot_learning.features.derivative import Derivative
-from robot_learning.features.dictionary import Dictionary
+from robot_learning.features.functions import Log, Polar, SinCos
 from robot_learning.features.ica import Ica
 from robot_learning.features.kernel import Kernel
 from robot_learning.features.kernel_pca import KernelPca
 from robot_learning.features.lags import Lags
-from robot_learning.features.log import Log
-from robot_learning.features.nmf import Nmf
-from robot_learning.features.pca import Pca
-from robot_learning.features.polar import Polar
 from robot_learning.features.polynomial import Polynomial
+from robot_learning.features.projection import Pca, SparsePca
 from robot_learning.features.scale import Scale
 from robot_learning.features.sectors import Sectors
-from robot_learning.features.sincos import SinCos
-from robot_learning.features.sparse_pca import SparsePca
 from robot_learning.features.window import Window
 
 STAGES: dict[str, type[Stage]] = {

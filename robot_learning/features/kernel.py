@@ -8,10 +8,10 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.drafting import Fit
-from robot_learning.features.kernel_base import KernelStage
+from robot_learning.features.base import StackingStage
+from robot_learning.features.drafting import DraftingStage, Fit
 from robot_learning.numerics.jobs import Sliced
-from robot_learning.numerics.kernels import fourier_directions
+from robot_learning.numerics.kernels import KernelSpace, fourier_directions
 from robot_learning.numerics.landmarks import (
     MOST_LANDMARKS,
     LandmarkMap,
@@ -23,6 +23,23 @@ from robot_learning.settings import Choice, Flag, Integer, Number
 
 # Kept inputs are cut off at this many deviations, for when a parked robot drives off.
 LARGEST_INPUT = 10.0
+
+
+class KernelStage(DraftingStage, StackingStage):
+    """A stage that compares rows by a distance taken from the spread of the data."""
+
+    width = Number(
+        1,
+        "The kernel's width, as a multiple of the data's spread. Smaller follows finer detail.",
+        low=1e-3,
+        high=1e3,
+        live=True,
+    )
+    scale_inputs = Flag(True, 'Measure each column in its own deviations, so that all count alike.')
+
+    def kernel_space(self) -> KernelSpace:
+        gains = self.unit_gains() if self.scale_inputs else np.ones(len(self.inputs))
+        return KernelSpace(self.seen.mean, self.seen.deviation, gains, self.width)
 
 
 class Kernel(KernelStage):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_learning.features.drafting import Fit
-from robot_learning.features.kernel_base import KernelStage
+from robot_learning.features.kernel import KernelStage
 from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.landmarks import (
     MOST_LANDMARKS,

@@ -50,7 +50,6 @@ class Trainer(Saved):
         released=GAPS,
         revision=Revision,
     )
-    disposable = ('revision',)
     # Rows without a time count as a second each, which says nothing of real time.
     _timed = True
 
@@ -67,6 +66,9 @@ class Trainer(Saved):
         self.samples = 0
         self.period = 0.0
         self.reset_caches()
+
+    def left_out(self, *, lean: bool) -> tuple[str, ...]:
+        return ('revision',) if lean else ()
 
     def reset_caches(self) -> None:
         self._origin_of: Callable[[TaughtSample], Origin] | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from robot_learning.features.pca import Pca
+from robot_learning.features.projection import Pca
 from robot_learning.models.base import Prediction
 from robot_learning.numerics.causes import by_input
 from robot_learning.pipeline.head import Head

@@ -38,8 +38,6 @@ class Saved:
 
     saved: ClassVar[dict[str, Any]]
     saved_fit: ClassVar[dict[str, Any]]
-    # The fields that hold work in progress, which can be None and be started again.
-    disposable: tuple[str, ...] = ()
     saved_name: ClassVar[str]
     built_in: ClassVar[bool]
 
@@ -64,8 +62,8 @@ class Saved:
         return {}
 
     def left_out(self, *, lean: bool) -> tuple[str, ...]:
-        """Return the attributes to save as None."""
-        return self.disposable if lean else ()
+        """Return the jobs to save as None, which then start again. A `lean` file must be small."""
+        return ()
 
     def before_saving(self) -> None:
         """Bring the saved attributes up to date. No later result may change."""

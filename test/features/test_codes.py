@@ -5,9 +5,8 @@ from scipy.optimize import nnls
 from sklearn.decomposition import NMF, sparse_encode
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.dictionary import Dictionary
+from robot_learning.features.coding import Dictionary, Nmf
 from robot_learning.features.kernel import Kernel
-from robot_learning.features.nmf import Nmf
 from robot_learning.numerics.sparse_codes import Coder, unit_rows
 
 

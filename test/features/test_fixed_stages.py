@@ -4,11 +4,9 @@ from features.stage_driver import names
 from sklearn.preprocessing import PolynomialFeatures
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.log import Log
-from robot_learning.features.polar import Polar
+from robot_learning.features.functions import Log, Polar, SinCos
 from robot_learning.features.polynomial import Polynomial
 from robot_learning.features.sectors import Sectors
-from robot_learning.features.sincos import SinCos
 
 ROWS = np.random.default_rng(0).normal(size=(20, 4))
 

@@ -5,8 +5,7 @@ from scipy.stats import ortho_group
 from sklearn.decomposition import PCA, FastICA, SparsePCA
 
 from robot_learning.features.ica import Ica
-from robot_learning.features.pca import Pca
-from robot_learning.features.sparse_pca import SparsePca
+from robot_learning.features.projection import Pca, SparsePca
 
 
 @pytest.mark.parametrize('width', [6, 150])

@@ -1,22 +1,54 @@
-"""From format 1 to format 2."""
+"""Bring the document of a released format to the present one, knowing no class.
 
-from copy import deepcopy
+From format 3 on, each part has a version and migrations of its own.
+"""
+
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from robot_learning.saving.migrations.trees import Node, new_array, new_dict, new_object, objects
-
+FORMAT_VERSION = 3
+# Format 2's other classes have their own names in snake case as type names.
+TYPE_NAMES = {'SinCos': 'sincos', 'ClassMap': 'mapping'}
+# From format 1 to format 2.
 RENAMED = {'Novelty': 'Ranking', 'Group': 'Reservoir'}
 DECISION_SETTINGS = {
     'Alarm': ('alarm', 'alarm_quantile', 'alarm_hold', 'alarm_after'),
     'Unknown': ('unknown_quantile',),
     'Ask': ('ask_per_minute', 'ask_below'),
 }
+Node = dict[str, Any]
 
 
-def to_format_2(document: Any, arrays: list[np.ndarray]) -> tuple[Any, list[np.ndarray]]:
-    document, arrays = deepcopy(document), list(arrays)
+def migrate(document: Any, arrays: dict[str, np.ndarray], version: int) -> tuple[Any, Any]:
+    """Return a document of the present format, and the arrays by what it calls them."""
+    if version == FORMAT_VERSION:
+        return document, arrays
+    numbered = [arrays[str(number)] for number in range(sum(map(str.isdigit, arrays)))]
+    if version == 1:
+        _to_format_2(document, numbered)
+    return {'pipeline': _as_parts(document)}, numbered
+
+
+def _as_parts(node: Any) -> Any:
+    """Turn the objects of format 2 into parts of version 0."""
+    if isinstance(node, list):
+        return [_as_parts(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if 'class' not in node:
+        return {name: _as_parts(child) for name, child in node.items()}
+    name = node['class']
+    part = {'version': 0, 'state': {key: _as_parts(each) for key, each in node['state'].items()}}
+    if name.startswith('type:') or '.' in name:
+        return {'users_type': name.removeprefix('type:'), **part}
+    snake_case = re.sub('(?<=.)(?=[A-Z])', '_', name).lower()
+    return {'type': TYPE_NAMES.get(name, snake_case), **part}
+
+
+def _to_format_2(document: Any, arrays: list[np.ndarray]) -> None:
     pipeline = document['state']
     pipeline['frozen_by_operator'] = False
     pipeline['settings']['dict'].append(['options.align_quaternions', False])
@@ -40,7 +72,6 @@ def to_format_2(document: Any, arrays: list[np.ndarray]) -> tuple[Any, list[np.n
         if 'half_life' in state and 'inputs' in state:
             state.setdefault('period', 1.0)
         node['class'] = registered.get(name) or RENAMED.get(name, name)
-    return document, arrays
 
 
 def _is_users(node: Node) -> bool:
@@ -123,3 +154,28 @@ def _learn_by_the_block(trainer: Node, arrays: list[np.ndarray]) -> None:
             wild_by_labels=new_dict({}),
         ),
     )
+
+
+def objects(tree: Any) -> Iterator[Node]:
+    """Give each saved object, those inside it first."""
+    if isinstance(tree, dict) and 'class' in tree:
+        for child in tree['state'].values():
+            yield from objects(child)
+        yield tree
+    elif isinstance(tree, (dict, list)):
+        for child in tree.values() if isinstance(tree, dict) else tree:
+            if isinstance(child, (dict, list)):
+                yield from objects(child)
+
+
+def new_object(class_name: str, **state: Any) -> Node:
+    return {'class': class_name, 'state': state}
+
+
+def new_array(array: np.ndarray, arrays: list[np.ndarray]) -> Node:
+    arrays.append(array.copy())
+    return {'array': len(arrays) - 1}
+
+
+def new_dict(items: dict[str, Any]) -> Node:
+    return {'dict': [list(pair) for pair in items.items()]}
