@@ -4,6 +4,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import IO, Any
 
 from robot_learning.config import Config
@@ -23,48 +24,34 @@ class CachedRecording:
     """
 
     def __init__(self, recording: Playable, wiring: Wiring, file: IO[bytes]) -> None:
+        self.path, self.wiring, self._outline = recording.path, wiring, recording.outline(wiring)
         self.warnings: list[str] = []
-        self.path, self.wiring = recording.path, wiring
-        self._outline = recording.outline(wiring)
-        stored = _Stored(file, map(self._pack, recording.blocks(wiring)))
-        self._blocks: Iterable[bytes] = stored
-        self.nbytes = sum(stored.sizes)
+        self._file, self._edges, self._own = file, [file.tell()], list[bytes]()
+        for block in recording.blocks(wiring):
+            self.warnings += block.warnings
+            try:
+                pickle.dump(block, file)
+                file.flush()
+            except OSError as error:
+                raise CacheError(
+                    f'Cannot keep the selected values in {tempfile.gettempdir()}: '
+                    f'{error.strerror}. Set TMPDIR to a folder with more room.'
+                ) from error
+            self._edges.append(file.tell())
+        self.nbytes = self._edges[-1] - self._edges[0]
 
-    def _pack(self, block: Block) -> bytes:
-        self.warnings += block.warnings
-        return pickle.dumps(block)
+    def _stored(self) -> Iterable[bytes]:
+        spans = pairwise(self._edges)
+        return self._own or (os.pread(self._file.fileno(), end - at, at) for at, end in spans)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), '_file': None, '_own': list(self._stored())}
 
     def outline(self, wiring: Wiring) -> Block:
         return self._outline
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
-        return map(pickle.loads, self._blocks)
-
-
-class _Stored:
-    def __init__(self, file: IO[bytes], items: Iterable[bytes]) -> None:
-        self._file, self._start = file, file.tell()
-        self.sizes = list(map(self._write, items))
-
-    def _write(self, item: bytes) -> int:
-        try:
-            self._file.write(item)
-            self._file.flush()
-        except OSError as error:
-            raise CacheError(
-                f'Cannot keep the selected values in {tempfile.gettempdir()}: {error.strerror}. '
-                'Set TMPDIR to a folder with more room.'
-            ) from error
-        return len(item)
-
-    def __iter__(self) -> Iterator[bytes]:
-        offset = self._start
-        for size in self.sizes:
-            yield os.pread(self._file.fileno(), size, offset)
-            offset += size
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return list, (list(self),)
+        return map(pickle.loads, self._stored())
 
 
 class CacheError(RobotLearningError):

@@ -3,7 +3,7 @@
 import csv
 import math
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import repeat
 from pathlib import Path
@@ -67,7 +67,8 @@ def _truth_names(pipeline: Pipeline) -> list[str]:
     return [*labels, *(f'truth.{name}' for name in pipeline.target_columns), *faults]
 
 
-def _line_writer(write_lines: Callable[[Iterable[Any]], object], replay: Replay) -> Writer:
+@contextmanager
+def _table(path: Path, replay: Replay) -> Iterator[Writer]:
     pipeline, options = replay.pipeline, replay.engine.options
     # The number of a model, one of its outputs, and what each of that output's columns is for.
     outputs = [
@@ -82,7 +83,6 @@ def _line_writer(write_lines: Callable[[Iterable[Any]], object], replay: Replay)
         for name in names
     ]
     header += [*_truth_names(pipeline), 'recording', *(['episode'] if options.episode else [])]
-    write_lines([['time', *header]])
     recordings = _texts(short_names([recording.path for recording in replay.recordings]))
 
     def write(samples: Samples) -> None:
@@ -96,23 +96,20 @@ def _line_writer(write_lines: Callable[[Iterable[Any]], object], replay: Replay)
         columns.append(repeat(recordings[replay.playing]))
         if options.episode:
             columns.append(_texts(samples.episode or ()))
-        write_lines(zip(*columns))
+        writer.writerows(zip(*columns))
 
-    return write
-
-
-@contextmanager
-def _table(path: Path, replay: Replay) -> Iterator[Writer]:
     # A replay that fails must not cost the user the results of the one before.
     with temporary_beside(path) as temporary:
         with temporary.open('w', newline='', encoding='utf-8', errors='surrogateescape') as file:
             writer = csv.writer(file, delimiter=DELIMITERS[path.suffix.lower()])
-            yield _line_writer(writer.writerows, replay)
+            writer.writerow(['time', *header])
+            yield write
         temporary.replace(path)
 
 
-def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Writer:
-    writers: dict[type, Any] = {str: bag.text, int: bag.integer, bool: bag.flag}
+@contextmanager
+def _bag(path: Path, pipeline: Pipeline, node: str) -> Iterator[Writer]:
+    node = '/' + node.strip('/')
     models = [
         (f'{node}/{entry.name}', list(filter(_is_recorded, entry.outputs)))
         for entry in pipeline.config.models
@@ -130,18 +127,14 @@ def _topic_writer(bag: BagOutput, node: str, pipeline: Pipeline) -> Writer:
                     if (value := output.read(prediction)) is not None:
                         writers[output.kind](f'{topic}/{output.name}', time, value)
 
-    return write
+    with BagOutput(path) as bag:
+        writers: dict[type, Any] = {str: bag.text, int: bag.integer, bool: bag.flag}
+        yield write
 
 
 def _is_recorded(output: Output) -> bool:
     """The `prediction` topic holds the numbers."""
     return output.has_topic and output.kind is not float and output.pace is not Pace.EVENT
-
-
-@contextmanager
-def _bag(path: Path, pipeline: Pipeline, node: str) -> Iterator[Writer]:
-    with BagOutput(path) as bag:
-        yield _topic_writer(bag, '/' + node.strip('/'), pipeline)
 
 
 class PredictionWriter:
