@@ -62,7 +62,7 @@ def samples_of(pipeline: Pipeline, route: list[Drive]) -> list[tuple[str, Sample
     """Drive over a route with no break. Return each sample with the terrain of its newest row."""
     pipeline.clear_stream()
     rows = [(terrain, tuple(row)) for terrain, own in route for row in own.tolist()]
-    found = [(name, pipeline.answer(at / RATE, row)) for at, (name, row) in enumerate(rows)]
+    found = [(name, pipeline.stream.answer(at / RATE, row)) for at, (name, row) in enumerate(rows)]
     return [(terrain, sample) for terrain, sample in found if sample]
 
 

@@ -9,6 +9,7 @@ from robot_learning.config import Config
 from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.blocks import form_samples, step_samples
 from robot_learning.pipeline.tally import Tally
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.clock import Break, RowClock
@@ -185,11 +186,13 @@ class Engine:
         assert self._flowing is not None
         stretch = Stretch(self.sides, self.joiner, block.rows, self._others(block), periods)
         self.health.look_many(stretch.values[-self.rows % STRIDE :: STRIDE])
-        samples = self._flowing.form_samples(stretch.times, stretch.values, stretch.gate_opened)
+        samples = form_samples(
+            self._flowing.stream, stretch.times, stretch.values, stretch.gate_opened
+        )
         if samples is not None:
             stretch.pair(samples)
             self._report()
-            self._flowing.step_samples(samples)
+            step_samples(self._flowing.stream, samples)
             self.listener.concluded_many(samples)
         self.rows += len(block)
         if self.rows % self._check_rows < len(block):
@@ -228,8 +231,8 @@ class Engine:
         for track, own in zip(tracks, places):
             track.places = own
         self._waiting.target_count = len(pipeline.target_columns)
-        pipeline.count_into(self.tally)
-        pipeline.set_timed(self.has_time)
+        pipeline.stream.count_into(self.tally)
+        pipeline.stream.set_timed(self.has_time)
         if self.health.columns != pipeline.columns:
             self.health = InputHealth(pipeline.columns)
         self.pipeline, self._flowing = pipeline, None
@@ -303,7 +306,7 @@ class Engine:
             self._look_for_troubles()
         if self.episodes:
             self.episodes.add(pipeline, time, row, gate_opened)
-        elif sample := pipeline.answer(time, row, gate_opened):
+        elif sample := pipeline.stream.answer(time, row, gate_opened):
             sample.fault = sides.fault
             if not options.label_delay:
                 sides.label(sample, sample.start)
@@ -319,12 +322,12 @@ class Engine:
             self._waiting.conclude_all()
             self._clear(keep_held=interruption is Break.NEW_CLOCK)
         elif self.pipeline is not None and not self.episodes:
-            self.pipeline.clear_windows()
+            self.pipeline.stream.clear_windows()
 
     def _teach(self, sample: Sample) -> None:
         assert self.pipeline is not None
         self.listener.concluding(sample)
-        self.pipeline.conclude(sample, shed=self.overloaded and self._sheds())
+        self.pipeline.stream.conclude(sample, shed=self.overloaded and self._sheds())
         if self._unreported is None:
             self.listener.concluded(sample)
         else:

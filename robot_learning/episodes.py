@@ -123,7 +123,7 @@ class Episodes:
         opened = episode.gate_opened
         if opened is not None and opened > episode.times[0]:
             opened = math.inf
-        answer = partial(pipeline.answer, gate_opened=opened)
+        answer = partial(pipeline.stream.answer, gate_opened=opened)
         sample = answer_episode(pipeline.chain, answer, episode.times, episode.rows)
         if sample is None:
             return

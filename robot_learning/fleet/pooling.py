@@ -75,10 +75,10 @@ def _refit(merged: Pipeline, scalers: dict[int, LearningStage], known: RowStore)
         # The others need only the last pass, and some of them take seconds.
         due = [head for head in heads if not remaining or head.descends or head.describes]
         revision = Revision(chain, due, memory, chain.generation, settled=scalers)
-        for head in () if remaining else revision.finish().heads:
-            if isinstance(head.model, Refittable):
-                head.model.spread_out()
-            while not head.settle():
+        for new in () if remaining else revision.finish().heads:
+            if isinstance(new.model, Refittable):
+                new.model.spread_out()
+            while not new.settle():
                 pass
         # Novelty is carried over by rows that the old model knew as well as the new one does.
         revision.swap(chain, due, known)

@@ -75,9 +75,9 @@ def form_samples(
     rows: np.ndarray,
     gate_opened: np.ndarray | None,
     *,
-    to_learn: bool,
+    to_learn: bool = True,
 ) -> Samples | None:
-    """Run rows through the front, as `Step.answer` does. The samples have no truths yet."""
+    """Run an unbroken block of rows through the front. Its samples have no truths yet."""
     chain, positions = step.trainer.chain, np.arange(len(rows))
     if not len(rows):
         return None
@@ -123,11 +123,10 @@ def _repaired(step: Step, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None:
-    """Answer each sample in turn, and conclude it or pass it over. This fills in `answers`."""
+    """Answer each sample in turn, and perhaps conclude it. This fills in `answers`."""
     heads, parts = step.trainer.heads, []
     singly = any(head.needs_single_steps for head in heads)
     longest = max(min(LONGEST_RUN, RUN_VALUES // samples.rows.shape[1]), SHORTEST_RUN)
-    end_of_sample = step.conclude if conclude else step.pass_over
     singles: list[Sample] = []
     at = 0
     while at < len(samples):
@@ -142,8 +141,9 @@ def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None
             continue
         until = min(at + (SINGLES_AFTER_A_MISS if searched else 1), len(samples))
         for number in range(at, until):
-            singles.append(step.answer_sample(samples.sample(number)))
-            end_of_sample(singles[-1])
+            singles.append(step.answer_sample(samples.sample(number), conclude))
+            if conclude:
+                step.conclude(singles[-1])
         at = until
     parts += [_answers_of(singles)] if singles else []
     samples.answers = list(map(Answers.joined, zip(*parts)))

@@ -1,6 +1,7 @@
 """Take a whole episode through a pipeline."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.episode import Episode
+from robot_learning.pipeline import arguments
 from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.step import Step
 
 
 def answer_episode(
@@ -40,6 +43,18 @@ def answer_episode(
         sample.start = times[0]
         sample.interval = sample.interval or sample.time - sample.start
     return sample
+
+
+def answer_given_episode(step: Step, rows: Any, times: Any, *, to_learn: bool) -> Sample | None:
+    """The same for a program's arguments."""
+    table = arguments.as_rows(rows, len(step.columns))
+    given = arguments.as_times(times, len(table))
+    if given is not None:
+        # Each episode may have a time of its own.
+        step.restart_clock()
+    seconds = list(map(step.keep_time, given)) if given else [step.keep_time(None) for _ in table]
+    answer = partial(step.answer, to_learn=to_learn)
+    return answer_episode(step.trainer.chain, answer, seconds, list(table.copy()))
 
 
 def _is_whole(row: Any) -> bool:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,10 @@ from robot_learning.decisions import DECISIONS, from_format_2
 from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.base import Decision, Finding, Severity
 from robot_learning.decisions.novelty import Novelty
-from robot_learning.models import MODELS
 from robot_learning.models.base import (
     Alarming,
-    Background,
     BlockModel,
     Model,
-    Refittable,
     Regressor,
     Renamable,
     Reporting,
@@ -31,37 +27,23 @@ from robot_learning.models.base import (
 )
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.queue import LONGEST_BLOCK, Labels, Notes, Origin
-from robot_learning.saving.state import Record, Saved, clone, fields, migration
+from robot_learning.pipeline.queue import Notes, Origin
+from robot_learning.pipeline.trainee import Trainee
+from robot_learning.saving.state import Record, fields, migration
 from robot_learning.scores.monitor import Monitor
 
 
-def _any_missing(targets: Sequence[Sequence[float]]) -> bool:
-    return math.isnan(sum(map(sum, targets)))
+class Head(Trainee):
+    """A model at work: with its decisions and its scores."""
 
-
-class Head(Saved):
-    """A model, the view that it reads, where its truth comes from, its decisions and its scores."""
-
-    saved = fields(
-        'name', 'tap', 'label', 'targets', model=MODELS, decisions=DECISIONS, monitor=Monitor
-    )
-
+    saved = fields(decisions=DECISIONS, monitor=Monitor)
     # Whether it gives no answers for now, because nobody wants them.
     _silent = False
 
     def __init__(self, name: str, model: Model, tap: int, label: int | None) -> None:
-        self.name, self.model, self.tap = name, model, tap
-        # Positions among the pipeline's labels and target columns.
-        self.label = label
-        self.targets: list[int] = []
+        super().__init__(name, model, tap, label)
         self.decisions: dict[str, Decision] = {}
         self.monitor = Monitor(model.task)
-        self.reset_caches()
-
-    def reset_caches(self) -> None:
-        self._regresses = self.model.task == 'regress'
-        self._follows = isinstance(self.model, StreamModel)
 
     def attach(self, chain: Chain, memory: RowStore, columns: Sequence[str]) -> None:
         self._chain, self._memory, self._columns = chain, memory, columns
@@ -84,11 +66,6 @@ class Head(Saved):
     def refresh(self) -> None:
         for decision in self._active:
             decision.refresh(self)
-
-    @property
-    def describes(self) -> bool:
-        """Such a model holds what is normal for this robot, so it learns nothing from peers."""
-        return self.model.task == 'describe'
 
     @property
     def learning(self) -> bool:
@@ -167,23 +144,6 @@ class Head(Saved):
             if conclude:
                 decision.review_many(self, answers, samples)
 
-    def truth(self, labels: Sequence[str | None], targets: Sequence[float]) -> Any:
-        """Return this model's class name or list of targets, or None if the sample has none."""
-        if self.label is not None:
-            return labels[self.label]
-        if not self._regresses:
-            return None
-        if len(targets) != len(self.targets):
-            targets = [targets[index] for index in self.targets]
-        return None if all(map(math.isnan, targets)) else targets
-
-    def truths(self, labels: Sequence[Labels], targets: Sequence[Sequence[float]]) -> list[Any]:
-        if self.label is not None:
-            return list(map(itemgetter(self.label), labels))
-        if self._regresses and len(targets[0]) == len(self.targets) and not _any_missing(targets):
-            return list(targets)
-        return list(map(self.truth, labels, targets))
-
     @property
     def decides(self) -> bool:
         """Whether `review` has anything to do."""
@@ -234,80 +194,6 @@ class Head(Saved):
             for decision in self._active:
                 decision.learned(self, published)
 
-    @property
-    def longest_block(self) -> int:
-        """A model that forgets must not lag by much of its half-life."""
-        model = self.model
-        if not isinstance(model, BlockModel):
-            # A stream model has learned each sample already, and needs no turn.
-            return LONGEST_BLOCK if self._follows else 1
-        half_life = model.half_life / model.period or math.inf
-        return max(round(min(model.longest_block, half_life / 16)), 1)
-
-    # Background work
-
-    @property
-    def refits_slowly(self) -> bool:
-        return isinstance(self.model, SlowlyRefitted)
-
-    def advance(self, learning: bool) -> bool:
-        """Do a slice, and return whether more remains. `review` does it for a stream model."""
-        due = (learning or self.refits_slowly) and not self._follows
-        return due and isinstance(self.model, Background) and self.model.advance()
-
-    def wrap_up(self) -> None:
-        if isinstance(self.model, SlowlyRefitted):
-            self.model.wrap_up()
-
-    def finish_following(self) -> None:
-        while isinstance(self.model, StreamModel) and self.model.advance():
-            pass
-
-    # Learning again from the memory
-
-    def copy(self) -> 'Head':
-        """Return a copy of the model in its place, without decisions or scores."""
-        head = Head(self.name, clone(self.model), self.tap, self.label)
-        head.targets = list(self.targets)
-        return head
-
-    def restarted(self, *, afresh: bool) -> 'Head':
-        """Return a copy that is ready for `relearn`. `afresh` keeps nothing, not even a start."""
-        head = self.copy()
-        model = head.model
-        if isinstance(model, Refittable) and not afresh:
-            model.restart()
-            return head
-        model.setup()
-        model.reset_caches()
-        if isinstance(model, Regressor) and not model.outputs and self.model.answer_names:
-            model.add_outputs(self.model.answer_names)
-        return head
-
-    @property
-    def relearns_in_order(self) -> bool:
-        return isinstance(self.model, Refittable) and self.model.relearns_in_order
-
-    @property
-    def descends(self) -> bool:
-        return isinstance(self.model, Refittable) and self.model.descends
-
-    def relearn(
-        self, rows: np.ndarray, truths: list[Any], weights: np.ndarray, picked: list[bool]
-    ) -> None:
-        rows, truths = rows[picked], list(compress(truths, picked))
-        if not isinstance(self.model, Refittable):
-            for row, truth in zip(rows, truths):
-                self.model.learn(row, truth)
-        elif truths:
-            self.model.relearn(rows, truths, weights[picked])
-
-    def settle(self) -> bool:
-        """Do a slice of what `relearn` has left, and return whether that was all."""
-        return not isinstance(self.model, Refittable) or self.model.settle()
-
-    # Changes from outside the stream
-
     def add_targets(self, names: Sequence[str], first: int) -> None:
         assert isinstance(self.model, Regressor)
         self.targets += range(first, first + len(names))
@@ -328,19 +214,17 @@ class Head(Saved):
         for decision in self.decisions.values():
             decision.accept()
 
-    def forget(self, name: str) -> None:
-        self.model.forget(name)
+    def retire_class(self, name: str, successor: str | None) -> None:
+        """Forget a class, or give it another name. The memory has done so already."""
+        if successor is None:
+            self.model.forget(name)
+        else:
+            if not (isinstance(self.model, Renamable) and self.model.rename(name, successor)):
+                self._learn_again()
+            for scores in self.monitor.all_scores:
+                scores.rename(name, successor)
         for decision in self.decisions.values():
             decision.forget(name)
-
-    def rename(self, old: str, new: str) -> None:
-        """Give a class another name. The memory has it under the new one already."""
-        if not (isinstance(self.model, Renamable) and self.model.rename(old, new)):
-            self._learn_again()
-        for decision in self.decisions.values():
-            decision.forget(old)
-        for scores in self.monitor.all_scores:
-            scores.rename(old, new)
 
     def _learn_again(self) -> None:
         memory, head = self._memory, self.restarted(afresh=True)

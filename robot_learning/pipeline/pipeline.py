@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.answers.block import AnswerList
 from robot_learning.answers.prediction import Prediction
-from robot_learning.answers.sample import Sample, Samples
+from robot_learning.answers.sample import Sample
 from robot_learning.config import Config, load_plugins
 from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError, suggest
@@ -21,19 +20,20 @@ from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline import arguments, blocks
 from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
-from robot_learning.pipeline.episodes import answer_episode
+from robot_learning.pipeline.episodes import answer_given_episode
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.ledger import Ledger
 from robot_learning.pipeline.queue import Labels
 from robot_learning.pipeline.step import Step
-from robot_learning.pipeline.tally import Tally
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.pipeline.troubles import describe_far, describe_wild
+from robot_learning.pipeline.truths import add_targets, retire_class
 from robot_learning.saving import model_file
 from robot_learning.saving.state import Saved, clone, fields
 from robot_learning.scores.drift import InputDrift
 
 Predictions = dict[str, Prediction | None]
+Truths = tuple[Labels, Sequence[float]]
 Numbers = Sequence[float] | np.ndarray
 Table = Sequence[Numbers] | np.ndarray
 # Before this many samples, what seems wild is often only the robot getting under way.
@@ -120,6 +120,11 @@ class Pipeline(Saved):
             head.attach(self.chain, self.memory, self.columns)
         self._adopt(Config(self.settings))
 
+    def clear_stream(self) -> None:
+        """Forget all that belongs to the stream so far, but not to the model."""
+        self._step.restart_clock()
+        self._step.start_over()
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Its parts mend their own caches, and the links between them are copied rightly.
         vars(self).update(state)
@@ -150,34 +155,28 @@ class Pipeline(Saved):
         step = self._step
         time = step.keep_time(time)
         usual = step.step_usual(time, row, labels, numbers)
-        return usual or self._conclude(step.answer(time, row), labels, numbers)
+        return usual or self._end(step.answer(time, row), (labels, numbers))
 
-    def _truths(self, label: Any, targets: Any) -> tuple[Labels, Sequence[float]]:
+    def _truths(self, label: Any, targets: Any) -> Truths:
         labels = (None if label is None else arguments.as_label(label),) * len(self.classes)
         columns = self.target_columns
         if targets is not None:
             return labels, arguments.as_targets(targets, columns) or ()
         return labels, [math.nan] * len(columns) if columns else ()
 
-    def _conclude(
-        self, sample: Sample | None, labels: Labels, targets: Sequence[float]
-    ) -> Predictions:
-        if sample is None:
-            return dict.fromkeys(self._names)
-        sample.labels, sample.targets = labels, targets
-        self._step.conclude(sample)
-        return dict(zip(self._names, sample.predictions))
-
     def predict(self, row: Numbers, *, time: float | None = None) -> Predictions:
         """Like `step`, but nothing is scored or learned. The row still enters any windows."""
         row = arguments.as_row(row, len(self.columns))
-        return self._pass_over(self._step.answer(self._step.keep_time(time), row, to_learn=False))
+        return self._end(self._step.answer(self._step.keep_time(time), row, to_learn=False), None)
 
-    def _pass_over(self, sample: Sample | None) -> Predictions:
+    def _end(self, sample: Sample | None, truths: Truths | None) -> Predictions:
+        names = self._options.models
         if sample is None:
-            return dict.fromkeys(self._names)
-        self._step.pass_over(sample)
-        return dict(zip(self._names, sample.predictions))
+            return dict.fromkeys(names)
+        if truths is not None:
+            sample.labels, sample.targets = truths
+            self._step.conclude(sample)
+        return dict(zip(names, sample.predictions))
 
     def step_episode(
         self,
@@ -189,23 +188,10 @@ class Pipeline(Saved):
     ) -> Predictions:
         """Like `step`, for all the rows of one episode. The config needs `options.episode`."""
         truths = self._truths(label, targets)
-        return self._conclude(self._answer_episode(rows, times, to_learn=True), *truths)
+        return self._end(answer_given_episode(self._step, rows, times, to_learn=True), truths)
 
     def predict_episode(self, rows: Table, *, times: Numbers | None = None) -> Predictions:
-        return self._pass_over(self._answer_episode(rows, times, to_learn=False))
-
-    def _answer_episode(
-        self, rows: Table, times: Numbers | None, *, to_learn: bool
-    ) -> Sample | None:
-        table = arguments.as_rows(rows, len(self.columns))
-        given = arguments.as_times(times, len(table))
-        if given is not None:
-            # Each episode may have a time of its own.
-            self._step.restart_clock()
-        keep_time = self._step.keep_time
-        seconds = list(map(keep_time, given)) if given else [keep_time(None) for _ in table]
-        answer = partial(self._step.answer, to_learn=to_learn)
-        return answer_episode(self.chain, answer, seconds, list(table.copy()))
+        return self._end(answer_given_episode(self._step, rows, times, to_learn=False), None)
 
     def step_many(
         self,
@@ -228,7 +214,7 @@ class Pipeline(Saved):
 
     def _many(self, rows: np.ndarray, times: Any, truths: blocks.Truths | None) -> AnswerList:
         answers = blocks.step_rows(self._step, rows, arguments.as_times(times, len(rows)), truths)
-        return AnswerList.of(dict(zip(self._names, answers)))
+        return AnswerList.of(dict(zip(self._options.models, answers)))
 
     def score(
         self,
@@ -245,51 +231,6 @@ class Pipeline(Saved):
             head.monitor.freeze()
         frozen.step_many(rows, labels=labels, targets=targets, times=times)
         return frozen.scores(frozen=True)
-
-    # Rows from a shell, which keeps the time and pairs the truths
-
-    def answer(self, time: float, row: Any, gate_opened: float | None = None) -> Sample | None:
-        """The first half of `step`."""
-        return self._step.answer(time, row, gate_opened)
-
-    def conclude(self, sample: Sample, *, shed: bool = False) -> None:
-        self._step.conclude(sample, shed=shed)
-
-    def form_samples(
-        self, times: np.ndarray, rows: np.ndarray, gate_opened: np.ndarray | None = None
-    ) -> Samples | None:
-        """Run an unbroken block of rows through the front. None means that no sample came."""
-        return blocks.form_samples(self._step, times, rows, gate_opened, to_learn=True)
-
-    def step_samples(self, samples: Samples) -> None:
-        """Answer and conclude each in turn, given their truths. This fills in `answers`."""
-        blocks.step_samples(self._step, samples)
-
-    def answer_sample(self, sample: Sample) -> None:
-        """Answer one of a block alone, because its truths come later."""
-        self._step.answer_sample(sample)
-
-    def want_answers(self, wanted: bool) -> None:
-        """While nobody scores them, answers may be None and refits wait. Then they catch up."""
-        self.trainer.want_answers(wanted)
-        self._step.configure(self._config)
-        if wanted:
-            self.finish()
-
-    def set_timed(self, timed: bool) -> None:
-        """Say whether the rows have times, or are only counted."""
-        self._step.set_timed(timed)
-
-    def clear_stream(self) -> None:
-        """Forget all that belongs to the stream so far, but not to the model."""
-        self._step.restart_clock()
-        self._step.start_over()
-
-    def clear_windows(self) -> None:
-        self._step.clear_windows()
-
-    def count_into(self, tally: Tally) -> None:
-        self._step.count_into(tally)
 
     # What an operator does
 
@@ -311,13 +252,10 @@ class Pipeline(Saved):
         self, name: str, successor: str | None = None, *, uncount: bool = False
     ) -> None:
         """Forget or rename a class on this robot alone. If any model refuses, nothing changes."""
-        self._catch_up()
+        self._step.scorekeeper.catch_up()
         # The copy goes first, and meets any refusal.
         for trainer in (clone(self).trainer, self.trainer):
-            if successor is None:
-                trainer.forget(name, uncount=uncount)
-            else:
-                trainer.rename(name, successor)
+            retire_class(trainer, name, successor, uncount=uncount)
         self._step.class_list.drop(name, successor)
         self._step.doubted.clear()
 
@@ -337,6 +275,15 @@ class Pipeline(Saved):
         for head in self.heads:
             head.accept()
 
+    def want_answers(self, wanted: bool) -> None:
+        """While nobody scores them, answers may be None and refits wait. Then they catch up."""
+        for head in self.heads:
+            head.want_answers(wanted)
+        self.trainer.plan()
+        self._step.configure(self._config)
+        if wanted:
+            self.finish()
+
     def finish(self) -> None:
         """Let models that refit slowly use all that they have been taught. This takes time."""
         self.trainer.finish(self._options.learning)
@@ -346,6 +293,11 @@ class Pipeline(Saved):
         self.trainer.flush()
 
     # Queries
+
+    @property
+    def stream(self) -> Step:
+        """The two halves of a step, for a shell that keeps the time and pairs the truths."""
+        return self._step
 
     @property
     def config(self) -> Config:
@@ -385,11 +337,8 @@ class Pipeline(Saved):
 
         With `frozen` they are those since learning was last turned off, or those made with it on.
         """
-        self._catch_up()
-        return {head.name: head.monitor.summary(frozen) for head in self.heads}
-
-    def _catch_up(self) -> None:
         self._step.scorekeeper.catch_up()
+        return {head.name: head.monitor.summary(frozen) for head in self.heads}
 
     def far_inputs(self, *, recent: bool = False) -> dict[str, int]:
         """Count by column the untaught samples that lay far from all that was taught."""
@@ -410,7 +359,7 @@ class Pipeline(Saved):
 
     def data_troubles(self, *, recent: bool = False) -> list[str]:
         """Say what has been odd about the inputs, labels and answers of this run, or lately."""
-        self._catch_up()
+        self._step.scorekeeper.catch_up()
         troubles = describe_far(self.far_inputs(recent=recent))
         troubles += self._step.scorekeeper.far_answers(self._step.last_time if recent else None)
         if not recent and self.samples_learned >= LEAST_FOR_WILD:
@@ -431,7 +380,7 @@ class Pipeline(Saved):
         """Go on under another config of the same structure."""
         if difference := config.difference(self._config):
             raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
-        self._catch_up()
+        self._step.scorekeeper.catch_up()
         if self._options.learning and not config.options.learning:
             self.trainer.wrap_up()
             for head in self.heads:
@@ -441,7 +390,7 @@ class Pipeline(Saved):
         self._adopt(config)
 
     def _adopt(self, config: Config) -> None:
-        self._config, self._options, self._names = config, config.options, config.options.models
+        self._config, self._options = config, config.options
         for head, entry in zip(self.heads, config.models):
             head.configure(entry, learning=config.options.learning)
         self._step.configure(config)
@@ -462,9 +411,9 @@ class Pipeline(Saved):
             self.selected_targets[selector] = list(columns)
             self.target_columns += columns
             learners = [entry.name for entry in self._config.models if selector in entry.targets]
-            self._catch_up()
+            self._step.scorekeeper.catch_up()
             self._step.doubted.clear()
-            self.trainer.add_targets(columns, learners)
+            add_targets(self.trainer, columns, learners)
         first = 0
         for earlier, known in self.selected_targets.items():
             if earlier == selector:
@@ -491,17 +440,15 @@ class Pipeline(Saved):
         self.scores()
 
     def before_saving(self) -> None:
-        self._catch_up()
+        self._step.scorekeeper.catch_up()
 
     def sections(self) -> dict[str, Any]:
         chain, heads = self.chain, self.heads
+        stages = dict(zip((entry.name for entry in self._config.features), chain.stages))
         # A model's own scaler has no entry in the config.
-        scalers = {
-            f'scale.{view}': chain.stage_at(view) for view in chain.back_views if view > chain.end
-        }
+        scalers = {f'scale.{n}': chain.stage_at(n) for n in chain.back_views if n > chain.end}
         return {
-            'stages': {entry.name: s for entry, s in zip(self._config.features, chain.stages)}
-            | scalers,
+            'stages': stages | scalers,
             'models': {head.name: head.model for head in heads},
             'decisions': {head.name: head.decisions for head in heads},
             'scores': {head.name: head.monitor for head in heads},

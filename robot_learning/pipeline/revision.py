@@ -15,6 +15,7 @@ from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.trainee import Trainee
 from robot_learning.saving.state import GAPS, clone, fields
 
 SLICE_ROWS = 64
@@ -29,7 +30,7 @@ Batch = tuple[np.ndarray, Sequence[Labels], np.ndarray, Sequence[bool]]
 
 class Revised(NamedTuple):
     stages: Stages
-    heads: list[Head]
+    heads: list[Trainee]
 
 
 def needs_revision(chain: Chain) -> bool:
@@ -54,7 +55,7 @@ class Revision(Job[Revised]):
         chain=Chain,
         settled=STAGES,
         memory=RowStore,
-        heads=Head,
+        heads=Trainee,
         describers=MODELS,
         missed=GAPS,
     )
@@ -148,7 +149,7 @@ class Revision(Job[Revised]):
         stages[view] = stage
 
     def _refit(
-        self, heads: list[Head], stages: Stages, memory: RowStore, random: np.random.Generator
+        self, heads: list[Trainee], stages: Stages, memory: RowStore, random: np.random.Generator
     ) -> Iterator[None]:
         shuffled, in_order = random.permutation(memory.size), memory.births[: memory.size, 0]
         keys, plans = memory.keys_of(slice(None)), []
@@ -167,7 +168,7 @@ class Revision(Job[Revised]):
         while heads := [head for head in heads if not head.settle()]:
             yield
 
-    def _relearn(self, head: Head, stages: Stages, batch: Batch, weights: np.ndarray) -> None:
+    def _relearn(self, head: Trainee, stages: Stages, batch: Batch, weights: np.ndarray) -> None:
         rows, labels, targets, sent = batch
         if (new := self.chain.views(rows, stages)[head.tap]) is None:
             return
@@ -205,7 +206,7 @@ class Revision(Job[Revised]):
                 head.model.reexpress(*old.change_to(stages[head.tap]))
         chain.replace(stages)
 
-    def _surprise_shift(self, old: Head, new: Head, stages: Stages, memory: RowStore) -> float:
+    def _surprise_shift(self, old: Head, new: Trainee, stages: Stages, memory: RowStore) -> float:
         """Return by how much the refit shifts the surprises of the same rows.
 
         Scoring the memory afresh would be too kind, since the model has learned those rows.

@@ -41,14 +41,10 @@ class Scorekeeper:
     def _empty(self) -> None:
         self._intervals: list[float] = []
         self._values = bytearray()
-        self._incomplete: list[int] = []
         # Each head's in turn. Whole predictions would keep the garbage collector busy.
         self._answers: list[Any] = []
         self._labels: list[Labels] = []
         self._targets: list[Any] = []
-
-    def next_is_incomplete(self) -> None:
-        self._incomplete.append(len(self._labels))
 
     def add(
         self,
@@ -78,7 +74,7 @@ class Scorekeeper:
         targets: list[Any],
         answers: list[Answers],
     ) -> None:
-        """Take complete samples. Sums are cut where `add` would cut them, and so round alike."""
+        """Sums are cut where `add` would cut them, and so round alike."""
         given = [
             each['label'] if all(each['label']) else _labels_or_values(each) for each in answers
         ]
@@ -98,7 +94,8 @@ class Scorekeeper:
         if not self._labels:
             return
         rows = np.frombuffer(self._values).reshape(len(self._labels), -1)
-        ends = self._drift.add(rows, self._intervals, self._incomplete)
+        incomplete = np.flatnonzero(np.isnan(rows.dot(np.ones(rows.shape[1])))).tolist()
+        ends = self._drift.add(rows, self._intervals, incomplete)
         heads = self._trainer.heads
         for number, head in enumerate(heads):
             if head.model.task != 'describe':

@@ -35,7 +35,7 @@ class Step:
     def __init__(
         self, trainer: Trainer, drift: InputDrift, columns: Sequence[str], classes: list[list[str]]
     ) -> None:
-        self.trainer, self._columns = trainer, columns
+        self.trainer, self.columns = trainer, columns
         self.class_list = ClassList(classes, trainer.heads)
         self.scorekeeper = Scorekeeper(trainer, drift)
         # Samples over an alarm's threshold, which wait until it is clear whether a fault has begun.
@@ -53,7 +53,8 @@ class Step:
         """The first half of a step: a row in, and a sample with its predictions out.
 
         None means that the row completes no sample. With a gate, `gate_opened` is the time since
-        which it has been open. A row that is not `to_learn` changes nothing that is saved.
+        which it has been open. A row that is not `to_learn` is never concluded, and changes
+        nothing that is saved.
         """
         size = math.hypot(*row) if type(row) is tuple else dasum(row)
         complete = size < LARGEST_VALUE
@@ -78,13 +79,15 @@ class Step:
         interval = time - self.last_time if time > self.last_time else 0.0
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
-        return self.answer_sample(Sample(time, start, interval, x, complete, gate_open))
+        return self.answer_sample(Sample(time, start, interval, x, complete, gate_open), to_learn)
 
-    def answer_sample(self, sample: Sample) -> Sample:
+    def answer_sample(self, sample: Sample, to_learn: bool) -> Sample:
         trainer, x, tame_views = self.trainer, sample.row, None
         sample.views = views = trainer.chain.views(x)
         if sample.complete and trainer.guard.is_far(x, views):
             sample.far = True
+            if not to_learn:
+                self.far_inputs.note(sample, trainer.guard.taught)
             if (tame := trainer.guard.tamed(x)) is not None:
                 tame_views = trainer.chain.views(tame)
         sample.predictions = predictions = []
@@ -99,8 +102,6 @@ class Step:
         """
         trainer, learning = self.trainer, self.learning
         doubt, notes = self._review(sample) if self.deciding else (None, NO_NOTES)
-        if not sample.complete:
-            self.scorekeeper.next_is_incomplete()
         self.scorekeeper.add(
             sample.time,
             sample.interval,
@@ -157,11 +158,6 @@ class Step:
             trainer.advance(True)
         return predictions
 
-    def pass_over(self, sample: Sample) -> None:
-        """End a sample that is neither scored nor learned."""
-        if sample.far:
-            self.far_inputs.note(sample, self.trainer.guard.taught)
-
     def _review(self, sample: Sample) -> tuple[Doubt, Notes]:
         doubt, notes = Doubt.NONE, {}
         for number in self.deciding:
@@ -206,6 +202,7 @@ class Step:
         return clock.time
 
     def set_timed(self, timed: bool) -> None:
+        """Say whether the rows have times, or are only counted."""
         self._timed = timed
         self.trainer.set_timed(timed)
 
@@ -237,7 +234,7 @@ class Step:
     def count_into(self, tally: Tally) -> None:
         """Begin a new count, of far and wild values too."""
         self.tally = tally
-        self.far_inputs = FarInputs(self.trainer.chain.names, self._columns)
+        self.far_inputs = FarInputs(self.trainer.chain.names, self.columns)
         self.trainer.count_into(tally)
 
     def restart_clock(self) -> None:

@@ -1,6 +1,7 @@
 """The learning half of a pipeline."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,6 @@ class Trainer(Saved):
         released=GAPS,
         revision=Revision,
     )
-    # Rows without a time count as a second each, which says nothing of real time.
     _timed = True
 
     def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
@@ -75,17 +75,13 @@ class Trainer(Saved):
         # The memory's arrivals when `advance_unprompted` last checked the stages.
         self._checked_at = 0
         self._recount()
-        self._plan()
+        self.plan()
         self.guard.follow(self.chain)
 
     def set_timed(self, timed: bool) -> None:
+        """Rows without a time count as a second each, which says nothing of real time."""
         self._timed = timed
-        self._plan()
-
-    def want_answers(self, wanted: bool) -> None:
-        for head in self.heads:
-            head.want_answers(wanted)
-        self._plan()
+        self.plan()
 
     def count_into(self, tally: Tally) -> None:
         self._tally = tally
@@ -178,7 +174,7 @@ class Trainer(Saved):
     def _recount(self) -> None:
         self.queue.count_from({key: group.arrivals for key, group in self.memory.groups.items()})
 
-    def _plan(self) -> None:
+    def plan(self) -> None:
         self.queue.plan(
             [head.longest_block for head in self.heads],
             period=self.period if self._timed else 0.0,
@@ -201,7 +197,7 @@ class Trainer(Saved):
         if due is not Due.SOME_MODELS:
             queue.untaught = {}
         self.busy = True
-        self._plan()
+        self.plan()
 
     def flush(self) -> None:
         """Empty the queue into the models, the memory and the statistics of the stages."""
@@ -225,7 +221,7 @@ class Trainer(Saved):
         """The memory, the stages or the models have changed."""
         for head in self.heads:
             head.refresh()
-        self._plan()
+        self.plan()
         self.guard.follow(self.chain)
 
     def _cover(self, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray) -> None:
@@ -326,52 +322,19 @@ class Trainer(Saved):
         if [each for entry, each in zip(entries, components) if each.retune(entry.settings)]:
             self.revision = None
         self.busy = True
-        self._plan()
+        self.plan()
 
-    def _interrupt(self) -> None:
-        """Leave no sample waiting, because the shape or meaning of their truths is to change."""
+    @contextmanager
+    def interrupted(self) -> Iterator[None]:
+        """Leave no sample waiting while the shape or meaning of their truths changes."""
         released, self.released, self.guard.held = self.released, [], []
         for sample in released:
             self.add(sample)
         self.flush()
-        self.revision = None
-
-    def _resume(self) -> None:
+        yield
+        self.revision, self.busy = None, True
         self._recount()
-        self.busy = True
         self.refresh()
-
-    def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
-        """Append target columns, to be learned by the named models."""
-        self._interrupt()
-        first = self.memory.targets.shape[1]
-        self.memory.widen_targets(first + len(names))
-        self.guard.targets.widen(first + len(names))
-        for head in self.heads:
-            if head.name in learners:
-                head.add_targets(names, first)
-
-    def forget(self, name: str, *, uncount: bool = False) -> None:
-        """Drop a class from the models and the memory, and with `uncount` from `samples` too."""
-        self._interrupt()
-        for head in self.heads:
-            if head.label is not None:
-                head.forget(name)
-        for labels in [labels for labels in self.memory.groups if name in labels]:
-            self.samples -= uncount * min(self.memory.groups[labels].arrivals, self.samples)
-            self.memory.remove(labels)
-        self._resume()
-
-    def rename(self, old: str, new: str) -> None:
-        """Give a class another name, in the models and in the memory."""
-        self._interrupt()
-        for labels in [labels for labels in self.memory.groups if old in labels]:
-            renamed = tuple(new if name == old else name for name in labels)
-            self.memory.rename(labels, renamed)
-        for head in self.heads:
-            if head.label is not None:
-                head.rename(old, new)
-        self._resume()
 
     def unlearn(self, slots: Sequence[int], *, describers_too: bool = True) -> None:
         """Drop samples from the memory, and fit everything afresh to the rest, in slices."""
@@ -384,7 +347,8 @@ class Trainer(Saved):
         self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])
         spoilt = [head.name for head in self.heads if describers_too or not head.describes]
         self.revision, self.spoilt = None, sorted({*self.spoilt, *spoilt})
-        self._resume()
+        self.busy = True
+        self.refresh()
 
     def replace_memory(self, memory: RowStore, samples: int) -> None:
         """Take a memory that stands for so many samples. The caller refits the models to it."""

@@ -133,7 +133,7 @@ def test_a_column_that_drifts_while_taught_is_watched_for_changes():
 
 def test_rows_behind_a_closed_gate_raise_no_alarm(machine):
     for number, row in enumerate(machine.rows(20, current=9)):
-        sample = machine.pipeline.answer(300 + number / 2, row, gate_opened=np.inf)
+        sample = machine.pipeline.stream.answer(300 + number / 2, row, gate_opened=np.inf)
         assert not sample.predictions[0].alarm
 
 

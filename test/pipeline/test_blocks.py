@@ -56,8 +56,8 @@ def test_any_cutting_gives_the_same_answers_and_the_same_model(seed, case):
     rows, labels, targets, times = troubled_stream(random)
     single, cut = (pipeline_of(models, 3, **settings) for _ in range(2))
     tallies = Tally(), Tally()
-    single.count_into(tallies[0])
-    cut.count_into(tallies[1])
+    single.stream.count_into(tallies[0])
+    cut.stream.count_into(tallies[1])
     ends = sorted({*random.integers(len(rows), size=9).tolist(), 1500, 1700, 2200, len(rows)})
     for start, end in zip([0, *ends], ends):
         part = slice(start, end)

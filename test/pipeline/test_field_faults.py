@@ -141,7 +141,7 @@ def test_one_sample_is_too_few_for_three_components():
 
 def test_endless_distinct_labels_are_capped_and_counted():
     pipeline, tally = pipeline_of(['bayes', 'logistic'], max_classes=8), Tally()
-    pipeline.count_into(tally)
+    pipeline.stream.count_into(tally)
     teach(pipeline, blobs(3000)[0], range(3000))
     assert len(pipeline.predict([0, 0])['logistic'].names) == 8
     assert tally.not_learned == {'more classes than max_classes': 2992}

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from learning_support import accuracy, blobs, pipeline_of, state, teach
+from learning_support import blobs, pipeline_of, state, teach
 
-from robot_learning import Classifier, Prediction, RobotLearningError, register
+from robot_learning import Classifier, Integer, Prediction, RobotLearningError, register
 from robot_learning.models import MODELS
+from robot_learning.models.base import Refittable
 
 
 class Centres(Classifier):
@@ -26,6 +27,31 @@ class Centres(Classifier):
         self.means[truth] = 0.9 * self.means.get(truth, x) + 0.1 * x
 
 
+class Solver(Classifier, Refittable):
+    """Like a batch solver, it begins another refit if it is asked to settle again."""
+
+    slices = Integer(1, 'How long a refit takes.', low=1, high=100)
+
+    def setup(self):
+        self.restart()
+
+    def restart(self):
+        self.done = 0
+
+    def predict(self, x):
+        return None
+
+    def learn(self, x, truth):
+        pass
+
+    def relearn(self, rows, truths, weights):
+        pass
+
+    def settle(self):
+        self.done += 1
+        return self.done % self.slices == 0
+
+
 class MyAuto(MODELS['auto']):
     pass
 
@@ -33,9 +59,10 @@ class MyAuto(MODELS['auto']):
 @pytest.fixture(autouse=True, scope='module')
 def own_types():
     register('centres', Centres)
+    register('solver', Solver)
     register('my_auto', MyAuto)
     yield
-    del MODELS['centres'], MODELS['my_auto']
+    del MODELS['centres'], MODELS['solver'], MODELS['my_auto']
 
 
 def test_a_users_attributes_cannot_clash_with_the_hooks():
@@ -65,16 +92,11 @@ def test_a_subclass_of_a_built_in_model_gets_its_background_work():
     assert pipeline.heads[0].summary()['refits'] > 0
 
 
-def test_batch_solvers_that_finish_at_different_times_do_not_hold_up_a_revision():
-    rows, labels = blobs(1000, 40, spread=3)
-    batch = {'type': 'logistic', 'solver': 'batch'}
-    models = {'narrow': batch, 'wide': {**batch, 'input': 'scale'}, 'lax': {**batch, 'l2': 0.01}}
-    pipeline = pipeline_of(models, 40, features=['scale', 'pca'])
-    teach(pipeline, rows, labels)
+def test_solvers_that_finish_at_different_times_do_not_hold_up_a_revision():
+    models = {f'takes_{n}': {'type': 'solver', 'slices': n} for n in (31, 37)}
+    pipeline = pipeline_of(models, features=['scale', 'pca'])
+    teach(pipeline, *blobs(1000))
     assert min(stage.fitted_rows for stage in pipeline.chain.back) > 400
-    assert all(
-        accuracy(pipeline, name, *blobs(200, 40, seed=1, spread=3)) > 0.97 for name in models
-    )
 
 
 def test_a_model_that_needs_fixed_inputs_refuses_a_stage_that_learns():

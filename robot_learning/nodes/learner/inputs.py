@@ -127,7 +127,7 @@ class LearnerInputs:
         for message in others:
             self._handle(message)
         if (pipeline := self._engine.pipeline) is not None:
-            pipeline.clear_windows()
+            pipeline.stream.clear_windows()
             self.backlog.may_thin = not pipeline.chain.temporal
 
     def _handle(self, message: Arrival) -> None:
