@@ -194,7 +194,7 @@ class Bayes(
         self, name: str, rows: np.ndarray, weights: np.ndarray | None, retention: float = 1.0
     ) -> None:
         mixture = self.mixtures.get(name) or self._add_class(name)
-        if self.job:
+        if self.job and not set(self.job.parts).isdisjoint(mixture.parts):
             # The job reads the parts as they were.
             mixture.parts = clone(mixture.parts)
         # Only the class being taught fades, so those not seen since are not lost.

@@ -46,30 +46,26 @@ class AffineModel(GradientModel, Rescalable):
     def _descend_by_chunks(
         self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray
     ) -> np.ndarray:
-        """Return each row's slopes as they were at its turn."""
-        chunks = [slice(start, start + CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS)]
-        moves = [self._descend_in_turn(rows[each], truths[each], steps[each]) for each in chunks]
-        return np.concatenate(moves) / (steps + 1e-300)
-
-    def _descend_in_turn(
-        self, rows: np.ndarray, truths: np.ndarray, steps: np.ndarray
-    ) -> np.ndarray:
-        """Take a step for each row, all at once.
+        """Take a step for each row, a chunk at once. Return each row's slopes at its turn.
 
         Like rows would overshoot together. So each row's move allows for the moves before it,
         m_i = step_i (slope_i - bend_i sum over j < i of (x_i . x_j + 1) m_j), a triangular system.
         For the squared loss this is exactly what single steps would do.
         """
-        slopes, _ = self.loss(rows.dot(self._columns) + self._biases, truths)
-        # NumPy would take the symmetric product, which is the slower at this size.
-        overlaps = rows.dot(rows.T.copy())
-        overlaps += 1
-        overlaps *= steps * self.bends(slopes)
-        moves = dtrsm(1.0, overlaps.T, slopes * steps, trans_a=True, diag=True)
-        self._columns /= 1 + float(steps.sum()) * self.l2 / (self.seen or 1.0)
-        self._columns -= rows.T.dot(moves)
-        self._biases -= moves.sum(axis=0)
-        return moves
+        # With a 1 after each row, the biases are the last of the weights.
+        rows = np.concatenate((rows, np.ones((len(rows), 1))), axis=1)
+        weights = np.concatenate((self._columns, self._biases[None]))
+        loss, penalty, moves = self.loss, self.l2 / (self.seen or 1.0), []
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            x, step = rows[chunk], steps[chunk]
+            slopes, _ = loss(x.dot(weights), truths[chunk])
+            overlaps = (x * (step * self.bends(slopes))).dot(x.T)
+            moves.append(dtrsm(1.0, overlaps.T, slopes * step, trans_a=True, diag=True))
+            weights[:-1] /= 1 + float(step.sum()) * penalty
+            weights -= x.T.dot(moves[-1])
+        self._columns[:], self._biases[:] = weights[:-1], weights[-1]
+        return np.concatenate(moves) / (steps + 1e-300)
 
     def trouble(self) -> str:
         if self.solver == 'sgd' and self.learning_rate > 2 * self.longest_step:
