@@ -51,6 +51,10 @@ class Job(Saved, Generic[Result]):
         self.slices = 0
         self.reset_caches()
 
+    def __post_init__(self) -> None:
+        """So that a job can be a dataclass of its inputs."""
+        Job.__init__(self)
+
     def work(self) -> Sliced[Result]:
         """Read the inputs and change none. Random numbers come from a seed among them."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The model that needs no tuning."""
+"""The model that needs no tuning, and those that use only some of its experts."""
 
 from robot_learning.models.ensemble.model import EnsembleModel
 from robot_learning.settings import Flag
@@ -18,3 +18,16 @@ class Auto(EnsembleModel):
     steady = Flag(True, 'Also give a label that changes only when the evidence lasts.', live=True)
     for_classes = ('boosted_trees', 'forest', 'linear', 'gaussian_process', 'quadratic')
     for_numbers = ('boosted_trees', 'forest', 'linear', 'gaussian_process', 'nearby')
+
+
+class Trees(EnsembleModel):
+    """Boosted trees and a random forest, for classes or numbers. They suit thresholds and rules."""
+
+    for_classes = for_numbers = ('boosted_trees', 'forest')
+
+
+class GaussianProcess(EnsembleModel):
+    """A Gaussian process, for classes or numbers. It suits smooth relations and few samples."""
+
+    for_classes = ('gaussian_process',)
+    for_numbers = ('gaussian_process', 'nearby')

@@ -3,14 +3,15 @@
 import numpy as np
 
 from robot_learning.models.ensemble.blending import normalised_exp
-from robot_learning.models.ensemble.expert import Fit, tempered
-from robot_learning.models.ensemble.folded import FOLDS, FoldedData
-from robot_learning.models.ensemble.tree_expert import (
+from robot_learning.models.ensemble.expert import (
+    Fit,
     TreeExpert,
     menus,
     planting_cost,
+    tempered,
     valuing_cost,
 )
+from robot_learning.models.ensemble.folded import FOLDS, FoldedData
 from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.trees import Grove, grow
 

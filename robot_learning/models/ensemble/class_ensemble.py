@@ -1,5 +1,7 @@
 """The ensemble that answers with classes, and the job that fits it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from robot_learning.models.ensemble.blending import (
@@ -52,26 +54,19 @@ class ClassEnsemble(FittedEnsemble):
         self.classes[self.classes > number] -= 1
 
 
+@dataclass(eq=False)
 class ClassRefit(Job[list[ClassEnsemble]]):
     """With `checks`, the experts are weighed on held-out rows."""
 
     saved = fields('rows', 'numbers', 'weights', 'classes', 'experts', 'checks', 'budget', 'seed')
-
-    def __init__(
-        self,
-        rows: np.ndarray,
-        numbers: np.ndarray,
-        weights: np.ndarray,
-        *,
-        classes: int,
-        experts: list[ExpertName],
-        checks: bool,
-        budget: float,
-        seed: int,
-    ) -> None:
-        self.rows, self.numbers, self.weights, self.classes = rows.copy(), numbers, weights, classes
-        self.experts, self.checks, self.budget, self.seed = experts, checks, budget, seed
-        super().__init__()
+    rows: np.ndarray
+    numbers: np.ndarray
+    weights: np.ndarray
+    classes: int
+    experts: list[ExpertName]
+    checks: bool
+    budget: float
+    seed: int
 
     def work(self) -> Sliced[list[ClassEnsemble]]:
         standard = Standard(self.rows, self.weights)

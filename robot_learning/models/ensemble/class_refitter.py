@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning.models.ensemble.class_ensemble import ClassEnsemble, ClassRefit
-from robot_learning.models.ensemble.contradiction import old_rows_mislead
+from robot_learning.models.ensemble.drift import old_rows_mislead
 from robot_learning.models.ensemble.fitted import ExpertName
 from robot_learning.models.ensemble.refitter import STAND_IN_SHARE, Refitter
 from robot_learning.models.ensemble.solved import Ridge
@@ -53,7 +53,7 @@ class ClassRefitter(Refitter[ClassEnsemble]):
             rows, groups, weights = rows[few], groups[few], (weights / chances)[few]
         quick = stand_in or classes == 1
         return ClassRefit(
-            rows,
+            rows.copy(),
             groups,
             weights,
             classes=classes,

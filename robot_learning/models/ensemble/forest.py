@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from robot_learning.models.ensemble.expert import Fit
-from robot_learning.models.ensemble.folded import FOLDS, FoldedData
-from robot_learning.models.ensemble.tree_expert import (
+from robot_learning.models.ensemble.expert import (
+    Fit,
     TreeExpert,
     menus,
     planting_cost,
     valuing_cost,
 )
+from robot_learning.models.ensemble.folded import FOLDS, FoldedData
 from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.sampling import inclusion
 from robot_learning.numerics.trees import grow

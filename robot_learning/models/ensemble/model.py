@@ -121,25 +121,19 @@ class EnsembleModel(
     def _own(self, x: np.ndarray) -> np.ndarray:
         return ((x - self.origin) / self.unit).astype(np.float32)
 
-    @property
-    def _can_answer(self) -> bool:
-        refitter = self.refitter
-        return not refitter.unreviewed and bool(refitter.stand_ins or refitter.ensembles)
-
     def predict(self, x: np.ndarray) -> Prediction | None:
-        if not self._can_answer:
-            return None
-        answer = self.refitter.answer(self._own(x[None]))[0].tolist()
-        if isinstance(self.refitter, ClassRefitter):
-            return Prediction.of_classes(self.classes, answer)
-        return Prediction(self.outputs, answer[0], deviations=answer[1])
+        return self._answer(x[None]).predictions()[0]
 
     def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
-        if not self._can_answer or not len(rows):
+        starts = range(0, len(rows), ROWS_AT_ONCE)
+        return Answers.joined([self._answer(rows[at : at + ROWS_AT_ONCE]) for at in starts])
+
+    def _answer(self, rows: np.ndarray) -> Answers:
+        refitter = self.refitter
+        if refitter.unreviewed or not (refitter.stand_ins or refitter.ensembles):
             return Answers(len(rows))
-        parts = np.split(self._own(rows), range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
-        answers = np.concatenate([self.refitter.answer(part) for part in parts])
-        if isinstance(self.refitter, ClassRefitter):
+        answers = refitter.answer(self._own(rows))
+        if isinstance(refitter, ClassRefitter):
             return Answers.of_classes(self.classes, answers)
         return Answers.of_values(self.outputs, answers[:, 0], deviations=answers[:, 1])
 

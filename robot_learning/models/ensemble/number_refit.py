@@ -1,5 +1,7 @@
 """The job that fits ensembles for numbers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from robot_learning.models.ensemble.expert import Fit
@@ -42,30 +44,22 @@ def target_groups(known: np.ndarray) -> list[list[int]]:
     return groups
 
 
+@dataclass(eq=False)
 class NumberRefit(Job[list[NumberEnsemble]]):
     """Fits an ensemble for each group of targets. Without `experts`, nothing is held out."""
 
     saved = fields(
         'rows', 'trusts', 'births', 'era', 'experts', 'budget', 'period', 'seed', truths=GAPS
     )
-
-    def __init__(
-        self,
-        rows: np.ndarray,
-        truths: np.ndarray,
-        trusts: np.ndarray,
-        births: np.ndarray,
-        *,
-        era: int | None,
-        experts: list[ExpertName],
-        budget: float,
-        period: float,
-        seed: int,
-    ) -> None:
-        self.rows, self.truths = rows.copy(), truths.copy()
-        self.trusts, self.births, self.era = trusts, births, era
-        self.experts, self.budget, self.period, self.seed = experts, budget, period, seed
-        super().__init__()
+    rows: np.ndarray
+    truths: np.ndarray
+    trusts: np.ndarray
+    births: np.ndarray
+    era: int | None
+    experts: list[ExpertName]
+    budget: float
+    period: float
+    seed: int
 
     def work(self) -> Sliced[list[NumberEnsemble]]:
         random, ensembles = np.random.default_rng(self.seed), []

@@ -33,8 +33,8 @@ class NumberRefitter(Refitter[NumberEnsemble]):
     def refit(self, *, stand_in: bool) -> NumberRefit:
         memory = self.memory
         return NumberRefit(
-            memory.rows[: memory.size],
-            self._truths,
+            memory.rows[: memory.size].copy(),
+            self._truths.copy(),
             self.trusts(),
             births_of(memory),
             era=self.eras[-1] if self.eras else None,

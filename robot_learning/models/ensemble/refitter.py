@@ -4,7 +4,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from robot_learning.models.ensemble.drift_watch import DriftWatch
+from robot_learning.models.ensemble.drift import DriftWatch
 from robot_learning.models.ensemble.fitted import ExpertName, FittedEnsemble
 from robot_learning.models.ensemble.thinning import (
     births_of,

@@ -30,7 +30,7 @@ from robot_learning.numerics.gaussians import (
 )
 from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.softmax import softmax
-from robot_learning.saving.state import Record, build, clone, fields, migration
+from robot_learning.saving.state import Record, build, fields, migration
 from robot_learning.settings import Choice, Flag, Integer, Number, NumberOrAuto
 
 # Beyond this many classes, fitting them all again for each block would cost too much.
@@ -73,7 +73,7 @@ class Bayes(
         'classes', 'owners', densities={'gaussians': Gaussians, 'shared_gaussians': SharedGaussians}
     )
     saved = fields(
-        *('guessed', 'unfitted', 'previous', 'outdated', 'patched'),
+        *('guessed', 'unfitted', 'held', 'previous', 'outdated', 'patched'),
         independence=Independence,
         mixtures=Mixture,
         basis=PooledCovariance,
@@ -94,6 +94,8 @@ class Bayes(
         self.unfitted: dict[str | None, int] = {}
         self.previous: tuple[np.ndarray, str | None] = np.zeros(len(self.inputs)), None
         self.job: ShrunkFit | None = None
+        # The blocks that wait while the job reads the mixtures.
+        self.held: list[tuple[np.ndarray, list[Any]]] = []
         self.densities: Densities | None = None
         # For each of the densities, the position of its class in `classes`.
         self.owners: list[int] = []
@@ -134,6 +136,10 @@ class Bayes(
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         codes = {name: code for code, name in enumerate(dict.fromkeys(truths))}
+        if self.job and codes.keys() - {None} <= self.mixtures.keys():
+            self.held.append((rows.copy(), truths.copy()))
+            return
+        self._end_job()
         numbers = np.fromiter(map(codes.__getitem__, truths), int, len(truths))
         for name, code in codes.items():
             own = rows if len(codes) == 1 else rows.compress(numbers == code, axis=0)
@@ -176,7 +182,7 @@ class Bayes(
         """Fit only the classes that were taught, to the pooled covariance of the latest fit."""
         self.patched += sum(taught.values())
         basis, densities = self.basis, self.densities
-        if basis is None or self.job or None in taught or not isinstance(densities, Gaussians):
+        if basis is None or None in taught or not isinstance(densities, Gaussians):
             return False
         parts = self._parts()
         weights = np.array([part.weight for part in parts])
@@ -194,9 +200,6 @@ class Bayes(
         self, name: str, rows: np.ndarray, weights: np.ndarray | None, retention: float = 1.0
     ) -> None:
         mixture = self.mixtures.get(name) or self._add_class(name)
-        if self.job and not set(self.job.parts).isdisjoint(mixture.parts):
-            # The job reads the parts as they were.
-            mixture.parts = clone(mixture.parts)
         # Only the class being taught fades, so those not seen since are not lost.
         mixture.absorb(rows, weights, retention)
         self.guessed[name] *= retention ** len(rows)
@@ -221,7 +224,6 @@ class Bayes(
         family = GaussianFamily(len(self.inputs), full=self.covariance == 'full')
         self.mixtures[name] = Mixture(family, self.components, int(self.random.integers(2**32)))
         self.guessed[name] = 0.0
-        self.job, self.outdated = None, self.outdated or self.job is not None
         return self.mixtures[name]
 
     def _parts(self) -> list[Moments]:
@@ -238,6 +240,13 @@ class Bayes(
         self.independence.judge(parts)
         return ShrunkFit(parts, owners, priors, self.independence.share, self.shrinkage)
 
+    def _end_job(self) -> None:
+        """Drop any unfinished fit, and learn what waited for it."""
+        self.outdated |= self.job is not None
+        self.job, held, self.held = None, self.held, []
+        for block in held:
+            self.learn_many(*block)
+
     def settle(self) -> bool:
         if not self.mixtures:
             self.restart()
@@ -248,10 +257,12 @@ class Bayes(
             self.densities, basis = fitted
             self.classes, self.owners, self.job = list(self.mixtures), job.owners, None
             self.basis = basis if self.components == 1 and len(job.parts) > MANY_CLASSES else None
+            self._end_job()
         return self.job is None
 
     def _refit_now(self) -> None:
-        self.job, self.outdated = None, True
+        self._end_job()
+        self.outdated = True
         while not self.settle():
             pass
 
@@ -259,10 +270,12 @@ class Bayes(
         self._refit_now()
 
     def spread_out(self) -> None:
+        self._end_job()
         for mixture in self.mixtures.values():
             mixture.search_now()
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
+        self._end_job()
         for name in dict.fromkeys(filter(None, truths)):
             mine = [truth == name for truth in truths]
             self._absorb(name, rows[mine], weights[mine])
@@ -270,21 +283,24 @@ class Bayes(
         self.outdated = True
 
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
+        self._end_job()
         for mixture in self.mixtures.values():
             mixture.reexpress(gain, offset)
         self.independence.squares *= gain * gain
         self.previous = gain * self.previous[0] + offset, self.previous[1]
         if self.densities is not None:
             self.densities.reexpress(gain, offset)
-        self.job, self.basis, self.outdated = None, None, True
+        self.basis, self.outdated = None, True
 
     def forget(self, name: str) -> None:
+        self._end_job()
         self.mixtures.pop(name, None)
         self.guessed.pop(name, None)
         self.previous = self.previous[0], None
         self._refit_now()
 
     def rename(self, old: str, new: str) -> bool:
+        self._end_job()
         if old in self.mixtures and new in self.mixtures:
             if not self.merges_exactly:
                 return False
@@ -301,6 +317,8 @@ class Bayes(
         return self.components == 1
 
     def merge(self, other: Any) -> None:
+        self._end_job()
+        other._end_job()
         for name, theirs in other.mixtures.items():
             (self.mixtures.get(name) or self._add_class(name)).parts[0].merge(theirs.parts[0])
             self.guessed[name] += other.guessed[name]
@@ -317,4 +335,4 @@ def _from_format_2(state: Record) -> None:
     del state['fit']
     state['independence'].update(squares=np.zeros(len(state['inputs'])), new_pairs=0)
     unfitted = dict(Counter(block['truths']))
-    state.update(mixtures=mixtures, unfitted=unfitted, job=None, basis=None)
+    state.update(mixtures=mixtures, unfitted=unfitted, job=None, held=[], basis=None)

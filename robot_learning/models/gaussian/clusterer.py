@@ -1,4 +1,4 @@
-"""What `gmm` and `kmeans` share."""
+"""The models that find clusters: `gmm` and `kmeans`."""
 
 import math
 from collections.abc import Mapping
@@ -8,12 +8,19 @@ import numpy as np
 
 from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import CLUSTER, Output
-from robot_learning.models.base import Background, BlockModel, Prediction, Refittable, Rescalable
-from robot_learning.models.gaussian.em import GaussianFamily
+from robot_learning.models.base import (
+    Alarming,
+    Background,
+    BlockModel,
+    Prediction,
+    Refittable,
+    Rescalable,
+)
+from robot_learning.models.gaussian.em import CentreFamily, GaussianFamily
 from robot_learning.models.gaussian.mixture import Mixture
 from robot_learning.numerics.softmax import softmax
 from robot_learning.saving.state import Record, build, fields, migration
-from robot_learning.settings import Flag, Integer
+from robot_learning.settings import Choice, Flag, Integer
 
 WIDE_PARAMETERS = 5000
 # The densities are refitted after this many samples, or an eighth more if that is fewer.
@@ -110,6 +117,26 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
         self.mixture.refresh()
         self.unfitted = 0
         return True
+
+
+class Gmm(Clusterer, Alarming):
+    """Online EM: the cluster, each cluster's share, and novelty from the likelihood."""
+
+    covariance = Choice('full', "Each component's covariance.", options=('full', 'diagonal'))
+
+    def family(self) -> GaussianFamily:
+        return GaussianFamily(len(self.inputs), full=self.covariance == 'full')
+
+    def accept(self) -> None:
+        # The new state needs a component of its own, once the memory has some rows of it.
+        self.mixture.next_search = self.mixture.memory.arrivals + 32
+
+
+class Kmeans(Clusterer):
+    """Each sample goes to the nearest centre. Behind `kernel` this is kernel k-means."""
+
+    def family(self) -> GaussianFamily:
+        return CentreFamily(len(self.inputs))
 
 
 @migration(Clusterer, to=1)

@@ -46,11 +46,6 @@ class Gaussians(Saved):
             self.means[index], self.whiteners[index] = mean, whitener
             self._derive(slice(index, index + 1))
 
-    def reorder(self, order: list[int]) -> None:
-        self.means, self.whiteners = self.means[order], self.whiteners[order]
-        self.log_peaks = self.log_peaks[order]
-        self.reset_caches()
-
     def reexpress(self, gain: np.ndarray, offset: np.ndarray) -> None:
         self.means = gain * self.means + offset
         self.whiteners *= 1 / gain

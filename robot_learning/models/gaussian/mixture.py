@@ -7,7 +7,7 @@ from robot_learning.models.gaussian.em import FAMILIES, GaussianFamily, accumula
 from robot_learning.models.gaussian.mixture_search import MixtureSearch
 from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.row_store import RowStore
-from robot_learning.saving.state import Record, Saved, fields, migration
+from robot_learning.saving.state import Record, Saved, clone, fields, migration
 
 MEMORY_ROWS = 1500
 ROWS_PER_COMPONENT = 4
@@ -117,7 +117,7 @@ class Mixture(Saved):
             # BIC per row: -log L / n + (parameters / 2) log(n) / n
             penalty = 0.5 * self.family.parameters * np.log(len(rows)) / len(rows)
         seed = int(self.memory.random.integers(2**32))
-        return MixtureSearch(self.family, rows, present, sizes, penalty=penalty, seed=seed)
+        return MixtureSearch(self.family, rows.copy(), clone(present), sizes, penalty, seed)
 
     def _adopt(self, parts: list[Moments], rows: np.ndarray) -> None:
         from scipy.optimize import linear_sum_assignment
@@ -136,13 +136,8 @@ class Mixture(Saved):
         inherited = {int(new): self.ids[old] for new, old in zip(*pairs)}
         unused = (id_ for id_ in range(self.components) if id_ not in inherited.values())
         ids = [inherited[n] if n in inherited else next(unused) for n in range(len(parts))]
-        order = sorted(range(len(ids)), key=ids.__getitem__)
-        densities.reorder(order)
-        self.ids, self.parts, self.densities = (
-            sorted(ids),
-            [parts[n] for n in order],
-            densities,
-        )
+        self.ids, self.parts = ids, parts
+        self.refresh()
 
     def restart(self) -> None:
         """Drop everything but the ids, which `absorb` can hand out again."""

@@ -1,5 +1,6 @@
 """Batch EM over remembered rows, from several starts, a slice at a time."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from robot_learning.models.gaussian.em import FAMILIES, GaussianFamily, accumula
 from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.numerics.moments import Moments
 from robot_learning.numerics.seeding import nearest_centres, spread_centres
-from robot_learning.saving.state import clone, fields
+from robot_learning.saving.state import fields
 
 MOST_PASSES = 25
 SLICE_OPERATIONS = 2e6
@@ -24,6 +25,7 @@ class Found(NamedTuple):
     fresh: bool
 
 
+@dataclass(eq=False)
 class MixtureSearch(Job[Found]):
     """Online EM cannot leave a poor optimum, such as every component on the first terrain met.
 
@@ -32,20 +34,12 @@ class MixtureSearch(Job[Found]):
     """
 
     saved = fields('rows', 'sizes', 'penalty', 'seed', family=FAMILIES, present=Gaussians)
-
-    def __init__(
-        self,
-        family: GaussianFamily,
-        rows: np.ndarray,
-        present: Gaussians,
-        sizes: list[int],
-        *,
-        penalty: float,
-        seed: int,
-    ) -> None:
-        self.family, self.rows, self.present = family, rows.copy(), clone(present)
-        self.sizes, self.penalty, self.seed = sizes, penalty, seed
-        super().__init__()
+    family: GaussianFamily
+    rows: np.ndarray
+    present: Gaussians
+    sizes: list[int]
+    penalty: float
+    seed: int
 
     def work(self) -> Sliced[Found]:
         random, fresh = np.random.default_rng(self.seed), False

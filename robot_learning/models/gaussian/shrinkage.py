@@ -1,6 +1,7 @@
 """Class covariances that borrow from each other, and how much they should."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.blas import daxpy
@@ -96,25 +97,19 @@ class PooledCovariance(Saved):
         return add_to_diagonal(covariance, self.floor)
 
 
+@dataclass(eq=False)
 class ShrunkFit(Job[tuple[Densities, PooledCovariance]]):
     """Factorises each part's shrunk covariance. Narrow ones are all done in one slice.
 
-    Wide parts are slow to copy, so it is for the caller to copy one before changing it.
+    Wide parts are slow to copy, so it is for the caller to leave them alone meanwhile.
     """
 
     saved = fields('owners', 'priors', 'independent', 'shrinkage', parts=Moments)
-
-    def __init__(
-        self,
-        parts: list[Moments],
-        owners: list[int],
-        priors: np.ndarray,
-        independent: float,
-        shrinkage: float | str,
-    ) -> None:
-        self.parts, self.owners, self.priors = parts, owners, priors
-        self.independent, self.shrinkage = independent, shrinkage
-        super().__init__()
+    parts: list[Moments]
+    owners: list[int]
+    priors: np.ndarray
+    independent: float
+    shrinkage: float | str
 
     def work(self) -> Sliced[tuple[Densities, PooledCovariance]]:
         basis = PooledCovariance(self.parts, self.priors, self.independent)

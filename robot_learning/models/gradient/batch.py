@@ -1,17 +1,20 @@
 """The job that fits a network to all of its remembered samples."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from robot_learning.models.gradient import losses
 from robot_learning.models.gradient.networks import NETWORKS, Network
 from robot_learning.models.gradient.optimisers import Outcome, run_round
 from robot_learning.numerics.jobs import Job, Sliced
-from robot_learning.saving.state import GAPS, clone, fields
+from robot_learning.saving.state import GAPS, fields
 
 MOST_ROUNDS = 25
 SLICE_OPERATIONS = 2e6
 
 
+@dataclass(eq=False)
 class BatchFit(Job[Outcome]):
     """One round from the network's weights, or several from a `challenger`, a random start.
 
@@ -23,24 +26,15 @@ class BatchFit(Job[Outcome]):
         truths=GAPS,
         network=NETWORKS,
     )
-
-    def __init__(
-        self,
-        network: Network,
-        rows: np.ndarray,
-        truths: np.ndarray,
-        shares: np.ndarray,
-        *,
-        l2: float,
-        solver: str,
-        tolerance: float,
-        challenger: np.ndarray | None,
-    ) -> None:
-        """`truths` are (n,) class numbers or (n, outputs) targets, and `shares` sum to 1."""
-        self.network, self.challenger = clone(network), challenger
-        self.rows, self.truths, self.shares = rows.copy(), truths, shares
-        self.l2, self.solver, self.tolerance = l2, solver, tolerance
-        super().__init__()
+    network: Network
+    rows: np.ndarray
+    # Class numbers (n,) or targets (n, outputs), and shares that sum to 1.
+    truths: np.ndarray
+    shares: np.ndarray
+    l2: float
+    solver: str
+    tolerance: float
+    challenger: np.ndarray | None
 
     def cost(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the cost per sample of the flat weights, and its gradient."""

@@ -21,7 +21,7 @@ from robot_learning.models.gradient.batch import MOST_ROUNDS, BatchFit
 from robot_learning.models.gradient.networks import NETWORKS, Network
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.numerics.stacking import table_of
-from robot_learning.saving.state import Record, fields, migration
+from robot_learning.saving.state import Record, clone, fields, migration
 from robot_learning.settings import Choice, Integer, Number
 
 BATCH_SOLVERS = ('batch', 'cg', 'bfgs', 'lbfgs')
@@ -268,8 +268,8 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         if not self.rounds_left:
             challenger = np.concatenate(self.network.random_arrays(self.random), axis=None)
         return BatchFit(
-            self.network,
-            memory.rows[: memory.size],
+            clone(self.network),
+            memory.rows[: memory.size].copy(),
             truths,
             shares / shares.sum(),
             l2=self.l2 / max(self.seen, 1.0),

@@ -1,12 +1,16 @@
-"""What the network and the factorization machine share: either task, Adam, random restarts."""
+"""The network and the factorization machine: either task, Adam, random restarts."""
+
+from itertools import pairwise
 
 import numpy as np
 
-from robot_learning.models.base import Classifier, Regressor
+from robot_learning import limits
+from robot_learning.models.base import Classifier, Regressor, Rescalable
 from robot_learning.models.gradient.model import REHEARSAL_HELP, GradientModel
+from robot_learning.models.gradient.networks import ACTIVATIONS, Factors, Layers, Network
 from robot_learning.numerics.adam import Adam
 from robot_learning.saving.state import fields
-from robot_learning.settings import Choice, Integer, Number
+from robot_learning.settings import Choice, Integer, ListOf, Number
 
 # Inputs and targets are of unit size, so no weight has a reason to move this far in one step.
 RUNAWAY_STEP = 2.0
@@ -77,3 +81,25 @@ class NonconvexModel(GradientModel, Classifier, Regressor):
             f'learning stalls: steps are refused as runaway. Lower learning_rate from '
             f'{self.learning_rate:g}; try 0.01.'
         )
+
+
+class Mlp(NonconvexModel, Rescalable):
+    """Layers of units trained by backpropagation, for classes or numbers."""
+
+    hidden = ListOf((32,), 'Units in each hidden layer.', item=Integer(1, '', low=1, high=1024))
+    activation = Choice('tanh', 'The hidden units.', options=tuple(ACTIVATIONS))
+
+    def build_network(self) -> Network:
+        sizes = [len(self.inputs), *self.hidden, 0]
+        weights = sum(into * out for into, out in pairwise(sizes))
+        limits.require_within(weights, limits.NETWORK_WEIGHTS, 'Weights', 'Use fewer units.')
+        return Layers(sizes, self.random, self.activation)
+
+
+class FactorizationMachine(NonconvexModel):
+    """A linear model plus the products of all pairs of columns, through low-rank factors."""
+
+    rank = Integer(4, 'Factors for each column.', low=1, high=64)
+
+    def build_network(self) -> Network:
+        return Factors(len(self.inputs), self.rank, self.random)

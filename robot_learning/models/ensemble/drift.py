@@ -1,4 +1,4 @@
-"""Tell sensors that have drifted from a state that had not been taught yet."""
+"""Notice from a few labels that the sensors have drifted, and tell that from a new state."""
 
 import math
 
@@ -7,10 +7,43 @@ import numpy as np
 from robot_learning.models.ensemble.folded import FOLDS
 from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.sampling import spread_over
+from robot_learning.saving.state import Saved, fields
 
+# Log odds. Five to seven misses in a row reach it.
+ENOUGH_EVIDENCE = 9.0
+# The share of otherwise right answers that a drift is taken to spoil.
+SPOILT_SHARE = 0.4
+LEAST_MISS_RATE = 0.05
 MOST_WITNESSES = 200
 # The share of the witnesses that the old rows have to spoil.
 LEAST_SPOILT = 0.08
+
+
+class DriftWatch(Saved):
+    """A cumulative sum of the log odds that misses have become more frequent.
+
+    >>> watch = DriftWatch()
+    >>> [watch.notice(True, birth, expected=0.02) for birth in range(100, 105)]
+    [None, None, None, None, 100]
+    """
+
+    saved = fields('evidence', 'since', 'miss_rate')
+
+    def __init__(self) -> None:
+        self.evidence, self.since, self.miss_rate = 0.0, 0, LEAST_MISS_RATE
+
+    def notice(self, missed: bool, birth: int, expected: float) -> int | None:
+        """Return the birth of the sample with which a drift began, once that is clear."""
+        usual = max(self.miss_rate, expected, LEAST_MISS_RATE)
+        self.miss_rate += 0.005 * (float(missed) - self.miss_rate)
+        if not self.evidence:
+            self.since = birth
+        odds = 1 + SPOILT_SHARE * (1 - usual) / usual if missed else 1 - SPOILT_SHARE
+        self.evidence = max(self.evidence + math.log(odds), 0.0)
+        if self.evidence < ENOUGH_EVIDENCE:
+            return None
+        self.evidence = 0.0
+        return self.since
 
 
 def old_rows_mislead(rows: np.ndarray, groups: np.ndarray, old: np.ndarray) -> bool:
