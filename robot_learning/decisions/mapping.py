@@ -12,7 +12,7 @@ from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
 from robot_learning.models.base import Classifier, Model
-from robot_learning.settings import Names, Number
+from robot_learning.settings import Names, NumberOrAuto
 
 MAPPED = Output('mapped', float, 'mapped')
 
@@ -21,6 +21,13 @@ def _numbers_by_class(entries: Sequence[str]) -> dict[str, float]:
     """Raises ValueError for an entry that does not end in a number."""
     parts = [entry.rpartition('=') for entry in entries]
     return {name.strip(): float(number) for name, _, number in parts}
+
+
+def _fallback(entries: Sequence[str], given: float | str) -> float:
+    """The least number is the most careful speed, and is one that the receiver is known to take."""
+    if isinstance(given, str):
+        return min(_numbers_by_class(entries).values(), default=0.0)
+    return given
 
 
 class ClassNumbers(Names):
@@ -40,16 +47,22 @@ class ClassNumbers(Names):
 
 class ClassMap(ClassDecision):
     map = ClassNumbers('The number that `mapped` gives for each class.')
-    map_fallback = Number(
-        0, 'What `mapped` gives with no answer, or for a label that `map` lacks.', live=True
+    map_fallback = NumberOrAuto(
+        'What `mapped` gives with no answer, or for a label that `map` lacks. `auto` is the least '
+        'number of `map`.',
+        low=-math.inf,
+        high=math.inf,
+        live=True,
     )
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
-        return [replace(MAPPED, absent=settings['map_fallback']).used_if(settings['map'])]
+        fallback = _fallback(settings['map'], settings['map_fallback'])
+        return [replace(MAPPED, absent=fallback).used_if(settings['map'])]
 
     def reset_caches(self) -> None:
         self._numbers = _numbers_by_class(self.map)
+        self._fallback = _fallback(self.map, self.map_fallback)
 
     def settings_changed(self) -> None:
         self.reset_caches()
@@ -59,10 +72,10 @@ class ClassMap(ClassDecision):
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         label = prediction.steady_label or prediction.label or ''
-        prediction.mapped = self._numbers.get(label, self.map_fallback)
+        prediction.mapped = self._numbers.get(label, self._fallback)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        number, fallback = self._numbers.get, self.map_fallback
+        number, fallback = self._numbers.get, self._fallback
         answers['mapped'] = [
             None if names is None else number(steady or label, fallback)
             for names, steady, label in zip(

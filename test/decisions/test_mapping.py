@@ -27,7 +27,16 @@ def test_the_map_is_live_and_survives_a_save(tmp_path):
     assert mapped(pipeline, [0.1]) == [None]
     pipeline.set({'bayes.map': ['gravel=2']})
     pipeline.save(tmp_path / 'model.npz')
-    assert mapped(Pipeline.load(tmp_path / 'model.npz'), [0.1, 5.1]) == [2, 0]
+    assert mapped(Pipeline.load(tmp_path / 'model.npz'), [0.1, 5.1]) == [2, 2]
+
+
+@pytest.mark.parametrize(('given', 'expected'), [({}, 0.3), ({'map_fallback': 0}, 0)])
+def test_the_fallback_is_the_least_number_of_the_map_unless_one_is_given(given, expected):
+    pipeline = taught(map=['tile=1'], **given)
+    pipeline.set({'bayes.map': ['tile=1', 'gravel=0.3']})
+    assert mapped(pipeline, [10.1]) == [expected]
+    (output,) = [each for each in pipeline.config.models[0].outputs if each.name == 'mapped']
+    assert output.absent == expected
 
 
 def test_it_follows_the_steady_label():
