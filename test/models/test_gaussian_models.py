@@ -14,6 +14,7 @@ from robot_learning.models.gaussian import shrinkage
 from robot_learning.models.gaussian.densities import Gaussians
 from robot_learning.numerics.gaussians import whitener
 from robot_learning.numerics.moments import Moments
+from robot_learning.saving.state import clone
 
 
 def stretched_blobs(count, classes=3, spread=1.0):
@@ -171,3 +172,16 @@ def test_a_wide_fit_in_slices_equals_one_in_a_piece(monkeypatch):
     monkeypatch.setattr(shrinkage, 'WIDE_OPERATIONS', 4000)
     sliced = fitted(MODELS['bayes'](names(30)), rows, labels)
     assert sliced.densities.whiteners == pytest.approx(whole.densities.whiteners)
+
+
+def test_rows_that_come_during_a_fit_are_learned_also_by_a_copy(monkeypatch):
+    monkeypatch.setattr(shrinkage, 'SLICE_OPERATIONS', 1)
+    rows, labels = blobs(40)
+    whole, copied, waited = MODELS['bayes'](names(2)), MODELS['bayes'](names(2)), 0
+    for row, label in zip(rows, labels.tolist()):
+        whole.learn(row, label)
+        copied.learn(row, label)
+        copied, waited = clone(copied), waited + len(copied.held)
+        assert copied.predict(row) == whole.predict(row)
+    assert waited
+    assert sum(mixture.weight for mixture in fitted(copied, []).mixtures.values()) == 40
