@@ -1,7 +1,16 @@
 """Names and labels as users read them."""
 
 import math
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+STOPS = '.,;:!?。、 '
+_TYPOGRAPHY = str.maketrans('\u2010\u2013\u2212\u2018\u2019\u201c\u201d_', '---\'\'"" ')
+_QUOTED = re.compile(r"""(["'`])(.+)\1""")
+# A hyphen anywhere else may be a sign, and a space between digits parts two numbers.
+_GAP = re.compile(r'(?<=[^\W\d])-(?=[^\W\d])|(?<!\d) | (?!\d)')
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -26,3 +35,32 @@ def class_name(value: bytes | bool | int | float) -> str:
     if not math.isfinite(value):
         return ''
     return str(int(value) if value == int(value) else value)
+
+
+@lru_cache(maxsize=4096)
+def class_key(name: str) -> str:
+    """Return what all the ways of typing a name have in common.
+
+    >>> {class_key(name) for name in ('false_alarm', 'False alarm.', 'FALSE-ALARM', 'falseAlarm')}
+    {'falsealarm'}
+    >>> [class_key(name) for name in ('x+', 'x-', '.5', '5', 'bay 1 2', 'bay 12')]
+    ['x+', 'x-', '.5', '5', 'bay1 2', 'bay12']
+    """
+    text = unicodedata.normalize('NFKC', unicodedata.normalize('NFKC', name).casefold())
+    text = ''.join(letter for letter in text if unicodedata.category(letter) != 'Cf')
+    text = ' '.join(text.translate(_TYPOGRAPHY).split()).rstrip(STOPS)
+    if quoted := _QUOTED.fullmatch(text):
+        text = quoted[2].rstrip(STOPS)
+    return _GAP.sub('', text) or name
+
+
+def find_class(name: str, known: Collection[str]) -> str | None:
+    """Return the known name that this one stands for: itself, or else the first typed otherwise.
+
+    >>> [find_class(name, ['snow', 'Ice', 'ice']) for name in ('Snow!', 'ice', 'ICE', 'mud')]
+    ['snow', 'ice', 'Ice', None]
+    """
+    if name in known:
+        return name
+    key = class_key(name)
+    return next((each for each in known if class_key(each) == key), None)

@@ -110,6 +110,9 @@ class Options(PlainOptions):
     former_labels = Names(
         (), 'Label selectors that the model was taught under, and whose classes it goes on with.'
     )
+    exact_labels = Flag(
+        False, 'Keep labels apart that differ only in case, spacing or punctuation.', live=True
+    )
     share = Text('', 'Topic on which learners teach one another, such as /fleet. Empty is off.')
     share_rate = Number(
         100_000,

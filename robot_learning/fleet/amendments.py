@@ -27,7 +27,7 @@ def withdraw(pipeline: Pipeline, courses: Sequence[Course], *, stages_too: bool 
         own = slots_of(memory, course.id)
         slots += own[memory.origins[own, NUMBER] >= course.end].tolist()
     gone = _names_in(memory, slots) - _names_in(memory, np.delete(np.arange(memory.size), slots))
-    if stages_too or any(gone.isdisjoint(course.names) for course in courses):
+    if stages_too or any(gone.isdisjoint(pipeline.spelled(each.labels)) for each in courses):
         pipeline.trainer.unlearn(slots, describers_too=False)
     for name in sorted(gone):
         pipeline.retire_class(name, uncount=True)
@@ -37,9 +37,9 @@ def relabel(pipeline: Pipeline, courses: Sequence[Course]) -> None:
     """Give each course's samples the labels that it has now."""
     memory = pipeline.memory
     pipeline.flush()
-    while renaming := _whole_class(memory, _misfiled(memory, courses)):
+    while renaming := _whole_class(memory, _misfiled(pipeline, courses)):
         pipeline.retire_class(*renaming)
-    if not (misfiled := _misfiled(memory, courses)):
+    if not (misfiled := _misfiled(pipeline, courses)):
         return
     slots = np.array(sorted(misfiled, key=lambda slot: memory.births[slot, 0]))
     labels, before = [misfiled[slot] for slot in slots], _names_in(memory, slots)
@@ -59,14 +59,14 @@ def _names_in(memory: RowStore, slots: Sequence[int] | np.ndarray) -> set[str]:
     return {name for labels in keys for name in labels if name is not None}
 
 
-def _misfiled(memory: RowStore, courses: Sequence[Course]) -> dict[int, Labels]:
+def _misfiled(pipeline: Pipeline, courses: Sequence[Course]) -> dict[int, Labels]:
     """Return the right labels of each slot that has others."""
-    keys = memory.keys_of(slice(None))
+    keys = pipeline.memory.keys_of(slice(None))
     return {
-        slot: course.labels
+        slot: labels
         for course in courses
-        for slot in slots_of(memory, course.id).tolist()
-        if keys[slot] != course.labels
+        for slot in slots_of(pipeline.memory, course.id).tolist()
+        if keys[slot] != (labels := pipeline.spelled(course.labels))
     }
 
 

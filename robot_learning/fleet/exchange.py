@@ -77,7 +77,7 @@ class Exchange:
         most = self._pipeline.config.options.max_classes
         return course.robot not in self.ledger.dropped and all(
             name is None or name in classes or len(classes) < most
-            for name, classes in zip(course.labels, self._pipeline.classes)
+            for name, classes in zip(self._pipeline.spelled(course.labels), self._pipeline.classes)
         )
 
     def learn(self, key: int, span: spans.Span, samples: Samples) -> int:
@@ -93,13 +93,12 @@ class Exchange:
         if course.inherited and new:
             self._pipeline.flush()
             new = [each for each in new if not self._holds_elsewhere(course, *each[1:])]
-        if new and self._pipeline.admit_classes(course.labels):
+        labels = self._pipeline.spelled(course.labels)
+        if new and self._pipeline.admit_classes(labels):
             return 0
         self.ledger.receive(key, *span)
         for number, row, targets in new:
-            self._trainer.take_from_peer(
-                (row, course.labels, targets, 0.0, {}, (key, number, True))
-            )
+            self._trainer.take_from_peer((row, labels, targets, 0.0, {}, (key, number, True)))
         return len(new)
 
     def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
@@ -109,7 +108,8 @@ class Exchange:
         slots = slots[(memory.rows[slots] == row).all(axis=1)]
         slots = slots[memory.origins[slots, COURSE] != course.id]
         return bool(len(slots)) and any(
-            labels == course.labels and np.array_equal(held, targets, equal_nan=True)
+            labels == self._pipeline.spelled(course.labels)
+            and np.array_equal(held, targets, equal_nan=True)
             for labels, held in zip(memory.keys_of(slots), memory.targets[slots])
         )
 

@@ -1,6 +1,7 @@
 """Combine the models of several robots, without their recordings."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.common_samples import Ancestry
@@ -23,6 +24,7 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
     (first_name, first), *rest = robots.items()
     for name, other in rest:
         _check(first, other, f'{name} cannot be merged with {first_name}')
+    robots = _spelled_alike(robots)
     copies = {name: clone(pipeline) for name, pipeline in robots.items()}
     _agree_on_courses(list(copies.values()))
     parts = _parts(copies)
@@ -45,6 +47,20 @@ def merge(robots: Mapping[str, Pipeline]) -> tuple[Pipeline, dict[str, str]]:
             for span in spans.pairs(edges):
                 merged.ledger.receive(key, *span)
     return merged, how
+
+
+def _spelled_alike(robots: Mapping[str, Pipeline]) -> dict[str, Pipeline]:
+    """Write each class as the first model that has it does. One that has two ways keeps both."""
+    find = next(iter(robots.values())).stream.class_list.find
+    known: list[str] = []
+    alike = dict(robots)
+    for robot, pipeline in robots.items():
+        for name in dict.fromkeys(chain(*pipeline.classes)):
+            if (first := find(name, known)) not in chain(*alike[robot].classes):
+                alike[robot] = clone(alike[robot])
+                alike[robot].retire_class(name, first)
+        known += chain(*alike[robot].classes)
+    return alike
 
 
 def _merge_detectors(merged: Pipeline, robots: list[Pipeline]) -> dict[str, str]:

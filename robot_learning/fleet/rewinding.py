@@ -40,7 +40,7 @@ def rewound(
         course = unchecked.pop()
         if (account := accounts.get(course.id)) is None:
             continue
-        is_wanted = classes is None or not set(classes).isdisjoint(course.names)
+        is_wanted = classes is None or not set(classes).isdisjoint(earlier.spelled(course.labels))
         if is_wanted and account.names != course.names and account.renames >= course.renames:
             accounts[course.id] = account._replace(names=course.names, renames=account.renames + 1)
         # Samples that some robot has brought back already live on in their new course.

@@ -1,4 +1,4 @@
-"""Decide whether a new label becomes a class."""
+"""Decide which class a label stands for, and whether a new one becomes a class."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,7 @@ from robot_learning import limits
 from robot_learning.models.base import Reporting
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.queue import Labels
+from robot_learning.text import class_key, find_class
 
 TOO_MANY, TOO_LARGE = 'more classes than max_classes', 'a model too large to save'
 # The rest is for the memory, the stages and the other models.
@@ -16,8 +17,7 @@ SHARE_OF_FILE = 0.9
 LEAST_LETTERS, MOST_REMARKS = 4, 20
 # A class is a stray if it still has so few samples when this many more have been learned.
 STRAY_SAMPLES, STRAY_PATIENCE = 2, 50
-# Signs are not among these, as `x+` is not `x-`. Nor is a leading point, as `.5` is not `5`.
-QUOTES, STOPS = '*`"\' ', '.,;:!?'
+MOST_SPELLINGS = 4096
 
 
 class ClassList:
@@ -31,6 +31,41 @@ class ClassList:
         self._remarks: list[str] = []
         # For each class met in this run, how many samples had been learned by then.
         self._met_at: dict[str, int] = {}
+        self._exact = False
+        self._spelled: dict[Labels, Labels] = {}
+        # How each name that is no class yet was first typed, by its label's number and its key.
+        self._first_typed: dict[tuple[int, str], str] = {}
+
+    def keep_apart(self, exact: bool) -> None:
+        """Say whether each way of typing a name is a class of its own."""
+        self._exact = exact
+        self._spelled.clear()
+
+    def find(self, name: str, known: Sequence[str]) -> str:
+        """Return the known name that this one stands for, or else the name itself."""
+        return name if self._exact else find_class(name, known) or name
+
+    def spelled(self, labels: Labels) -> Labels:
+        """Return the labels as their classes are written."""
+        if (known := self._spelled.get(labels)) is None:
+            known = tuple(name and self._spell(number, name) for number, name in enumerate(labels))
+            if len(self._spelled) < MOST_SPELLINGS:
+                self._spelled[labels] = known
+        return known
+
+    def spelled_many(self, labels: list[Labels]) -> list[Labels]:
+        spelled = {own: self.spelled(own) for own in dict.fromkeys(labels)}
+        unchanged = all(typed == known for typed, known in spelled.items())
+        return labels if unchanged else list(map(spelled.__getitem__, labels))
+
+    def _spell(self, number: int, name: str) -> str:
+        if self._exact:
+            return name
+        if known := find_class(name, self.classes[number]):
+            return known
+        if len(self._first_typed) < MOST_SPELLINGS:
+            return self._first_typed.setdefault((number, class_key(name)), name)
+        return name
 
     def admit(self, labels: Labels, learned: int) -> str:
         """Add any new classes, or say why not."""
@@ -52,6 +87,7 @@ class ClassList:
             if len(self._remarks) < MOST_REMARKS and (twin := lookalike(name, classes)):
                 self._remark(_describe_twins(name, twin))
             classes.append(name)
+            self._spelled.clear()
             self._met_at[name] = learned
         self.admitted.add(labels)
         return ''
@@ -64,6 +100,8 @@ class ClassList:
                 classes[place : place + 1] = [successor] if successor and is_new else []
         self._remarks = [text for text in self._remarks if repr(name) not in text]
         self.admitted.clear()
+        self._spelled.clear()
+        self._first_typed.clear()
 
     def _remark(self, text: str) -> None:
         if text not in self._remarks:
@@ -79,19 +117,16 @@ class ClassList:
 def lookalike(name: str, classes: Sequence[str]) -> str | None:
     """Return a class of which the name may be a mistyping.
 
-    >>> [lookalike(name, ['grass', 'tile_1']) for name in ('Grass', 'gras', 'garss', 'tile_2')]
+    >>> [lookalike(name, ['grass', 'tile_1']) for name in ('gräss', 'gras', 'garss', 'tile_2')]
     ['grass', 'grass', 'grass', None]
     """
-    plain = _plain(name)
-    return next((known for known in classes if _alike(plain, _plain(known))), None)
+    others = (known for known in classes if class_key(known) != class_key(name))
+    return next((known for known in others if _alike(_plain(name), _plain(known))), None)
 
 
 def _describe_twins(new: str, known: str) -> str:
-    # Two Unicode forms of one word print alike, so their escapes have to show the difference.
-    same_look = unicodedata.normalize('NFC', new) == unicodedata.normalize('NFC', known)
-    escapes = f' ({new!a} and {known!a})' if same_look else ''
     return (
-        f'The new label {new!r} looks like the class {known!r}{escapes}, but is learned apart. '
+        f'The new label {new!r} looks like the class {known!r}, but is learned apart. '
         'If they are one, correct the label, or rename the class.'
     )
 
@@ -110,11 +145,9 @@ def _describe_strays(counts: Mapping[str, int], samples_since: Mapping[str, int]
 
 @lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
-    """Leave out case, accents, punctuation at the ends, and the kind of gap between words."""
-    letters = unicodedata.normalize('NFKD', name).casefold()
-    letters = letters.lstrip(QUOTES).rstrip(QUOTES + STOPS) or letters
-    first, rest = letters[:1], letters[1:].replace('_', ' ').replace('-', ' ')
-    return first + ''.join(letter for letter in rest if not unicodedata.combining(letter))
+    """Leave out accents and stars too."""
+    letters = unicodedata.normalize('NFD', class_key(name).strip('*'))
+    return ''.join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def _alike(first: str, second: str) -> bool:

@@ -1,6 +1,6 @@
 """Where a model's shared samples came from, so that each counts once and can be taken back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ MOST_COURSES = 4096
 ENDLESS = 2**40
 # The bits of a course's id below its lineage.
 SERIAL_BITS = 32
+# Gives labels as this robot's classes are written.
+Spelling = Callable[[Labels], Labels]
 
 
 class Course(NamedTuple):
@@ -110,20 +112,21 @@ class Ledger(Saved):
     def lacking(self, course: Course) -> list[spans.Span]:
         return spans.gaps(self.had.get(course.id, ()), min(course.size, course.end))
 
-    def forget(self, name: str) -> None:
-        """Withdraw every course of a class, whoever taught it."""
-        for course in self._courses_of(name):
+    def forget(self, name: str, spelled: Spelling) -> None:
+        """Withdraw every course of a class, whoever taught it and however they typed it."""
+        for course in self._courses_of(name, spelled):
             self.courses[course.id] = course._replace(end=0)
         self._edits += 1
 
-    def rename(self, old: str, new: str) -> None:
-        for course in self._courses_of(old):
-            names = tuple(new if name == old else name for name in course.names)
+    def rename(self, old: str, new: str, spelled: Spelling) -> None:
+        for course in self._courses_of(old, spelled):
+            pairs = zip(course.names, spelled(course.labels))
+            names = tuple(new if known == old else name for name, known in pairs)
             self.courses[course.id] = course._replace(names=names, renames=course.renames + 1)
         self._edits += 1
 
-    def _courses_of(self, name: str) -> list[Course]:
-        return [course for course in self.courses.values() if name in course.names]
+    def _courses_of(self, name: str, spelled: Spelling) -> list[Course]:
+        return [course for course in self.courses.values() if name in spelled(course.labels)]
 
 
 @migration(Ledger, to=1)

@@ -22,7 +22,7 @@ from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
 from robot_learning.pipeline.episodes import answer_given_episode
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.ledger import Ledger
+from robot_learning.pipeline.ledger import Ledger, Spelling
 from robot_learning.pipeline.queue import Labels
 from robot_learning.pipeline.step import Step
 from robot_learning.pipeline.trainer import Trainer
@@ -237,16 +237,24 @@ class Pipeline(Saved):
     def forget(self, name: Any) -> None:
         """Drop one class from every classifier."""
         name = self._known_class(name)
+        spelled = self._spelling_of_courses()
         self.retire_class(name)
-        self.ledger.forget(name)
+        self.ledger.forget(name, spelled)
 
     def rename(self, old: Any, new: Any) -> None:
         """Give a class another name. If that is a class already, the two become one."""
         old, new = self._known_class(old), (arguments.as_label(new) or '').strip()
         if not new or new == old:
             raise RobotLearningError(f'{old!r} needs another name than {new!r}.')
+        others = [name for classes in self.classes for name in classes if name != old]
+        new, spelled = self._step.class_list.find(new, others), self._spelling_of_courses()
         self.retire_class(old, new)
-        self.ledger.rename(old, new)
+        self.ledger.rename(old, new, spelled)
+
+    def _spelling_of_courses(self) -> Spelling:
+        """As it is now, before a class goes."""
+        courses = self.ledger.courses.values()
+        return {course.labels: self.spelled(course.labels) for course in courses}.__getitem__
 
     def retire_class(
         self, name: str, successor: str | None = None, *, uncount: bool = False
@@ -263,8 +271,16 @@ class Pipeline(Saved):
         """Add any new classes, or say why not."""
         return self._step.class_list.admit(labels, self.samples_learned)
 
+    def spelled(self, labels: Labels) -> Labels:
+        """Return a sample's labels as their classes are written."""
+        return self._step.class_list.spelled(labels)
+
+    def class_named(self, name: str) -> str:
+        """Return the class that a name stands for, however it is typed, or else the name."""
+        return self._step.class_list.find(name, [each for own in self.classes for each in own])
+
     def _known_class(self, label: Any) -> str:
-        name = arguments.as_label(label) or ''
+        name = self.class_named(arguments.as_label(label) or '')
         known = [known for classes in self.classes for known in classes]
         if name not in known:
             raise RobotLearningError(f'There is no class {name!r}. {suggest(name, known)}')
@@ -394,6 +410,7 @@ class Pipeline(Saved):
         for head, entry in zip(self.heads, config.models):
             head.configure(entry, learning=config.options.learning)
         self._step.configure(config)
+        self._step.class_list.keep_apart(config.options.exact_labels)
 
     def resume(self, config: Config) -> Config:
         """Take over a run's config, and return it with the saved settings that it omits."""
