@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -75,6 +76,17 @@ def add_stretch(parser: ArgumentParser) -> None:
 def add_rate(parser: ArgumentParser) -> None:
     rate, help_text = number_that(lambda value: value > 0, 'above 0'), 'of a table without time'
     parser.add_argument('--rate', type=rate, default=0.0, metavar='HZ', help=f'rate {help_text}')
+
+
+def add_group(parser: ArgumentParser) -> None:
+    def pattern(text: str) -> re.Pattern[str]:
+        try:
+            return re.compile(text)
+        except re.error as error:
+            raise ArgumentTypeError(f'{text!r} is no regular expression: {error}') from error
+
+    help_text = 'hold out together the recordings whose names give the same match'
+    parser.add_argument('--group', type=pattern, metavar='REGEX', help=help_text)
 
 
 def config_for(arguments: Namespace, paths: Sequence[Path]) -> Config:

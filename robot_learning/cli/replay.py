@@ -18,7 +18,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.offline.contents import contents_of
 from robot_learning.offline.predictions import PredictionWriter
 from robot_learning.offline.replay import Replay
-from robot_learning.offline.splitting import hold_out_ends
+from robot_learning.offline.splitting import hold_out
 from robot_learning.pipeline import Pipeline
 from robot_learning.upkeep.label_check import require_same_labels
 from robot_learning.upkeep.versions import Action
@@ -32,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         '--holdout', type=share, metavar='SHARE', help='teach the rest, and score this share frozen'
     )
+    common.add_group(parser)
     add('--load', type=path, metavar='MODEL', help='start from this model')
     add('--save', type=path, metavar='MODEL', help='save the model at the end')
     add('--frozen', action='store_true', help='predict and score, but learn nothing')
@@ -85,6 +86,8 @@ def _for_this_run(config: Config, arguments: Namespace) -> Config:
             '--holdout teaches first, so it cannot go with --frozen or `learning: false`. '
             'To score a saved model on the end of a recording, use --from.'
         )
+    if arguments.group and not arguments.holdout:
+        raise RobotLearningError('--group says what to hold out together. Add --holdout 0.25.')
     return config
 
 
@@ -107,6 +110,7 @@ def _play(replay: Replay, arguments: Namespace) -> dict[str, Any]:
             return replay.evaluate(progress=progress, finish=bool(arguments.save))
         engine = replay.engine
         contents = contents_of(replay.recordings, engine.wiring(), engine.config.models[0])
-        summary = replay.evaluate(hold_out_ends(contents, arguments.holdout), progress)
+        split = hold_out(contents, arguments.holdout, arguments.group)[0]
+        summary = replay.evaluate(split, progress)
         summary['holdout']['share'] = arguments.holdout
         return summary

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from robot_learning.offline.forecast import forecast_lines
 from robot_learning.scores.headline import MEASURES, with_headline
 from robot_learning.text import listed, printable
 
@@ -143,6 +144,8 @@ def describe_run(summary: Scores, learning: bool) -> str:
         kind = '' if scores['type'] == name else f' ({scores["type"]})'
         lines.append(f'{name}{kind}: {scores["answered"]:,} answers')
         lines += [f'  {line}' for line in (*score_lines(scores), *own_lines(scores))]
+        if 'forecast' in scores:
+            lines += [f'  {line}' for line in forecast_lines(scores['forecast'])]
     if learning and any(scores.get('scored') for scores in summary['models'].values()):
         lines.append(
             'Running scores flatter. Judge with --holdout, or on an unseen recording with --load '

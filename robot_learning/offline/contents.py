@@ -1,5 +1,6 @@
 """Which truths a recording has where, which is all that is needed to split it."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -25,9 +26,12 @@ class Contents:
         self.path: Path = recording.path
         self.role, self.episodic = ROLES[entry.task], bool(wiring.episode)
         self.length, self.mixed = 0, False
+        # Copies of a recording have the same.
+        self.checksum = 0
         self._starts, self._kinds = [0], ['']
         for block, units, first in units_of(recording.blocks(wiring), wiring):
             self.length = first + len(units)
+            self.checksum = zlib.crc32(block.rows.values.tobytes(), self.checksum)
             for truths in self._truths_in(block, entry):
                 self._add(truths, units, first)
 

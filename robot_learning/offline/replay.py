@@ -1,6 +1,7 @@
 """Play recordings through the engine, and score what the models answer."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from itertools import count
 from typing import Any
 
@@ -9,6 +10,8 @@ from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.excerpts import Playable, numbered_blocks
+from robot_learning.offline.forecast import Forecast
+from robot_learning.offline.labels import short_names
 from robot_learning.offline.scoring import RunScores, scores_for
 from robot_learning.offline.splitting import Part, Split
 from robot_learning.pipeline import Pipeline
@@ -46,14 +49,18 @@ class Replay(Listener):
         # Whether the scored samples are also learned.
         self.learning = config.options.learning
         self._teaching = False
+        # For each model: over all that is scored, and over the recording that is being played.
         self._scores: list[RunScores] = []
+        self._own_scores: list[RunScores] = []
+        self._split: Split | None = None
+        self._held: list[tuple[int, list[RunScores], Tally]] = []
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
         self._warn(text)
 
     def concluded_many(self, samples: Samples) -> None:
-        for scores in self._scores:
+        for scores in (*self._scores, *self._own_scores):
             scores.add(samples)
         for observe in () if self._teaching else self.observers:
             observe(samples)
@@ -78,13 +85,17 @@ class Replay(Listener):
         teaching = {**engine.tally.summary(), 'wild_values': self.pipeline.wild_values()}
         engine.configure(config.changed({'learning': False}))
         engine.tally, self.learning = Tally(), False
+        self._split, self._held = split, []
         summary = self.score(split.held, lambda done: progress(0.7 + 0.3 * done))
         engine.configure(config)
+        for model, scores in enumerate(summary['models'].values()):
+            if (forecast := self.forecast(model)).headline.scored or 'scored' in scores:
+                scores['forecast'] = forecast.summary()
         return {**summary, 'holdout': {**teaching, 'description': split.description}}
 
     def teach(self, parts: Sequence[Part], progress: Progress = lambda done: None) -> None:
         """Nobody scores these, so answers and early refits are left out."""
-        self._teaching, self._scores = True, []
+        self._teaching, self._scores, self._split = True, [], None
         self.pipeline.want_answers(False)
         self._play(parts, progress)
         self.pipeline.finish()
@@ -94,6 +105,8 @@ class Replay(Listener):
     def _play(self, parts: Sequence[Part], progress: Progress) -> None:
         engine = self.engine
         for number, (self.playing, ranges) in enumerate(parts):
+            self._own_scores = self._new_scores() if self._split else []
+            before = deepcopy(engine.tally)
             engine.begin()
             for block in numbered_blocks(self.recordings[self.playing], engine.wiring(), ranges):
                 engine.take(block)
@@ -101,13 +114,18 @@ class Replay(Listener):
             engine.finish()
             for scores in self._scores:
                 scores.end_recording()
+            if self._split:
+                self._held.append((self.playing, self._own_scores, _since(before, engine.tally)))
         self._require_samples()
+
+    def _new_scores(self) -> list[RunScores]:
+        return list(map(scores_for, count(), self.pipeline.heads, self.engine.config.models))
 
     def score(
         self, parts: Sequence[Part], progress: Progress = lambda done: None, *, finish: bool = False
     ) -> dict[str, Any]:
         pipeline, tally = self.pipeline, self.engine.tally
-        self._scores = list(map(scores_for, count(), pipeline.heads, self.engine.config.models))
+        self._scores = self._new_scores()
         earlier_drifts = pipeline.input_drift.detector.detections
         self._play(parts, progress)
         if finish:
@@ -126,6 +144,16 @@ class Replay(Listener):
     def headline(self, model: int, *, steady: bool = False) -> Headline:
         """Return a model's figure for the evaluation that has ended."""
         return self._scores[model].headline(self.engine.tally, steady=steady)
+
+    def forecast(self, model: int, *, steady: bool = False) -> Forecast:
+        """Return what the evaluation of a split says about a model."""
+        assert self._split is not None
+        names = short_names([recording.path for recording in self.recordings])
+        each = [
+            (names[number], scores[model].headline(tally, steady=steady))
+            for number, scores, tally in self._held
+        ]
+        return Forecast([self._split], self.headline(model, steady=steady), each)
 
     def _require_samples(self) -> None:
         engine, tally = self.engine, self.engine.tally
@@ -159,3 +187,11 @@ class Replay(Listener):
                 known = self.pipeline.classes[head.label]
                 if new := [n for n in models[head.name].get('recall', ()) if n not in known]:
                     engine.warn(f'These classes are scored, but were never taught: {listed(new)}.')
+
+
+def _since(before: Tally, now: Tally) -> Tally:
+    """Return the counts that a headline needs."""
+    since = Tally()
+    since.rows, since.samples = now.rows - before.rows, now.samples - before.samples
+    since.skipped = now.skipped - before.skipped
+    return since

@@ -88,7 +88,7 @@ class RunScores:
 
     def headline(self, tally: Tally, *, steady: bool = False) -> Headline:
         """A model that is still being taught is judged only where it answered."""
-        asked = tally.samples * (1 + tally.skipped['missing values'] / tally.rows)
+        asked = tally.samples * (1 + tally.skipped['missing values'] / (tally.rows or 1))
         measure, scores = MEASURES[self._entry.task], self._headline_scores(steady=steady)
         if steady:
             measure = measure._replace(title=f'steady {measure.title}')

@@ -1,6 +1,7 @@
 """Choose what is taught and what is held out, for every command."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,10 @@ from typing import NamedTuple
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.contents import FAULT, Contents
 from robot_learning.offline.excerpts import Range
+from robot_learning.offline.labels import short_names
+from robot_learning.offline.sparing import groups_of, spared_in_turn
 from robot_learning.stream.wiring import Role
+from robot_learning.text import listed
 
 HELD_SHARE = 0.25
 LEAST_ROWS_TO_ARM = 300
@@ -32,6 +36,11 @@ class Split:
     description: str
     taught: Sequence[Part]
     held: Sequence[Part]
+    # What a score on it says nothing of, and why it can give no forecast, if so.
+    not_covered: str = 'another recording, day or machine'
+    obstacle: str = ''
+    # Those that a score has to cover.
+    classes: Collection[str] = ()
 
     def thinned(self, share: float, piece: int) -> 'Split':
         """Keep about that share of each side, in evenly spread pieces of that many units."""
@@ -54,6 +63,35 @@ def kinds_in(recordings: Sequence[Contents], parts: Iterable[Part]) -> Counter[s
     return kinds
 
 
+def hold_out(
+    recordings: Sequence[Contents], share: float = HELD_SHARE, group: re.Pattern[str] | None = None
+) -> list[Split]:
+    """Return splits that hold out whole recordings in turn, or else one that holds out ends.
+
+    The first is enough for a score: it tests every class, on the latest recordings.
+    """
+    groups = groups_of(recordings, group)
+    splits = []
+    for spared in spared_in_turn(groups, share, recordings[0].role):
+        split = hold_out_recordings(recordings, [n for each in spared for n in each.numbers])
+        description = f'{len(split.held)} of {len(recordings)} recordings ({split.description})'
+        if group:
+            names = listed([each.name for each in spared])
+            description = f'{len(spared)} of {len(groups)} groups ({names})'
+            split = replace(split, not_covered='a change in what all the groups share')
+        splits.append(replace(split, description=description))
+    if splits:
+        return splits
+    split = hold_out_ends(recordings, share)
+    if group:
+        obstacle = (
+            f'no group of {listed([each.name for each in groups])} can be held out so that both '
+            'sides have all that is to be learned. Record more groups.'
+        )
+        split = replace(split, obstacle=obstacle)
+    return [split]
+
+
 def hold_out_ends(recordings: Sequence[Contents], share: float = HELD_SHARE) -> Split:
     """Hold out the end of each recording, unless that would teach faults or not test a class."""
     count, role = len(recordings), recordings[0].role
@@ -73,7 +111,9 @@ def hold_out_ends(recordings: Sequence[Contents], share: float = HELD_SHARE) -> 
 
 def hold_out_recordings(recordings: Sequence[Contents], numbers: Collection[int]) -> Split:
     held = [[(0, each.length)] if n in numbers else [] for n, each in enumerate(recordings)]
-    return _split(', '.join(str(recordings[n].path) for n in sorted(numbers)), recordings, held)
+    names = short_names([each.path for each in recordings])
+    split = _split(listed([names[number] for number in sorted(numbers)], 3), recordings, held)
+    return replace(split, not_covered='a day, place or machine unlike those recorded')
 
 
 def spare_recordings(recordings: Sequence[Contents], share: float = HELD_SHARE) -> list[int]:
@@ -101,7 +141,9 @@ def _split(
     for each, own in zip(recordings, held):
         edges = [0, *(edge for ends in own for edge in ends), each.length]
         taught.append(list(zip(edges[::2], edges[1::2])))
-    return Split(description, _parts(enumerate(taught)), _parts(enumerate(held)))
+    everything = kinds_in(recordings, map(Part, range(len(recordings))))
+    classes = sorted(everything) if recordings[0].role is Role.LABEL else []
+    return Split(description, _parts(enumerate(taught)), _parts(enumerate(held)), classes=classes)
 
 
 def _parts(numbered: Iterable[tuple[int, Sequence[Range]]]) -> list[Part]:

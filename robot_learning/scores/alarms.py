@@ -28,6 +28,10 @@ class AlarmScores:
         self.delays: list[float] = []
         self.end_recording()
 
+    @property
+    def count(self) -> int:
+        return int(self.histograms.sum())
+
     def end_recording(self) -> None:
         """Neither a fault nor an alarm goes on into the next recording."""
         self.alarm = self.fault = False

@@ -70,6 +70,16 @@ class Headline:
         return {name: self.answered_share * recall for name, recall in recalls.items()}
 
     @property
+    def counts(self) -> dict[str, int]:
+        """The samples of each class that were scored."""
+        confusion = self.scores.summary().get('confusion', {})
+        return {name: sum(answers.values()) for name, answers in confusion.items()}
+
+    @property
+    def scored(self) -> int:
+        return int(self.scores.count)
+
+    @property
     def baseline(self) -> float:
         return self.measure.unanswered or 1 / (len(self.recalls) or 2)
 

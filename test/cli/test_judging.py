@@ -24,24 +24,25 @@ def read(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def test_a_holdout_equals_teaching_the_starts_and_scoring_the_ends_frozen(tmp_path, capsys):
+@pytest.mark.parametrize('whole', [False, True])
+def test_a_holdout_equals_teaching_the_rest_and_scoring_frozen(whole, tmp_path, capsys):
     config, model = write_config(tmp_path, **SETTINGS), tmp_path / 'model.npz'
     days = [
         write_table(tmp_path / f'{seed}.csv', drive(['ice', 'sand'] * 4, each=10, seed=seed))
-        for seed in (0, 1)
+        for seed in range(8 if whole else 1)
     ]
     held = replayed(capsys, config, *days, '--holdout', 0.25, '--out', tmp_path / 'held.csv')
-    assert (held['holdout']['samples_learned'], held['samples'], held['samples_learned']) == (
-        120,
-        40,
-        0,
+    counts = held['holdout']['samples_learned'], held['samples'], held['samples_learned']
+    assert counts == (60 * len(days), 20 * len(days), 0)
+    taught, scored = (days[:6], days[6:]) if whole else ([*days, '--to', 6], [*days, '--from', 6])
+    replayed(capsys, config, *taught, '--save', model)
+    frozen = ['--load', model, '--frozen', '--out', tmp_path / 'frozen.csv']
+    forecast = held['models']['bayes'].pop('forecast')
+    assert replayed(capsys, config, *scored, *frozen)['models'] == held['models']
+    assert read(tmp_path / 'held.csv') == read(tmp_path / 'frozen.csv')
+    assert [own['name'] for own in forecast['recordings']] == (
+        ['6.csv', '7.csv'] if whole else ['0.csv']
     )
-    replayed(capsys, config, *days, '--to', 6, '--save', model)
-    frozen = ['--from', 6, '--load', model, '--frozen', '--out', tmp_path / 'frozen.csv']
-    assert replayed(capsys, config, *days, *frozen)['models'] == held['models']
-    rows = read(tmp_path / 'held.csv')
-    assert rows == read(tmp_path / 'frozen.csv')
-    assert [rows[20][key] for key in ('time', 'truth', 'recording')] == ['6', 'ice', '1.csv']
 
 
 @pytest.mark.parametrize('option', [['--holdout', 0.5], ['--frozen']])

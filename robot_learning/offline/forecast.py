@@ -1,0 +1,137 @@
+"""What a held-out score says about new recordings, in the same words for every command."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import stdev
+from typing import Any
+
+from scipy.special import bdtrc
+
+from robot_learning.offline.splitting import Split
+from robot_learning.scores.headline import MEASURES, Headline
+from robot_learning.text import listed
+
+LEAST_SAMPLES, LEAST_OF_A_CLASS = 20, 3
+# A score is put down to luck if guessing reaches it this often, unless it claims next to nothing.
+LUCK, SMALL_CLAIM = 0.05, 0.05
+MOST_LISTED = 24
+
+
+@dataclass(frozen=True)
+class Forecast:
+    splits: Sequence[Split]
+    # Over all that was held out, and for each held-out recording by its name.
+    headline: Headline
+    each: Sequence[tuple[str, Headline]]
+
+    @staticmethod
+    def pooled(parts: Sequence['Forecast']) -> 'Forecast':
+        """Return that of several splits together, which hold out different recordings."""
+        return Forecast(
+            [split for part in parts for split in part.splits],
+            Headline.pooled([part.headline for part in parts]),
+            [each for part in parts for each in part.each],
+        )
+
+    @property
+    def held_out(self) -> str:
+        if len(self.splits) == 1:
+            return self.splits[0].description
+        return f'{len(self.each)} whole recordings, in {len(self.splits)} turns'
+
+    @property
+    def obstacle(self) -> str:
+        """Say why the data cannot give a forecast, if so."""
+        of_splits = next((split.obstacle for split in self.splits if split.obstacle), '')
+        return self._too_little() or of_splits or self._luck()
+
+    def _too_little(self) -> str:
+        headline = self.headline
+        if math.isnan(headline.value):
+            return 'no held-out answer met a truth that changes. Record more, with its truth.'
+        counts = headline.counts
+        if unscored := sorted({c for split in self.splits for c in split.classes} - set(counts)):
+            return f'no held-out answer was scored for {listed(unscored)}. Record more of that.'
+        if len(headline.recalls) == 1:
+            return f'only the class {listed(list(counts))} was scored. Record the others too.'
+        if headline.scored < LEAST_SAMPLES:
+            return f'only {headline.scored} samples were scored. Record more.'
+        if scarce := sorted(name for name, count in counts.items() if count < LEAST_OF_A_CLASS):
+            return (
+                f'fewer than {LEAST_OF_A_CLASS} samples were scored for {listed(scarce)}. '
+                'Record more of that.'
+            )
+        return ''
+
+    def _luck(self) -> str:
+        """Where a recording has one label, all its answers together may be a single guess."""
+        headline, scored = self.headline, [own for _, own in self.each if own.scored]
+        if not headline.recalls or any(len(own.recalls) > 1 for own in scored):
+            return ''
+        right = round(headline.value * len(scored))
+        by_guessing = bdtrc(right - 1, len(scored), headline.baseline)
+        if headline.value <= headline.baseline + SMALL_CLAIM or by_guessing <= LUCK:
+            return ''
+        return (
+            f'each of the {len(scored)} held-out recordings has one label, and guessing those '
+            f'would do as well {by_guessing:.0%} of the time. Make more recordings of each class.'
+        )
+
+    def summary(self) -> dict[str, Any]:
+        recordings = [
+            {'name': name, 'score': _or_none(own.value), 'scored': own.scored}
+            for name, own in self.each
+        ]
+        values = [own.value for _, own in self.each if not math.isnan(own.value)]
+        spread = None
+        if len(values) > 1:
+            spread = {'least': min(values), 'greatest': max(values), 'deviation': stdev(values)}
+        obstacle = self.obstacle
+        return {
+            'measure': self.headline.measure.key,
+            'score': None if obstacle else self.headline.value,
+            'no_forecast': obstacle or None,
+            'held_out': self.held_out,
+            'not_covered': self.splits[0].not_covered,
+            'recordings': recordings,
+            'spread': spread,
+        }
+
+    def lines(self) -> list[str]:
+        return list(forecast_lines(self.summary()))
+
+
+def _or_none(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def figure(forecast: Mapping[str, Any], value: float | None) -> str:
+    """Format a value of the forecast's measure."""
+    layout = next(m.layout for m in MEASURES.values() if m.key == forecast['measure'])
+    return 'no score' if value is None else format(value, layout)
+
+
+def verdict_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
+    """Take a forecast's summary."""
+    title = next(m.title for m in MEASURES.values() if m.key == forecast['measure'])
+    if forecast['no_forecast']:
+        yield f'No forecast: {forecast["no_forecast"]}'
+    else:
+        yield f'Forecast: {title} {figure(forecast, forecast["score"])}.'
+    yield f'Held out {forecast["held_out"]}, so the score does not cover {forecast["not_covered"]}.'
+    if spread := forecast['spread']:
+        least, greatest, deviation = (figure(forecast, value) for value in spread.values())
+        yield f'Spread over the recordings: {least} to {greatest}, standard deviation {deviation}.'
+
+
+def forecast_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
+    """Add each recording's score to the verdict, the worst first."""
+    yield from verdict_lines(forecast)
+    if len(recordings := forecast['recordings']) > 1:
+        perfect = next(m.perfect for m in MEASURES.values() if m.key == forecast['measure'])
+        ordered = sorted(
+            recordings, key=lambda own: 1 if own['score'] is None else -abs(own['score'] - perfect)
+        )
+        each = [f'{own["name"]} {figure(forecast, own["score"])}' for own in ordered]
+        yield f'Each, the worst first: {listed(each, MOST_LISTED)}.'
