@@ -1,0 +1,85 @@
+"""`python -m benchmarks.forecast`: the score that is printed, beside that on other recordings.
+
+`init` and `replay --holdout 0.25` see only the given tables. Then `init`'s config, with no edit, is
+taught all of those, and scored frozen on the tables that were kept outside.
+"""
+
+import os
+import re
+import sys
+
+from benchmarks.commands import output_of, replayed
+from benchmarks.data import chosen_parts, print_table
+from benchmarks.forecast_peer import peer_score
+from benchmarks.forecast_sets import CLONES, JOBS, tables_of
+from robot_learning.scores.headline import MEASURES, Measure
+
+SHARE = 0.25
+# A forecast may flatter by this much, or by this share of the error outside.
+POINTS, SHARE_OF_ERROR = 0.05, 0.25
+HEADER = [
+    'job; what is kept outside',
+    '`init`',
+    '`--holdout`',
+    'outside',
+    'flatters',
+    'extra trees, outside',
+    '`init`, CPU seconds',
+]
+
+
+def printed_by_init(config: str, measure: Measure) -> float | None:
+    if 'No forecast:' in config:
+        return None
+    found = re.search(rf'Forecast: {measure.title} ([\d.e+-]*\d)(%?)', config)
+    if not found:
+        sys.exit(f'`init` gave neither a forecast nor a reason:\n{config}')
+    return float(found[1]) / (100 if found[2] else 1)
+
+
+def flatters(printed: float | None, outside: float, measure: Measure) -> bool:
+    if printed is None:
+        return False
+    promised, error = abs(printed - measure.perfect), abs(outside - measure.perfect)
+    return error - promised > max(POINTS, SHARE_OF_ERROR * error)
+
+
+def row(name: str) -> list[str]:
+    job, (given, outside) = JOBS[name], tables_of(name)
+    measure = MEASURES['regress' if job.target else 'classify']
+    folder, group = given[0].parents[1], ['--group', job.group] if job.group else []
+    config, model, peer = folder / 'robot.yaml', folder / 'model.npz', folder / 'peer.txt'
+
+    began = sum(os.times()[:4])
+    text = output_of('init', *given, *job.roles, *group)
+    seconds = sum(os.times()[:4]) - began
+    config.write_text(text, encoding='utf-8')
+    held = replayed(config, *given, '--holdout', SHARE, *group)['forecast']['score']
+    printed = printed_by_init(text, measure), held
+
+    model.unlink(missing_ok=True)
+    replayed(config, *given, '--save', model, '--set', 'options.history_megabytes=0')
+    reached = replayed(config, *outside, '--load', model, '--frozen')['headline'][measure.key]
+    if not peer.exists():
+        peer.write_text(str(peer_score(job, given, outside)))
+
+    def cell(value: float | None) -> str:
+        return 'no forecast' if value is None else format(value, measure.layout)
+
+    verdict = 'yes' if any(flatters(each, reached, measure) for each in printed) else 'no'
+    cells = *map(cell, (*printed, reached)), verdict, cell(float(peer.read_text()))
+    return [job.title, *cells, f'{seconds:.0f}']
+
+
+def main() -> None:
+    names = []
+    for name in chosen_parts(JOBS):
+        if (clone := JOBS[name].clone) and not (CLONES / clone).exists():
+            print(f'Skipped {name}: {CLONES / clone} is missing.', file=sys.stderr)
+        else:
+            names.append(name)
+    print_table(HEADER, map(row, names))
+
+
+if __name__ == '__main__':
+    main()
