@@ -124,6 +124,8 @@ def _repaired(step: Step, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def step_samples(step: Step, samples: Samples, *, conclude: bool = True) -> None:
     """Answer each sample in turn, and perhaps conclude it. This fills in `answers`."""
+    samples.labels = step.class_list.spelled_many(samples.labels)
+    samples.last_labels = samples.last_labels and step.class_list.spelled_many(samples.last_labels)
     heads, parts = step.trainer.heads, []
     singly = any(head.needs_single_steps for head in heads)
     longest = max(min(LONGEST_RUN, RUN_VALUES // samples.rows.shape[1]), SHORTEST_RUN)

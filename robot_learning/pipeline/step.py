@@ -100,7 +100,8 @@ class Step:
 
         Both are done by the block, so for most samples this only puts them in line.
         """
-        trainer, learning = self.trainer, self.learning
+        trainer, learning, spelled = self.trainer, self.learning, self.class_list.spelled
+        sample.labels, sample.last_labels = spelled(sample.labels), spelled(sample.last_labels)
         doubt, notes = self._review(sample) if self.deciding else (None, NO_NOTES)
         self.scorekeeper.add(
             sample.time,
