@@ -25,7 +25,6 @@ from benchmarks.node_rig import (
     verdict,
 )
 from robot_learning.fleet.member import Member
-from robot_learning.nodes.learner.input_findings import UDP_PROFILE
 from robot_learning.pipeline import Pipeline
 from robot_learning.simulation.robot import SimulatedRobot
 
@@ -34,7 +33,7 @@ WINDOW = {'seconds': 1.7, 'every': 0.2}
 # Samples come faster with this, so that a 99th percentile rests on several of them.
 QUICK_WINDOW = WINDOW | {'every': 0.047}
 JOB = {'features': ['window', 'scale', 'pca'], 'models': MODELS, 'window': WINDOW}
-CONTENDERS = ('learner', 'udp', 'empty', 'river')
+CONTENDERS = ('learner', 'shared', 'empty', 'river')
 RATE, FAST_RATE, FLEET_RATE = 1000, 5000, 200
 REPEATS, WARM_SECONDS, CPU_SECONDS, LATENCY_SECONDS, FAST_SECONDS = 3, 4, 5, 25, 10
 
@@ -51,8 +50,11 @@ def _fresh_learner(rig: Rig, **changes: Any) -> Any:
 
 def _contender(rig: Rig, name: str) -> Any:
     rig.model_file.unlink(missing_ok=True)
-    if name == 'udp':
-        return rig.learner(JOB, FASTRTPS_DEFAULT_PROFILES_FILE=str(UDP_PROFILE))
+    if name == 'shared':
+        # A profile of the user's own, which changes nothing, leaves Fast DDS its shared memory.
+        profile = rig.model_file.with_name('profile.xml')
+        profile.write_text('<profiles/>')
+        return rig.learner(JOB, FASTRTPS_DEFAULT_PROFILES_FILE=str(profile))
     return (
         rig.learner(JOB) if name == 'learner' else rig.running('-m', 'benchmarks.node_peers', name)
     )
@@ -83,7 +85,7 @@ def _cpu_rows(rig: Rig) -> list[Row]:
                 raise RuntimeError(f'The {name} node stopped during its measurement.')
             memory[name].append(megabytes(process, 'VmHWM'))
         rig.wait_for(lambda: not rig.imu.get_subscription_count())
-    ours, udp, empty, river = (median(loads[name]) for name in CONTENDERS)
+    ours, shared, empty, river = (median(loads[name]) for name in CONTENDERS)
     start, rivers_start = median(first['learner']), median(first['river'])
     return [
         (
@@ -99,9 +101,9 @@ def _cpu_rows(rig: Rig) -> list[Row]:
             verdict(f'less CPU (it is {ours / river:.2f})', ours < river),
         ),
         (
-            'the same with `udp_only.xml`',
-            f'{udp:.1%} of a core, and {median(publishing["udp"]):.1%} in the publisher',
-            f'without: {ours:.1%} and {median(publishing["learner"]):.1%}',
+            'the same through shared memory',
+            f'{shared:.1%} of a core, and {median(publishing["shared"]):.1%} in the publisher',
+            f'by UDP, the default: {ours:.1%} and {median(publishing["learner"]):.1%}',
             'none',
         ),
         (

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from robot_learning.answers.sample import Sample, Samples
@@ -21,6 +22,7 @@ from robot_learning.stream.side_channels import FAULT, SideChannels, Track
 from robot_learning.stream.stretch import Stretch, plain_periods
 from robot_learning.stream.waiting import WaitingSamples
 from robot_learning.stream.wiring import Partial, Push, Role, Wiring
+from robot_learning.text import class_key
 
 MOST_WARNINGS = 1000
 ROWS_BETWEEN_CHECKS, CHECK_SECONDS = 128, 5.0
@@ -259,8 +261,17 @@ class Engine:
 
     def end_label(self, name: str) -> None:
         """Stop teaching a class, so that it is not learned again as soon as it is forgotten."""
-        self.sides.end_labels(name)
-        self._waiting.drop_class(name)
+        is_of_it = partial(self.is_same_class, name)
+        self.sides.end_labels(is_of_it)
+        self._waiting.drop_class(is_of_it)
+
+    def is_same_class(self, name: str, typed: str) -> bool:
+        """Whether a label stands for a class, also once the model no longer has that class."""
+        if typed == name or self.options.exact_labels:
+            return typed == name
+        # A model may have a class for each of two spellings.
+        classes = self.pipeline.classes if self.pipeline else []
+        return class_key(typed) == class_key(name) and not any(typed in own for own in classes)
 
     def configure(self, config: Config) -> None:
         """Take new values of live settings."""

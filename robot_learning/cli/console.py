@@ -69,6 +69,7 @@ class Console:
 
     def teach(self, name: str) -> None:
         require_teachable(self._learner, name)
+        name = self._learner.class_named(name)
         self._give_keys(name)
         self._learner.teach(name)
 
@@ -105,6 +106,7 @@ class Console:
         self._ask('Class to rename', self._ask_for_new_name)
 
     def _ask_for_new_name(self, old: str) -> None:
+        old = self._learner.class_named(old)
         if old not in (classes := self._learner.facts['classes']):
             raise RobotLearningError(f'There is no class {old!r}. {suggest(old, classes)}')
         self._ask(

@@ -69,7 +69,13 @@ def _answer(model: Facts) -> str:
     if model['answer']:
         return f'says {model["answer"]}'
     values = [f'{name} {value:.4g}' for name, value in model['values'].items() if value is not None]
-    return listed(values, 3) or 'no answer'
+    if values or not model['answering']:
+        return listed(values, 3) or 'no answer'
+    if alarm := model['alarm']:
+        if alarm['on']:
+            return 'says that something is wrong'
+        return 'says normal' if alarm['armed'] else 'has yet to learn what is normal'
+    return 'no answer' if model['novelty'] is None else f'novelty {model["novelty"]:.2f}'
 
 
 def _scores(model: Facts) -> Iterator[str]:

@@ -65,7 +65,7 @@ def _run_console(learner: 'RemoteLearner', first_label: str | None) -> None:
 
 def _teach_stretch(learner: 'RemoteLearner', label: str, seconds: float) -> str:
     def samples() -> int:
-        return learner.facts['classes'].get(label, {'samples': 0})['samples']
+        return learner.facts['classes'].get(learner.class_named(label), {'samples': 0})['samples']
 
     require_teachable(learner, label)
     if not learner.facts['learning']:
@@ -84,6 +84,7 @@ def _teach_stretch(learner: 'RemoteLearner', label: str, seconds: float) -> str:
         troubles = [status['message'] for status in statuses if status['level'] != 'OK']
         cause = '; '.join(troubles) or 'Is the stretch longer than a window, and the gate open?'
         raise RobotLearningError(f'{learner.name} learned nothing of {label!r}. {cause}')
+    label = learner.class_named(label)
     total = learner.facts['classes'][label]['seconds']
     return (
         f'Taught {label} for {seconds:g} s: {samples() - before:,} samples, {total:.0f} s in all.'

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.nodes.running import LEAVING_SECONDS
+from robot_learning.text import class_key
 
 SPIN_SECONDS, REPEAT_SECONDS = 0.02, 0.1
 # How long to look for a learner, and then for a second one.
@@ -68,6 +71,13 @@ class RemoteLearner:
                 f'{self.name} has not answered within {ANSWER_SECONDS:.0f} s. '
                 'If it is a lifecycle_learner, activate it.'
             )
+
+    def class_named(self, typed: str) -> str:
+        """Return the class that the learner takes a name for, or else the name."""
+        classes = self.facts['classes']
+        if typed in classes or self.facts['exact_labels']:
+            return typed
+        return next((name for name in classes if class_key(name) == class_key(typed)), typed)
 
     def teach(self, label: str) -> None:
         # After an undo the learner takes the same label again only once it has been ended.
@@ -129,8 +139,10 @@ def connected(wanted: str | None) -> Iterator[RemoteLearner]:
             if learner.label:
                 learner.stop_teaching()
     finally:
+        signal.alarm(LEAVING_SECONDS)
         node.destroy_node()
         rclpy.try_shutdown()
+        signal.alarm(0)
 
 
 def _find(node: Node, wanted: str | None) -> str:

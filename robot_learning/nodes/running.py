@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import rclpy
 from rclpy.exceptions import ParameterException
@@ -15,12 +16,15 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.nodes.middleware import Network, receive_by_udp
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # One look at the executor costs as much as taking dozens of messages, so services and timers are
 # served at this interval, not at every step, and at the longer one while nobody calls.
 SERVING_PERIOD, IDLE_SERVING_PERIOD, IDLE_AFTER_SECONDS = 0.05, 0.1, 2.0
 CALLBACKS_PER_SERVING = 16
+# A middleware that hangs as it shuts down holds Python too, so the kernel ends it after this long.
+LEAVING_SECONDS = 15
 ARGUMENTS_REMEDY = 'Give settings as: --ros-args --params-file FILE.yaml -p NAME:=VALUE'
 
 
@@ -33,6 +37,7 @@ class SteppedNode(Node):
     restart_with: dict[str, str] | None = None
 
     def __init__(self, name: str) -> None:
+        self.network = Network()
         try:
             super().__init__(name)
         except (ParameterException, RuntimeError, TypeError, ValueError) as error:
@@ -52,6 +57,7 @@ def run(make_node: Callable[[], SteppedNode], arguments: Sequence[str] | None = 
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: signals.append(number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    node, status = None, 0
     try:
         _start_ros(list(sys.argv if arguments is None else arguments))
         node = make_node()
@@ -59,31 +65,51 @@ def run(make_node: Callable[[], SteppedNode], arguments: Sequence[str] | None = 
             _step_until(node, lambda: bool(signals))
         finally:
             node.close()
-            node.destroy_node()
-        if node.restart_with is not None:
-            _restart(node.restart_with, unless=lambda: bool(signals))
     except RobotLearningError as error:
         print(f'error: {error}', file=sys.stderr)
-        return 1
+        status = 1
     finally:
-        # `ros2 launch` can send a second SIGINT. Python drops its handlers as it exits, but an
-        # ignored signal stays ignored.
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
-        rclpy.try_shutdown()
-    return 0
+        # `ros2 launch` can send a second SIGINT, which must not cut the leaving short.
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        has_left = _leave_ros(node)
+    if node is not None and node.restart_with is not None and not status:
+        _restart(node.restart_with, unless=lambda: bool(signals))
+    # Python drops its handlers as it exits, but an ignored signal stays ignored.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    if not has_left:
+        os._exit(status)
+    return status
+
+
+def _leave_ros(node: SteppedNode | None) -> bool:
+    """Return False if that would hang, as would the handlers of an ordinary exit."""
+    signal.alarm(LEAVING_SECONDS)
+    if node is not None:
+        if node.network.has_lost_its_address():
+            return False
+        node.destroy_node()
+    rclpy.try_shutdown()
+    return True
 
 
 def _restart(variables: dict[str, str], unless: Callable[[], bool]) -> None:
     """Become a new program under the same process id, so that a supervisor notices nothing."""
-    rclpy.try_shutdown()
-    # A signal that comes from here on waits until the new program has its handlers.
-    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    # A middleware that was not shut down would keep its ports.
+    for descriptor in map(int, os.listdir('/proc/self/fd')):
+        with suppress(OSError):
+            os.set_inheritable(descriptor, descriptor <= sys.stderr.fileno())
+    # A blocked signal waits for the new program's handlers. One that another thread takes would be
+    # forgotten, so that ends the process.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
     if not unless():
+        signal.alarm(0)
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | variables)
 
 
 def _start_ros(arguments: list[str]) -> None:
+    receive_by_udp()
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:

@@ -17,6 +17,18 @@ STALL_SECONDS = 0.5
 RHYTHM_MESSAGES, SLOWEST_PERIOD = 10, 2.0
 
 
+def _transit(sent: float, earliest: float, latest: float) -> float | None:
+    """Return how long a message that came between two moments was under way, on a shared clock.
+
+    None means another clock. That takes a difference beyond the doubt of when it came, since
+    otherwise the wait to be taken would count as part of the difference.
+    """
+    least = earliest - sent
+    if sent > latest or least > max(TRANSIT_SECONDS, latest - earliest):
+        return None
+    return least if least > TRANSIT_SECONDS else 0.0
+
+
 class Arrivals:
     """Dates one subscription's messages on the receiver's clock, in their order of delivery.
 
@@ -47,7 +59,9 @@ class Arrivals:
         self._emptied_at = now
         self._knows_receive_times = False
         self._sent = self._on_time_at = -math.inf
-        self._least_delay, self._same_clock = 0.0, False
+        self._least_delay = 0.0
+        # What to add to a source time, where the two clocks seem to agree.
+        self._transit: float | None = None
         self._late = False
 
     @property
@@ -104,9 +118,9 @@ class Arrivals:
             self._least_delay += CLOCK_DRIFT * (sent - self._sent)
         if afresh or delay <= self._least_delay:
             self._least_delay = delay
-            self._same_clock = earliest - TRANSIT_SECONDS <= sent <= arrived
+            self._transit = _transit(sent, earliest, arrived)
         self._sent = sent
-        due = sent if self._same_clock else sent + self._least_delay
+        due = sent + (self._least_delay if self._transit is None else self._transit)
         lateness = earliest - due
         if lateness < ON_TIME_SECONDS:
             self._late, self._on_time_at = False, arrived

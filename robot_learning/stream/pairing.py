@@ -50,6 +50,8 @@ class LabelTrack:
 
     def __init__(self) -> None:
         self.spans: deque[Span] = deque(maxlen=limits.WAITING_SAMPLES)
+        # Learning has been turned off, and no label has come since.
+        self.paused = False
 
     @property
     def latest(self) -> str:
@@ -60,7 +62,7 @@ class LabelTrack:
         return self.latest if self.spans and time <= self.spans[-1].end else ''
 
     def put(self, time: float, name: str, *, timeout: float) -> None:
-        end = time + timeout if timeout else math.inf
+        end, self.paused = time + timeout if timeout else math.inf, False
         if self.latest == name and self.spans and self.spans[-1].end >= time:
             self.spans[-1].end = end
         else:

@@ -73,6 +73,11 @@ class SideChannels:
             return name.strip() if len(name) <= limits.LABEL_CHARACTERS else ''
         return track.holding(self.clock.time - self.options.label_delay)
 
+    def present_labels(self) -> dict[str, str]:
+        return {
+            selector: name for selector in self.labels if (name := self.present_label(selector))
+        }
+
     def apply(self, track: Track, message: Pushed) -> None:
         """Let a message take effect at the present row."""
         self._queues[track][1](*message)
@@ -217,22 +222,35 @@ class SideChannels:
             track.spans.clear()
             self._interrupted[selector] = name
             if keep_labels:
+                paused = track.paused
                 self._label(track, None, self.clock.received, name)
+                track.paused = paused
         self._senders.clear()
         for target in self.targets.values():
             target.clear()
         self.gate.clear()
         self.gate_opened, self.fault = math.inf, None
 
-    def end_labels(self, only: str = '') -> None:
+    def end_labels(self, ends: Callable[[str], bool] = lambda name: True) -> None:
         self._interrupted.clear()
         for track in self.labels.values():
-            if not only or track.latest == only:
+            if ends(track.latest):
                 track.spans.clear()
             # One that has come since the last row would otherwise begin the span again.
             queue = self._queued(track)
-            if queue and (not only or queue[-1][2].strip() == only):
+            if queue and ends(queue[-1][2].strip()):
                 queue.clear()
+
+    def pause_labels(self) -> None:
+        for track in self.labels.values():
+            track.paused = True
+
+    def end_paused_labels(self) -> None:
+        """End those that are from before the pause. One that was given during it holds."""
+        for selector, track in self.labels.items():
+            if track.paused:
+                track.spans.clear()
+                self._interrupted.pop(selector, None)
 
     def drop_arrivals(self) -> None:
         for queue, _ in self._queues.values():

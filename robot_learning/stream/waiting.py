@@ -35,8 +35,10 @@ class WaitingSamples:
         while self.samples:
             self._conclude_oldest()
 
-    def drop_class(self, name: str) -> None:
-        self.samples = deque(sample for sample in self.samples if name not in sample.labels)
+    def drop_class(self, is_of_it: Callable[[str], bool]) -> None:
+        self.samples = deque(
+            sample for sample in self.samples if not any(map(is_of_it, filter(None, sample.labels)))
+        )
 
     def _is_due(self, time: float, now: float) -> bool:
         options, tracks = self._sides.options, self._sides.targets

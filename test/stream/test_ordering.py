@@ -143,6 +143,15 @@ def test_a_sender_whose_clock_is_set_keeps_its_place(middleware, step):
     assert max(abs(date - m.time) for date, _, m, _ in receive(topics, middleware)) < 0.02
 
 
+@pytest.mark.parametrize('middleware', MIDDLEWARES)
+@pytest.mark.parametrize('under_way', [0.003, 0.02, 0.15])
+def test_a_slow_first_message_comes_before_the_rows_that_waited_with_it(middleware, under_way):
+    sent = 0.202 - under_way
+    topics = {'imu': stream(random.Random(0), 100, 2), 'wheels': [Sent(sent, sent, 0.202, 0.202)]}
+    handed = receive(topics, middleware, busy=[(0.201, 1.2)])
+    assert len(ages(handed, 'wheels')) == 180
+
+
 def test_on_a_clean_link_no_row_waits_for_a_sensor_that_has_died():
     chance = random.Random(0)
     handed = receive({'imu': stream(chance, 100, 3), 'wheels': stream(chance, 50, 1)}, 'fast dds')

@@ -156,12 +156,15 @@ class Editing(NodePart):
         return 'Learning the present state as normal.'
 
     def forget(self, name: str) -> str:
+        name = self.learner.pipeline.class_named(name)
         self._retire(Cause(Action.FORGET, name), partial(self.learner.pipeline.forget, name))
         return f'Forgot the class {name!r}.'
 
     def rename(self, old: str, new: str) -> str:
         pipeline = self.learner.pipeline
-        merges = any(new in classes for classes in pipeline.classes)
+        old, namesake = pipeline.class_named(old), pipeline.class_named(new)
+        merges = namesake != old and any(namesake in classes for classes in pipeline.classes)
+        new = namesake if merges else new
         self._retire(Cause(Action.RENAME, old), partial(pipeline.rename, old, new))
         return f'Merged {old!r} into {new!r}.' if merges else f'Renamed {old!r} to {new!r}.'
 

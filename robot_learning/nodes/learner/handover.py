@@ -21,6 +21,10 @@ class Handover:
     active: bool = False
     # Where the model waits, for a learner that has no `model_file`.
     model: str = ''
+    # The label that holds, by selector; an operator's that has ended; and see `LatchedLabels`.
+    labels: dict[str, str] = field(default_factory=dict)
+    withheld: str = ''
+    heard: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def received(cls) -> 'Handover':

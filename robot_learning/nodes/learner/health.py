@@ -10,6 +10,8 @@ from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.tally import GATE_CLOSED
 
+REMEDY = 'Raise window.every, run fewer models, or play a bag more slowly.'
+
 
 def plain_scores(scores: dict[str, Any], prefix: str = '') -> dict[str, float]:
     """Return those that are one number each."""
@@ -23,6 +25,19 @@ def _not_learned(reason: str) -> str:
 class Health(NodePart):
     def setup(self) -> None:
         self._counts: dict[str, int] = {}
+
+    def stopped(self) -> None:
+        tally, dropped = self.engine.tally, self.learner.inputs.dropped
+        shed = tally.not_learned['overload']
+        if shed or self.learner.inputs.backlog.dropped:
+            self.log.warning(
+                f'The learner was overloaded: {shed:,} of {tally.samples:,} samples were '
+                f'not learned for that, and {dropped:,} messages were dropped. {REMEDY}'
+            )
+        elif dropped:
+            self.log.warning(
+                f'{dropped:,} messages were lost, on the network or while the learner was held up.'
+            )
 
     def metrics(self) -> dict[str, float]:
         engine, inputs = self.engine, self.learner.inputs
@@ -65,6 +80,8 @@ class Health(NodePart):
         if problem := self.learner.autosave.problem:
             self.engine.warn(problem)
             findings.append((Severity.ERROR, problem))
+        if tally.not_learned['overload']:
+            self.engine.warn(f'Overloaded, so not every sample is learned. {REMEDY}')
         for what, count in counts.items():
             rise = count - self._counts.get(what, 0)
             if rise > 0 and what != _not_learned(GATE_CLOSED):

@@ -3,13 +3,11 @@
 import time
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-
-from rclpy.utilities import get_rmw_implementation_identifier
 
 from robot_learning.decisions.base import Finding, Severity
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
+from robot_learning.nodes.middleware import UDP_PROFILE, has_own_profile, is_fast_dds
 from robot_learning.stream.wiring import Role
 from robot_learning.text import listed
 
@@ -18,7 +16,6 @@ CONSTANT_SECONDS = RECENT_SECONDS = 3.0
 DISCOVERY_SECONDS = 3.0
 NOTABLE_LATENESS, LATENESS_SHOWN_SECONDS = 1.0, 10.0
 MOST_COLUMNS_SHOWN = 16
-UDP_PROFILE = Path(__file__).parents[1] / 'udp_only.xml'
 
 
 class InputFindings(NodePart):
@@ -26,10 +23,10 @@ class InputFindings(NodePart):
         self._inputs = self.learner.inputs
         self._started_at = time.monotonic()
         self._unheard_advice = 'It has a publisher.'
-        if 'fastrtps' in get_rmw_implementation_identifier():
+        if is_fast_dds() and has_own_profile():
             self._unheard_advice += (
                 ' If that is sending, and a learner was killed before this one, restart the '
-                f'publisher, or start the learner with FASTRTPS_DEFAULT_PROFILES_FILE={UDP_PROFILE}'
+                f'publisher, or give your Fast DDS profile the locators of {UDP_PROFILE}'
             )
 
     def statuses(self) -> list[Status]:
@@ -53,7 +50,9 @@ class InputFindings(NodePart):
         for name, roles in self._inputs.roles.items():
             topic = self._inputs.inbox.topics[name]
             severity = _severity_of_silence(roles)
-            if topic.heard_at is None:
+            if roles == {Role.LABEL}:
+                yield from self._missing_label(name, absent.get(name, ''))
+            elif topic.heard_at is None:
                 if name in absent and now - self._started_at > DISCOVERY_SECONDS:
                     self.engine.warn(absent[name])
                 advice = 'It has a publisher.' if severity is Severity.OK else self._unheard_advice
@@ -61,6 +60,22 @@ class InputFindings(NodePart):
             elif severity is not Severity.OK and self._inputs.is_silent(name, now):
                 age = now - topic.heard_at
                 yield severity, f'{name} has been silent for {age:.0f} s, so its values are stale'
+
+    def _missing_label(self, name: str, problem: str) -> Iterator[Finding]:
+        """Labels are given now and then, and may as well come from the console."""
+        topic = self._inputs.inbox.topics[name]
+        if problem and topic.has_publisher:
+            self.engine.warn(problem)
+            yield Severity.WARN, problem
+        elif not (
+            topic.heard_at or self._inputs.has_operator or self.engine.sides.present_labels()
+        ):
+            text = f'no label has come yet, on {name} or from `teach`'
+            if hint := problem and topic.nearest_name():
+                text += f'. {hint}'
+                if time.monotonic() - self._started_at > DISCOVERY_SECONDS:
+                    self.engine.warn(problem)
+            yield Severity.OK, text
 
     def _link_findings(self) -> Iterator[Finding]:
         for name, topic in self._inputs.inbox.topics.items():

@@ -12,6 +12,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.messages.schema import schema_of_class
 from robot_learning.messages.topics import Handler, TopicRouter
 from robot_learning.nodes.learner.inbox import Inbox
+from robot_learning.nodes.middleware import Hearing
 from robot_learning.stream.backlog import Arrival, Backlog
 from robot_learning.stream.wiring import Role
 
@@ -49,6 +50,8 @@ class LearnerInputs:
         self._while_idle: dict[str, Arrival] = {}
         # The label topic, while an operator's label takes its place.
         self._overruled = ''
+        # Whether labels have come from elsewhere, so that their topic is not missed.
+        self.has_operator = False
         if labels := engine.config.labels:
             self._push_label = engine.connect(Role.LABEL, labels[:1], [])
             self._label_group = next(g for g in self.router.groups if g.role is Role.LABEL)
@@ -76,9 +79,19 @@ class LearnerInputs:
             patience = max(patience, SILENT_PERIODS * self._engine.clock.period)
         return heard_at is None or now - heard_at > patience
 
+    @property
+    def _input_topics(self) -> list[str]:
+        return [topic for topic, roles in self.roles.items() if Role.INPUT in roles]
+
     def silent_inputs(self, now: float) -> list[str]:
-        inputs = [topic for topic, roles in self.roles.items() if Role.INPUT in roles]
-        return [topic for topic in inputs if self.is_silent(topic, now)]
+        return [topic for topic in self._input_topics if self.is_silent(topic, now)]
+
+    def hearing(self) -> Hearing:
+        topics = [self.inbox.topics[name] for name in self._input_topics]
+        if any(topic.has_publisher for topic in topics):
+            return Hearing.SOME
+        heard = any(topic.heard_at is not None for topic in topics)
+        return Hearing.NO_LONGER if heard else Hearing.NEVER
 
     def work(self, *, patient: bool = True) -> bool:
         """Take what has arrived, and handle it for a bounded time. Return True if more waits."""
@@ -100,7 +113,7 @@ class LearnerInputs:
 
     def give_label(self, name: str) -> None:
         """Label the rows that come from now on. Until '' is given, the label topic is not heard."""
-        now = time.monotonic()
+        now, self.has_operator = time.monotonic(), True
         self.backlog.add(self.inbox.take(), now)
         self.backlog.add([(time.time(), OPERATOR, name.encode())], now)
 

@@ -122,6 +122,7 @@ class Learner(Listener):
         try:
             self.inputs.work(patient=False)
             self.engine.finish()
+            self.engine.sides.end_labels()
         finally:
             for part in self.parts:
                 part.stopped()

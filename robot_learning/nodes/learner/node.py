@@ -9,13 +9,14 @@ from importlib import import_module
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.ensemble.model import EnsembleModel
-from robot_learning.nodes.addresses import AddressWatch
 from robot_learning.nodes.learner.handover import Handover
+from robot_learning.nodes.learner.latched_labels import LatchedLabels
 from robot_learning.nodes.learner.learner import Learner
 from robot_learning.nodes.learner.parts import PARTS
+from robot_learning.nodes.learner.teaching import Teaching
+from robot_learning.nodes.middleware import Hearing
 from robot_learning.nodes.parameters import Parameters, overrides
 from robot_learning.nodes.running import SERVING_PERIOD, SteppedNode, run
-from robot_learning.text import listed
 
 ADDRESS_CHECK_SECONDS, RESTART_RETRY_SECONDS = 1.0, 30.0
 
@@ -24,9 +25,8 @@ class LearnerHost(SteppedNode):
     """A node with a learner's parameters, which steps its learner while it has one."""
 
     def __init__(self) -> None:
-        # Before the node, whose making is when DDS looks at the network.
-        self._addresses, self._next_address_check = AddressWatch(), 0.0
         super().__init__('learner')
+        self._next_address_check = 0.0
         given = overrides(self)
         if not given:
             raise RobotLearningError(
@@ -54,11 +54,14 @@ class LearnerHost(SteppedNode):
         if (handed := self.handover.take_model()) is not None:
             self.learner.replace(handed)
             self.get_logger().info(f'Carrying on with {handed.samples_learned} samples learned.')
+        self.learner.part(LatchedLabels).pass_over(self.handover.heard)
+        self.learner.part(Teaching).carry_on(self.handover)
         threading.Thread(target=_warm_up, args=[config]).start()
         return self.learner
 
     def unload(self) -> None:
         if self.learner is not None:
+            self.handover.heard = self.learner.part(LatchedLabels).heard
             self.learner.close()
             self.learner = None
             gc.unfreeze()
@@ -71,38 +74,52 @@ class LearnerHost(SteppedNode):
 
     def _follow_addresses(self) -> None:
         wanted = self.get_parameter('options.restart_on_new_address').value
-        if self.restart_with or not wanted or not (gained := self._addresses.gained()):
+        if self.restart_with is not None or not wanted:
             return
-        news = f'The machine has a new address, {listed(sorted(gained))}, which DDS does not use.'
+        if not (reason := self.network.reason_to_restart(self._hearing())):
+            return
         try:
-            self.restart_with = self._hand_over().variables()
+            self._prepare_handover()
         except RobotLearningError as error:
             self._next_address_check += RESTART_RETRY_SECONDS
-            self.get_logger().error(f'{news} Starting afresh would lose the model. {error}')
+            self.get_logger().error(f'{reason} Starting afresh would lose the model. {error}')
         else:
-            self.get_logger().warning(f'{news} Starting afresh; publish the label again.')
+            self.restart_with = self.handover.variables()
+            self.get_logger().warning(f'{reason} Starting afresh.')
 
-    def _hand_over(self) -> Handover:
-        handover, learner = Handover(self._settings.changed), self.learner
+    def _hearing(self) -> Hearing:
+        if self.learner is not None:
+            return self.learner.inputs.hearing()
+        # Any other node may be the one that is to configure it.
+        return Hearing.SOME if len(self.get_node_names()) > 1 else Hearing.NO_LONGER
+
+    def _prepare_handover(self) -> None:
+        handover, learner = self.handover, self.learner
+        handover.changes, handover.loaded = self._settings.changed, learner is not None
         if learner is None:
             self._settings.take_changes()
-            return handover
+            return
         learner.work()
-        handover.loaded, handover.active = True, learner.active
+        handover.active = learner.active
         if learner.autosave.has_file:
             learner.autosave.save_if_changed()
         elif learner.engine.pipeline is not None:
             handover.keep_model(learner.engine.pipeline)
-        return handover
 
     def close(self) -> None:
         if (learner := self.learner) is None:
             return
+        is_restarting = self.restart_with is not None
         try:
+            if is_restarting:
+                learner.work(patient=False)
+                learner.part(Teaching).hand_over(self.handover)
             learner.stop()
         finally:
             learner.autosave.save_if_changed()
         self.unload()
+        if is_restarting:
+            self.restart_with = self.handover.variables()
 
 
 class LearnerNode(LearnerHost):

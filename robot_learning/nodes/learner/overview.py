@@ -34,10 +34,11 @@ class Overview(NodePart):
             'learning': engine.options.learning,
             'takes_labels': bool(engine.config.labels),
             'label': teaching.label,
+            'exact_labels': engine.options.exact_labels,
             'label_delay': engine.options.label_delay,
             'teaching': teaching.taught,
             'teaching_seconds': teaching.seconds,
-            'samples_learned': pipeline.samples_learned if pipeline else 0,
+            'samples_learned': _samples_learned(pipeline) if pipeline else 0,
             'classes': classes,
             'needs_more': neediest(classes),
             'models': models,
@@ -55,7 +56,9 @@ class Overview(NodePart):
             models[head.name] = facts = {
                 'task': head.model.task,
                 'answer': None,
+                'answering': prediction is not None,
                 'values': {},
+                'novelty': prediction and prediction.novelty,
                 'held_out': head.summary().get('held_out'),
                 'learning_scores': plain_scores(while_learning[head.name]),
                 'frozen_scores': plain_scores(while_frozen[head.name]),
@@ -73,6 +76,13 @@ class Overview(NodePart):
                     'causes': list(alarm.causes),
                 }
         return models
+
+
+def _samples_learned(pipeline: Pipeline) -> int:
+    """The stages learn from every sample, but a classifier only from those with a label."""
+    if any(head.label is None for head in pipeline.heads):
+        return pipeline.samples_learned
+    return max(sum(pipeline.class_counts(head.label or 0).values()) for head in pipeline.heads)
 
 
 def _classes(pipeline: Pipeline) -> dict[str, Facts]:

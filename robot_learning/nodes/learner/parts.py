@@ -6,6 +6,7 @@ from robot_learning.nodes.learner.fleet import Fleet
 from robot_learning.nodes.learner.gamepad import Gamepad
 from robot_learning.nodes.learner.health import Health
 from robot_learning.nodes.learner.input_findings import InputFindings
+from robot_learning.nodes.learner.latched_labels import LatchedLabels
 from robot_learning.nodes.learner.marker import Markers
 from robot_learning.nodes.learner.outputs import Outputs
 from robot_learning.nodes.learner.overview import Overview
@@ -22,6 +23,7 @@ PARTS: list[type[NodePart]] = [
     InputFindings,
     Health,
     Fleet,
+    LatchedLabels,
     Teaching,
     Gamepad,
     Markers,

@@ -7,6 +7,7 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from robot_learning.nodes.middleware import usable_depth
 from robot_learning.stream.arrivals import Arrivals
 
 # A message's date, its bytes and the middleware's message info.
@@ -51,7 +52,7 @@ class RawQueue:
             message_class,
             topic,
             lambda message: None,
-            quality.profile(depth),
+            quality.profile(usable_depth(depth)),
             callback_group=NeverExecuted(),
             raw=True,
         )

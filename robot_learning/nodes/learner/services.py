@@ -42,10 +42,12 @@ class Services(NodePart):
         return self.learner.autosave.save(meanwhile=self.learner.work)
 
     def rename(self, request: str) -> str:
-        known = {name for classes in self.learner.pipeline.classes for name in classes}
+        pipeline = self.learner.pipeline
+        known = {name for classes in pipeline.classes for name in classes}
         # A name may hold a `=` itself.
         signs = [place for place, character in enumerate(request) if character == '=']
         if not signs:
             raise RobotLearningError(f'Write ~/rename as OLD=NEW, not {request!r}.')
-        sign = next((place for place in signs if request[:place].strip() in known), signs[0])
+        fitting = (at for at in signs if pipeline.class_named(request[:at].strip()) in known)
+        sign = next(fitting, signs[0])
         return self._editing.rename(request[:sign].strip(), request[sign + 1 :].strip())

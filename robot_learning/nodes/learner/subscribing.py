@@ -53,6 +53,18 @@ class Topic:
         self.gave_up_resends = False
         self._stalls: deque[float] = deque(maxlen=MOST_STALLS)
         self._message_bytes = 0
+        # Whether a latched publisher has been seen. What those sent up to this source time is
+        # passed over, and the last says that there was some.
+        self.is_latched, self.spent_until, self.passed_over = False, 0, False
+
+    @property
+    def has_publisher(self) -> bool:
+        return bool(self._publishers)
+
+    @property
+    def last_sent(self) -> int:
+        """The source time of the latest message, or 0."""
+        return self._recent[-1] if self._recent else 0
 
     def refresh(self) -> None:
         self._publishers = self._node.get_publishers_info_by_topic(self._name)
@@ -83,7 +95,10 @@ class Topic:
         taken: list[Taken] = []
         overlapping = len(self.queues) > 1 or self._since_change < SETTLING_MESSAGES
         for queue in self.queues:
-            taken += self._first_copies(queue.take(limit)) if overlapping else queue.take(limit)
+            batch = queue.take(limit)
+            if self.spent_until and queue.quality.latched:
+                batch = self._unspent(batch)
+            taken += self._first_copies(batch) if overlapping else batch
         if not taken:
             return []
         self.heard_at, self._message_bytes = time.monotonic(), len(taken[-1][1])
@@ -116,10 +131,7 @@ class Topic:
                 f'({self._import_error}). Build its package and source that workspace.'
             )
         if not self._publishers:
-            own = f'{self._node.get_fully_qualified_name()}/'
-            topics = self._node.get_topic_names_and_types()
-            names = [name for name, _ in topics if not name.startswith(own)]
-            hint = suggest(self._resolved, filter(self._node.count_publishers, names))
+            hint = self.nearest_name()
             return f'Nothing publishes {self._resolved}. Start its node, or mend the name. {hint}'
         if others := {publisher.topic_type for publisher in self._publishers} - {self._type}:
             return (
@@ -127,6 +139,13 @@ class Topic:
                 f'{", ".join(sorted(others))} are not heard. Give each type its own topic.'
             )
         return ''
+
+    def nearest_name(self) -> str:
+        """Suggest a published topic that this one may be a misspelling of."""
+        own = f'{self._node.get_fully_qualified_name()}/'
+        topics = self._node.get_topic_names_and_types()
+        names = [name for name, _ in topics if not name.startswith(own)]
+        return suggest(self._resolved, filter(self._node.count_publishers, names))
 
     def _import(self, type_name: str) -> None:
         if type_name == self._type:
@@ -165,6 +184,7 @@ class Topic:
         self.queues.append(
             RawQueue(self._node, self.message_class, self._name, quality, self._queue_size)
         )
+        self.is_latched |= quality.latched
         # Of two copies the first drained is kept, so reliable queues go first.
         self.queues.sort(key=lambda queue: queue.quality, reverse=True)
         self._unsettle()
@@ -182,6 +202,12 @@ class Topic:
     def _unsettle(self) -> None:
         self._since_change = 0
         self._seen = set(self._recent)
+
+    def _unspent(self, taken: list[Taken]) -> list[Taken]:
+        """One that is sent now, by a clock that is behind, still comes by the volatile queue."""
+        fresh = [message for message in taken if message[2]['source_timestamp'] > self.spent_until]
+        self.passed_over |= len(fresh) < len(taken)
+        return fresh
 
     def _first_copies(self, taken: list[Taken]) -> list[Taken]:
         fresh = [message for message in taken if message[2]['source_timestamp'] not in self._seen]

@@ -8,13 +8,17 @@ from std_msgs.msg import String
 
 from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Severity
+from robot_learning.nodes.learner.handover import Handover
 from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.scores.stale_label import StaleLabelWatch
+from robot_learning.stream.wiring import Role
 
 # An operator's label ends unless it is repeated within this time, so it dies with its sender.
 LEASE_SECONDS = 1.5
+# After a restart, its sender has first to find the learner again.
+REDISCOVERY_SECONDS = 10.0
 
 
 class Teaching(NodePart):
@@ -26,6 +30,7 @@ class Teaching(NodePart):
         self._shown: str | None = None
         self._shown_at = self._ticked_at = 0.0
         self._leased, self._lease_end, self._withheld = '', math.inf, False
+        self._learning, self._leased_before_pause = self.engine.options.learning, False
         self._watch = StaleLabelWatch()
         # Best-effort, since waiting for a lost repetition would let the lease run out.
         self.node.create_subscription(String, '~/teach', self._on_teach, qos_profile_sensor_data)
@@ -47,13 +52,19 @@ class Teaching(NodePart):
     def lease(self, name: str) -> None:
         """Give a label in place of the label topic's, for a short while. '' ends it."""
         name = name.strip()
-        if not self._selector or not self.learner.active:
+        if not self._selector:
             return
         self._lease_end = time.monotonic() + LEASE_SECONDS if name else math.inf
-        if name == self._leased and self._withheld:
-            return
-        self._leased, self._withheld = name, False
-        self.learner.inputs.give_label(name)
+        if name != self._leased:
+            self._leased, self._withheld, self._leased_before_pause = name, False, False
+        if self.learner.active and not self._withheld:
+            self.learner.inputs.give_label(name)
+
+    def _withhold(self) -> None:
+        """End an operator's label, so that a mere repetition does not bring it back."""
+        if self._leased and not self._withheld:
+            self._withheld = True
+            self.learner.inputs.give_label('')
 
     def _on_teach(self, name: String) -> None:
         self.lease(name.data)
@@ -63,7 +74,39 @@ class Teaching(NodePart):
         self._withheld = bool(self._leased)
 
     def class_retired(self, name: str) -> None:
-        self._withheld |= name == self._leased
+        self._withheld |= self.engine.is_same_class(name, self._leased)
+
+    def settings_changed(self) -> None:
+        """A label from before a freeze scores the answers during it, and ends with it."""
+        if self._learning == self.engine.options.learning:
+            return
+        self._learning = self.engine.options.learning
+        if not self._learning:
+            self.engine.sides.pause_labels()
+            self._leased_before_pause = True
+            return
+        self.engine.sides.end_paused_labels()
+        if self._leased_before_pause:
+            self._withhold()
+
+    def hand_over(self, handover: Handover) -> None:
+        """Nobody has asked for the restart, so it ends no label. An operator's is repeated."""
+        sides = self.engine.sides
+        sides.end_paused_labels()
+        handover.labels = sides.present_labels()
+        if self._leased and not self._withheld:
+            handover.labels.pop(self._selector, None)
+        is_ending = self._withheld or (self._leased_before_pause and not self._learning)
+        handover.withheld = self._leased if is_ending else ''
+
+    def carry_on(self, handover: Handover) -> None:
+        for selector, name in handover.labels.items():
+            if selector in self.engine.config.labels:
+                self.engine.connect(Role.LABEL, [selector], [])(None, time.time(), name)
+        self._leased, self._withheld = handover.withheld, bool(handover.withheld)
+        if self._leased:
+            self._lease_end = time.monotonic() + REDISCOVERY_SECONDS
+        handover.labels, handover.withheld = {}, ''
 
     def concluded(self, sample: Sample) -> None:
         if not self._selector or not self.engine.options.learning:
@@ -83,8 +126,7 @@ class Teaching(NodePart):
         self._show(self.taught)
 
     def stopped(self) -> None:
-        if self._leased:
-            self.lease('')
+        self._withhold()
         self._show('')
 
     def _show(self, taught: str) -> None:

@@ -1,12 +1,14 @@
 """A sensor and a learner on two hosts, over a link that fails."""
 
 import re
+import signal
 import sys
 
 import pytest
 from nodes.hosts import ADDRESSES, linked_hosts
 from nodes.learner_rig import PATIENT
 
+from robot_learning.nodes.middleware import is_fast_dds
 from robot_learning.pipeline import Pipeline
 
 pytestmark = pytest.mark.run_once
@@ -24,10 +26,23 @@ rclpy.init()
 node = rclpy.create_node('watcher', namespace=sys.argv[1])
 count = lambda m: print('learned', m.position[m.name.index('samples_learned')])
 node.create_subscription(JointState, 'learner/metrics', count, 10)
-node.create_subscription(DiagnosticArray, '/diagnostics', lambda m: print(m.status[0].message), 10)
+report = lambda m: print(*(status.message for status in m.status))
+node.create_subscription(DiagnosticArray, '/diagnostics', report, 10)
 stamp = lambda m: print('at', m.header.stamp.sec + m.header.stamp.nanosec / 1e9)
 node.create_subscription(JointState, 'learner/bayes/prediction', stamp, 1000)
 rclpy.spin(node)
+"""
+
+LABELLER = """
+import sys, time, rclpy
+from std_msgs.msg import String
+rclpy.init()
+labels = rclpy.create_node('operator', namespace=sys.argv[1]).create_publisher(String, 'said', 1)
+while not labels.get_subscription_count():
+    time.sleep(0.05)
+while True:
+    labels.publish(String(data='mud'))
+    time.sleep(0.2)
 """
 
 
@@ -117,3 +132,46 @@ def test_a_learner_starts_afresh_when_its_address_appears_and_when_it_changes(ho
     watcher = Watcher(ros, laptop)
     ros.wait_for(lambda: watcher.learned() > 50)
     assert learner.stop() == 0
+
+
+def test_links_come_and_go_beside_a_local_sensor_and_the_label_holds(hosts, ros, tmp_path):
+    _, robot = hosts
+    assert robot.ip('address flush dev wire')
+    ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot.prefix())
+    learner = start_learner(ros, robot, tmp_path / 'model.npz', label='said.data')
+    watcher = Watcher(ros, robot)
+    labeller = ros.run(*robot.prefix(), sys.executable, '-c', LABELLER, ros.namespace)
+    ros.wait_for(lambda: "teaching 'mud'" in watcher.process.output)
+    labeller.stop()
+
+    def goes_on(seconds):
+        """Counted in reports, of which there is one a second."""
+        seen, answered = len(watcher.process.output), watcher.seconds_answered()
+        ros.wait_for(lambda: watcher.process.output[seen:].count("teaching 'mud'") >= seconds)
+        ros.wait_for(lambda: watcher.seconds_answered() > answered + seconds)
+
+    assert robot.ip('link add docker0 type veth peer name guest') and robot.ip('link set guest up')
+    assert robot.ip('address add 172.17.0.1/16 dev docker0') and robot.ip('link set docker0 up')
+    goes_on(3)
+    assert 'afresh' not in learner.output
+    assert robot.ip(f'address add {LAPTOP}/29 dev wire')
+    # Cyclone DDS would lose the sensor by a restart.
+    if is_fast_dds():
+        ros.wait_for(lambda: 'Loaded' in learner.output)
+    goes_on(3)
+    assert robot.ip('address flush dev wire') and robot.ip('link delete docker0')
+    goes_on(2)
+    assert learner.output.count('afresh') == is_fast_dds()
+    assert learner.stop() == 0
+
+
+def test_a_learner_whose_address_is_gone_saves_and_stops(hosts, ros, tmp_path):
+    _, robot = hosts
+    ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot.prefix())
+    learner = start_learner(ros, robot, tmp_path / 'model.npz')
+    watcher = Watcher(ros, robot)
+    ros.wait_for(watcher.learned)
+    watcher.process.stop()
+    assert robot.ip('address flush dev wire')
+    assert learner.stop(signal.SIGTERM) == 0
+    assert Pipeline.load(tmp_path / 'model.npz').samples_learned

@@ -92,6 +92,12 @@ def test_overflow_is_counted(ros):
     assert inbox.lost() == {'a': 90}
 
 
+def test_a_long_stall_keeps_the_newest_messages(ros):
+    inbox = Inbox(ros.node, ['a'], 10_000)
+    send(connect(ros, inbox, 'a', BEST_EFFORT), range(6000))
+    assert numbers_until(ros, inbox, 5999)[-5000:] == list(range(1000, 6000))
+
+
 @pytest.mark.parametrize('other', ['latched publisher', 'subscriber'])
 def test_a_publisher_that_comes_and_goes_between_refreshes_is_heard(ros, other):
     if other == 'subscriber':

@@ -48,6 +48,10 @@ def test_a_managed_learner_loads_starts_falls_silent_and_frees_its_file(ros, lea
     assert change('deactivate')
     assert Pipeline.load(learner.model_file).class_counts() == {'tile': 50, 'sand': 50}
     ros.wait_for(lambda: (labels[-1].data, speeds[-1].data) == ('', 0.1))
+    assert change('activate')
+    sensor.drive('ice')
+    assert change('deactivate')
+    assert Pipeline.load(learner.model_file).class_counts() == {'tile': 50, 'sand': 50}
     sensor.publish(0, 0)
     unanswered = sensor.stamp
     assert learner.set({'max_classes': 5}).successful

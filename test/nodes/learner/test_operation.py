@@ -113,7 +113,7 @@ def test_five_times_the_capacity(ros, learner):
     queue_size, random = 400, np.random.default_rng(0)
     models = {f'mixture_{number}': {'type': 'gmm'} for number in range(20)}
     settings = {'inputs': ['sensor.position'], 'models': list(models), 'queue_size': queue_size}
-    learner.start(settings | models)
+    process = learner.start(settings | models)
     sensor = Sensor(learner)
     sensor.drive('tile', 100)
     start = time.monotonic()
@@ -146,3 +146,5 @@ def test_five_times_the_capacity(ros, learner):
     assert learner.set({'max_lag': 0.5}).successful
     learned = end['samples_learned']
     ros.wait_for(lambda: sensor.publish(0, 0) or learner.metrics()['samples_learned'] > learned)
+    assert process.stop() == 0
+    assert re.search(r'was overloaded: [1-9][\d,]* of [\d,]+ samples', process.output)

@@ -51,6 +51,39 @@ def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner)
     assert taught[-1].data == ''
 
 
+def test_a_latched_label_ends_with_a_freeze_or_a_restart_until_it_is_published_again(ros, learner):
+    labels = ros.node.create_publisher(String, 'terrain', LATCHED)
+    labels.publish(String(data='tile'))
+    process, sensor = learner.start(CLASSIFIER), Sensor(learner)
+
+    def taught():
+        sensor.drive('tile', 10)
+        return learner.saved().class_counts()['tile']
+
+    def publish_again():
+        labels.publish(String(data='tile'))
+        learner.await_delivery()
+
+    learner.status('teaching', "teaching 'tile'")
+    assert taught() == 10
+    assert learner.set({'learning': False}).successful
+    assert learner.set({'learning': True}).successful
+    assert taught() == 10
+    assert learner.set({'learning': False}).successful
+    publish_again()
+    assert learner.set({'learning': True}).successful
+    assert taught() == 20
+
+    assert process.stop() == 0
+    ros.wait_for(lambda: not sensor.rows.get_subscription_count())
+    process = learner.start(CLASSIFIER)
+    sensor.await_learner()
+    ros.wait_for(lambda: 'from an earlier run' in process.output)
+    assert taught() == 20
+    publish_again()
+    assert taught() == 30
+
+
 def test_a_held_button_teaches_and_the_marker_shows_it_along_the_way(ros, learner):
     taught = learner.listen(String, 'teaching', LATCHED)
     options = {'joy_buttons': ['tile=0', 'sand=2'], 'odometry': 'odom'}

@@ -1,10 +1,11 @@
-"""The machine's network addresses. DDS uses only those that were there when its process began."""
+"""The machine's IPv4 addresses, each with its link."""
 
 import array
 import fcntl
 import socket
 import struct
 from contextlib import suppress
+from typing import NamedTuple
 
 # From Linux's netdevice(7). A `struct ifreq` is a name and then a union, whose largest member
 # sets its size.
@@ -12,10 +13,22 @@ LIST_ADDRESSES, GET_FLAGS = 0x8912, 0x8913
 LOOPBACK, RUNNING = 0x8, 0x40
 REQUEST_BYTES, NAME_BYTES = struct.calcsize('16sLLHBBB0L'), 16
 MOST_ADDRESSES = 256
+# How Docker, Podman, Kubernetes, LXC, libvirt, VMware and VirtualBox name their private networks.
+GUEST_LINKS = ('docker', 'br-', 'podman', 'cni', 'flannel', 'lxc', 'lxd', 'virbr', 'vmnet', 'vbox')
 
 
-def usable_addresses() -> set[str]:
-    """Return the IPv4 addresses of the links that are running, but for loopback."""
+class Link(NamedTuple):
+    name: str
+    address: str
+    running: bool = True
+
+    @property
+    def leads_outside(self) -> bool:
+        return not self.name.startswith(GUEST_LINKS)
+
+
+def links() -> set[Link]:
+    """Return all but loopback."""
     found = set()
     table = array.array('B', bytes(MOST_ADDRESSES * REQUEST_BYTES))
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
@@ -26,19 +39,8 @@ def usable_addresses() -> set[str]:
             # A link may vanish between the two questions.
             with suppress(OSError):
                 (flags,) = struct.unpack_from('H', fcntl.ioctl(probe, GET_FLAGS, entry), NAME_BYTES)
-                if flags & RUNNING and not flags & LOOPBACK:
-                    found.add(socket.inet_ntoa(entry[NAME_BYTES + 4 : NAME_BYTES + 8]))
+                if not flags & LOOPBACK:
+                    name = entry[:NAME_BYTES].partition(b'\0')[0].decode(errors='replace')
+                    address = socket.inet_ntoa(entry[NAME_BYTES + 4 : NAME_BYTES + 8])
+                    found.add(Link(name, address, bool(flags & RUNNING)))
     return found
-
-
-class AddressWatch:
-    """Make it before ROS starts. An address that goes and comes back is no news: DDS recovers."""
-
-    def __init__(self) -> None:
-        self._known = usable_addresses()
-        self._new: set[str] = set()
-
-    def gained(self) -> set[str]:
-        """Return the new addresses, once they have been the same in two calls."""
-        before, self._new = self._new, usable_addresses() - self._known
-        return self._new if self._new == before else set()
