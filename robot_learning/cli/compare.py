@@ -19,7 +19,7 @@ from robot_learning.text import printable
 COLUMNS = [
     ('answers', ('answered',), ','),
     ('scored', ('scored',), ','),
-    ('accuracy', ('accuracy',), '.1%'),
+    ('accuracy', ('within_a_label', 'accuracy'), '.1%'),
     ('mean recall', ('balanced_accuracy',), '.1%'),
     ('all answers', ('all_answers', 'accuracy'), '.1%'),
     ('commonest class', ('baseline_most_common',), '.1%'),

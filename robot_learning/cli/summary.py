@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from robot_learning.offline.forecast import forecast_lines
+from robot_learning.offline.forecast import NOT_TO_TRUST, forecast_lines
 from robot_learning.scores.headline import MEASURES, with_headline
 from robot_learning.text import listed, printable
 
@@ -30,7 +30,7 @@ def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
     """Describe one model's scores, each beside its baselines."""
     scores = with_headline(scores)
     if 'accuracy' in scores:
-        yield from _class_lines(scores, brief=brief)
+        yield from _class_lines(scores)
     elif 'rmse' in scores:
         yield from _number_lines(scores, brief=brief)
     elif 'scored' in scores:
@@ -50,20 +50,20 @@ def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
         yield f'rises in the error: {scores["drifts"]}'
 
 
-def _class_lines(scores: Scores, *, brief: bool) -> Iterator[str]:
+def _class_lines(scores: Scores) -> Iterator[str]:
     yield (
         f'accuracy {scores["accuracy"]:.1%} over {scores["scored"]:,} samples; baselines: '
         f'repeating the last label {scores["baseline_repeat_last"]:.1%}, '
         f'the most common class {scores["baseline_most_common"]:.1%}'
     )
     recalls = ', '.join(f'{name} {share:.0%}' for name, share in scores['recall'].items())
-    every = scores.get('all_answers')
-    over = ' over all answers' if every else ''
+    over = ' over all answers' if 'all_answers' in scores else ''
     yield f'mean recall {scores["balanced_accuracy"]:.1%}{over} ({recalls})'
-    if every and (every['scored'] > scores['scored'] or not brief):
+    within = scores['within_a_label']
+    if within and within['scored'] < scores['scored']:
         yield (
-            f'over all answers, across changes of the label too: accuracy {every["accuracy"]:.1%} '
-            f'of {every["scored"]:,}'
+            f'without the windows across a change of label: accuracy {within["accuracy"]:.1%} '
+            f'of {within["scored"]:,}'
         )
 
 
@@ -143,15 +143,24 @@ def describe_run(summary: Scores, learning: bool) -> str:
     for name, scores in summary['models'].items():
         kind = '' if scores['type'] == name else f' ({scores["type"]})'
         lines.append(f'{name}{kind}: {scores["answered"]:,} answers')
-        lines += [f'  {line}' for line in (*score_lines(scores), *own_lines(scores))]
-        if 'forecast' in scores:
-            lines += [f'  {line}' for line in forecast_lines(scores['forecast'])]
+        lines += [f'  {line}' for line in _model_lines(scores)]
     if learning and any(scores.get('scored') for scores in summary['models'].values()):
         lines.append(
             'Running scores flatter. Judge with --holdout, or on an unseen recording with --load '
             'and --frozen.'
         )
     return '\n'.join(map(printable, lines))
+
+
+def _model_lines(scores: Scores) -> Iterator[str]:
+    if forecast := scores.get('forecast'):
+        yield from forecast_lines(forecast)
+        if forecast['no_forecast']:
+            yield NOT_TO_TRUST
+        # The model's own test is on the recordings that it was taught, and reads higher.
+        scores = {**scores, 'held_out': {}}
+    yield from score_lines(scores)
+    yield from own_lines(scores)
 
 
 def _count_lines(summary: Scores) -> Iterator[str]:

@@ -1,14 +1,17 @@
 """Which truths a recording has where, which is all that is needed to split it."""
 
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from robot_learning.config import Entry
 from robot_learning.offline.excerpts import Playable, Range, units_of
+from robot_learning.offline.likeness import Sketch
 from robot_learning.stream.blocks import Block, Messages
 from robot_learning.stream.wiring import Role, Wiring
 
@@ -17,6 +20,13 @@ MOST_RUNS = 4096
 ROLES = {'classify': Role.LABEL, 'regress': Role.TARGET, 'describe': Role.TRUTH}
 # The kinds of truth besides classes. An empty one is none.
 NORMAL, FAULT, TARGETS = 'normal', 'fault', 'targets'
+
+
+class Part(NamedTuple):
+    """Some of the rows, or episodes, of the recording with this number."""
+
+    recording: int
+    ranges: Sequence[Range] = ((0, math.inf),)
 
 
 class Contents:
@@ -28,10 +38,14 @@ class Contents:
         self.length, self.mixed = 0, False
         # Copies of a recording have the same.
         self.checksum = 0
+        self.sketch = Sketch()
         self._starts, self._kinds = [0], ['']
         for block, units, first in units_of(recording.blocks(wiring), wiring):
             self.length = first + len(units)
-            self.checksum = zlib.crc32(block.rows.values.tobytes(), self.checksum)
+            self.sketch.add(block.rows.values)
+            for messages in block.messages.values():
+                if messages.values.dtype != object:
+                    self.checksum = zlib.crc32(messages.values.tobytes(), self.checksum)
             for truths in self._truths_in(block, entry):
                 self._add(truths, units, first)
 

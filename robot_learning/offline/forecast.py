@@ -1,7 +1,7 @@
 """What a held-out score says about new recordings, in the same words for every command."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import stdev
 from typing import Any
@@ -12,10 +12,11 @@ from robot_learning.offline.splitting import Split
 from robot_learning.scores.headline import MEASURES, Headline
 from robot_learning.text import listed
 
-LEAST_SAMPLES, LEAST_OF_A_CLASS = 20, 3
-# A score is put down to luck if guessing reaches it this often, unless it claims next to nothing.
+LEAST_SAMPLES, LEAST_WINDOWS, LEAST_OF_A_CLASS = 20, 6, 3
+# A score is put down to luck if guessing reaches it this often, unless it is that of guessing.
 LUCK, SMALL_CLAIM = 0.05, 0.05
 MOST_LISTED = 24
+NOT_TO_TRUST = 'Do not expect the scores below on a new recording.'
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Forecast:
     # Over all that was held out, and for each held-out recording by its name.
     headline: Headline
     each: Sequence[tuple[str, Headline]]
+    # The classes that the model knows.
+    classes: Collection[str] = ()
+    # How many windows would fit side by side into what was scored.
+    windows: float = math.inf
 
     @staticmethod
     def pooled(parts: Sequence['Forecast']) -> 'Forecast':
@@ -32,6 +37,8 @@ class Forecast:
             [split for part in parts for split in part.splits],
             Headline.pooled([part.headline for part in parts]),
             [each for part in parts for each in part.each],
+            {name for part in parts for name in part.classes},
+            sum(part.windows for part in parts),
         )
 
     @property
@@ -51,12 +58,17 @@ class Forecast:
         if math.isnan(headline.value):
             return 'no held-out answer met a truth that changes. Record more, with its truth.'
         counts = headline.counts
-        if unscored := sorted({c for split in self.splits for c in split.classes} - set(counts)):
+        if unscored := sorted(set(self.classes) - set(counts)):
             return f'no held-out answer was scored for {listed(unscored)}. Record more of that.'
         if len(headline.recalls) == 1:
             return f'only the class {listed(list(counts))} was scored. Record the others too.'
         if headline.scored < LEAST_SAMPLES:
             return f'only {headline.scored} samples were scored. Record more.'
+        if self.windows < LEAST_WINDOWS:
+            return (
+                f'the scored samples overlap, and span less than {LEAST_WINDOWS} windows. '
+                'Record more.'
+            )
         if scarce := sorted(name for name, count in counts.items() if count < LEAST_OF_A_CLASS):
             return (
                 f'fewer than {LEAST_OF_A_CLASS} samples were scored for {listed(scarce)}. '
@@ -71,11 +83,11 @@ class Forecast:
             return ''
         right = round(headline.value * len(scored))
         by_guessing = bdtrc(right - 1, len(scored), headline.baseline)
-        if headline.value <= headline.baseline + SMALL_CLAIM or by_guessing <= LUCK:
+        if abs(headline.value - headline.baseline) <= SMALL_CLAIM or by_guessing <= LUCK:
             return ''
         return (
-            f'each of the {len(scored)} held-out recordings has one label, and guessing those '
-            f'would do as well {by_guessing:.0%} of the time. Make more recordings of each class.'
+            f'the score on {len(scored)} recordings of one label each cannot be told from '
+            f'guessing, which gives about {headline.baseline:.0%}. Record each class more often.'
         )
 
     def summary(self) -> dict[str, Any]:
@@ -123,6 +135,8 @@ def verdict_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
     if spread := forecast['spread']:
         least, greatest, deviation = (figure(forecast, value) for value in spread.values())
         yield f'Spread over the recordings: {least} to {greatest}, standard deviation {deviation}.'
+    elif not forecast['no_forecast']:
+        yield 'One recording shows no spread, and another may score very differently.'
 
 
 def forecast_lines(forecast: Mapping[str, Any]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Play recordings through the engine, and score what the models answer."""
 
+import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from itertools import count
@@ -9,6 +10,7 @@ from robot_learning.answers.sample import Samples
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
+from robot_learning.features.window import Window
 from robot_learning.offline.excerpts import Playable, numbered_blocks
 from robot_learning.offline.forecast import Forecast
 from robot_learning.offline.labels import short_names
@@ -153,7 +155,13 @@ class Replay(Listener):
             (names[number], scores[model].headline(tally, steady=steady))
             for number, scores, tally in self._held
         ]
-        return Forecast([self._split], self.headline(model, steady=steady), each)
+        label = self.pipeline.heads[model].label
+        classes = () if label is None else list(self.pipeline.classes[label])
+        lengths = [own.seconds for own in self.pipeline.chain.stages if isinstance(own, Window)]
+        windows = math.inf
+        if lengths and not self.engine.options.episode:
+            windows = self._scores[model].seconds / max(lengths) + len(each)
+        return Forecast([self._split], self.headline(model, steady=steady), each, classes, windows)
 
     def _require_samples(self) -> None:
         engine, tally = self.engine, self.engine.tally

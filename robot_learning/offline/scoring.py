@@ -43,7 +43,7 @@ class RunScores:
         self.head, self._number, self._entry = head, number, entry
         self._outputs = {output.name for output in entry.outputs if output.in_use}
         self._answered = self._alarms = 0
-        self._seconds = self._seconds_in_alarm = 0.0
+        self.seconds = self._seconds_in_alarm = 0.0
         self._alarm = False
         self._against_faults = AlarmScores()
         self._clusters: Counter[int] = Counter()
@@ -56,7 +56,7 @@ class RunScores:
         if not answered.count:
             return
         self._answered += answered.count
-        self._seconds += float(answered.of(samples.interval).sum())
+        self.seconds += float(answered.of(samples.interval).sum())
         if 'cluster' in self._outputs:
             self._clusters.update(each for each in answered['cluster'] if each is not None)
         if (novelty := answered['novelty']).count(None) < answered.count:
@@ -110,7 +110,7 @@ class RunScores:
         if self._clusters:
             summary['clusters'] = {str(id_): n for id_, n in sorted(self._clusters.items())}
         if 'alarm' in self._outputs:
-            share = self._seconds_in_alarm / self._seconds if self._seconds else None
+            share = self._seconds_in_alarm / self.seconds if self.seconds else None
             summary.update(alarms=self._alarms, time_in_alarm=share)
             if (alarm := self.head.alarm) and not alarm.armed:
                 summary['not_armed'] = '; '.join(text for _, text in alarm.findings(self.head))
@@ -159,7 +159,7 @@ class ClassifierScores(RunScores):
         if 'ask' in self._outputs:
             summary['asks'] = self._asks
         # One episode's label says nothing of the next one's, so their changes mean nothing.
-        seconds = 0.0 if self._episodic else self._seconds
+        seconds = 0.0 if self._episodic else self.seconds
         summary['all_answers'] = self._all.summary(seconds)
         if 'steady_label' in self._outputs:
             summary['steady'] = self._steady.summary(seconds)

@@ -5,29 +5,23 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.contents import FAULT, Contents
+from robot_learning.offline.contents import Part as Part
 from robot_learning.offline.excerpts import Range
 from robot_learning.offline.labels import short_names
+from robot_learning.offline.obstacles import obstacle_in
 from robot_learning.offline.sparing import groups_of, spared_in_turn
 from robot_learning.stream.wiring import Role
 from robot_learning.text import listed
 
 HELD_SHARE = 0.25
 LEAST_ROWS_TO_ARM = 300
-# A class that is rarer than this does not decide how to split.
+# A class that is rarer than this need only be on both sides.
 RARE_SHARE = 0.02
 # Steps of this size spread evenly, and fall in step with no period of the data.
 GOLDEN_RATIO = 0.6180339887
-
-
-class Part(NamedTuple):
-    """Some of the rows, or episodes, of the recording with this number."""
-
-    recording: int
-    ranges: Sequence[Range] = ((0, math.inf),)
 
 
 @dataclass(frozen=True)
@@ -39,8 +33,6 @@ class Split:
     # What a score on it says nothing of, and why it can give no forecast, if so.
     not_covered: str = 'another recording, day or machine'
     obstacle: str = ''
-    # Those that a score has to cover.
-    classes: Collection[str] = ()
 
     def thinned(self, share: float, piece: int) -> 'Split':
         """Keep about that share of each side, in evenly spread pieces of that many units."""
@@ -99,7 +91,7 @@ def hold_out_ends(recordings: Sequence[Contents], share: float = HELD_SHARE) -> 
     split = _split(f'the last {share:.0%} of {which}', recordings, _ends(recordings, share))
     if role is Role.TRUTH and (held := _from_before_faults(recordings, share)):
         split = _split('all from some time before the first fault', recordings, held)
-    elif role is Role.LABEL and not _tests_the_classes(recordings, split, share):
+    elif role is Role.LABEL and split.held and not _tests_the_classes(recordings, split, share):
         held = _ends_of_classes(recordings, share)
         split = _split(f'the last {share:.0%} of each class', recordings, held)
     if not split.taught or not split.held:
@@ -141,9 +133,8 @@ def _split(
     for each, own in zip(recordings, held):
         edges = [0, *(edge for ends in own for edge in ends), each.length]
         taught.append(list(zip(edges[::2], edges[1::2])))
-    everything = kinds_in(recordings, map(Part, range(len(recordings))))
-    classes = sorted(everything) if recordings[0].role is Role.LABEL else []
-    return Split(description, _parts(enumerate(taught)), _parts(enumerate(held)), classes=classes)
+    sides = _parts(enumerate(taught)), _parts(enumerate(held))
+    return Split(description, *sides, obstacle=obstacle_in(recordings, *sides))
 
 
 def _parts(numbered: Iterable[tuple[int, Sequence[Range]]]) -> list[Part]:
@@ -199,8 +190,14 @@ def _from_before_faults(recordings: Sequence[Contents], share: float) -> list[li
 def _tests_the_classes(recordings: Sequence[Contents], split: Split, share: float) -> bool:
     if any(each.mixed for each in recordings):
         return True
-    held = kinds_in(recordings, split.held)
-    sizes = held + kinds_in(recordings, split.taught)
+    # The end of a class that is in several recordings is mostly whole ones: a harder test.
+    homes = Counter(k for n in range(len(recordings)) for k in kinds_in(recordings, [Part(n)]))
+    if max(homes.values(), default=0) > 1:
+        return False
+    held, taught = kinds_in(recordings, split.held), kinds_in(recordings, split.taught)
+    sizes = held + taught
+    if any(size > 1 and not (held[name] and taught[name]) for name, size in sizes.items()):
+        return False
     common = [name for name, size in sizes.items() if size > RARE_SHARE * sizes.total()]
     return all(share / 5 < held[name] / sizes[name] < (1 + share) / 2 for name in common)
 
@@ -209,7 +206,9 @@ def _ends_of_classes(recordings: Sequence[Contents], share: float) -> list[list[
     sizes: Counter[str] = Counter()
     for first, last, kind in (run for each in recordings for run in each.runs()):
         sizes[kind] += last - first
-    to_teach = {kind: math.ceil((1 - share) * size) for kind, size in sizes.items()}
+    to_teach = {
+        kind: min(math.ceil((1 - share) * size), max(size - 1, 1)) for kind, size in sizes.items()
+    }
     held: list[list[Range]] = [[] for _ in recordings]
     for each, own in zip(recordings, held):
         for first, last, kind in each.runs():

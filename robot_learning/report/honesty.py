@@ -5,8 +5,9 @@ from typing import Any
 
 from matplotlib.ticker import PercentFormatter
 
+from robot_learning.offline.forecast import NOT_TO_TRUST, figure, verdict_lines
 from robot_learning.report.drawing import FAINT, HALF, MODEL, new_axes, svg
-from robot_learning.report.markup import bars, panel, table
+from robot_learning.report.markup import bars, notice, panel, table
 
 # The title of each row, its key, and the format of its figure.
 COURSE = [
@@ -16,6 +17,20 @@ COURSE = [
     ('of which it followed', 'true_changes_followed', '{:,}'),
     ('median delay', 'median_delay', '{:.2f} s'),
 ]
+
+
+def verdict(forecast: Mapping[str, Any]) -> str:
+    caveat = [NOT_TO_TRUST] if forecast['no_forecast'] else []
+    return notice(' '.join([*verdict_lines(forecast), *caveat]))
+
+
+def held_out_recordings(forecast: Mapping[str, Any]) -> str:
+    rows = [
+        (own['name'], figure(forecast, own['score']), f'{own["scored"]:,}')
+        for own in forecast['recordings']
+    ]
+    caption = 'One new recording can score anywhere in this spread.'
+    return panel('Each held-out recording', table(('recording', 'score', 'samples'), rows), caption)
 
 
 def calibration(scores: Mapping[str, Any]) -> str:

@@ -31,6 +31,7 @@ def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
             about = f'{kind}{TASKS[scores["task"]]}; reads {entry.source}'
             parts += [
                 f'<h2>{markup.text(entry.name)} <small>{markup.text(about)}</small></h2>',
+                honesty.verdict(scores['forecast']) if 'forecast' in scores else '',
                 markup.tiles(score_tables.headlines(with_headline(scores))),
                 markup.notice(scores['not_armed']) if 'not_armed' in scores else '',
                 f'<div class="panels">{"".join(_panels(trace, probe, number, scores))}</div>',
@@ -86,6 +87,8 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
     if scores.get('scored'):
         title = 'Learning curve' if trace.replay.learning else 'Score over time'
         yield timelines.learning_curve(trace, model, scores, title)
+    if 'forecast' in scores and len(scores['forecast']['recordings']) > 1:
+        yield honesty.held_out_recordings(scores['forecast'])
     if 'confusion' in scores:
         yield score_tables.confusion_matrix(scores)
     if 'calibration' in scores:

@@ -14,7 +14,7 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
     if 'accuracy' in scores:
         last, commonest = scores['baseline_repeat_last'], scores['baseline_most_common']
         yield (
-            'accuracy',
+            'accuracy over all answers',
             f'{scores["accuracy"]:.1%}',
             f'baselines: last label {last:.1%}, commonest class {commonest:.1%}',
         )
@@ -23,9 +23,9 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
             f'{scores["balanced_accuracy"]:.1%}',
             f'baseline: always the same class {1 / len(scores["recall"]):.1%}',
         )
-        every = scores['all_answers']
-        remark = f'{every["scored"]:,}, across changes of the label too'
-        yield 'accuracy over all answers', f'{every["accuracy"]:.1%}', remark
+        if (within := scores['within_a_label']) and within['scored'] < scores['scored']:
+            remark = f'{within["scored"]:,}, without the windows across a change'
+            yield 'accuracy within a label', f'{within["accuracy"]:.1%}', remark
     if 'rmse' in scores:
         last, mean = scores['baseline_repeat_last'], scores['baseline_mean']
         yield 'RMSE', f'{scores["rmse"]:.4g}', f'baselines: last value {last:.4g}, mean {mean:.4g}'

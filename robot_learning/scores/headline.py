@@ -97,10 +97,19 @@ class Headline:
 
     def summary(self) -> dict[str, Any]:
         """Its keys are those that it stands in for, when a run is described."""
-        recalls = {'recall': self.recalls} if self.recalls else {}
-        return {self.measure.key: self.value, **recalls, 'answered_share': self.answered_share}
+        summary = {self.measure.key: self.value, 'answered_share': self.answered_share}
+        if not self.recalls:
+            return summary
+        scores = self.scores.summary()
+        return {
+            **summary,
+            'recall': self.recalls,
+            'accuracy': self.answered_share * scores['accuracy'],
+            **{k: scores[k] for k in ('scored', 'baseline_repeat_last', 'baseline_most_common')},
+        }
 
 
 def with_headline(scores: Mapping[str, Any]) -> dict[str, Any]:
     """Return a model's summary as it is shown to people."""
-    return {**scores, **scores.get('headline', {})}
+    within = {key: scores[key] for key in ('accuracy', 'scored') if 'accuracy' in scores}
+    return {**scores, **scores.get('headline', {}), 'within_a_label': within}

@@ -7,7 +7,7 @@ from cli.table_making import drive, write_table
 from robot_learning.config import Config
 from robot_learning.offline.contents import contents_of
 from robot_learning.offline.replay import Replay
-from robot_learning.offline.splitting import Part, Split, hold_out_ends, kinds_in, size_of
+from robot_learning.offline.splitting import Part, Split, hold_out, hold_out_ends, kinds_in, size_of
 from robot_learning.recordings import open_recording
 
 SETTINGS = {'inputs': ['shake'], 'label': 'surface', 'models': ['bayes']}
@@ -55,3 +55,34 @@ def test_thinning_keeps_its_share_from_all_over_each_side():
     for part in thin.taught:
         assert np.diff([0, *np.ravel(part.ranges), 3000]).max() <= 700
     assert all(3000 <= first < last <= 5000 for first, last in thin.held[0].ranges)
+
+
+@pytest.mark.parametrize('seed', range(6))
+def test_whole_recordings_are_held_out_once_and_every_class_is_taught(tmp_path, seed):
+    random, names = np.random.default_rng(seed), ['ice', 'sand', 'snow']
+    mixed = [random.choice(names, random.integers(1, 3)) for _ in range(random.integers(6))]
+    drives = [*([name] for name in sorted(names * 2)), *mixed]
+    tables = [drive(own, each=random.integers(10, 20), seed=n) for n, own in enumerate(drives)]
+    _, contents = replay_of(tmp_path, tables)
+    splits = hold_out(contents)
+    assert set(kinds_in(contents, splits[0].held)) == set(names)
+    held = [part.recording for split in splits for part in split.held]
+    assert len(held) == len(set(held)) >= len(tables) - 1
+    for split in splits:
+        assert sorted(part.recording for part in [*split.taught, *split.held]) == list(
+            range(len(tables))
+        )
+        assert set(kinds_in(contents, split.taught)) == set(names)
+
+
+def test_a_class_is_one_however_it_is_spelled(tmp_path):
+    tables = [drive(['ice', 'snow'], seed=seed) for seed in range(2)]
+    tables[1]['surface'] = [name.title() for name in tables[1]['surface']]
+    assert hold_out(replay_of(tmp_path, tables)[1])[0].held == [Part(1, [(0, 80)])]
+
+
+def test_recordings_with_a_fault_are_held_out_whole(tmp_path):
+    faults = [np.arange(40) > first for first in (40, 20, 40, 40, 40)]
+    tables = [{**drive(['ice'], seed=n), 'fault': own} for n, own in enumerate(faults)]
+    _, contents = replay_of(tmp_path, tables, label='', models=['gmm'], alarm_truth='fault')
+    assert [[part.recording for part in split.held] for split in hold_out(contents)] == [[1, 4]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -32,6 +32,8 @@ class TableClock:
     cycle: float = 0.0
     guessed_unit: str = ''
     times: list[float] = field(default_factory=list)
+    # The column of dates that showed the unit to be another than its name or its numbers suggest.
+    unit_from: int | None = None
 
     @property
     def steps(self) -> list[float]:
@@ -71,6 +73,7 @@ def find_clock(
         return None
     best = next((clock for clock in clocks if not clock.is_coarse), None)
     best = best or max(clocks, key=lambda clock: len(clock.steps))
+    best = judge.held_against_dates(best)
     # A coarse time that a finer one replaces is still no input.
     best.columns = list(dict.fromkeys([*best.columns, *sure[:1]]))
     return best
@@ -86,6 +89,7 @@ class _Judge:
         self._fractions = [i for i, unit in enumerate(units) if unit in ('ms', 'us', 'ns')]
         self._lines = file.first_lines({*columns, *self._fractions}, JUDGED_ROWS)
         self._dates = [i for i in columns if dates.is_date_alone(file.sample[i][0])]
+        self._calendars = [i for i in columns if dates.parts_of(file.sample[i][0])]
 
     def clock(self, column: int) -> TableClock:
         name = self._file.names[column]
@@ -117,11 +121,29 @@ class _Judge:
                     clocks.append(clock)
         return clocks
 
-    def _counter(self, column: int) -> TableClock:
+    def held_against_dates(self, clock: TableClock) -> TableClock:
+        """Dates cannot be in the wrong unit, so they decide that of a counter beside them."""
+        column = clock.columns[0]
+        if self._unit or column in self._calendars or len(clock.columns) > 1 or not clock.steps:
+            return clock
+        counted = _pace(self._tried(_number_reader(self._file, column)))
+        for dated in self.rising_clocks(self._calendars):
+            if dated.guessed_unit or len(dated.steps) < 2:
+                continue
+            pace = _pace(dated.times)
+            if pace / 2 < _pace(clock.times) < 2 * pace:
+                return clock
+            for unit, ticks in PER_SECOND.items():
+                if pace / 2 < counted / ticks < 2 * pace:
+                    other = self._counter(column, unit)
+                    return replace(other, times=self._tried(other.read), unit_from=dated.columns[0])
+        return clock
+
+    def _counter(self, column: int, unit: str = '') -> TableClock:
         name = _with_unit(self._file, column)
         count = _number_reader(self._file, column)
         values = self._tried(count) or [0.0]
-        unit, is_plain = self._unit or time_names.unit_in(name), True
+        unit, is_plain = unit or self._unit or time_names.unit_in(name), True
         if not unit:
             unit, is_plain = guess_unit(name, values)
         ticks, cycle = PER_SECOND[unit], 0.0
@@ -193,6 +215,11 @@ class _Judge:
     def _tried(self, read: Read) -> list[float]:
         values = read(self._lines)
         return values[np.isfinite(values)].tolist()
+
+
+def _pace(times: Sequence[float]) -> float:
+    """Return the mean step from row to row, without those in which the time starts over."""
+    return float(np.maximum(np.diff(times), 0).sum()) / max(len(times) - 1, 1)
 
 
 def _with_unit(file: TableFile, column: int) -> str:

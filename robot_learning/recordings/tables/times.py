@@ -50,6 +50,12 @@ class RowTimes:
                 clock = None
         if clock and clock.guessed_unit and clock.steps:
             self._doubt_unit(clock)
+        if clock and clock.unit_from is not None:
+            self.doubts.append(
+                f'{file.path}: {file.names[clock.columns[0]]!r} is read in the unit that agrees '
+                f'with {file.names[clock.unit_from]!r}, which puts rows '
+                f'{median_low(clock.steps):.3g} s apart. Set options.time_unit to overrule that.'
+            )
         self._clock = clock
         self.used_columns = clock.columns if clock else []
         self.in_seconds = clock is not None or rate > 0

@@ -218,3 +218,11 @@ def test_tables_from_the_field(shared_data, name, seconds):
     assert timing.last - timing.first == pytest.approx(seconds, abs=0.03)
     again = recording.survey(Wiring([], time_column=survey.time_column, time_unit=survey.time_unit))
     assert (again.streams[0].timing.last, again.warnings) == (timing.last, [])
+
+
+@pytest.mark.parametrize('layout', ['%Y-%m-%d %H:%M:%S.%f', '%H:%M:%S'])
+@pytest.mark.parametrize(('name', 'ticks'), [('time_ms', 1), ('Time (s)', 1e3), ('time_ms', 1e3)])
+def test_dates_decide_the_unit_of_a_counter_beside_them(table, layout, name, ticks):
+    times = [f'{n * ticks / 100},{dated(layout)(n * 10**4 + 10**6)}' for n in range(400)]
+    sink = table(f'{name},when,a', times, inputs=['a'])
+    assert np.diff(sink.times) == pytest.approx(0.01)

@@ -1,0 +1,128 @@
+"""What is said about new recordings, and when nothing can be."""
+
+import json
+
+import numpy as np
+import pytest
+from cli.table_making import drive, write_config, write_table
+from learning_support import command
+
+CLASSES = {'inputs': ['shake', 'noise'], 'label': 'surface', 'models': ['bayes']}
+NUMBERS = {'inputs': ['a', 'b'], 'targets': ['y'], 'models': ['linear']}
+
+
+@pytest.fixture
+def judged(tmp_path, capsys):
+    def judge(tables, *options, settings=CLASSES, text=False):
+        named = tables if isinstance(tables, dict) else {f'{n:02}': t for n, t in enumerate(tables)}
+        paths = [write_table(tmp_path / f'{name}.csv', table) for name, table in named.items()]
+        arguments = [write_config(tmp_path, **settings), *paths, '--holdout', 0.25, *options]
+        status, out, errors = command(capsys, 'replay', *arguments, *([] if text else ['--json']))
+        assert status == 0, errors
+        return out if text else next(iter(json.loads(out)['models'].values()))['forecast']
+
+    return judge
+
+
+def motion(seed, repeats=1):
+    random = np.random.default_rng(seed)
+    a, b = np.tile(random.normal(size=(2, 600 // repeats)).cumsum(axis=1), repeats)
+    a, b = a + random.normal(0, 0.05, 600), b + random.normal(0, 0.05, 600)
+    return {'time': np.arange(600) / 10, 'a': a, 'b': b, 'y': a - b}
+
+
+def test_each_recording_has_its_score_in_the_summary_the_json_and_the_report(judged, tmp_path):
+    days = [drive(['ice', 'snow'], seed=seed) for seed in range(8)]
+    days[7]['shake'][:40] += 2
+    forecast = judged(days, '--report', tmp_path / 'r.html')
+    assert forecast['recordings'] == [
+        {'name': '06.csv', 'score': 1, 'scored': 80},
+        {'name': '07.csv', 'score': 0.5, 'scored': 80},
+    ]
+    assert forecast['score'] == 0.75
+    assert forecast['spread'] == pytest.approx({'least': 0.5, 'greatest': 1, 'deviation': 8**-0.5})
+    page, text = (tmp_path / 'r.html').read_text(), judged(days, text=True)
+    for words in ('Forecast: mean recall 75.0%', 'Held out 2 of 8 recordings', '50.0% to 100.0%'):
+        assert (words in text, words in page) == (True, True)
+    assert '07.csv 50.0%, 06.csv 100.0%' in text
+    assert '<td>07.csv</td><td>50.0%</td>' in page
+
+
+def test_a_group_shows_what_its_own_recordings_hide(judged):
+    runs = {}
+    for run in range(4):
+        for driver, known in (('ann', ['ice', 'snow']), ('bob', ['snow', 'ice'])):
+            table = drive(['ice', 'snow'], seed=len(runs), known=known)
+            runs[f'{driver}_{run}'] = {**table, 'noise': table['noise'] + 20 * (driver == 'bob')}
+    settings = {**CLASSES, 'models': ['trees']}
+    assert judged(runs, settings=settings)['score'] > 0.9
+    grouped = judged(runs, '--group', 'ann|bob', settings=settings)
+    assert (grouped['held_out'], grouped['score'] < 0.2) == ('1 of 2 groups (bob)', True)
+    assert 'no group of csv' in judged(runs, '--group', 'csv')['no_forecast']
+
+
+@pytest.mark.parametrize(
+    ('options', 'message'),
+    [
+        (['--holdout', 0.25, '--group', 'day'], 'matches nothing in'),
+        (['--holdout', 0.25, '--group', '('], 'no regular expression'),
+        (['--group', 't'], 'Add --holdout'),
+    ],
+)
+def test_a_wrong_group_is_explained(options, message, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_table(tmp_path / 't.csv', drive(['ice', 'sand']))
+    config = write_config(tmp_path, **CLASSES)
+    status, _, errors = command(capsys, 'replay', config, 't.csv', *options)
+    assert (bool(status), message in errors) == (True, True)
+
+
+def test_a_copy_stays_on_the_side_of_its_original(judged):
+    days = [drive(['ice', 'snow'], seed=seed) for seed in (0, 1, 2, 3, 4, 5, 6, 6)]
+    days[0], days[6] = days[6], days[0]
+    names = {own['name'] for own in judged(days)['recordings']}
+    assert ('00.csv' in names) == ('07.csv' in names)
+
+
+def test_class_after_class_scores_every_class_unless_a_drift_could_tell_them_apart(judged):
+    table = drive(['ice', 'sand', 'snow'], each=100)
+    forecast = judged([table])
+    assert (forecast['held_out'], forecast['score']) == ('the last 25% of each class', 1)
+    drifting = judged([{**table, 'noise': table['noise'].cumsum()}])
+    assert 'recorded only once' in drifting['no_forecast']
+
+
+WINDOW = {**CLASSES, 'features': ['window'], 'window': {'seconds': 2.0, 'every': 0.1}}
+
+
+@pytest.mark.parametrize(
+    ('tables', 'settings', 'reason'),
+    [
+        ([drive(['ice', 'snow'] * 8, each=2)], CLASSES, 'only 8 samples'),
+        ([drive(['ice', 'snow'] * 4, each=40)], WINDOW, 'less than 6 windows'),
+        ([drive(['ice'] * 4)], CLASSES, 'only the class ice'),
+        ([drive(['ice', 'snow'] * 60 + ['sand'], each=1)], CLASSES, 'scored for sand'),
+        ([drive(['ice', 'snow'] * 60 + ['sand'] * 4, each=1)], CLASSES, '3 samples were scored'),
+        ([drive([c], each=80) for c in ('ice', 'snow')], CLASSES, 'ice, snow were each recorded'),
+        ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 4)], CLASSES, 'guessing'),
+        ([motion(0, repeats=3)], NUMBERS, 'repeats a motion'),
+        ([{**motion(0), 'y': motion(seed)['y']} for seed in range(3)], NUMBERS, 'repeats a motion'),
+    ],
+)
+def test_data_that_cannot_give_a_forecast_says_why(tables, settings, reason, judged):
+    forecast = judged(tables, settings=settings)
+    assert (forecast['score'], reason in forecast['no_forecast']) == (None, True)
+    text = judged(tables, settings=settings, text=True)
+    assert ('No forecast: ' in text, 'Forecast:' in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ('tables', 'settings'),
+    [
+        ([motion(0)], NUMBERS),
+        ([motion(seed, repeats=3) for seed in range(3)], NUMBERS),
+        ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 12)], CLASSES),
+    ],
+)
+def test_new_motions_and_enough_recordings_give_one(tables, settings, judged):
+    assert judged(tables, settings=settings)['no_forecast'] is None
