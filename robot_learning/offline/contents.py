@@ -14,6 +14,7 @@ from robot_learning.offline.excerpts import Playable, Range, units_of
 from robot_learning.offline.likeness import Sketch
 from robot_learning.stream.blocks import Block, Messages
 from robot_learning.stream.wiring import Role, Wiring
+from robot_learning.text import class_key
 
 # Truths that change more often than this are taken to be well mixed.
 MOST_RUNS = 4096
@@ -75,6 +76,11 @@ class Contents:
             return np.array(['', TARGETS], object)[known.astype(int)]
         return np.array(['', NORMAL, FAULT], object)[known * (1 + (values[:, 0] != 0))]
 
+    def respell(self, names: dict[str, str]) -> None:
+        """Write each class as it was first met. `names` gathers those by their key."""
+        spelled = {k: names.setdefault(class_key(k), k) for k in dict.fromkeys(self._kinds)}
+        self._kinds = [spelled[kind] for kind in self._kinds]
+
     def runs(self) -> Iterator[tuple[int, int, str]]:
         """Give the first unit of each, the one after its last, and its kind."""
         for (first, last), kind in zip(pairwise([*self._starts, self.length]), self._kinds):
@@ -95,4 +101,8 @@ class Contents:
 
 
 def contents_of(recordings: Sequence[Playable], wiring: Wiring, entry: Entry) -> list[Contents]:
-    return [Contents(recording, wiring, entry) for recording in recordings]
+    contents = [Contents(recording, wiring, entry) for recording in recordings]
+    names: dict[str, str] = {}
+    for each in contents:
+        each.respell(names)
+    return contents

@@ -65,7 +65,6 @@ def test_a_group_shows_what_its_own_recordings_hide(judged):
     ('options', 'message'),
     [
         (['--holdout', 0.25, '--group', 'day'], 'matches nothing in'),
-        (['--holdout', 0.25, '--group', '('], 'no regular expression'),
         (['--group', 't'], 'Add --holdout'),
     ],
 )
@@ -74,7 +73,13 @@ def test_a_wrong_group_is_explained(options, message, tmp_path, capsys, monkeypa
     write_table(tmp_path / 't.csv', drive(['ice', 'sand']))
     config = write_config(tmp_path, **CLASSES)
     status, _, errors = command(capsys, 'replay', config, 't.csv', *options)
-    assert (bool(status), message in errors) == (True, True)
+    assert (status, message in errors) == (1, True)
+
+
+def test_a_group_must_be_a_regular_expression(capsys):
+    with pytest.raises(SystemExit):
+        command(capsys, 'replay', 'c.yaml', 't.csv', '--group', '(')
+    assert 'no regular expression' in capsys.readouterr().err
 
 
 def test_a_copy_stays_on_the_side_of_its_original(judged):
