@@ -85,7 +85,7 @@ def replay(context: LaunchContext) -> list[Action]:
     # The learner saves after the launch's own shutdown event.
     atexit.register(scratch.cleanup)
     atexit.register(lookout.close)
-    plan = ReplayPlan(request, Path(scratch.name), lookout.learners)
+    plan = ReplayPlan(request, Path(scratch.name), lookout.in_the_way)
     lookout.watch(plan.node)
     ending = Ending(lookout, is_on('respawn'))
     pace = ['--rate', given['rate'], '--delay', given['delay']]

@@ -16,8 +16,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from robot_learning.nodes.middleware import is_fast_dds
+
 ROOT = Path(__file__).resolve().parents[1]
 PATIENCE = 60.0
+# Without numbers on its messages, what the middleware's own queue lets go cannot be counted.
+NUMBERS_MESSAGES = is_fast_dds() and os.environ.get('ROS_DISTRO') != 'humble'
 RELIABLE = QoSProfile(depth=5000)
 BEST_EFFORT = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import rclpy
@@ -10,6 +11,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
+from robot_learning.decisions.mapping import MAPPED
 from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.remote import SECOND_LOOK_SECONDS, learners_on_graph
 
@@ -34,6 +36,18 @@ class Lookout:
         names = self._node.get_node_names_and_namespaces()
         namesakes = {node} & {f'{namespace.rstrip("/")}/{name}' for name, namespace in names}
         return sorted({*namesakes, *learners_on_graph(self._node)})
+
+    def in_the_way(self, node: str) -> list[str]:
+        """Name the learners, and the nodes that would be steered by a test under this name."""
+        return sorted({*self.learners(node), *self._steered(node)})
+
+    def _steered(self, node: str) -> Iterator[str]:
+        for topic, _ in self._node.get_topic_names_and_types():
+            if topic.startswith(f'{node}/') and topic.endswith(f'/{MAPPED.name}'):
+                for each in self._node.get_subscriptions_info_by_topic(topic):
+                    # Tools such as `ros2 topic echo` are hidden nodes.
+                    if not each.node_name.startswith('_'):
+                        yield f'{each.node_namespace.rstrip("/")}/{each.node_name}'
 
     def watch(self, node: str) -> None:
         self._node.create_subscription(JointState, f'{node}/metrics', self._on_metrics, LATEST)

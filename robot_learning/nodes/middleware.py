@@ -10,7 +10,7 @@ from robot_learning.nodes.links import Link, links
 from robot_learning.text import listed
 
 UDP_PROFILE = Path(__file__).with_name('udp_only.xml')
-# Kilted renamed the variable.
+# Fast DDS 3 renamed the variable, and its library. Kilted warns of the old name.
 PROFILE_VARIABLES = 'FASTDDS_DEFAULT_PROFILES_FILE', 'FASTRTPS_DEFAULT_PROFILES_FILE'
 # Fast DDS holds no more for one subscription. With a greater depth it refuses the newest.
 FAST_DDS_DEPTH = 5000
@@ -28,8 +28,10 @@ def has_own_profile() -> bool:
 
 def receive_by_udp() -> None:
     """Call it before ROS starts. Publishers can go on writing to a killed node's shared memory."""
-    if not has_own_profile():
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(UDP_PROFILE)))
+    if is_fast_dds() and not has_own_profile():
+        new, old = PROFILE_VARIABLES
+        is_renamed = b'/libfastdds.so' in Path('/proc/self/maps').read_bytes()
+        os.environ[new if is_renamed else old] = str(UDP_PROFILE)
 
 
 def usable_depth(wanted: int) -> int:

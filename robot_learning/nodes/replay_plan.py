@@ -45,8 +45,8 @@ class Request:
 class ReplayPlan:
     """Making one checks the request, and writes the learner's files into `scratch`.
 
-    `look` names the running learners. The test's is to start as `node`, with `remappings` and no
-    file but `parameters`. `player_arguments` follow `ros2 bag play`, and `notes` are for the user.
+    `look` names the nodes that are in the way. The learner is to start as `node`, with `remappings`
+    and no file but `parameters`. `player_arguments` follow `ros2 bag play`. `notes` are for users.
     """
 
     def __init__(self, request: Request, scratch: Path, look: Callable[[str], list[str]]) -> None:

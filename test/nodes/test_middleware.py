@@ -48,9 +48,10 @@ def test_a_learner_that_keeps_to_its_machine_needs_no_new_address(monkeypatch):
 
 @pytest.mark.parametrize('name', [*PROFILE_VARIABLES, 'FASTDDS_BUILTIN_TRANSPORTS'])
 def test_the_profile_gives_way_to_the_users(monkeypatch, name):
+    monkeypatch.setattr(middleware, 'is_fast_dds', lambda: True)
     monkeypatch.setattr(os, 'environ', {name: 'own'})
     middleware.receive_by_udp()
     assert os.environ == {name: 'own'}
     os.environ[name] = ''
     middleware.receive_by_udp()
-    assert {os.environ[each] for each in PROFILE_VARIABLES} == {str(UDP_PROFILE)}
+    assert list(filter(None, os.environ.values())) == [str(UDP_PROFILE)]

@@ -6,7 +6,7 @@ from nodes.learner_rig import CLASSIFIER, LearnerRig, Sensor
 from nodes.replay_support import contents, write_config, write_drive
 from recordings.bag_making import counting, write_bag
 from ros_support import ROOT
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 
 from robot_learning.config.config_file import read_config, read_settings
 from robot_learning.errors import RobotLearningError
@@ -161,6 +161,13 @@ def lookout():
     lookout = Lookout()
     yield lookout
     lookout.close()
+
+
+def test_a_node_that_obeys_mapped_is_in_the_way_and_a_tool_is_not(ros, lookout):
+    for name, output in [('_echo', 'mapped'), ('plot', 'confidence'), ('wheels', 'mapped')]:
+        ros.make_node(name).create_subscription(Float64, f'learner/bayes/{output}', print, 1)
+    found = ros.wait_for(lambda: lookout.in_the_way(f'{ros.namespace}/learner'))
+    assert found == [f'{ros.namespace}/wheels']
 
 
 @pytest.mark.run_once

@@ -1,6 +1,6 @@
 import pytest
 from rclpy.serialization import deserialize_message
-from ros_support import BEST_EFFORT, LATCHED, RELIABLE
+from ros_support import BEST_EFFORT, LATCHED, NUMBERS_MESSAGES, RELIABLE
 from std_msgs.msg import Int32, String
 
 from robot_learning.errors import RobotLearningError
@@ -12,6 +12,16 @@ def connect(ros, inbox, topic, qos=RELIABLE, subscriptions=1):
     publisher = ros.node.create_publisher(Int32, topic, qos)
     ros.wait_for(lambda: inbox.refresh() or publisher.get_subscription_count() >= subscriptions)
     return publisher
+
+
+def await_graph(ros, topic):
+    """Cyclone DDS shows even a node's own topics only after a moment."""
+    node = ros.node
+    ros.wait_for(
+        lambda: (
+            node.get_publishers_info_by_topic(topic) or node.get_subscriptions_info_by_topic(topic)
+        )
+    )
 
 
 def send(publisher, numbers):
@@ -89,7 +99,7 @@ def test_overflow_is_counted(ros):
     numbers_until(ros, inbox, 0)
     send(publisher, range(1, 101))
     assert numbers_until(ros, inbox, 100) == list(range(91, 101))
-    assert inbox.lost() == {'a': 90}
+    assert inbox.lost() == {'a': 90 if NUMBERS_MESSAGES else 0}
 
 
 def test_a_long_stall_keeps_the_newest_messages(ros):
@@ -104,6 +114,7 @@ def test_a_publisher_that_comes_and_goes_between_refreshes_is_heard(ros, other):
         ros.listen(Int32, 'a')
     else:
         ros.node.create_publisher(Int32, 'a', LATCHED)
+    await_graph(ros, 'a')
     inbox = Inbox(ros.node, ['a'], 10)
     publisher = ros.publisher(Int32, 'a')
     send(publisher, [7])
@@ -119,12 +130,14 @@ def test_a_remapped_topic_keeps_its_written_name(ros):
 
 def test_a_misspelt_topic_is_told_the_nearest_published_one(ros):
     ros.node.create_publisher(Int32, 'imu/data', 1)
+    await_graph(ros, 'imu/data')
     problem = Inbox(ros.node, ['imu/dta'], 10).problems()['imu/dta']
     assert f"Did you mean '{ros.namespace}/imu/data'" in problem
 
 
 def test_a_type_that_cannot_be_imported_names_the_remedy(ros, monkeypatch):
     ros.node.create_publisher(String, 'a', 1)
+    await_graph(ros, 'a')
     monkeypatch.delattr('std_msgs.msg.String')
     problem = Inbox(ros.node, ['a'], 10).problems()['a']
     assert 'std_msgs/msg/String' in problem

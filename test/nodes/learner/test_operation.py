@@ -1,7 +1,6 @@
 """What an operator sees and does: diagnostics, alarms, teaching and overload."""
 
 import math
-import os
 import re
 import time
 from itertools import groupby
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nodes.learner_rig import CLASSIFIER, Sensor, named
-from ros_support import LATCHED
+from ros_support import LATCHED, NUMBERS_MESSAGES
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
 
@@ -135,8 +134,7 @@ def test_five_times_the_capacity(ros, learner):
     assert learner.get('queue_size') == queue_size
     assert max(report['messages_waiting'] for report in learner.reports()) <= queue_size
 
-    # Humble does not number messages, so it cannot count those that its own queue lets go.
-    counted = 0 if os.environ.get('ROS_DISTRO') == 'humble' else sent
+    counted = sent if NUMBERS_MESSAGES else 0
     end = learner.metrics(
         lambda m: not m['messages_waiting'] and m['samples'] + m['messages_dropped'] >= counted
     )
