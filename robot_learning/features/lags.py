@@ -64,7 +64,13 @@ class Lags(RateBoundStage):
 
     def trouble(self) -> str:
         text = self._rates.trouble()
-        return text and f'{text} Lags in `rows` now span another time; those in `seconds` do not.'
+        result = ', so there is no answer' if self._refuses else ''
+        advice = 'Lags in `seconds` serve any rate.'
+        return text and f'{text} Lags in `rows` now span another time{result}. {advice}'
+
+    @property
+    def _refuses(self) -> bool:
+        return self._rates.is_plainly_other(self.taught_rates)
 
     def _watch_rate(self, time: float) -> None:
         if not self._counted:
@@ -83,6 +89,8 @@ class Lags(RateBoundStage):
             self._history.add(time, x)
         if len(self._recent) < self._depth or (self.seconds and not self._history.full):
             return None
+        if self._refuses:
+            return None
         by_rows = [self._recent[lag] for lag in self._rows_ago]
         by_time = [self._history.nearest(time - lag)[1] for lag in self._seconds_ago]
         return np.concatenate((x, *by_rows, *by_time))
@@ -96,13 +104,17 @@ class Lags(RateBoundStage):
             earlier = self._history.look_back(times, rows, self._seconds_ago)[1]
             count = min(count, len(earlier))
             by_time = list(earlier[len(earlier) - count :].swapaxes(0, 1))
+        served = np.ones(len(rows), dtype=bool)
         for position, time in enumerate(times.tolist() if self._rows_ago else ()):
             self._watch_rate(time)
-            if learning and position >= len(rows) - count:
+            if self._refuses:
+                served[position] = False
+            elif learning and position >= len(rows) - count:
                 self.taught()
         now = np.arange(len(table) - count, len(table))
         by_rows = [table[now - lag] for lag in (0, *self._rows_ago)]
-        return Pushed.for_last_rows(times, np.hstack(by_rows + by_time))
+        pushed = Pushed.for_last_rows(times, np.hstack(by_rows + by_time))
+        return pushed if served.all() else Pushed(*(each[served[pushed[0]]] for each in pushed))
 
     def echoes(self, period: float) -> int:
         by_time = 2 + math.ceil(max(self.seconds) / period) if self.seconds else 0

@@ -9,6 +9,10 @@ from robot_learning.saving.state import Record, fields, migration
 LASTING_FACTOR, PLAIN_FACTOR = 1.1, 1.3
 # The taught rate is the median of the first spans, so that a ragged start does not set it.
 KEPT_RATES = 9
+# With fewer, it is not sure enough to refuse rows for.
+TRUSTED_RATES = 3
+# So many rows may be missing from any span, as stamps jitter and come in batches.
+LOST_ROWS = 2.5
 
 Rates = tuple[float, ...]
 
@@ -32,7 +36,7 @@ class RateWatch:
         self._rate, self._start, self._end = rate, start, end
         if not (rate and taught):
             return
-        usual = taught[(len(taught) - 1) // 2]
+        usual = _usual(taught)
         if _factor(rate, usual) < LASTING_FACTOR:
             self.other_rate, self._agreed_until = None, end
         elif self.other_rate:
@@ -43,6 +47,22 @@ class RateWatch:
             self._agreed_until = end
         elif start - self._agreed_until > end - start:
             self.other_rate = rate, usual
+
+    def is_too_slow(self, taught: Rates) -> bool:
+        """Whether the latest span lacks rows that it was taught with, beyond a few lost ones."""
+        if len(taught) < TRUSTED_RATES or not self._rate:
+            return False
+        usual = _usual(taught)
+        lacking = (usual - self._rate) * (self._end - self._start)
+        plainly = usual > LASTING_FACTOR * self._rate and lacking > LOST_ROWS
+        return plainly or (self.other_rate is not None and self.other_rate[0] < usual)
+
+    def is_plainly_other(self, taught: Rates) -> bool:
+        """Rows without times count as one a second, and so may be at any rate."""
+        rates = self.other_rate
+        if rates is None or len(taught) < TRUSTED_RATES or 1.0 in rates:
+            return False
+        return _factor(*rates) > PLAIN_FACTOR
 
     def added_to(self, taught: Rates) -> Rates:
         """Return `taught` with the latest rate, if it still needs one from a span of its own."""
@@ -77,6 +97,10 @@ class RateBoundStage(TemporalStage):
 @migration(RateBoundStage, to=1)
 def _from_format_2(state: Record) -> None:
     state.setdefault('taught_rates', ())
+
+
+def _usual(taught: Rates) -> float:
+    return taught[(len(taught) - 1) // 2]
 
 
 def _factor(rate: float, other: float) -> float:

@@ -76,8 +76,8 @@ class Window(RateBoundStage):
             if rates[0] > rates[1]:
                 return f'{self._rates.trouble()} Windows are thinned to that rate.'
             return (
-                f'{self._rates.trouble()} The upper frequencies are missing, so answers may be '
-                'wrong. Restore the rate, or teach a new model.'
+                f'{self._rates.trouble()} The upper frequencies are missing, so there is no '
+                'answer. Restore the rate, or teach a new model.'
             )
         if self._too_few:
             return (
@@ -160,12 +160,14 @@ class Window(RateBoundStage):
         elif not self._too_few and time - self._enough_at > 2 * self.seconds:
             self._too_few = count
 
-    def _at_taught_rate(self, rows: np.ndarray, first: int) -> np.ndarray:
+    def _at_taught_rate(self, rows: np.ndarray, first: int) -> np.ndarray | None:
         """Take the nearest row for each taught one. Filtering would change the level of noise."""
         times, before = self._times, max(first - 1, 0)
         span = times[-1] - times[before]
         rate = (len(times) - 1 - before) / span if span else 0.0
         self._rates.hear(rate, times[before], times[-1], self.taught_rates)
+        if self._rates.is_too_slow(self.taught_rates):
+            return None
         if self._rates.other_rate is None:
             return rows
         count = max(round(self._rates.other_rate[1] * self.seconds), 1)

@@ -142,4 +142,7 @@ def test_lags_in_rows_name_both_rates_when_rows_come_at_another():
             stage.push(time, np.zeros(1))
             stage.taught()
         assert bool(stage.trouble()) == bool(trouble) and trouble in stage.trouble()
-    assert 'taught at 100 Hz' in stage.trouble()
+    assert 'taught at 100 Hz' in stage.trouble() and 'no answer' in stage.trouble()
+    assert stage.push(14.0, np.zeros(1)) is None
+    served = stage.push_many(14.01 + np.arange(400) / 100, np.zeros((400, 1)), False).positions
+    assert 0 < served[0] < 250 and served.tolist() == list(range(served[0], 400))

@@ -123,12 +123,24 @@ def test_a_saved_model_is_right_at_a_higher_rate_and_names_both_rates(taught_at_
     answers = [(pipeline.predict(x, time=t)['bayes'], y) for t, x, y in hum(rate, seed=1)]
     if rate > 50:
         assert np.mean([answer.label == label for answer, label in answers if answer]) > 0.9
+    else:
+        assert not any(answer for answer, _ in answers)
     troubles = ' '.join(pipeline.stage_troubles())
     if 90 < rate < 110:
         assert not troubles
     else:
         assert f'{rate} Hz, but it was taught at 100 Hz' in troubles
-        assert ('may be wrong' in troubles) == (rate < 100)
+        assert ('no answer' in troubles) == (rate < 100)
+
+
+@pytest.mark.filterwarnings('ignore::UserWarning')
+@pytest.mark.parametrize(('lost', 'least', 'most'), [(0.02, 90, 100), (0.2, 0, 2)])
+def test_windows_that_lack_many_rows_get_no_answer(taught_at_100_hz, lost, least, most):
+    pipeline, random = Pipeline.load(taught_at_100_hz), np.random.default_rng(0)
+    rows = [row for row in hum(100, seed=1) if random.random() > lost]
+    answers = [(pipeline.predict(x, time=t)['bayes'], y) for t, x, y in rows]
+    right = [answer.label == label for answer, label in answers if answer]
+    assert least <= len(right) <= most and all(right)
 
 
 def test_a_window_that_was_never_taught_takes_rows_at_any_rate_as_they_are():
