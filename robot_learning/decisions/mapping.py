@@ -13,6 +13,7 @@ from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
 from robot_learning.models.base import Classifier, Model
 from robot_learning.settings import Names, NumberOrAuto
+from robot_learning.text import find_class
 
 MAPPED = Output('mapped', float, 'mapped')
 
@@ -63,6 +64,13 @@ class ClassMap(ClassDecision):
     def reset_caches(self) -> None:
         self._numbers = _numbers_by_class(self.map)
         self._fallback = _fallback(self.map, self.map_fallback)
+        self._by_label: dict[str | None, float] = {}
+
+    def _number_of(self, label: str | None) -> float:
+        if label not in self._by_label:
+            entry = find_class(label or '', self._numbers)
+            self._by_label[label] = self._fallback if entry is None else self._numbers[entry]
+        return self._by_label[label]
 
     def settings_changed(self) -> None:
         self.reset_caches()
@@ -71,13 +79,11 @@ class ClassMap(ClassDecision):
         return bool(self.map)
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        label = prediction.steady_label or prediction.label or ''
-        prediction.mapped = self._numbers.get(label, self._fallback)
+        prediction.mapped = self._number_of(prediction.steady_label or prediction.label)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        number, fallback = self._numbers.get, self._fallback
         answers['mapped'] = [
-            None if names is None else number(steady or label, fallback)
+            None if names is None else self._number_of(steady or label)
             for names, steady, label in zip(
                 answers['names'], answers['steady_label'], answers['label']
             )
@@ -87,9 +93,11 @@ class ClassMap(ClassDecision):
         """A class may be left out on purpose, or listed before it is taught. Both is a slip."""
         assert isinstance(host.model, Classifier)
         classes = host.model.classes
-        untaught = {name.casefold(): name for name in self._numbers if name not in classes}
+        untaught = {
+            name.casefold(): name for name in self._numbers if not find_class(name, classes)
+        }
         for name in classes:
             near = get_close_matches(name.casefold(), untaught, n=1, cutoff=0.8)
-            if near and name not in self._numbers:
+            if near and not find_class(name, self._numbers):
                 text = f'map lists {untaught[near[0]]!r} but not the class {name!r}'
                 yield Severity.WARN, f'{text}, which gets map_fallback'

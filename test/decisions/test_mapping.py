@@ -39,6 +39,10 @@ def test_the_fallback_is_the_least_number_of_the_map_unless_one_is_given(given, 
     assert output.absent == expected
 
 
+def test_an_entry_names_its_class_however_it_is_typed():
+    assert mapped(taught(map=['Gravel=0.3', 'TILE=1', 'wet_ice=2']), [5.1, 10.1]) == [1, 2]
+
+
 def test_it_follows_the_steady_label():
     pipeline = taught(map=['gravel=0.3', 'tile=1'], steady=True)
     found = mapped(pipeline, [0.1] * 20 + [5.1] * 20, [1000 + n / 10 for n in range(40)])
@@ -54,5 +58,5 @@ def test_a_wrong_entry_is_refused_with_an_example(entries):
 
 
 def test_a_misspelt_class_is_pointed_out_but_an_untaught_one_is_not():
-    (finding,) = taught(map=['Gravel=0.3', 'tile=1', 'grass=0.5']).heads[0].findings()
-    assert "'Gravel' but not the class 'gravel'" in finding[1]
+    (finding,) = taught(map=['gravle=0.3', 'Tile=1', 'grass=0.5']).heads[0].findings()
+    assert "'gravle' but not the class 'gravel'" in finding[1]
