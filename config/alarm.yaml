@@ -1,5 +1,5 @@
-# Notice that the robot feels wrong. It learns what is normal for `alarm_after` seconds, which
-# should take it over all its usual ground, and raises alarms from then on.
+# Notice that the robot feels wrong. It learns what is normal for `alarm_after` seconds of
+# driving, which should take it over all its usual ground, and raises alarms from then on.
 /**:
   ros__parameters:
     inputs:

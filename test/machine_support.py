@@ -46,8 +46,8 @@ class Machine:
             rows[:, COLUMNS.index(name)] += offset
         return rows
 
-    def play(self, rows, label=None):
-        times = self._next_times(len(rows))
+    def play(self, rows, label=None, every=1):
+        times = self._next_times(every * len(rows))[::every]
         answers = self.pipeline.step_many(rows, labels=[label] * len(rows), times=times)
         return [answer['fault_detector'] for answer in answers]
 

@@ -1,6 +1,6 @@
 """Turn a model's evidence into an alarm, with its causes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -31,6 +31,8 @@ class Alarm(Decision):
         low=0,
         live=True,
     )
+
+    _dead_inputs: Sequence[str] = ()
 
     @classmethod
     def fits(cls, kind: type[Model]) -> bool:
@@ -74,12 +76,18 @@ class Alarm(Decision):
 
     @property
     def on(self) -> bool:
-        return self.alarm and self._latch.on
+        return self.alarm and (self._latch.on or bool(self._dead_inputs))
 
     @property
     def causes(self) -> dict[str, float]:
         """The columns behind the present alarm, with their shares."""
+        if self.on and self._dead_inputs:
+            return dict.fromkeys(self._dead_inputs, 1 / len(self._dead_inputs))
         return self._causes if self.on else {}
+
+    def set_dead_inputs(self, names: Sequence[str]) -> None:
+        """Be on while these give no values. Only a shell with a clock can tell that none come."""
+        self._dead_inputs = names
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         if prediction.evidence is not None:
@@ -155,7 +163,9 @@ class Alarm(Decision):
 
     def findings(self, host: Host) -> Iterator[Finding]:
         source = self._source
-        if self.on:
+        if self.on and self._dead_inputs:
+            yield Severity.ERROR, f'alarm, since no values come from {listed(self._dead_inputs)}'
+        elif self.on:
             kind = f'alarm, {self._fault},' if self._fault else 'alarm,'
             causes = listed(list(self.causes)) or 'no single column'
             advice = 'Learning is paused; call' if source.pauses_learning else 'Call'

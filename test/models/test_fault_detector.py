@@ -138,14 +138,29 @@ def test_rows_behind_a_closed_gate_raise_no_alarm(machine):
 
 
 @pytest.mark.parametrize(
-    ('rate', 'armed_still', 'words'), [(20, True, 'another rate'), (0.2, False, 'too seldom')]
+    ('rate', 'words'), [(20, 'another rate'), (1, 'another rate'), (0.2, 'too seldom')]
 )
-def test_it_says_when_rows_come_at_another_rate(machine, rate, armed_still, words):
+def test_at_another_rate_it_says_so_and_gives_no_answer(machine, rate, words):
     machine.pipeline.clear_stream()
     machine.rate = rate
-    machine.run(100, regime=0)
-    assert machine.head.alarm.armed == armed_still
+    answers = machine.run(100, regime=0, current=3)
+    assert not any(answer.alarm for answer in answers if answer) and not any(answers[30:])
+    assert not machine.head.alarm.armed
     assert words in machine.findings() and 'taught at 2 Hz' in machine.findings()
+
+
+def test_it_answers_again_once_the_rate_is_back(machine):
+    assert machine.play(machine.rows(60), every=2)[-1] is None
+    assert machine.run(60)[-1].alarm is False
+    assert machine.alarms(10, current=3)[-1]
+
+
+def test_it_is_taught_at_the_rate_that_lasts():
+    machine = Machine()
+    machine.play(machine.rows(40), every=2)
+    machine.run(600)
+    machine.arm()
+    assert not machine.alarms(120).any() and machine.alarms(10, current=3)[-1]
 
 
 def test_a_stage_that_learns_does_not_move_the_reference(armed):

@@ -1,7 +1,9 @@
 """What an operator can teach a fault detector."""
 
 import copy
+import re
 
+import numpy as np
 import pytest
 from machine_support import NOISE, Machine
 
@@ -61,7 +63,7 @@ def test_alarm_hold_lets_a_brief_fault_pass(machine):
     assert machine.alarms(20, current=50).tolist() == [False] * 10 + [True] * 10
 
 
-@pytest.mark.parametrize('label', ['normal', 'false_alarm', 'OK', 0])
+@pytest.mark.parametrize('label', ['normal', 'false_alarm', 'OK', 0, 'False-Alarm', 'healthy'])
 def test_a_normal_label_during_an_alarm_ends_it_for_good(machine, label):
     assert machine.alarms(30, shake=1)[-1]
     assert not machine.alarms(150, label=label, shake=1)[-1]
@@ -70,10 +72,11 @@ def test_a_normal_label_during_an_alarm_ends_it_for_good(machine, label):
     assert machine.alarms(30, current=3)[-1]
 
 
-def test_an_alarm_can_be_marked_as_false_just_after_it_has_ended(machine):
+@pytest.mark.parametrize('label', ['false_alarm', 'False alarm'])
+def test_an_alarm_can_be_marked_as_false_just_after_it_has_ended(machine, label):
     assert machine.alarms(4, shake=3).any()
     assert not machine.alarms(30)[-1]
-    machine.run(4, label='false_alarm')
+    machine.run(4, label=label)
     machine.run(20)
     assert not machine.alarms(4, shake=3).any()
     machine.pipeline.forget('false_alarm')
@@ -93,7 +96,40 @@ def test_a_column_of_ones_and_zeros_does_not_excuse_the_end_of_a_fault(machine):
     machine.run(20, label=1, current=3)
     assert machine.alarms(40, label=0)[0]
     assert machine.head.model.frames.excused.size == 0
-    assert 'learned as normal until the label 0 ends' in machine.findings()
+    assert 'was not learned' not in machine.findings()
+
+
+@pytest.mark.parametrize('label', ['normal', 'false_alarm'])
+@pytest.mark.parametrize('onset', [1, 900])
+def test_a_label_left_on_does_not_make_a_fault_normal_however_slowly_it_comes(
+    machine, label, onset
+):
+    machine.run(100, label=label)
+    machine.run(onset, label=label, shake=np.linspace(0, 1, onset))
+    assert machine.alarms(200, label=label, shake=1)[10:].all()
+    assert not machine.alarms(120, label=label)[-1]
+    assert not machine.alarms(60).any()
+    assert re.search(f'from shake came at .* under the label {label}', machine.findings())
+    assert machine.alarms(60, shake=0.5)[-1]
+
+    machine.run(60, label='false_alarm', shake=0.5)
+    assert not machine.alarms(60, shake=0.5)[-1] and 'was not learned' not in machine.findings()
+
+
+def test_a_stretch_labelled_normal_is_learned_once_it_ends(machine):
+    before = machine.head.model.frames.normal.size
+    machine.run(200, label='Healthy')
+    machine.run(20)
+    assert machine.head.model.frames.normal.size == before + 200
+
+
+def test_accept_learns_a_long_program_whole(machine):
+    def program():
+        return [*machine.alarms(70, regime=3), *machine.alarms(42, regime=3, shake=2)]
+
+    machine.pipeline.accept()
+    assert not any(alarm for _ in range(6) for alarm in program())
+    assert machine.head.alarm.armed and machine.alarms(30, regime=3, current=3)[-1]
 
 
 def test_labels_teach_nothing_while_learning_is_off(machine):

@@ -20,23 +20,18 @@ from robot_learning.models.base import (
     StreamModel,
 )
 from robot_learning.models.faults import status
+from robot_learning.models.faults.acceptance import Acceptance
 from robot_learning.models.faults.first_rows import FirstRows
 from robot_learning.models.faults.frames import LEAST_GAP_SECONDS, Frame, Framer, FrameTiming
+from robot_learning.models.faults.labels import says_false_alarm, says_sound
 from robot_learning.models.faults.reference import Reference, ReferenceFit
-from robot_learning.models.faults.taught_frames import (
-    FALSE_ALARM,
-    LEAST_FRAMES,
-    LEAST_ROWS,
-    NORMAL_LABELS,
-    TaughtFrames,
-)
+from robot_learning.models.faults.taught_frames import LEAST_FRAMES, LEAST_ROWS, TaughtFrames
 from robot_learning.models.faults.watch import LINGER_SECONDS, Watch
 from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Flag, Names, Number, Text
+from robot_learning.text import find_class
 
 MOST_COLUMNS = 1024
-# `accept` learns for this long, or for `alarm_after` if that is less, and at least so many frames.
-ACCEPT_SECONDS, ACCEPT_FRAMES = 30.0, 20
 # A sample is followed by a slice of fitting for each of these that it lasts.
 SECONDS_A_SLICE = 0.02
 
@@ -51,9 +46,12 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     )
     alarm_after = Number(
         300,
-        'Seconds of normal running to learn before it arms. Turning learning off arms it sooner.',
+        'Seconds of normal work to learn before it arms. Turning learning off arms it sooner.',
         low=0,
         live=True,
+    )
+    rests = Flag(
+        True, 'Take standing still for rest. Turn it off for a machine that works without moving.'
     )
     label = Text('', 'Selector of the faults to learn, in place of the top-level `label`.')
     faults = Names(
@@ -67,7 +65,8 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     linger, pauses_learning = LINGER_SECONDS, False
     saved_fit = fields('frame_timing', reference=Reference)
     saved = fields(
-        *('normal_rows', 'normal_seconds', 'fixed', 'frames_to_accept', 'accepting', 'fit_seed'),
+        *('normal_rows', 'normal_seconds', 'fixed', 'fit_seed'),
+        acceptance=Acceptance,
         first_rows=FirstRows,
         frames=TaughtFrames,
         fitting=ReferenceFit,
@@ -92,7 +91,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         self.normal_rows, self.normal_seconds = 0, 0.0
         # Whether it has stopped taking unmarked rows for normal.
         self.fixed = False
-        self.frames_to_accept, self.accepting = 0, False
+        self.acceptance: Acceptance | None = None
         self.fitting: ReferenceFit | None = None
         self.reference: Reference | None = None
         self.fit_seed = int(self.random.integers(2**32))
@@ -100,9 +99,10 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     def clear_stream(self) -> None:
         self._watch = Watch(self.inputs, self.timing)
         self._learned_at = math.inf
-        # The frame that is accepted next, unless its label says that it is a fault.
-        self._offered: Frame | None = None
+        # The frame that is accepted next unless its label names a fault, and whether it is new.
+        self._offered: tuple[Frame, bool] | None = None
         self._has_advanced = True
+        self._seconds_at_other_rate = 0.0
 
     @property
     def timing(self) -> FrameTiming:
@@ -110,43 +110,57 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     @property
     def armed(self) -> bool:
-        return self.has_limits and not self._watch.framer.starved
+        return self.has_limits and self._watch.serves_rate
 
     @property
     def has_limits(self) -> bool:
-        return self.fixed and self.reference is not None and not self.accepting
+        return self.fixed and self.reference is not None and self.acceptance is None
+
+    @property
+    def _accepts(self) -> bool:
+        return self.acceptance is not None and self.acceptance.frames_left > 0
 
     # Answering
 
-    def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction:
+    def follow(self, time: float, x: np.ndarray, gate_open: bool) -> Prediction | None:
         """An acceptance, and the fit that arms it, go on even if a program only predicts."""
         if not (self._has_advanced or self.has_limits):
             self.advance()
         self._has_advanced = False
         watch, frame = self._watch, None
         if not gate_open:
-            watch.rest()
-        elif self.first_rows is None and (frame := watch.framer.add(time, x)):
-            if self.frames_to_accept:
-                self._accept_frame(frame)
-            if self.has_limits and self.reference is not None:
+            watch.pause()
+        elif self.first_rows is None:
+            frame = watch.framer.add(time, x)
+            # An alarm that began at the right rate goes on, since a fault may cost rows too.
+            if not (watch.serves_rate or watch.lingers):
+                watch.drop_evidence()
+                return None
+            if frame and self.has_limits and self.reference is not None:
                 watch.judge(frame, self.reference, self.sensitivity)
+            elif frame and self._accepts:
+                self._accept_frame(frame)
         return watch.answer(frame)
 
     def accept(self) -> None:
         """Take the next frames for normal, and raise no alarm until they are part of it."""
         if self.fixed:
-            seconds = min(self.alarm_after, ACCEPT_SECONDS)
-            self.frames_to_accept = max(self.timing.frames_in(seconds), ACCEPT_FRAMES)
-            self.accepting, self._offered = True, None
-            self._watch.rest()
+            self.acceptance, self._offered = Acceptance.of(self.timing, self.alarm_after), None
+            self._watch.pause()
+            self._watch.work.begin_pause()
+            self._watch.contradiction = None
 
     def _accept_frame(self, frame: Frame) -> None:
-        offered, self._offered = self._offered, frame
-        if offered is not None and not self.is_fault(self._watch.last_label):
-            self.frames.add_excused([offered])
-            self.frames_to_accept -= 1
-            if not self.frames_to_accept:
+        watch, reference, acceptance = self._watch, self.reference, self.acceptance
+        new = False
+        if reference is not None and self.fitting is None:
+            new = watch.would_alarm(frame, reference, self.sensitivity)
+        offered, self._offered = self._offered, (frame, new)
+        if acceptance is None or offered is None or self.is_fault(watch.marks.last_label):
+            return
+        if frames := watch.work_in(offered[0], self.rests):
+            self.frames.add_excused(frames)
+            if acceptance.take(offered[1]):
                 self._refit()
 
     # Learning
@@ -154,81 +168,117 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     def is_fault(self, label: str | None) -> bool:
         if label is None:
             return False
-        return label in self.faults if self.faults else label.lower() not in NORMAL_LABELS
+        if self.faults:
+            return find_class(label, self.faults) is not None
+        return label in self.frames.faults or not says_sound(label)
 
     def learn_at(
         self, time: float, x: np.ndarray, truth: Any, published: Prediction | None
     ) -> None:
-        watch = self._watch
+        watch, marks = self._watch, self._watch.marks
         # A fault that lasts one row gives its name to the whole frame.
-        if not self.is_fault(watch.label):
-            watch.label = truth
+        if marks.label is None or not self.is_fault(marks.label):
+            marks.label = truth
         if published is not None and (frame := published.evidence.frame):
-            self._learn_frame(frame, watch.label, published.evidence.lingers)
-            watch.label, watch.last_label = None, watch.label
+            self._learn_frame(time, frame, published.evidence.lingers)
         if self.fixed:
             return
+        seconds, self._learned_at = max(time - self._learned_at, 0.0), time
+        if watch.framer.other_rate:
+            self._wait_for_rate(seconds)
+        elif not (self.is_fault(truth) or watch.work.idle or watch.work.dead):
+            self._count_normal_row(seconds)
         if self.first_rows is not None and self.first_rows.add(time, x, truth):
             self._end_first_rows()
-        seconds, self._learned_at = max(time - self._learned_at, 0.0), time
-        if not self.is_fault(truth):
-            self._count_normal_row(seconds)
+        if self.normal_seconds >= self.alarm_after:
+            self._fix(self.alarm_after)
 
     def _count_normal_row(self, seconds: float) -> None:
         """Count towards `alarm_after`, to which a gap adds little."""
         self.normal_rows += 1
         longest = max(10 * self.normal_seconds / self.normal_rows, LEAST_GAP_SECONDS)
         self.normal_seconds += min(seconds, longest)
-        if self.normal_seconds >= self.alarm_after:
-            self._fix()
+
+    def _wait_for_rate(self, seconds: float) -> None:
+        """If the first rate proves to be the exception, and nothing was marked, start again."""
+        self._seconds_at_other_rate += min(seconds, 10 * self.timing.period)
+        unmarked = not (self.frames.faults or self.frames.excused.size)
+        if unmarked and self._seconds_at_other_rate > self.normal_seconds + LEAST_GAP_SECONDS:
+            self.setup()
+            self.clear_stream()
 
     def _end_first_rows(self) -> None:
-        """The length of a frame is known now."""
+        """The length of a frame is known now, and with it how many of the rows showed work."""
         if (first := self.first_rows) is None:
             return
         self.first_rows, self.frame_timing = None, tuple(first.timing())
         self.clear_stream()
-        framer = Framer(self.timing)
+        framer, work, worked = Framer(self.timing), self._watch.work, []
         for time, row, label in zip(first.times.tolist(), first.rows, first.labels):
             if frame := framer.add(time, row):
-                self._store(frame, label)
+                self._store(frame, label, vouched=says_false_alarm(label))
+                if not self.is_fault(label):
+                    worked.append(not (work.idle or work.dead))
+        share = float(np.mean(worked)) if worked else 1.0
+        self.normal_rows = round(share * self.normal_rows)
+        self.normal_seconds *= share
 
-    def _learn_frame(self, frame: Frame, label: str | None, alarmed: bool) -> None:
-        changed, fault = label != self._watch.last_label, self.is_fault(label)
-        word = '' if label is None else label.lower()
-        self._watch.real_alarm = alarmed and (self._watch.real_alarm or fault)
-        if fault:
-            self._watch.take_last_alarm()
-        elif changed and word == FALSE_ALARM:
-            self.frames.add_excused(self._watch.take_last_alarm())
+    def _learn_frame(self, time: float, frame: Frame, alarmed: bool) -> None:
+        watch, marks, frames = self._watch, self._watch.marks, self.frames
+        label, contradicted = marks.label, marks.contradicted
+        fault = self.is_fault(label)
+        marks.close_frame(fault, alarmed, self.timing.seconds)
+        if marks.changed or label is None:
+            frames.end_pending(believed=True)
+        if marks.contradicted and (marks.changed or not contradicted):
+            frames.end_pending(believed=False)
+            watch.contradiction = str(label), time, watch.suspect
+        if fault or (marks.changed and says_false_alarm(label)):
+            last_alarm = watch.take_last_alarm()
+            watch.contradiction = None if last_alarm else watch.contradiction
+            if not fault:
+                frames.add_excused(last_alarm)
 
-        if alarmed and word in NORMAL_LABELS and not self._watch.real_alarm:
-            self.frames.add_excused([frame])
-        elif fault or not self.frames_to_accept:
-            self._store(frame, label)
-        idle = self.fixed and self.fitting is None and not self.accepting
-        ended = changed or label is None
-        if idle and self.frames.fresh and self.frames.outgrown(self.timing, ended=ended):
+        vouched = marks.vouches and not marks.real_alarm
+        if fault or (vouched and alarmed):
+            self._store(frame, label, vouched=True)
+        elif alarmed or marks.contradicted or self._accepts:
+            frames.skip()
+        else:
+            self._store(frame, label, vouched=vouched and says_false_alarm(label))
+        if self.fixed and frames.fresh and self.fitting is None and self.acceptance is None:
+            self._refit_if_outgrown(ended=marks.changed or label is None)
+
+    def _store(self, frame: Frame, label: str | None, *, vouched: bool) -> None:
+        """Keep a frame as its label says. With none, it is normal until the reference is fixed."""
+        frames, watch = self.frames, self._watch
+        if label is not None and self.is_fault(label):
+            frames.add_fault(label, frame, self.timing)
+        elif vouched:
+            frames.add_excused([frame])
+        elif not self.fixed or len(watch.woken) or says_sound(label):
+            add = frames.add_pending if self.fixed and not len(watch.woken) else frames.add_normal
+            for each in watch.work_in(frame, self.rests):
+                add(each)
+        else:
+            frames.skip()
+
+    def _refit_if_outgrown(self, *, ended: bool) -> None:
+        """A sensor that has come to life is learned for as long as the others were."""
+        frames = self.frames
+        if len(self._watch.woken) and not (frames.fresh_excused or frames.fresh_faults):
+            if 2 * frames.fresh_normal >= frames.normal.size:
+                self._refit()
+        elif frames.outgrown(self.timing, ended=ended):
             self._refit()
 
-    def _store(self, frame: Frame, label: str | None) -> None:
-        """Keep a frame as its label says. With none, it is normal until the reference is fixed."""
-        if label is not None and self.is_fault(label):
-            self.frames.add_fault(label, frame, self.timing)
-        elif label is not None and label.lower() == FALSE_ALARM:
-            self.frames.add_excused([frame])
-        elif not self.fixed or (label is not None and label.lower() in NORMAL_LABELS):
-            self.frames.add_normal(frame)
-        else:
-            self.frames.skip()
-
     def freeze(self) -> None:
-        self._watch.label = self._watch.last_label = None
-        self._fix()
+        self._watch.marks.label = self._watch.marks.last_label = None
+        self._fix(0.0)
 
-    def _fix(self) -> None:
+    def _fix(self, least_seconds: float) -> None:
         """Stop learning what is normal, if enough of it has been seen."""
-        if not self.fixed and self._has_enough():
+        if not self.fixed and self._has_enough() and self.normal_seconds >= least_seconds:
             self.fixed = True
             self.wrap_up()
 
@@ -239,11 +289,14 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         return self.frames.normal.size >= LEAST_FRAMES
 
     def wrap_up(self) -> None:
+        self.frames.end_pending(believed=True)
         if self._has_enough() and self.frames.fresh:
             self._refit()
 
     def _refit(self) -> None:
-        self.fitting = ReferenceFit(self.frames, self.timing, self.fit_seed)
+        self.fitting = ReferenceFit(
+            self.frames, self.timing, self.fit_seed, self.inputs, self.rests
+        )
         self.frames.mark_fitted()
 
     def advance(self) -> bool:
@@ -253,7 +306,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         slices = max(round(min(self.timing.period, 1.0) / SECONDS_A_SLICE), 1)
         if reference := self.fitting.advance(slices):
             self.reference, self.fitting = reference, None
-            self.accepting = self.frames_to_accept > 0
+            self.acceptance = self.acceptance if self._accepts else None
         return self.fitting is not None
 
     # Corrections
@@ -262,7 +315,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         """Drop a taught fault, or with a normal label, all that was accepted or excused."""
         if self.is_fault(name):
             self.frames.forget_fault(name)
-        elif name.lower() in NORMAL_LABELS:
+        elif says_sound(name):
             self.frames.forget_excused()
         self._refit_if_fitted()
 
@@ -303,6 +356,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             facts['regimes'] = len(reference.regimes.costs)
             facts['taught_faults'] = reference.classifier.names if reference.classifier else []
             facts['drifting_columns'] = list(compress(self.inputs, reference.features.drifting))
+            facts |= status.unwatched_columns(self)
             facts['glitched_frames'] = reference.glitches
         return facts
 
@@ -315,5 +369,7 @@ def _from_format_2(state: Record) -> None:
     del state['wrapping_up']
     state['first_rows'], state['frames'] = state.pop('opening'), state.pop('lessons')
     state['frame_timing'] = state.pop('frame_pacing')
+    frames_left = state.pop('frames_to_accept')
+    state['acceptance'] = Acceptance(frames_left) if state.pop('accepting') else None
     if (fitting := state['fitting']) is not None:
-        fitting.update(timing=fitting.pop('pacing'), slices=0)
+        fitting.update(timing=fitting.pop('pacing'), slices=0, columns=state['inputs'], rests=False)

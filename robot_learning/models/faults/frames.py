@@ -17,6 +17,9 @@ BASELINE_LEVELS, BASELINE_STRIDE_SECONDS = 15, 2.0
 LEAST_GAP_SECONDS = 0.5
 # After this long a silence, the machine may be anywhere.
 RESTART_SECONDS = 10.0
+# Rows come at another rate once their recent period is off by the first factor, until it is within
+# the second. The newest frame has this weight in that period.
+OTHER_RATE, SAME_RATE, RATE_WEIGHT = 1.4, 1.25, 0.05
 
 
 class Frame(NamedTuple):
@@ -63,9 +66,11 @@ class Framer:
         self._baseline_stride = timing.frames_in(BASELINE_STRIDE_SECONDS)
         self._shares = np.full(timing.rows, 1 / timing.rows)
         self._time = -math.inf
-        self._age = 0
+        self._age = self._baseline_age = 0
         # The recent seconds from row to row, gaps aside.
         self.period, self._frame_start = timing.period, 0.0
+        # Whether that is another rate, and for how many frames in a row it may be becoming one.
+        self.other_rate, self.odd_frames = False, 0
         self._rows_since_frame = 0
         # The rows of the frame being filled, after the last row of the one before.
         self._rows: list[np.ndarray] = []
@@ -84,26 +89,40 @@ class Framer:
             self._rows, self._frame_start = [row.copy()], time
             self._levels.clear()
             if silence > self._restart:
-                self._age = 0
+                self._age = self._baseline_age = 0
                 self._past = np.empty((BASELINE_LEVELS, len(row)))
         self._rows.append(row.copy())
         if len(self._rows) <= self.timing.rows:
             return None
 
-        self.period += 0.02 * ((time - self._frame_start) / self.timing.rows - self.period)
-        self._frame_start = time
+        period, self._frame_start = (time - self._frame_start) / self.timing.rows, time
         level, roughness = self._close()
         self._levels.appendleft(level)
         if len(self._levels) < 3:
             return None
-        if self._age % self._baseline_stride == 0:
+        self._follow_rate(period)
+        if self._baseline_age % self._baseline_stride == 0:
             self._follow_baseline(level)
+        self._baseline_age += 1
         self._age, self._rows_since_frame = self._age + 1, 0
         return Frame(np.array([*self._levels, self._baseline, roughness]), self._age - 1)
 
+    def _follow_rate(self, period: float) -> None:
+        usual = self.timing.period
+        self.period += RATE_WEIGHT * (period - self.period)
+        factor = SAME_RATE if self.other_rate else OTHER_RATE
+        self.other_rate = not usual / factor < self.period < usual * factor
+        # A frame that takes no time is of rows that were stamped in a batch.
+        odd = period > usual * SAME_RATE or RATE_WEIGHT * usual < period < usual / SAME_RATE
+        self.odd_frames = self.odd_frames + 1 if odd else 0
+
+    def restart_baseline(self) -> None:
+        """What a column read at rest, as a battery's voltage does, is no baseline for work."""
+        self._baseline_age = 0
+
     def _follow_baseline(self, level: np.ndarray) -> None:
         """The baseline is a median, because a wild value must leave no trace."""
-        earlier = self._age // self._baseline_stride
+        earlier = self._baseline_age // self._baseline_stride
         self._past[earlier % BASELINE_LEVELS] = level
         ordered = self._past[: earlier + 1].copy()
         ordered.sort(axis=0)

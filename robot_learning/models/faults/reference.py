@@ -1,5 +1,7 @@
 """What is normal for a machine, fitted once from its frames and then left alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
@@ -7,9 +9,13 @@ from robot_learning.models.faults.classifier import FaultClassifier, NormalValue
 from robot_learning.models.faults.features import FrameFeatures
 from robot_learning.models.faults.frames import ROUGHNESS, FrameTiming
 from robot_learning.models.faults.limits import Limits, signals_of
+from robot_learning.models.faults.motion import speed_columns, stands_still
+from robot_learning.models.faults.phases import unjudged
 from robot_learning.models.faults.regimes import MOST_REGIMES, Regimes, find_regimes
+from robot_learning.models.faults.rest import Rest, lasting, stops_often
 from robot_learning.models.faults.store import glitched, usual_range
-from robot_learning.models.faults.taught_frames import TaughtFrames
+from robot_learning.models.faults.taught_frames import LEAST_FRAMES, TaughtFrames
+from robot_learning.models.faults.unwatched import LIVELY_SHARE, Unwatched
 from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.saving.state import Record, Saved, fields, migration
@@ -21,9 +27,12 @@ EXCUSED_STRETCH_FRAMES = 8
 # How many spans outside the usual range a value is a glitch. An excused one is trusted further.
 GLITCH_REACH, EXCUSED_GLITCH_REACH = 2.0, 30.0
 LEAST_FAULT_FRAMES = 3
-# A column that moved in this share of the frames is stuck when it stands still for this many times
-# its longest rest, and at least so many seconds and rows.
-LIVELY_SHARE, STUCK_MARGIN, STUCK_SECONDS, STUCK_ROWS = 0.95, 4, 0.5, 12
+# A lively column is stuck when it keeps one value for this many times as long as it ever did, and
+# for at least so many seconds and rows.
+STUCK_MARGIN, STUCK_SECONDS, STUCK_ROWS = 4, 0.5, 12
+# A taught fault is a kind of stop if the machine stands still in this share of it.
+STOPPED_SHARE = 0.25
+FRAMES_A_SLICE = 512
 
 
 class Reference(Saved):
@@ -36,6 +45,8 @@ class Reference(Saved):
         regimes=Regimes,
         limits=Limits,
         classifier=FaultClassifier,
+        unwatched=Unwatched,
+        rest=Rest,
     )
 
     def __init__(
@@ -46,6 +57,8 @@ class Reference(Saved):
         stuck_frames: np.ndarray,
         classifier: FaultClassifier | None,
         glitches: int,
+        unwatched: Unwatched | None,
+        rest: Rest | None,
     ) -> None:
         self.features, self.regimes, self.limits = features, regimes, limits
         # For how many frames each column may keep one value.
@@ -53,19 +66,30 @@ class Reference(Saved):
         self.classifier = classifier
         # How many of the normal frames were left out.
         self.glitches = glitches
+        self.unwatched, self.rest = unwatched, rest
 
 
 @migration(Reference, to=1)
 def _from_format_2(state: Record) -> None:
     state.update(features=state.pop('description'), classifier=state.pop('taught'))
+    state.update(unwatched=None, rest=None)
 
 
 class ReferenceFit(Job[Reference]):
     """A reference in the making, from copies of the frames."""
 
-    saved = fields('parts', 'ages', 'excused', 'bordering', 'faults', 'timing', 'seed')
+    saved = fields(
+        'parts', 'ages', 'excused', 'bordering', 'faults', 'timing', 'seed', 'columns', 'rests'
+    )
 
-    def __init__(self, frames: TaughtFrames, timing: FrameTiming, seed: int) -> None:
+    def __init__(
+        self,
+        frames: TaughtFrames,
+        timing: FrameTiming,
+        seed: int,
+        columns: Sequence[str],
+        rests: bool,
+    ) -> None:
         normal, excused = frames.normal, frames.excused
         self.parts = np.concatenate([normal.parts, excused.parts])
         self.ages = np.concatenate([normal.ages, excused.ages])
@@ -77,13 +101,18 @@ class ReferenceFit(Job[Reference]):
             if store.size >= LEAST_FAULT_FRAMES
         }
         self.timing = timing.rows, timing.period
-        self.seed = seed
+        self.seed, self.columns, self.rests = seed, list(columns), rests
         super().__init__()
 
     def work(self) -> Sliced[Reference]:
         timing, random = FrameTiming(*self.timing), np.random.default_rng(self.seed)
-        sound = ~self._glitches()
-        parts, ages, excused = self.parts[sound], self.ages[sound], self.excused[sound]
+        unwatched = Unwatched(self.parts, self.columns, timing)
+        parts = unwatched.cleaned(self.parts)
+        yield None
+        sound = ~_glitches(parts, self.excused)
+        parts, ages, excused = parts[sound], self.ages[sound], self.excused[sound]
+        rest, working = yield from self._find_rest(parts, excused, timing)
+        parts, ages, excused = parts[working], ages[working], excused[working]
         yield None
         features = FrameFeatures(parts, timing)
         values, rounding, width = features(parts), features.rounding, features.width
@@ -106,24 +135,54 @@ class ReferenceFit(Job[Reference]):
 
         classifier = None
         if self.faults:
-            faults = {name: features(own) for name, own in self.faults.items()}
+            shown = ~unwatched.clocks
+            faults = {name: features(own * shown) for name, own in self.faults.items()}
             settling = ages < limits.settling_frames
-            normal = NormalValues(values, folds, excused, settling, features(self.bordering))
+            bordering = features(self.bordering * shown)
+            normal = NormalValues(values, folds, excused, settling, bordering)
             classifier = yield from learn_faults(normal, faults, timing, random)
         yield None
         regimes = Regimes(values, members, rounding, width)
         stuck_frames = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
-        return Reference(features, regimes, limits, stuck_frames, classifier, int((~sound).sum()))
+        glitches = int((~sound).sum())
+        return Reference(
+            features, regimes, limits, stuck_frames, classifier, glitches, unwatched, rest
+        )
 
-    def _glitches(self) -> np.ndarray:
-        normal, excused = self.parts[~self.excused], self.parts[self.excused]
-        low, high = usual_range(normal)
-        marks = glitched(normal, low, high, GLITCH_REACH)
-        if not len(excused):
-            return marks
-        own_low, own_high = usual_range(excused)
-        low, high = np.minimum(low, own_low), np.maximum(high, own_high)
-        return np.concatenate([marks, glitched(excused, low, high, EXCUSED_GLITCH_REACH)])
+    def _find_rest(
+        self, parts: np.ndarray, excused: np.ndarray, timing: FrameTiming
+    ) -> Sliced[tuple[Rest | None, np.ndarray]]:
+        """Also mark the frames of work. Stops that are not judged would only widen its limits."""
+        everything = np.ones(len(parts), dtype=bool)
+        if not self.rests:
+            return None, everything
+        still = yield from self._still(parts, timing)
+        if 2 * (~still & ~excused).sum() < LEAST_FRAMES:
+            return None, everything
+        judges_stops = stops_often(still, timing)
+        for own in self.faults.values():
+            stopped = yield from self._still(own, timing)
+            judges_stops |= stopped.mean() >= STOPPED_SHARE
+        rest = Rest(parts, still, self.columns, timing, bool(judges_stops))
+        return rest, ~unjudged(parts, still, rest, timing)
+
+    def _still(self, parts: np.ndarray, timing: FrameTiming) -> Sliced[np.ndarray]:
+        speeds, marks = speed_columns(self.columns), []
+        for number, frame in enumerate(parts, 1):
+            marks.append(stands_still(frame, speeds, timing))
+            if number % FRAMES_A_SLICE == 0:
+                yield None
+        return lasting(np.array(marks))
+
+
+def _glitches(parts: np.ndarray, excused: np.ndarray) -> np.ndarray:
+    low, high = usual_range(parts[~excused])
+    marks = glitched(parts[~excused], low, high, GLITCH_REACH)
+    if not excused.any():
+        return marks
+    own_low, own_high = usual_range(parts[excused])
+    low, high = np.minimum(low, own_low), np.maximum(high, own_high)
+    return np.concatenate([marks, glitched(parts[excused], low, high, EXCUSED_GLITCH_REACH)])
 
 
 def _deal_folds(excused: np.ndarray) -> np.ndarray:

@@ -1,14 +1,10 @@
 """What an operator should know about a fault detector."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import TYPE_CHECKING
 
-from robot_learning.models.faults.taught_frames import (
-    LEAST_FRAMES,
-    LEAST_ROWS,
-    MOST_FAULTS,
-    NORMAL_LABELS,
-)
+from robot_learning.models.faults.taught_frames import LEAST_FRAMES, LEAST_ROWS, MOST_FAULTS
 from robot_learning.models.faults.watch import Watch
 from robot_learning.text import listed
 
@@ -16,30 +12,57 @@ if TYPE_CHECKING:
     from robot_learning.models.faults.detector import FaultDetector
 
 WARNING_HEALTH = 0.8
-RATE_RATIO = 1.5
+
+
+def unwatched_columns(model: 'FaultDetector') -> dict[str, list[str]]:
+    if model.reference is None or (unwatched := model.reference.unwatched) is None:
+        return {}
+    return {
+        'clock_columns': list(compress(model.inputs, unwatched.clocks)),
+        'constant_columns': list(compress(model.inputs, unwatched.dead)),
+    }
 
 
 def warnings(model: 'FaultDetector', watch: Watch, learning: bool) -> Iterator[str]:
-    taught_rate = f'It was taught at {1 / model.timing.period:.3g} Hz'
-    if not model.has_limits:
-        yield f'the alarm is not armed: {_why_no_limits(model, learning)}'
-    elif watch.framer.starved:
-        yield f'the alarm is not armed: rows come too seldom, or with too many gaps. {taught_rate}'
+    if not watch.serves_rate:
+        how = f'at another rate, {1 / watch.framer.period:.3g} Hz'
+        how = 'too seldom, or with too many gaps' if watch.framer.starved else how
+        taught = f'It was taught at {1 / model.timing.period:.3g} Hz'
+        yield f'the alarm is not armed, and there is no answer: rows come {how}. {taught}'
+    elif not model.has_limits:
+        yield f'the alarm is not armed: {_why_no_limits(model, watch, learning)}'
     elif watch.health > WARNING_HEALTH and not (model.alarm and watch.lingers):
         yield f'health {watch.health:.2f} of the limit, from {watch.suspect}'
-    if not 1 / RATE_RATIO < watch.framer.period / model.timing.period < RATE_RATIO:
-        yield f'rows come at another rate, so its limits do not hold. {taught_rate}'
-    if model.fixed and (watch.last_label or '').lower() in NORMAL_LABELS:
-        yield f'any fault is learned as normal until the label {watch.last_label} ends'
+    if woken := [model.inputs[column] for column in watch.woken]:
+        plan = 'are being learned' if learning else 'are not watched until learning is turned on'
+        yield f'these columns never changed while it was taught, and {plan}: {listed(woken)}'
+    if watch.contradiction is not None:
+        label, time, suspect = watch.contradiction
+        yield (
+            f'an alarm from {suspect} came at {time:.1f} s under the label {label}, so that '
+            'stretch was not learned. If it is normal, label it false_alarm or call ~/accept'
+        )
     if len(model.frames.faults) == MOST_FAULTS:
         yield f'it knows {MOST_FAULTS} faults, and will learn no other'
 
 
-def _why_no_limits(model: 'FaultDetector', learning: bool) -> str:
-    if model.accepting:
-        return 'it is learning the accepted state'
-    if model.fixed:
+def _why_no_limits(model: 'FaultDetector', watch: Watch, learning: bool) -> str:
+    if model.fixed and model.acceptance is None:
         return 'it is setting its limits'
+    text = 'it is learning the accepted state' if model.fixed else _progress(model, learning)
+    if watch.work.idle:
+        text += (
+            '. The machine stands still, which does not count. If that is how it works, set '
+            '`rests` to false'
+        )
+    elif watch.work.dead:
+        text += f'. A sensor is dead: {listed(watch.work.dead_columns)} never change'
+    if not model.fixed and (faults := list(model.frames.faults)):
+        text += f'. The labels {listed(faults)} count as faults; `faults` chooses which do'
+    return text
+
+
+def _progress(model: 'FaultDetector', learning: bool) -> str:
     text = 'learning is off'
     if learning:
         text = (
@@ -50,6 +73,4 @@ def _why_no_limits(model: 'FaultDetector', learning: bool) -> str:
         text += f'. It has {model.normal_rows} of the {LEAST_ROWS} normal rows that it needs'
     elif model.first_rows is None and model.frames.normal.size < LEAST_FRAMES:
         text += '. Too few of its normal rows came in unbroken stretches'
-    if faults := list(model.frames.faults):
-        text += f'. The labels {listed(faults)} count as faults; `faults` chooses which do'
     return text

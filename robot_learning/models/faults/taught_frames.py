@@ -2,13 +2,12 @@
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.faults.frames import PARTS, Frame, FrameTiming
+from robot_learning.models.faults.labels import FALSE_ALARM
 from robot_learning.models.faults.store import FrameStore
 from robot_learning.saving.state import Record, Saved, fields, migration
 
 NORMAL_VALUES, LEAST_NORMAL_FRAMES, MOST_NORMAL_FRAMES = 600_000, 512, 8192
 MOST_FAULTS = 16
-FALSE_ALARM = 'false_alarm'
-NORMAL_LABELS = frozenset({'normal', 'ok', 'none', '0', 'false', FALSE_ALARM})
 # The normal running that a fit needs.
 LEAST_ROWS, LEAST_FRAMES = 200, 100
 # A fault is marked late and fades slowly, so the frames around it are not taken for normal.
@@ -29,6 +28,7 @@ class TaughtFrames(Saved):
         normal=FrameStore,
         excused=FrameStore,
         bordering=FrameStore,
+        pending=FrameStore,
         faults=FrameStore,
     )
 
@@ -39,6 +39,8 @@ class TaughtFrames(Saved):
         self.excused = self._small_store()
         # Frames just before and after a fault. They show neither it nor what is normal.
         self.bordering = self._small_store()
+        # Frames labelled normal, which wait to see whether an alarm comes before the label ends.
+        self.pending = self._small_store()
         self.faults: dict[str, FrameStore] = {}
         # How many normal frames have just been added in a row, and how many are yet to be skipped.
         self.normal_run = self.recovery = 0
@@ -63,6 +65,18 @@ class TaughtFrames(Saved):
         self.normal.extend([frame])
         self.fresh_normal += 1
         self.normal_run = self.normal_run + 1 if frame.age else 1
+
+    def add_pending(self, frame: Frame) -> None:
+        if self.recovery:
+            self.add_normal(frame)
+        else:
+            self.pending.extend([frame])
+
+    def end_pending(self, *, believed: bool) -> None:
+        if self.pending.size:
+            frames = self.pending.take_latest(self.pending.size)
+            for frame in frames if believed else ():
+                self.add_normal(frame)
 
     def add_excused(self, frames: list[Frame]) -> None:
         self.excused.extend(frames)
@@ -168,4 +182,5 @@ def _lacking(ours: FrameStore, theirs: FrameStore) -> list[Frame]:
 def _from_format_2(state: Record) -> None:
     for name in ('normal', 'excused', 'bordering'):
         state[name] = FrameStore.from_format_2(state[name])
+    state['pending'] = FrameStore(state['width'], state['excused'].capacity)
     state['faults'] = {name: FrameStore.from_format_2(old) for name, old in state['faults'].items()}

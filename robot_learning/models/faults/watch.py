@@ -9,13 +9,17 @@ from robot_learning.answers.evidence import Evidence
 from robot_learning.answers.prediction import Prediction
 from robot_learning.models.faults.frames import Frame, Framer, FrameTiming
 from robot_learning.models.faults.health import HealthTracker
+from robot_learning.models.faults.labels import REMEMBERED_SECONDS, Marks
+from robot_learning.models.faults.motion import WorkFilter
 from robot_learning.models.faults.reference import Reference
 
 # An alarm outlasts its evidence by this long, so that the briefest one is seen.
 LINGER_SECONDS = 1.0
-# An alarm can be marked as false for this long after it ends. So many of its frames are kept, and
-# of those before it.
-REMEMBERED_SECONDS, ALARM_FRAMES, LEAD_FRAMES = 30.0, 256, 16
+# So many frames of an alarm are kept for a mark that it was false, and of those before it.
+ALARM_FRAMES, LEAD_FRAMES = 256, 16
+# By this many frames of another length, the rate has been found to be another one, or it is not.
+RATE_FRAMES = 32
+NO_COLUMNS = np.zeros(0, dtype=int)
 
 
 @dataclass(slots=True)
@@ -36,32 +40,64 @@ class Watch:
         self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)
         self._last_alarm: list[Frame] = []
         self._since_over = np.inf
-        # The label of the frame being filled, and that of the one before.
-        self.label: str | None = None
-        self.last_label: str | None = None
-        # Whether the present alarm has been marked as a fault. No label can excuse its end.
-        self.real_alarm = False
-        self.rest()
+        self.marks, self.work = Marks(), WorkFilter(inputs, timing)
+        # The label, time and suspect of the last alarm that came under a normal label.
+        self.contradiction: tuple[str, float, str] | None = None
+        self.pause()
 
-    def rest(self) -> None:
+    @property
+    def serves_rate(self) -> bool:
+        return not (self.framer.other_rate or self.framer.starved)
+
+    @property
+    def woken(self) -> np.ndarray:
+        """The columns that were dead in the teaching, and have come to life."""
+        screen = self._tracker and self._tracker.screen
+        return screen.woken if screen else NO_COLUMNS
+
+    def drop_evidence(self) -> None:
+        self.pause()
+        if self._tracker is not None:
+            self._tracker.restart()
+
+    def pause(self) -> None:
         """Judge nothing for now."""
         self.health, self.suspect, self._fault = 0.0, '', ''
         self._judged = self._over = False
         self._weights: dict[str, float] | None = None
 
+    def _tracker_of(self, reference: Reference, sensitivity: float) -> HealthTracker:
+        if self._tracker is None or self._tracker.reference is not reference:
+            self._tracker = HealthTracker(reference, self.framer.timing)
+        self._tracker.tune(sensitivity)
+        return self._tracker
+
+    def would_alarm(self, frame: Frame, reference: Reference, sensitivity: float) -> bool:
+        return self._health_of(frame, self._tracker_of(reference, sensitivity)) > 1
+
+    def _health_of(self, frame: Frame, tracker: HealthTracker) -> float:
+        health = tracker.add(frame, 0 < self.framer.odd_frames < RATE_FRAMES)
+        if tracker.resting:
+            self.framer.restart_baseline()
+        return health
+
+    def work_in(self, frame: Frame, rests: bool) -> list[Frame]:
+        """Return the frames that there are to learn, now that this one has come."""
+        frames = self.work.passed(frame, rests)
+        if self.work.idle:
+            self.framer.restart_baseline()
+        return frames
+
     def judge(self, frame: Frame, reference: Reference, sensitivity: float) -> None:
-        tracker, timing = self._tracker, self.framer.timing
-        if tracker is None or tracker.reference is not reference:
-            tracker = self._tracker = HealthTracker(reference, timing)
-        tracker.tune(sensitivity)
-        self.health = tracker.add(frame)
+        tracker = self._tracker_of(reference, sensitivity)
+        self.health = self._health_of(frame, tracker)
         self.suspect, self._fault = self.inputs[tracker.suspect], tracker.fault
         self._judged, self._over, self._weights = True, tracker.over, None
         if tracker.over:
             shares = tracker.column_shares()
             weights = (shares / (shares.max() or 1.0)) ** 4
             self._weights = dict(zip(self.inputs, weights.tolist()))
-        self._remember(frame, timing.seconds)
+        self._remember(frame, self.framer.timing.seconds)
 
     def _remember(self, frame: Frame, seconds: float) -> None:
         if self._over and self._since_over >= LINGER_SECONDS:

@@ -14,6 +14,8 @@ from robot_learning.nodes.learner.part import NodePart
 from robot_learning.text import listed
 
 REPEAT_SECONDS = 1.0
+# An input that has never spoken is given this long to start.
+START_SECONDS = 10.0
 
 
 class AlarmTopics:
@@ -27,8 +29,10 @@ class AlarmTopics:
         self._raised_at, self._fault = 0.0, ''
         # When the alarm last judged a sample.
         self.judged_at = -math.inf
+        self.gate_open = True
 
     def note(self, sample: Sample, prediction: Prediction | None) -> None:
+        self.gate_open = sample.gate_open
         if not sample.gate_open:
             self.judged_at = -math.inf
         elif prediction is not None and prediction.alarm is not None:
@@ -76,6 +80,11 @@ class Alarms(NodePart):
         }
         self._next_repeat = 0.0
         self._inputs_speak = True
+        self.started()
+
+    def started(self) -> None:
+        self._started_at = time.monotonic()
+        self._failing: list[str] = []
 
     def answered(self, sample: Sample) -> None:
         # A regressor's alarm waits for the truth, but any other is known now.
@@ -86,11 +95,18 @@ class Alarms(NodePart):
     concluded = answered
 
     def tick(self, now: float) -> None:
-        self._inputs_speak = not self.learner.inputs.silent_inputs(now)
+        silent = self.learner.inputs.silent_inputs(now)
+        self._inputs_speak = not silent
+        # After a stall of this node, every input seems silent at one tick.
+        before, self._failing = self._failing, self._failing_inputs(silent, now)
+        dead = [name for name in self._failing if name in before]
         repeat = now >= self._next_repeat
         if repeat:
             self._next_repeat = max(self._next_repeat + REPEAT_SECONDS, now)
         for number, topics in self._topics.items():
+            if (alarm := self._alarm(number)) is not None:
+                watches = alarm.armed and topics.gate_open and not self._is_fed(topics)
+                alarm.set_dead_inputs(dead if watches else ())
             self._follow(number, topics)
             topics.repeat_ok()
             if repeat:
@@ -99,12 +115,23 @@ class Alarms(NodePart):
     def stopped(self) -> None:
         for number, topics in self._topics.items():
             topics.judged_at = -math.inf
+            if (alarm := self._alarm(number)) is not None:
+                alarm.set_dead_inputs(())
             self._follow(number, topics)
+
+    def _failing_inputs(self, silent: list[str], now: float) -> list[str]:
+        """Return the topics that are silent, or else the columns that hold no number."""
+        if now - self._started_at < START_SECONDS:
+            heard = self.learner.inputs.inbox.topics
+            silent = [topic for topic in silent if heard[topic].heard_at is not None]
+        return silent or self.engine.health.missing()
 
     def _alarm(self, number: int) -> Alarm | None:
         pipeline = self.engine.pipeline
         return pipeline.heads[number].alarm if pipeline else None
 
+    def _is_fed(self, topics: AlarmTopics) -> bool:
+        return self._inputs_speak and time.monotonic() - topics.judged_at <= self.learner.patience
+
     def _follow(self, number: int, topics: AlarmTopics) -> None:
-        fed = self._inputs_speak and time.monotonic() - topics.judged_at <= self.learner.patience
-        topics.follow(self.learner.header, self._alarm(number), fed)
+        topics.follow(self.learner.header, self._alarm(number), self._is_fed(topics))

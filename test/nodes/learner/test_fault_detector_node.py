@@ -1,10 +1,11 @@
 """A fault detector in a running node."""
 
 from nodes.learner_rig import CLASSIFIER, Sensor
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
 
 
-def test_a_freeze_arms_it_and_a_fault_taught_live_is_named(ros, learner):
+def test_a_freeze_arms_it_and_a_fault_taught_live_is_named_and_so_is_a_dead_sensor(ros, learner):
     ok, alarms = (learner.listen(Bool, f'fault_detector/{name}') for name in ('ok', 'alarm'))
     health = learner.listen(Float64, 'fault_detector/health')
     faults = learner.listen(String, 'fault_detector/fault')
@@ -27,3 +28,10 @@ def test_a_freeze_arms_it_and_a_fault_taught_live_is_named(ros, learner):
     sensor.label('')
     sensor.drive('ice', 400)
     ros.wait_for(lambda: faults[-1].data == 'slip')
+
+    causes = learner.listen(JointState, 'fault_detector/alarm_cause')
+    sensor.drive('tile', 400)
+    ros.wait_for(lambda: not alarms[-1].data)
+    assert learner.set({'max_age': 0.5}).successful
+    ros.wait_for(lambda: alarms[-1].data and causes and causes[-1].name)
+    assert causes[-1].name[0].endswith('/sensor') and not ok[-1].data

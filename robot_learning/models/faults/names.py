@@ -1,0 +1,31 @@
+"""What the name of a column says that it measures."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+SPEED = re.compile(r'\b(vel|velocity|velocities|speeds?|rpm|twist|qd|dq|omega)\b')
+INERTIAL = re.compile(
+    r'\b(imu|gyro(scope)?|acc|accel|accelerometer|linear acceleration|angular velocity|[ag][xyz])\b'
+)
+EFFORT = re.compile(r'\b(efforts?|torques?|tau|currents?|cur|amps?|force|power|load|pwm|duty)\b')
+COUNTER = re.compile(
+    r'\b(time|timestamp|stamp|elapsed|uptime|millis|micros|ms|ticks?|seq|sequence|count|counter)\b'
+)
+
+
+def named(kind: re.Pattern[str], columns: Sequence[str]) -> np.ndarray:
+    """Mark the columns of a kind. Of what a stage makes of one, only its mean is of that kind.
+
+    >>> named(SPEED, ['odom.twist.linear.x', 'velL', 'Speed_J0', 'level', 'rpm:band0']).tolist()
+    [True, True, True, False, False]
+    """
+    return np.array([bool(kind.search(_words(column))) for column in columns], dtype=bool)
+
+
+def _words(column: str) -> str:
+    source, _, statistic = column.partition(':')
+    if statistic not in ('', 'mean'):
+        return ''
+    return re.sub(r'[\W\d_]+|(?<=[a-z])(?=[A-Z])', ' ', source).lower()

@@ -1,0 +1,145 @@
+"""Follow a machine from work to rest and back."""
+
+from collections import deque
+from enum import Enum
+
+import numpy as np
+
+from robot_learning.limits import LARGEST_VALUE
+from robot_learning.models.faults.frames import EARLIER, LEVEL, ROUGHNESS, FrameTiming
+from robot_learning.models.faults.motion import MOVING_FRAMES, pause_frames, stands_still
+from robot_learning.models.faults.rest import Rest, near_stops, spread, spread_frames
+
+# Braking goes on while the speed, or else the vibration, falls to this share of its lowest within
+# so many seconds.
+SPEED_FALL, SHAKING_FALL, FALL_SECONDS = 0.97, 0.85, 1.0
+# Vibration is averaged over so long. Above this many times the usual one, it is no stop.
+SHAKING_SECONDS, CALM_SHAKING = 0.2, 1.1
+# No braking and no start lasts longer.
+LONGEST_SECONDS = 10.0
+# Where stops are part of the work, taught faults are looked for in so much of each.
+STOP_SECONDS = 30.0
+
+
+class Phase(Enum):
+    WORKING = 0
+    # It may be coming to rest. What is unusual counts only if it does not.
+    BRAKING = 1
+    RESTING = 2
+    STARTING = 3
+
+
+class PhaseTracker:
+    def __init__(self, rest: Rest, timing: FrameTiming) -> None:
+        self._rest, self._timing, self._speeds = rest, timing, rest.speeds.tolist()
+        self._pause, self._longest = pause_frames(timing), timing.frames_in(LONGEST_SECONDS)
+        self._patience = timing.frames_in(FALL_SECONDS)
+        self._levels: deque[np.ndarray] = deque(maxlen=spread_frames(timing))
+        self._phase = Phase.WORKING
+        # The frames in this phase and at rest, and since it was last still or changing pace.
+        self._frames = self._still = self._moving = self._steady = 0
+        self._lowest = self._shaking = self._latest = 0.0
+
+    @property
+    def may_be_stopped(self) -> bool:
+        """Whether this rest may be one of the stops that were taught as faults."""
+        return self._rest.judges_stops and self._still <= self._timing.frames_in(STOP_SECONDS)
+
+    def add(self, parts: np.ndarray, first: bool, alarm_waits: bool) -> Phase:
+        still = stands_still(parts, self._rest.speeds, self._timing)
+        self._moving = 0 if still else self._moving + 1
+        if still:
+            self._still += 1 + first * self._pause
+            self._levels.append(parts[LEVEL])
+        elif self._still and (self._moving >= MOVING_FRAMES or self._still < MOVING_FRAMES):
+            self._still = 0
+            self._levels.clear()
+
+        if self._rest.judges_stops:
+            phase = Phase.WORKING if self._still <= self._pause else Phase.RESTING
+        elif self._still:
+            slow = Phase.STARTING if self._phase is Phase.STARTING else Phase.BRAKING
+            phase = Phase.RESTING if self._still >= MOVING_FRAMES else slow
+            self._steady = 0
+        elif self._speeds:
+            phase = self._by_speed(parts)
+        else:
+            phase = self._by_shaking(parts, alarm_waits)
+        self._frames = self._frames + 1 if phase is self._phase else 0
+        self._phase = phase
+        return phase
+
+    def _by_speed(self, parts: np.ndarray) -> Phase:
+        rest, phase = self._rest, self._phase
+        now, previous, earlier = (
+            sum([abs(levels[column]) for column in self._speeds])
+            for levels in parts[: EARLIER + 1].tolist()
+        )
+        slow = now < rest.least_speed
+        if phase is Phase.WORKING:
+            self._steady, self._lowest = 0, now
+            return Phase.BRAKING if previous - now > (0.0 if slow else rest.usual_fall) else phase
+        if self._frames >= self._longest and phase is not Phase.RESTING:
+            return Phase.WORKING
+        if phase is Phase.BRAKING:
+            falling = self._keeps_falling(now, SPEED_FALL)
+            return phase if now < earlier or (slow and falling) else Phase.WORKING
+        self._steady = 0 if slow else self._steady + 1
+        return Phase.STARTING if 2 * self._steady < self._pause else Phase.WORKING
+
+    def _by_shaking(self, parts: np.ndarray, alarm_waits: bool) -> Phase:
+        """Vibration is too ragged to show where braking begins, so an alarm waits a moment."""
+        rest, phase = self._rest, self._phase
+        if phase is Phase.RESTING or (phase is Phase.STARTING and self._frames < self._pause):
+            return Phase.STARTING
+        if not len(rest.shakers):
+            return Phase.WORKING
+        axes = parts[ROUGHNESS].take(rest.shakers).tolist()
+        before, self._latest = self._latest, sum(axes)
+        # The calmer of two frames counts, because braking begins with a jolt.
+        now = min(before, self._latest) / rest.usual_shaking
+        self._shaking += self._timing.rate(SHAKING_SECONDS) * (now - self._shaking)
+        if not alarm_waits:
+            self._steady, self._lowest = 0, self._shaking
+        fades = self._keeps_falling(self._shaking, SHAKING_FALL) or not alarm_waits
+        stuck = 2 * axes.count(0.0) > len(axes)
+        calm = not stuck and self._shaking < CALM_SHAKING
+        return Phase.BRAKING if calm and fades else Phase.WORKING
+
+    def _keeps_falling(self, value: float, share: float) -> bool:
+        if value < share * self._lowest:
+            self._steady, self._lowest = 0, value
+        else:
+            self._steady += 1
+        return self._steady <= self._patience
+
+    def shares(self) -> np.ndarray:
+        """Return each column's share of its limit at rest: as an effort held, or as a motion."""
+        rest, span = self._rest, max(self._patience, MOVING_FRAMES)
+        if len(self._levels) < span:
+            return np.zeros(len(rest.most_held))
+        levels = np.array(self._levels)
+        shares = np.abs(levels[-span:]).min(axis=0) / rest.most_held
+        if len(levels) == self._levels.maxlen:
+            moving = spread(levels) / rest.most_spread
+            # One column may move for reasons of its own, as a temperature does.
+            if 2 * (moving > 1).sum() > (rest.most_spread < LARGEST_VALUE).sum():
+                shares = np.maximum(shares, moving)
+        return shares
+
+
+def unjudged(parts: np.ndarray, still: np.ndarray, rest: Rest, timing: FrameTiming) -> np.ndarray:
+    """Mark the taught frames that would not be judged, and so must not widen the limits."""
+    marks = np.zeros(len(parts), dtype=bool)
+    if rest.judges_stops:
+        return marks
+    near = np.flatnonzero(near_stops(still, timing))
+    for stop in np.split(near, np.flatnonzero(np.diff(near) > 1) + 1):
+        tracker = PhaseTracker(rest, timing)
+        braking: list[int] = []
+        for number in stop.tolist():
+            phase = tracker.add(parts[number], False, False)
+            braking = [] if phase is Phase.WORKING else [*braking, number]
+            if phase is Phase.RESTING or phase is Phase.STARTING:
+                marks[braking], braking = True, []
+    return marks
