@@ -1,13 +1,14 @@
 """A whole configuration, checked once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from robot_learning.config.entry import Entry, checked_settings, declared_by
-from robot_learning.config.naming import Naming
+from robot_learning.config.naming import Naming, is_below
 from robot_learning.config.options import Options
 from robot_learning.config.registry import NAME, RESERVED, find
+from robot_learning.config.signals import read_signals
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.features import STAGES
 from robot_learning.features.base import LearningStage, TemporalStage
@@ -65,14 +66,31 @@ class Config:
             dict.fromkeys([*options.targets, *(t for m in self.models for t in m.targets)])
         )
         self.naming = Naming(options.sources)
-        self._check_sources([*options.inputs, *self.targets])
+        self.signals = read_signals(options.signals, self.naming)
+        self._check_sources()
+        self._check_signals()
 
-    def _check_sources(self, wanted: list[str]) -> None:
+    def _check_sources(self) -> None:
+        wanted = [*self.options.inputs, *self.targets]
+        operands = [name for signal in self.signals.values() for name in signal.selectors]
         for name in self.naming.names:
-            if name not in wanted:
+            is_operand = any(each == name or is_below(each, name) for each in operands)
+            if name not in wanted and not is_operand:
+                kinds = 'input, target or part of a signal' if operands else 'input or target'
+                hint = suggest(name, wanted + operands)
+                raise RobotLearningError(f'options.sources: {name!r} is no {kinds}. {hint}')
+
+    def _check_signals(self) -> None:
+        options = self.options
+        for name in (*options.inputs, *self.targets, options.learn_when, options.alarm_truth):
+            if name in self.signals and self.signals[name].classes:
                 raise RobotLearningError(
-                    f'options.sources: {name!r} is no input or target. {suggest(name, wanted)}'
+                    f'Signal {name!r} gives classes, so it can only be a label.'
                 )
+
+    def definitions(self, names: Iterable[str]) -> dict[str, str]:
+        """Return the formulas of those that are signals, in one spelling."""
+        return {name: str(self.signals[name].formula) for name in names if name in self.signals}
 
     @staticmethod
     def _check_names(names: list[str]) -> None:
@@ -238,5 +256,16 @@ class Config:
                 there, here = (
                     list(v) if isinstance(v, tuple) else v for v in (theirs.get(name), value)
                 )
+                return f'{name} is {there} there, but {here} here'
+        return self._signal_difference(other)
+
+    def _signal_difference(self, other: 'Config') -> str:
+        # A label may go on to come from a person, as its topic may differ between robots.
+        labels = [name for name in self.labels if name in self.signals and name in other.signals]
+        learned = [*self.options.inputs, *self.targets, *labels]
+        ours, theirs = self.definitions(learned), other.definitions(learned)
+        for name in {**ours, **theirs}:
+            there, here = (each.get(name, 'no signal') for each in (theirs, ours))
+            if there != here:
                 return f'{name} is {there} there, but {here} here'
         return ''

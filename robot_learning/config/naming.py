@@ -48,7 +48,7 @@ class Naming:
         """Name the columns that `selectors` gave. A lone column takes its selector's name whole."""
         names = {**self._names, **{selector: self.name(selector) for selector in selectors}}
         for selector in filter(self._names.__contains__, selectors):
-            own = [selector] if selector in read else [c for c in read if _is_below(c, selector)]
+            own = [selector] if selector in read else [c for c in read if is_below(c, selector)]
             if not own:
                 raise RobotLearningError(
                     f'{names[selector]!r} cannot name all of {selector!r}. Name each column by '
@@ -59,13 +59,13 @@ class Naming:
         return [_renamed(column, names) for column in read]
 
 
-def _is_below(column: str, selector: str) -> bool:
+def is_below(column: str, selector: str) -> bool:
     return column.startswith((f'{selector}.', f'{selector}['))
 
 
 def _renamed(column: str, names: dict[str, str]) -> str:
     if column in names:
         return names[column]
-    above = (old for old in names if _is_below(column, old))
+    above = (old for old in names if is_below(column, old))
     old = max(above, key=len, default='')
     return names[old] + column.removeprefix(old) if old else column

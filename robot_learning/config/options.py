@@ -103,6 +103,7 @@ class Options(PlainOptions):
     sources = Names(
         (), "Where to read inputs and targets that have other names, as in ['ax:=accel.x']."
     )
+    signals = Names((), "Columns worked out from others, as in ['power = volts * amps'].")
     align_quaternions = Flag(True, 'Give q and -q, the same attitude, one sign.')
     history_megabytes = Number(
         300, 'Disk space for earlier versions of the model, in its history.', low=0, live=True

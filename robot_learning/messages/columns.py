@@ -102,7 +102,11 @@ class Picked:
 
     @property
     def _aligns(self) -> bool:
-        return self.wiring.align_quaternions and self.role in (Role.INPUT, Role.TARGET)
+        return self.wiring.align_quaternions and self.role in (
+            Role.INPUT,
+            Role.TARGET,
+            Role.OPERAND,
+        )
 
     def _value(self, kind: str | Schema, node: Any, steps: Sequence[Step], path: str) -> None:
         if isinstance(kind, Schema):

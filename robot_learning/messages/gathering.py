@@ -17,6 +17,7 @@ from robot_learning.stream.blocks import (
     Messages,
     Pushed,
 )
+from robot_learning.stream.signals import SignalBlocks
 from robot_learning.stream.wiring import Push, Role, Wiring
 
 # Fewer messages than this are quicker to read one by one.
@@ -28,6 +29,7 @@ class Gatherer:
 
     def __init__(self, wiring: Wiring, resolve: Callable[[str], str]) -> None:
         self.router = TopicRouter(wiring, self, resolve)
+        self._signals = SignalBlocks(wiring)
         # The number of messages read, and that of the one being handled.
         self._count = self._number = 0
         # Each push's connection, and its turn among those that one message feeds.
@@ -39,7 +41,8 @@ class Gatherer:
 
     def connect(self, role: Role, selectors: Sequence[str], columns: Sequence[str]) -> Push:
         connection, groups = Connection(role, tuple(selectors), tuple(columns)), self.router.groups
-        turn = [(g.role, tuple(s.text for s in g.selectors)) for g in groups].index(connection[:2])
+        known = [(g.connects_as, tuple(s.text for s in g.selectors)) for g in groups]
+        turn = known.index(connection[:2])
 
         def push(stamp: float | None, received: float, value: object) -> None:
             pushed = stamp, received, value
@@ -117,7 +120,7 @@ class Gatherer:
                 leading = connection
         block = Block(messages, leading, True, self._skipped, self._warnings, done)
         self._skipped, self._warnings = Counter(), []
-        return block
+        return self._signals.fill(block)
 
 
 def _stamps(reader: TopicReader, plan: Plan, rows: np.ndarray) -> np.ndarray:

@@ -27,9 +27,17 @@ class SelectorGroup:
     """One connection to the sink. The first message that yields columns fixes them."""
 
     def __init__(
-        self, role: Role, topic: str, selectors: Sequence[Selector], wiring: Wiring, sink: Sink
+        self,
+        role: Role,
+        topic: str,
+        selectors: Sequence[Selector],
+        wiring: Wiring,
+        sink: Sink,
+        *,
+        is_operand: bool = False,
     ) -> None:
-        self.role = role
+        # An operand is needed as much as its signal is, so it has that one's role.
+        self.role, self.connects_as = role, Role.OPERAND if is_operand else role
         self.topic = topic
         self.selectors = list(selectors)
         self.push: Push | None = None
@@ -43,6 +51,13 @@ class SelectorGroup:
         self._had_values: set[str] = set()
         self._names_seen: dict[str, None] = {}
         self._told: set[str] = set()
+
+    def _is_signal(self, selector: Selector) -> bool:
+        """Such a selector reads the first column of the first operand, to mark its turn."""
+        return selector.text in self._wiring.signals
+
+    def reads(self, selector: Selector) -> Role:
+        return Role.OPERAND if self._is_signal(selector) else self.connects_as
 
     def delivery(self, schema: Schema, layout: Layout) -> Delivery | None:
         """Return how to read and push messages of this layout, or None if they hold nothing."""
@@ -59,7 +74,7 @@ class SelectorGroup:
         places = [p for first, pick in zip(self._first, picks) for p in self._align(first, pick)]
         if all(place is NoValue.ABSENT for place in places):
             return None
-        if self.role.is_text:
+        if self.connects_as.is_text:
             return Delivery(label_reader(layout, places[0]), self.push, places)
         return Delivery(number_reader(layout, places), self.push, places)
 
@@ -73,6 +88,8 @@ class SelectorGroup:
             ]
         texts = []
         for pick in self._first or self._latest:
+            if self._is_signal(pick.selector):
+                continue
             start = f'Selector {pick.selector.text!r}:'
             lacking = [column for column in pick.places if column not in self._had_values]
             keys = [key for step in pick.selector.steps for key in step.keys]
@@ -88,7 +105,7 @@ class SelectorGroup:
 
     def _pick(self, selector: Selector, schema: Schema, layout: Layout) -> Picked:
         reduced = self._reduced.setdefault(selector.text, set())
-        pick = Picked(selector, layout, self._wiring, self.role, reduced)
+        pick = Picked(selector, layout, self._wiring, self.reads(selector), reduced)
         pick.fill(schema)
         if len(self._names_seen) < _REMEMBERED_NAMES:
             self._names_seen.update(dict.fromkeys(pick.names + pick.other_frames))
@@ -103,17 +120,19 @@ class SelectorGroup:
         return pick
 
     def _connect(self, picks: list[Picked]) -> Push:
-        columns = [column for pick in picks for column in pick.places]
+        columns: list[str] = []
+        for pick in picks:
+            columns += [pick.selector.text] if self._is_signal(pick.selector) else pick.places
         limits.require_within(
             len(columns), limits.COLUMNS, f'Columns of {self.topic}', 'Select fewer fields.'
         )
-        if self.role not in (Role.INPUT, Role.TARGET) and len(columns) > 1:
+        if self.connects_as not in (Role.INPUT, Role.TARGET, Role.OPERAND) and len(columns) > 1:
             self.selectors[0].refuse(
                 f'{self.role.value} takes one value, and this gives {len(columns)}. '
                 f'Select one, such as {columns[0]!r}.'
             )
         self._first = picks
-        return self._sink.connect(self.role, [s.text for s in self.selectors], columns)
+        return self._sink.connect(self.connects_as, [s.text for s in self.selectors], columns)
 
     def _align(self, first: Picked, pick: Picked) -> list[Location]:
         """Return this message's place for each of the first message's columns."""
@@ -135,7 +154,7 @@ class SelectorGroup:
                 self._refuse_new_length(pick, array)
             held = column in first.named and pick.names
             places.append(pick.places.get(column, NoValue.ABSENT if held else NoValue.MISSING))
-        return places
+        return places[:1] if self._is_signal(pick.selector) else places
 
     def _refuse_new_length(self, pick: Picked, array: str) -> None:
         remedy = f"Select an index or a slice that every message has, such as '{array}[0]'."

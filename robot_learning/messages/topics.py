@@ -3,6 +3,7 @@
 import struct
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from robot_learning.messages.groups import Delivery, SelectorGroup
 from robot_learning.messages.layout import CorruptMessageError, Layout
 from robot_learning.messages.readers import Reader
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Schema
-from robot_learning.messages.selectors import parse
+from robot_learning.messages.selectors import Selector, parse
 from robot_learning.messages.turns import Sighting, TurnWatch
 from robot_learning.stream.wiring import Role, Sink, Wiring
 
@@ -44,7 +45,15 @@ class TopicRouter:
 
     def __init__(self, wiring: Wiring, sink: Sink, resolve: Callable[[str], str]) -> None:
         self.sink = sink
-        by_source = groupby(map(parse, wiring.inputs), lambda s: (resolve(s.topic), s.frame))
+
+        def selector_for(text: str) -> Selector:
+            return replace(parse(wiring.read_for(text)[0]), text=text)
+
+        operands = [
+            SelectorGroup(roles[0], resolve(each.topic), [each], wiring, sink, is_operand=True)
+            for each, roles in zip(map(parse, wiring.operands), wiring.operands.values())
+        ]
+        by_source = groupby(map(selector_for, wiring.inputs), lambda s: (resolve(s.topic), s.frame))
         inputs = [
             SelectorGroup(Role.INPUT, topic, list(neighbours), wiring, sink)
             for (topic, _), neighbours in by_source
@@ -58,11 +67,11 @@ class TopicRouter:
                 (Role.GATE, [wiring.gate]),
                 (Role.TRUTH, [wiring.truth]),
             )
-            for selector in map(parse, filter(None, texts))
+            for selector in map(selector_for, filter(None, texts))
         ]
         # The leading group goes last, since pushing it makes the row.
-        self.groups = [*others, *inputs[1:], *inputs[:1]]
-        self.topics = list(dict.fromkeys(group.topic for group in inputs + others))
+        self.groups = [*operands, *others, *inputs[1:], *inputs[:1]]
+        self.topics = list(dict.fromkeys(group.topic for group in inputs + others + operands))
         self.leading_topic = inputs[0].topic if inputs else ''
         self.frame = ''
 
@@ -89,7 +98,7 @@ class TopicReader:
         self._needed = _context_fields(schema)
         for group in self._groups:
             for selector in group.selectors:
-                check(selector, schema, texts=group.role.is_text)
+                check(selector, schema, texts=group.reads(selector).is_text)
                 first = [step.field for step in selector.steps[:1]]
                 self._needed.update(first or [field.name for field in schema.fields])
 

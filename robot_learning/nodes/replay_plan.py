@@ -147,7 +147,8 @@ def _config_of(request: Request) -> Config:
 def _topics_read(config: Config, use_sim_time: bool) -> dict[str, bool]:
     """Return the topics as the config writes them, each with whether an answer needs it."""
     wiring, options = wiring_for(config, ()), config.options
-    required = {parse(text).topic for text in (*wiring.inputs, wiring.episode) if text}
+    needed = filter(None, (*wiring.inputs, wiring.episode))
+    required = {parse(text).topic for each in needed for text in wiring.read_for(each)}
     topics = [
         *(parse(text).topic for text in wiring.selectors),
         options.joy_topic if options.joy_buttons else '',

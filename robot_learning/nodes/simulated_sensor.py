@@ -26,8 +26,22 @@ class PublishedRobot(SimulatedRobot):
         50, 'Wheel and battery messages per simulated second, up to `rate`.', above=0, live=True
     )
     speedup = Number(1, 'Simulated seconds per real second.', above=0, high=1000, live=True)
-    labelling = Flag(True, 'Publish the name of the surface on `terrain`.', live=True)
+    labelling = Flag(True, 'Publish the truth on `terrain` and `bump`.', live=True)
     serial_link = Text('', 'Path of a link to create, to a pty that prints each reading.')
+
+
+class LabelTopic:
+    def __init__(self, node: SteppedNode, name: str) -> None:
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._publisher = node.create_publisher(String, name, latched)
+        self._label, self._second = '', -1
+
+    def publish(self, label: str, second: int) -> None:
+        # A learner forgets the label when it is reset, so it is repeated. The empty label is not,
+        # which leaves the topic to a person.
+        if label != self._label or (label and second != self._second):
+            self._label, self._second = label, second
+            self._publisher.publish(String(data=label))
 
 
 class SimulatedSensor(SteppedNode):
@@ -38,13 +52,11 @@ class SimulatedSensor(SteppedNode):
         self._imu_publisher = self.create_publisher(Imu, 'imu/data', QUEUE_SIZE)
         self._wheels_publisher = self.create_publisher(JointState, 'joint_states', QUEUE_SIZE)
         self._battery_publisher = self.create_publisher(BatteryState, 'battery', QUEUE_SIZE)
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._terrain_publisher = self.create_publisher(String, 'terrain', latched)
+        self._terrain, self._bump = LabelTopic(self, 'terrain'), LabelTopic(self, 'bump')
         self.create_subscription(Float64, 'throttle', self._on_throttle, 1)
         # Building a message costs more than publishing it, so each is filled in again.
         self._imu, self._wheels, self._battery = _blank_messages()
-        self._label = ''
-        self._label_second = self._wheel_tick = -1
+        self._wheel_tick = -1
         self._board = SerialBoard(self._robot.serial_link) if self._robot.serial_link else None
         self._start_stamp = self.get_clock().now().nanoseconds
         self._last_step = time.monotonic()
@@ -70,26 +82,21 @@ class SimulatedSensor(SteppedNode):
             self._board.close()
 
     def _publish(self, readings: Readings) -> None:
-        imu = self._imu
+        imu, labelling = self._imu, self._robot.labelling
         gyro, accelerometer, stamp = imu.angular_velocity, imu.linear_acceleration, imu.header.stamp
         rows = zip(readings.time.tolist(), readings.terrain.tolist(), readings.imu.tolist())
         for row, (seconds, terrain, values) in enumerate(rows):
             stamp.sec, stamp.nanosec = divmod(self._start_stamp + round(seconds * 1e9), 10**9)
             # The IMU goes last: a learner that it leads then has the rest of that moment.
-            self._publish_label(terrain if self._robot.labelling else '', int(seconds))
+            self._terrain.publish(terrain if labelling else '', int(seconds))
+            bump = 'bump' if readings.bump[row] else 'normal'
+            self._bump.publish(bump if labelling and self._robot.bumps else '', int(seconds))
             tick = int(seconds * min(self._robot.wheel_rate, self._robot.rate) + SLACK)
             if tick != self._wheel_tick:
                 self._wheel_tick = tick
                 self._publish_wheels_and_battery(readings, row)
             gyro.x, gyro.y, gyro.z, accelerometer.x, accelerometer.y, accelerometer.z = values
             self._imu_publisher.publish(imu)
-
-    def _publish_label(self, label: str, second: int) -> None:
-        # A learner forgets the label when it is reset, so it is repeated. The empty label is not,
-        # which leaves the topic to a person.
-        if label != self._label or (label and second != self._label_second):
-            self._label, self._label_second = label, second
-            self._terrain_publisher.publish(String(data=label))
 
     def _publish_wheels_and_battery(self, readings: Readings, row: int) -> None:
         wheels, battery = self._wheels, self._battery

@@ -20,6 +20,7 @@ class Readings(NamedTuple):
     voltage: np.ndarray  # (rows,)
     current: np.ndarray  # (rows,), negative while discharging, as in BatteryState
     terrain: np.ndarray  # (rows,) names of surfaces
+    bump: np.ndarray  # (rows,) whether the robot is going over one
 
     @property
     def imu(self) -> np.ndarray:
@@ -32,5 +33,9 @@ def joined(parts: Sequence[Readings]) -> Readings:
     if len(parts) == 1:
         return parts[0]
     widths = [(), (3,), (3,), (2,), (2,), (2,), (), ()]
-    nothing = [*(np.empty((0, *width)) for width in widths), np.empty(0, dtype=str)]
+    nothing = [
+        *(np.empty((0, *width)) for width in widths),
+        np.empty(0, dtype=str),
+        np.empty(0, bool),
+    ]
     return Readings(*map(np.concatenate, zip(nothing, *parts)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.settings import Choice, Configurable, Integer, Names, Number
+from robot_learning.simulation.bumps import bumps_at
 from robot_learning.simulation.readings import Readings, joined
 from robot_learning.simulation.signals import Meander, Resonance
 from robot_learning.simulation.surfaces import SURFACES, Surface
@@ -21,6 +22,7 @@ HALF_TRACK = 0.2  # m
 SIDES = np.array([-1.0, 1.0])  # Turning left slows the left wheel and speeds up the right.
 SHARPEST_CURVE = 0.8  # 1/m, at full wander
 SPEED_LAG = 0.5  # s, to follow a new `speed`
+LEAST_BUMP_SPEED = 0.05  # m/s
 GEAR_FRICTION = 0.02  # Nm per rad/s
 BRAKE_DRAG = 1.2  # Nm: a rubbing brake, or grass wound around an axle
 OPEN_VOLTAGE = 25.2  # V
@@ -73,6 +75,7 @@ class SimulatedRobot(Configurable):
     )
     payload = Number(0, 'Load in kg, on a robot of 20 kg.', low=0, high=100, live=True)
     fault = Choice('none', 'What is wrong with the robot.', options=FAULTS, live=True)
+    bumps = Number(0, 'Bumps a minute, while the robot moves.', low=0, high=60, live=True)
     seed = Integer(0, 'Seed of the route and of all noise.', low=0, high=2**32 - 1)
 
     def __init__(self, **settings: Any) -> None:
@@ -148,6 +151,8 @@ class SimulatedRobot(Configurable):
         current = self._current(motion, effort)
         noise = self._noise.standard_normal((rows, len(SENSOR_NOISE))) * SENSOR_NOISE
         imu = self._imu(motion, surface, rough) + noise[:, :6]
+        bump, jolts = bumps_at(time, self.bumps, self.seed)
+        imu += jolts * motion.speed[:, None]
         if self.fault == 'stuck_sensor':
             imu[:] = self._last_imu
         self._last_imu = imu[-1].copy()
@@ -161,6 +166,7 @@ class SimulatedRobot(Configurable):
             voltage=OPEN_VOLTAGE - BATTERY_RESISTANCE * current + noise[:, 10],
             current=noise[:, 11] - current,
             terrain=np.full(rows, terrain),
+            bump=bump & (motion.speed > LEAST_BUMP_SPEED),
         )
 
     def _move(self, time: np.ndarray) -> Motion:

@@ -1,5 +1,6 @@
 """What a config asks a source to read."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -25,6 +26,9 @@ def wiring_for(config: Config, known_columns: Sequence[str]) -> Wiring:
         align_quaternions=options.align_quaternions,
         known_columns=list(map(naming.as_read, known_columns)),
         sector_count=partial(_sector_count, config),
+        signals=config.signals,
+        # Without signals, configs that differ only in this read a recording alike.
+        max_age=options.max_age if config.signals else math.inf,
     )
 
 

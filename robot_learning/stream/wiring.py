@@ -1,11 +1,12 @@
 """What the engine asks of a source of messages, and how the source answers."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
-from math import nan
+from math import inf, nan
 from typing import Any, Protocol
 
+from robot_learning.config.signals import Signal
 from robot_learning.limits import LARGEST_VALUE
 
 
@@ -16,6 +17,8 @@ class Role(Enum):
     GATE = 'learn_when'
     TRUTH = 'alarm_truth'
     EPISODE = 'options.episode'
+    # What signals are worked out from. It never reaches the engine.
+    OPERAND = 'options.signals'
 
     @property
     def is_text(self) -> bool:
@@ -82,11 +85,38 @@ class Wiring:
     # Given the first column of an unnamed array, the number of sector minima to reduce it to,
     # or 0 to leave it. This is done while reading, so that scans of any length fit the columns.
     sector_count: Callable[[str], int] = lambda column: 0
+    # Any of the selectors may be a signal's name. Its operands hold for `max_age` seconds.
+    signals: Mapping[str, Signal] = field(default_factory=dict)
+    max_age: float = inf
+
+    def _by_role(self) -> list[tuple[Role, str]]:
+        roles = {
+            Role.INPUT: self.inputs,
+            Role.EPISODE: [self.episode],
+            Role.LABEL: self.labels,
+            Role.TARGET: self.targets,
+            Role.GATE: [self.gate],
+            Role.TRUTH: [self.truth],
+        }
+        return [(role, text) for role, texts in roles.items() for text in texts if text]
+
+    def read_for(self, selector: str) -> list[str]:
+        """Return a signal's operands, or any other selector by itself."""
+        signal = self.signals.get(selector)
+        return list(signal.selectors.values()) if signal else [selector]
 
     @property
     def selectors(self) -> list[str]:
-        singles = filter(None, (self.gate, self.truth, self.episode))
-        return [*self.inputs, *self.labels, *self.targets, *singles]
+        return [read for _, text in self._by_role() for read in self.read_for(text)]
+
+    @property
+    def operands(self) -> dict[str, list[Role]]:
+        """The selectors that signals need, with the roles of those signals, required ones first."""
+        operands: dict[str, list[Role]] = {}
+        for role, text in self._by_role():
+            for selector in self.read_for(text) if text in self.signals else ():
+                operands.setdefault(selector, []).append(role)
+        return operands
 
 
 class Sink(Protocol):

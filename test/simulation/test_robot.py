@@ -96,3 +96,13 @@ def test_a_bad_change_is_refused_whole(change, message):
     with pytest.raises(RobotLearningError, match=message):
         robot.configure(payload=3, **change)
     assert robot.payload == 0
+
+
+def test_bumps_jolt_the_imu_where_their_truth_says_however_the_drive_is_cut():
+    smooth, bumpy = (SimulatedRobot(bumps=count).drive(60) for count in (0, 12))
+    assert not smooth.bump.any()
+    assert np.sum(np.diff(bumpy.bump.astype(int)) == 1) == 12
+    assert np.array_equal((bumpy.imu != smooth.imu).any(axis=1), bumpy.bump)
+    robot = SimulatedRobot(bumps=12)
+    assert np.allclose(np.vstack([robot.drive(0.1).imu for _ in range(100)]), bumpy.imu[:1000])
+    assert not SimulatedRobot(bumps=12, speed=0).drive(20).bump.any()

@@ -14,6 +14,7 @@ from robot_learning.messages.topics import Handler, TopicRouter
 from robot_learning.nodes.learner.inbox import Inbox
 from robot_learning.nodes.middleware import Hearing
 from robot_learning.stream.backlog import Arrival, Backlog
+from robot_learning.stream.signals import SignalSink
 from robot_learning.stream.wiring import Role
 
 # After this long at work, parameters, services and signals get their turn.
@@ -29,7 +30,8 @@ SILENT_PERIODS = 3
 class LearnerInputs:
     def __init__(self, node: Node, engine: Engine) -> None:
         self._node, self._engine = node, engine
-        self.router = TopicRouter(engine.wiring(), engine, self._expand)
+        sink = SignalSink(engine.wiring(), engine, lambda: engine.options.max_age)
+        self.router = TopicRouter(engine.wiring(), sink, self._expand)
         self.roles: dict[str, set[Role]] = {topic: set() for topic in self.router.topics}
         for group in self.router.groups:
             self.roles[group.topic].add(group.role)
@@ -54,7 +56,7 @@ class LearnerInputs:
         self.has_operator = False
         if labels := engine.config.labels:
             self._push_label = engine.connect(Role.LABEL, labels[:1], [])
-            self._label_group = next(g for g in self.router.groups if g.role is Role.LABEL)
+            self._label_group = next(g for g in self.router.groups if g.connects_as is Role.LABEL)
             self._handlers[OPERATOR] = self._on_operator_label
 
     def _expand(self, topic: str) -> str:
@@ -120,9 +122,8 @@ class LearnerInputs:
     def _on_operator_label(self, name: bytes, received: float) -> None:
         topic = self._label_group.topic
         self._overruled = topic if name and self.roles[topic] == {Role.LABEL} else ''
-        # Once the topic has spoken, both share its queue, and so keep their order.
-        push = self._label_group.push or self._push_label
-        push(None, received, name.decode())
+        # It shares the topic's queue, so the two keep their order.
+        self._push_label(None, received, name.decode())
 
     def idle(self) -> bool:
         """Let the rows go, and keep each other topic's latest. Return True if more waits."""

@@ -22,6 +22,7 @@ class TableColumns:
         self, file: TableFile, wiring: Wiring, find_clock: Callable[..., TableClock | None]
     ) -> None:
         self.file, self.names = file, file.names
+        self.signals = wiring.signals
         # PlotJuggler gives each message a line, and leaves the other topics' cells empty.
         self.sparse = '__time' in self.names
         self._hidden: set[int] = set()
@@ -35,10 +36,14 @@ class TableColumns:
         # Globs pass over the time, unless a saved model was taught on it.
         taught = set(wiring.known_columns) - set(wiring.selectors)
         self._hidden = {i for i in self.times.columns if self.names[i] not in taught}
-        self._hidden |= {i for selector in wiring.unread for i in self.find(selector)}
+        unread = [text for selector in wiring.unread for text in wiring.read_for(selector)]
+        self._hidden |= {i for selector in unread for i in self.find(selector)}
 
     def find(self, selector: str, reserved: Collection[int | None] = ()) -> list[int]:
         """Return the column of that name, or else those that match it as a glob."""
+        if signal := self.signals.get(selector):
+            # It has a value on the lines on which its first operand has one.
+            return self.numeric(signal.first, (), lambda text: None)[:1]
         name = ' '.join(selector.split())
         found = [i for i, known in enumerate(self.names) if known == name]
         found = found or [

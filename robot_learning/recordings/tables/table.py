@@ -19,9 +19,12 @@ from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.survey import survey_table
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.quaternions import is_reversed
+from robot_learning.stream.signals import SignalBlocks
 from robot_learning.stream.wiring import Role, Wiring
 
 NO_LEADING_VALUE = 'line without a value for the first input'
+# A selector, and the positions of its columns.
+_Found = tuple[str, list[int]]
 
 
 class Table:
@@ -77,20 +80,24 @@ class _Reading:
         self._groups: list[_Group] = []
         warn, timed = self._warnings.append, table.times.in_seconds
 
+        self._signals = SignalBlocks(wiring)
+        behind_truths = self._add_operands(wiring)
         singles = [(Role.EPISODE, wiring.episode), *((Role.LABEL, s) for s in wiring.labels)]
         singles += [(Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]
         found = [(role, text, table.find(text)) for role, text in singles if text]
-        reserved = {i for _, _, columns in found for i in columns}
+        reserved = {i for _, _, columns in found for i in columns} | behind_truths
         found += [(Role.TARGET, s, table.numeric(s, reserved, warn)) for s in wiring.targets]
-        reserved = {i for _, _, columns in found for i in columns}
+        reserved |= {i for _, _, columns in found for i in columns}
         inputs = [(Role.INPUT, s, table.numeric(s, reserved, warn)) for s in wiring.inputs]
         for role, selector, columns in inputs + found:
             if not columns and role.is_required:
                 raise RobotLearningError(table.absence(selector, role.value))
+            if not columns and selector in wiring.signals:
+                continue
             if not columns:
                 warn(table.absence(selector, role.value))
             elif role is Role.TARGET:
-                self._add(role, [selector], columns, table.sparse)
+                self._add(role, [(selector, columns)], table.sparse)
             elif role is not Role.INPUT and len(columns) > 1:
                 raise RobotLearningError(
                     f'{role.value} takes one column, and {selector!r} matches {len(columns)}. '
@@ -98,8 +105,8 @@ class _Reading:
                 )
             elif role is not Role.INPUT:
                 columns = columns if role.is_text else table.numeric(selector, (), warn)
-                self._add(role, [selector], columns, timed)
-        self._add_inputs(wiring.inputs, [columns for _, _, columns in inputs])
+                self._add(role, [(selector, columns)], timed)
+        self._add_inputs([(selector, columns) for _, selector, columns in inputs])
 
         numeric = [group for group in self._groups if not group.connection.role.is_text]
         self._numeric = sorted({i for group in numeric for i in group.columns})
@@ -109,22 +116,39 @@ class _Reading:
         # What other topics have said since the last row, where a glob spans topics.
         self._gathered = Messages.of(self._groups[-1].connection)
 
-    def _add_inputs(self, selectors: Sequence[str], columns: list[list[int]]) -> None:
+    def _add_operands(self, wiring: Wiring) -> set[int]:
+        """Return the columns that signals other than inputs come from. Globs pass over them."""
+        table, behind_truths = self._table, set[int]()
+        for selector, roles in wiring.operands.items():
+            if columns := table.numeric(selector, (), self._warnings.append):
+                self._add(Role.OPERAND, [(selector, columns)], table.times.in_seconds)
+            elif roles[0].is_required:
+                raise RobotLearningError(table.absence(selector, Role.OPERAND.value))
+            else:
+                self._warnings.append(table.absence(selector, Role.OPERAND.value))
+            if set(roles) != {Role.INPUT}:
+                behind_truths.update(columns)
+        return behind_truths
+
+    def _add_inputs(self, found: list[_Found]) -> None:
         table, timed = self._table, self._table.times.in_seconds
-        first, others = columns[0], [i for own in columns[1:] for i in own]
+        first, others = found[0][1], [i for _, own in found[1:] for i in own]
         # A line with a value in one of these makes a row.
         self._leading = table.filled_together(first) if table.sparse else first
         if not table.sparse and table.always_filled(first + others):
             # Every line makes a row, so nothing is left to join.
-            self._add(Role.INPUT, selectors, first + others, timed)
+            self._add(Role.INPUT, found, timed)
             self._groups[-1].holds[: len(first)] = [False] * len(first)
             return
         if others:
-            self._add(Role.INPUT, selectors[1:], others, timed)
-        self._add(Role.INPUT, selectors[:1], first, self._leading != first)
+            self._add(Role.INPUT, found[1:], timed)
+        self._add(Role.INPUT, found[:1], self._leading != first)
 
-    def _add(self, role: Role, selectors: Sequence[str], columns: list[int], hold: bool) -> None:
-        connection = Connection(role, tuple(selectors), tuple(self._file.names[i] for i in columns))
+    def _add(self, role: Role, found: list[_Found], hold: bool) -> None:
+        signals, header = self._table.signals, self._file.names
+        names = [text if text in signals else header[i] for text, own in found for i in own]
+        connection = Connection(role, tuple(text for text, _ in found), tuple(names))
+        columns = [i for _, own in found for i in own]
         self._groups.append(_Group(connection, columns, [hold] * len(columns)))
 
     def outline(self) -> Block:
@@ -201,4 +225,4 @@ class _Reading:
         block = Block(messages, leading, timed, self._skipped.copy(), self._warnings.copy(), done)
         self._skipped.clear()
         self._warnings.clear()
-        return block
+        return self._signals.fill(block)
