@@ -19,8 +19,8 @@ class Readings(NamedTuple):
     wheel_effort: np.ndarray  # (rows, 2)
     voltage: np.ndarray  # (rows,)
     current: np.ndarray  # (rows,), negative while discharging, as in BatteryState
-    terrain: np.ndarray  # (rows,) names of surfaces
     bump: np.ndarray  # (rows,) whether the robot is going over one
+    terrain: np.ndarray  # (rows,) names of surfaces
 
     @property
     def imu(self) -> np.ndarray:
@@ -35,7 +35,7 @@ def joined(parts: Sequence[Readings]) -> Readings:
     widths = [(), (3,), (3,), (2,), (2,), (2,), (), ()]
     nothing = [
         *(np.empty((0, *width)) for width in widths),
-        np.empty(0, dtype=str),
         np.empty(0, bool),
+        np.empty(0, dtype=str),
     ]
     return Readings(*map(np.concatenate, zip(nothing, *parts)))
