@@ -64,6 +64,9 @@ class Backlog:
         if load <= 1:
             return None
         self._has_dropped = True
+        return self.drop_rows()
+
+    def drop_rows(self) -> list[Arrival]:
         kept = [m for _, batch in self.batches for m in batch if m[1] != self.leading_topic]
         self.dropped += self.size - len(kept)
         self.batches.clear()

@@ -10,7 +10,7 @@ import sys
 import termios
 
 import pytest
-from nodes.learner_rig import LearnerRig
+from nodes.learner_rig import CLASSIFIER, LearnerRig, Sensor
 from ros_support import LATCHED, ROOT
 from std_msgs.msg import String
 
@@ -129,6 +129,41 @@ def test_a_script_teaches_a_stretch_and_reads_the_status(ros, learner, taught, t
     # On a busy machine, one search may end before the second learner is discovered.
     status, said = ros.wait_for(lambda: (result := run('status'))[0] and result)
     assert (status, 'Several learners run' in said) == (1, True), said
+
+
+def await_screen(ros, learner, words, meanwhile=lambda: None):
+    """Return the first text of `status` that has these words."""
+    messages = learner.listen(String, 'status')
+
+    def screen():
+        meanwhile()
+        text = '\n'.join(status_lines(json.loads(messages[-1].data))) if messages else ''
+        return text if words in text else ''
+
+    return ros.wait_for(screen)
+
+
+@pytest.mark.run_once
+def test_the_status_counts_only_taught_samples_and_misses_no_label_topic(ros, learner):
+    learner.start(CLASSIFIER)
+    sensor, teach = Sensor(learner), ros.publisher(String, 'learner/teach')
+    sensor.drive('tile')
+    assert '(0 samples learned)' in await_screen(ros, learner, 'inputs: no label has come yet')
+    screen = await_screen(
+        ros, learner, 'inputs: receiving', lambda: teach.publish(String(data='a'))
+    )
+    assert ('TEACHING a' in screen, 'terrain' in screen) == (True, False)
+    assert 'terrain' not in learner.process.output
+
+
+@pytest.mark.run_once
+def test_the_status_gives_a_detectors_answer(ros, learner):
+    learner.start({'inputs': ['sensor.position'], 'models': ['fault_detector']})
+    sensor = Sensor(learner)
+    sensor.drive('tile', 400)
+    assert learner.set({'learning': False}).successful
+    await_screen(ros, learner, 'fault_detector: says normal', lambda: sensor.drive('tile', 1))
+    await_screen(ros, learner, 'something is wrong', lambda: sensor.drive('ice', 10))
 
 
 @pytest.mark.parametrize(

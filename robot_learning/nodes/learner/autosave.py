@@ -67,6 +67,10 @@ class Autosave:
         self._edited = True
         self._urgent |= urgent
 
+    def hasten(self) -> None:
+        """Save what has been learned at the next chance."""
+        self._urgent |= self._unsaved
+
     def note_settings(self, names: Collection[str]) -> None:
         """An operator has changed these. The file holds a freeze, and those of its entries."""
         if 'learning' in names:
@@ -78,7 +82,7 @@ class Autosave:
 
     @property
     def _unsaved(self) -> bool:
-        learned = self.engine.tally.learned > self._saved_samples
+        learned = self.engine.tally.learned != self._saved_samples
         changed = learned or self._edited or bool(self.problem)
         return changed and self.has_file and self.engine.pipeline is not None
 

@@ -19,6 +19,8 @@ from robot_learning.stream.wiring import Role
 
 # After this long at work, parameters, services and signals get their turn.
 WORK_SECONDS = 0.05
+# An operator's request, or a stop, waits this long for the messages that came before it.
+CATCH_UP_SECONDS = 2.0
 MOST_TAKES = 16
 # Stands for the topic of a label that an operator gives. No real topic has such a name.
 OPERATOR = '<operator>'
@@ -106,12 +108,25 @@ class LearnerInputs:
         engine.overloaded = backlog.overloaded
         if kept is not None:
             self._skip_rows(kept)
-        deadline = time.monotonic() + WORK_SECONDS
-        for message in backlog:
+        return self._handle_backlog(WORK_SECONDS) or self.inbox.behind
+
+    def _handle_backlog(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        for message in self.backlog:
             self._handle(message)
             if time.monotonic() > deadline:
                 return True
-        return self.inbox.behind
+        return False
+
+    def catch_up(self) -> None:
+        self.work(patient=False)
+        self._handle_backlog(CATCH_UP_SECONDS)
+
+    def finish(self) -> None:
+        """Handle what has come. Rows for which there is no time count as dropped."""
+        self.catch_up()
+        if self.backlog.size:
+            self._skip_rows(self.backlog.drop_rows())
 
     def give_label(self, name: str) -> None:
         """Label the rows that come from now on. Until '' is given, the label topic is not heard."""

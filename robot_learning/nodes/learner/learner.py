@@ -90,10 +90,16 @@ class Learner(Listener):
             else self._sleep_plan.sleep(started, options.batch_period)
         )
 
-    def work(self, *, patient: bool = True) -> bool:
-        """Take new settings, and handle the messages that wait. See `Inbox.take` for `patient`."""
+    def work(self) -> bool:
+        """Take new settings, and handle the messages that wait. Return True if more do."""
         self._take_settings()
-        return self.inputs.work(patient=patient) if self.active else self.inputs.idle()
+        return self.inputs.work() if self.active else self.inputs.idle()
+
+    def catch_up(self) -> None:
+        """Like `work`, but for longer, and no message waits for a topic that may be held up."""
+        self._take_settings()
+        if self.active:
+            self.inputs.catch_up()
 
     def _take_settings(self) -> None:
         if changes := self._parameters.take_changes():
@@ -120,7 +126,7 @@ class Learner(Listener):
         if not self.active:
             return
         try:
-            self.inputs.work(patient=False)
+            self.inputs.finish()
             self.engine.finish()
             self.engine.sides.end_labels()
         finally:
@@ -167,7 +173,7 @@ class Learner(Listener):
 
     def attempt(self, action: Callable[[], str]) -> tuple[bool, str]:
         """Do what an operator asks, after the messages that came before, and log the outcome."""
-        self.work(patient=False)
+        self.catch_up()
         try:
             self.last_outcome = action()
         except RobotLearningError as error:

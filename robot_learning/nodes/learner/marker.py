@@ -58,6 +58,8 @@ class Markers(NodePart):
         text = self._marker('label', Marker.TEXT_VIEW_FACING, self.learner.header[2] or 'base_link')
         text.text, text.color = '\n'.join(map(printable, lines)), colour
         text.pose.position.z, text.scale.z = TEXT_ABOVE, TEXT_HEIGHT
+        # RViz takes this for the width of a space.
+        text.scale.x = TEXT_HEIGHT / 3
         text.frame_locked, text.lifetime.sec = True, TEXT_SECONDS
         self._topic.publish(text)
 

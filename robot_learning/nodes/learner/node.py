@@ -112,7 +112,7 @@ class LearnerHost(SteppedNode):
         is_restarting = self.restart_with is not None
         try:
             if is_restarting:
-                learner.work(patient=False)
+                learner.catch_up()
                 learner.part(Teaching).hand_over(self.handover)
             learner.stop()
         finally:

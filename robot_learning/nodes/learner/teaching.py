@@ -19,6 +19,8 @@ from robot_learning.stream.wiring import Role
 LEASE_SECONDS = 1.5
 # After a restart, its sender has first to find the learner again.
 REDISCOVERY_SECONDS = 10.0
+# A label that flickers must not wear the disk out.
+SAVED_STRETCH_SECONDS = 1.0
 
 
 class Teaching(NodePart):
@@ -131,6 +133,9 @@ class Teaching(NodePart):
 
     def _show(self, taught: str) -> None:
         if taught != self._shown:
+            # A robot is often switched off as soon as it has been taught.
+            if not taught and self.seconds >= SAVED_STRETCH_SECONDS:
+                self.learner.autosave.hasten()
             self._shown, self._shown_at = taught, time.monotonic()
             self._topic.publish(taught)
 

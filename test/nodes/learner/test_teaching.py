@@ -1,5 +1,7 @@
 """The label being taught, the gamepad, renaming, and the marker."""
 
+import re
+
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
@@ -8,6 +10,8 @@ from ros_support import LATCHED
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 from visualization_msgs.msg import Marker
+
+from robot_learning.pipeline import Pipeline
 
 pytestmark = pytest.mark.run_once
 
@@ -82,6 +86,18 @@ def test_a_latched_label_ends_with_a_freeze_or_a_restart_until_it_is_published_a
     assert taught() == 20
     publish_again()
     assert taught() == 30
+
+
+def test_a_stretch_is_saved_as_soon_as_it_ends(ros, learner):
+    learner.start(CLASSIFIER | {'save_every': 3600})
+    sensor = Sensor(learner)
+    sensor.teach('tile')
+    ros.wait_for(lambda: not re.search('for [01] s', learner.status('teaching', 'tile').message))
+    assert not learner.model_file.exists()
+    sensor.label('')
+    sensor.drive('tile', 1)
+    ros.wait_for(learner.model_file.exists)
+    assert Pipeline.load(learner.model_file).class_counts() == {'tile': 50}
 
 
 def test_a_held_button_teaches_and_the_marker_shows_it_along_the_way(ros, learner):
