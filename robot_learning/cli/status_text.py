@@ -74,7 +74,7 @@ def _answer(model: Facts) -> str:
     if alarm := model['alarm']:
         if alarm['on']:
             return 'says that something is wrong'
-        return 'says normal' if alarm['armed'] else 'has yet to learn what is normal'
+        return 'says normal' if alarm['armed'] else 'no verdict until it is armed'
     return 'no answer' if model['novelty'] is None else f'novelty {model["novelty"]:.2f}'
 
 
