@@ -3,9 +3,9 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import stdev
 from typing import Any
 
+import numpy as np
 from scipy.special import bdtrc
 
 from robot_learning.offline.splitting import Split
@@ -77,16 +77,17 @@ class Forecast:
         return ''
 
     def _luck(self) -> str:
-        """Where a recording has one label, all its answers together may be a single guess."""
-        headline, scored = self.headline, [own for _, own in self.each if own.scored]
-        if not headline.recalls or any(len(own.recalls) > 1 for own in scored):
+        """Where recordings have one label, a group's answers for it may be a single guess."""
+        headline = self.headline
+        if not headline.recalls or any(len(own.recalls) > 1 for _, own in self.each):
             return ''
-        right = round(headline.value * len(scored))
-        by_guessing = bdtrc(right - 1, len(scored), headline.baseline)
+        groups = [s.groups.get(number, number) for s in self.splits for number, _ in s.held]
+        guesses = len({(g, *own.recalls) for g, (_, own) in zip(groups, self.each) if own.scored})
+        by_guessing = bdtrc(round(headline.value * guesses) - 1, guesses, headline.baseline)
         if abs(headline.value - headline.baseline) <= SMALL_CLAIM or by_guessing <= LUCK:
             return ''
         return (
-            f'the score on {len(scored)} recordings of one label each cannot be told from '
+            f'the score rests on {guesses} occasions of one label each, and cannot be told from '
             f'guessing, which gives about {headline.baseline:.0%}. Record each class more often.'
         )
 
@@ -98,7 +99,8 @@ class Forecast:
         values = [own.value for _, own in self.each if not math.isnan(own.value)]
         spread = None
         if len(values) > 1:
-            spread = {'least': min(values), 'greatest': max(values), 'deviation': stdev(values)}
+            deviation = float(np.std(values, ddof=1))
+            spread = {'least': min(values), 'greatest': max(values), 'deviation': deviation}
         obstacle = self.obstacle
         return {
             'measure': self.headline.measure.key,

@@ -21,6 +21,13 @@ def obstacle_in(
     role, episodic = recordings[0].role, recordings[0].episodic
     if not taught or not held:
         return ''
+    originals = {recordings[number].checksum: number for number, _ in reversed(taught)}
+    for number, _ in held:
+        if (other := originals.get(recordings[number].checksum, number)) != number:
+            return (
+                f'{recordings[number].path.name} has the same values as '
+                f'{recordings[other].path.name}, which was taught. Leave one of them out.'
+            )
     if role is Role.TARGET and not episodic and _repeats(recordings, taught, held):
         return (
             'what was held out repeats a motion that was taught, so the score holds for that '

@@ -31,11 +31,12 @@ def groups_of(recordings: Sequence[Contents], pattern: re.Pattern[str] | None) -
         name = names.setdefault(each.checksum, name)
         group = groups.setdefault(name, Group(name, [], Counter()))
         group.numbers.append(number)
-        for kind, size in each.sizes([(0, each.length)]):
+        sizes = list(each.sizes([(0, each.length)]))
+        for kind, size in sizes:
             group.kinds[kind] += size
         if each.role is Role.TRUTH:
             # A detector takes whatever is not marked as a fault for normal.
-            group.kinds[NORMAL] += each.length - sum(n for _, n in each.sizes([(0, each.length)]))
+            group.kinds[NORMAL] += each.length - sum(size for _, size in sizes)
     return [group._replace(kinds=+group.kinds) for group in groups.values()]
 
 
@@ -62,7 +63,7 @@ def spared_in_turn(groups: Sequence[Group], share: float, role: Role) -> list[li
     totals = _kinds(groups)
     waiting = [group for group in reversed(groups) if group.kinds]
     turns: list[list[Group]] = []
-    for turn in range(1, math.ceil(1 / share) + 1):
+    for turn in range(1, math.ceil(min(1 / share, len(groups))) + 1):
         tested = totals - _kinds(waiting)
         due = {kind: min(turn * share, 1) * size - tested[kind] for kind, size in totals.items()}
         spared = _spared(waiting, totals, due, share)

@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.contents import FAULT, Contents
@@ -33,6 +33,8 @@ class Split:
     # What a score on it says nothing of, and why it can give no forecast, if so.
     not_covered: str = 'another recording, day or machine'
     obstacle: str = ''
+    # The name of the group of each held-out recording that has one, by its number.
+    groups: Mapping[int, str] = field(default_factory=dict)
 
     def thinned(self, share: float, piece: int) -> 'Split':
         """Keep about that share of each side, in evenly spread pieces of that many units."""
@@ -65,13 +67,14 @@ def hold_out(
     groups = groups_of(recordings, group)
     splits = []
     for spared in spared_in_turn(groups, share, recordings[0].role):
-        split = hold_out_recordings(recordings, [n for each in spared for n in each.numbers])
+        held = {number: each.name for each in spared for number in each.numbers}
+        split = hold_out_recordings(recordings, held)
         description = f'{len(split.held)} of {len(recordings)} recordings ({split.description})'
         if group:
             names = listed([each.name for each in spared])
             description = f'{len(spared)} of {len(groups)} groups ({names})'
             split = replace(split, not_covered='a change in what all the groups share')
-        splits.append(replace(split, description=description))
+        splits.append(replace(split, description=description, groups=held))
     if splits:
         return splits
     split = hold_out_ends(recordings, share)

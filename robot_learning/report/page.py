@@ -26,13 +26,13 @@ def render(trace: Trace, summary: dict[str, Any], title: str) -> str:
     parts = list(_overview(trace, summary))
     with house_style():
         for number, entry in enumerate(config.models):
-            scores = summary['models'][entry.name]
+            scores = with_headline(summary['models'][entry.name])
             kind = '' if entry.type_name == entry.name else f'{entry.type_name}; '
             about = f'{kind}{TASKS[scores["task"]]}; reads {entry.source}'
             parts += [
                 f'<h2>{markup.text(entry.name)} <small>{markup.text(about)}</small></h2>',
                 honesty.verdict(scores['forecast']) if 'forecast' in scores else '',
-                markup.tiles(score_tables.headlines(with_headline(scores))),
+                markup.tiles(score_tables.headlines(scores)),
                 markup.notice(scores['not_armed']) if 'not_armed' in scores else '',
                 f'<div class="panels">{"".join(_panels(trace, probe, number, scores))}</div>',
             ]
@@ -139,7 +139,7 @@ def _left_out(summary: dict[str, Any]) -> str:
     for name, scores in summary['models'].items():
         counts[f'samples that {name} could not answer'] = summary['samples'] - scores['answered']
         if 'scored' in scores:
-            counts[f'answers of {name} without a truth'] = scores['answered'] - scores['scored']
+            counts[f'answers of {name} without a truth'] = scores['answered'] - with_headline(scores)['scored']
     rows = [(what, f'{count:,}') for what, count in counts.items() if count]
     skipped = markup.table(('what, and why', 'count'), rows) if rows else '<p>Nothing.</p>'
     warnings = ''.join(map(markup.notice, summary['warnings'])) or '<p>None.</p>'

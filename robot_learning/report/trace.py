@@ -65,7 +65,8 @@ class ModelTrace:
     def add(self, samples: Samples, answers: Answers) -> None:
         head = self.head
         if head.model.task == 'classify':
-            self.scores.add(self._hits(answers, [own[head.label or 0] for own in samples.labels]))
+            labels = samples.last_labels or samples.labels
+            self.scores.add(self._hits(answers, [own[head.label or 0] for own in labels]))
         elif head.model.task == 'regress' and head.targets:
             self.scores.add(self._errors(answers, samples.targets[:, head.targets]))
         self.gives_health |= answers['health'].count(None) < len(answers)

@@ -101,11 +101,12 @@ class Headline:
         if not self.recalls:
             return summary
         scores = self.scores.summary()
+        kept = 'scored', 'confusion', 'baseline_repeat_last', 'baseline_most_common'
         return {
             **summary,
             'recall': self.recalls,
             'accuracy': self.answered_share * scores['accuracy'],
-            **{k: scores[k] for k in ('scored', 'baseline_repeat_last', 'baseline_most_common')},
+            **{key: scores[key] for key in kept},
         }
 
 

@@ -82,6 +82,20 @@ def test_a_group_must_be_a_regular_expression(capsys):
     assert 'no regular expression' in capsys.readouterr().err
 
 
+def test_the_recordings_of_a_group_are_one_guess(judged):
+    surfaces = ['ice', 'snow'] * 12
+    runs = {f'day{n % 4}_{n}': drive([name], seed=n) for n, name in enumerate(surfaces)}
+    assert judged(runs)['score'] == 1
+    assert 'rests on 2 occasions' in judged(runs, '--group', r'day\d')['no_forecast']
+
+
+def test_columns_in_another_order_or_with_odd_values_are_still_compared(judged):
+    first = {**motion(0), 'dead': np.full(600, np.nan), 'wild': np.r_[1e300, np.inf, np.ones(598)]}
+    second = {'time': first['time'], **dict(reversed(first.items())), 'y': -first['y']}
+    settings = {**NUMBERS, 'inputs': ['a', 'b', 'dead', 'wild'], 'fill': 'zero'}
+    assert 'repeats a motion' in judged([first, second], settings=settings)['no_forecast']
+
+
 def test_a_copy_stays_on_the_side_of_its_original(judged):
     days = [drive(['ice', 'snow'], seed=seed) for seed in (0, 1, 2, 3, 4, 5, 6, 6)]
     days[0], days[6] = days[6], days[0]
@@ -110,6 +124,7 @@ WINDOW = {**CLASSES, 'features': ['window'], 'window': {'seconds': 2.0, 'every':
         ([drive(['ice', 'snow'] * 60 + ['sand'] * 4, each=1)], CLASSES, '3 samples were scored'),
         ([drive([c], each=80) for c in ('ice', 'snow')], CLASSES, 'ice, snow were each recorded'),
         ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 4)], CLASSES, 'guessing'),
+        ([drive(['ice', 'snow'] * 4)] * 2, CLASSES, '01.csv has the same values as 00.csv'),
         ([motion(0, repeats=3)], NUMBERS, 'repeats a motion'),
         ([{**motion(0), 'y': motion(seed)['y']} for seed in range(3)], NUMBERS, 'repeats a motion'),
     ],
