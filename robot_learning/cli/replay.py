@@ -110,7 +110,7 @@ def _play(replay: Replay, arguments: Namespace) -> dict[str, Any]:
             return replay.evaluate(progress=progress, finish=bool(arguments.save))
         engine = replay.engine
         contents = contents_of(replay.recordings, engine.wiring(), engine.config.models[0])
-        split = hold_out(contents, arguments.holdout, arguments.group)[0]
-        summary = replay.evaluate(split, progress)
+        splits = hold_out(contents, arguments.holdout, arguments.group)
+        summary = replay.evaluate_in_turns(splits, progress)
         summary['holdout']['share'] = arguments.holdout
         return summary

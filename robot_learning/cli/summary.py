@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from robot_learning.offline.forecast import NOT_TO_TRUST, forecast_lines
+from robot_learning.offline.forecast import caveat_lines, forecast_lines
 from robot_learning.scores.headline import MEASURES, with_headline
 from robot_learning.text import listed, printable
 
@@ -123,7 +123,7 @@ def own_lines(facts: Scores) -> Iterator[str]:
         state = 'armed' if facts['armed'] else 'not armed'
         regimes = f'; regimes: {facts["regimes"]}' if 'regimes' in facts else ''
         yield f'{state}, after {facts["normal_seconds"]:,.0f} s of what is normal{regimes}'
-    for key in ('taught_faults', 'drifting_columns'):
+    for key in ('taught_faults', 'drifting_columns', 'clock_columns', 'constant_columns'):
         if facts.get(key):
             yield f'{key.replace("_", " ")}: {listed(facts[key], MOST_COUNTS)}'
     if 'experts' in facts:
@@ -155,8 +155,7 @@ def describe_run(summary: Scores, learning: bool) -> str:
 def _model_lines(scores: Scores) -> Iterator[str]:
     if forecast := scores.get('forecast'):
         yield from forecast_lines(forecast)
-        if forecast['no_forecast']:
-            yield NOT_TO_TRUST
+        yield from caveat_lines(forecast)
         # The model's own test is on the recordings that it was taught, and reads higher.
         scores = {**scores, 'held_out': {}}
     yield from score_lines(scores)

@@ -14,7 +14,11 @@ from robot_learning.text import listed
 
 LEAST_SAMPLES, LEAST_WINDOWS, LEAST_OF_A_CLASS = 20, 6, 3
 # A score is put down to luck if guessing reaches it this often, unless it is that of guessing.
-LUCK, SMALL_CLAIM = 0.05, 0.05
+LUCK, SMALL_CLAIM = 0.025, 0.05
+# Stopping at the first turn that looks good would favour luck, so that takes much more.
+LUCK_TO_STOP = 0.002
+# Fewer recordings, or groups of them, say more of themselves than of the model.
+LEAST_GROUPS = 3
 MOST_LISTED = 24
 NOT_TO_TRUST = 'Do not expect the scores below on a new recording.'
 
@@ -45,7 +49,23 @@ class Forecast:
     def held_out(self) -> str:
         if len(self.splits) == 1:
             return self.splits[0].description
-        return f'{len(self.each)} whole recordings, in {len(self.splits)} turns'
+        groups, which = len(set(self._groups)), f'{len(self.each)} whole recordings'
+        if groups < len(self.each):
+            which = f'{groups} groups of {len(self.each)} recordings in all'
+        return f'{which}, in {len(self.splits)} turns'
+
+    @property
+    def _groups(self) -> list[str | int]:
+        """That of each held-out recording."""
+        return [s.groups.get(number, number) for s in self.splits for number, _ in s.held]
+
+    @property
+    def wants_more(self) -> bool:
+        """Whether it rests on so little that other recordings should be held out too."""
+        if any(split.obstacle for split in self.splits) or not self.headline.scored:
+            return False
+        few = len(set(self._groups)) < LEAST_GROUPS
+        return few or bool(self._too_little()) or self._guessing()[1] > LUCK_TO_STOP
 
     @property
     def obstacle(self) -> str:
@@ -76,15 +96,21 @@ class Forecast:
             )
         return ''
 
-    def _luck(self) -> str:
-        """Where recordings have one label, a group's answers for it may be a single guess."""
+    def _guessing(self) -> tuple[int, float]:
+        """Where recordings have one label, a group's answers for it may be a single guess.
+
+        Return the number of those, and the chance that guessing does as well. Otherwise it is 0.
+        """
         headline = self.headline
         if not headline.recalls or any(len(own.recalls) > 1 for _, own in self.each):
-            return ''
-        groups = [s.groups.get(number, number) for s in self.splits for number, _ in s.held]
-        guesses = len({(g, *own.recalls) for g, (_, own) in zip(groups, self.each) if own.scored})
-        by_guessing = bdtrc(round(headline.value * guesses) - 1, guesses, headline.baseline)
-        if abs(headline.value - headline.baseline) <= SMALL_CLAIM or by_guessing <= LUCK:
+            return 0, 0.0
+        each = zip(self._groups, self.each)
+        guesses = len({(group, *own.recalls) for group, (_, own) in each if own.scored})
+        return guesses, bdtrc(round(headline.value * guesses) - 1, guesses, headline.baseline)
+
+    def _luck(self) -> str:
+        headline, (guesses, chance) = self.headline, self._guessing()
+        if abs(headline.value - headline.baseline) <= SMALL_CLAIM or chance <= LUCK:
             return ''
         return (
             f'the score rests on {guesses} occasions of one label each, and cannot be told from '
@@ -107,6 +133,7 @@ class Forecast:
             'score': None if obstacle else self.headline.value,
             'no_forecast': obstacle or None,
             'held_out': self.held_out,
+            'turns': len(self.splits),
             'not_covered': self.splits[0].not_covered,
             'recordings': recordings,
             'spread': spread,
@@ -139,6 +166,14 @@ def verdict_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
         yield f'Spread over the recordings: {least} to {greatest}, standard deviation {deviation}.'
     elif not forecast['no_forecast']:
         yield 'One recording shows no spread, and another may score very differently.'
+
+
+def caveat_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
+    """Go between a forecast and the scores of its first split."""
+    if forecast['turns'] > 1:
+        yield 'The scores below are of the first turn alone.'
+    if forecast['no_forecast']:
+        yield NOT_TO_TRUST
 
 
 def forecast_lines(forecast: Mapping[str, Any]) -> Iterator[str]:

@@ -39,10 +39,14 @@ class Sketch:
 
 def _standardised(rows: np.ndarray) -> np.ndarray:
     """Leave out the columns that never change. A missing value becomes the mean."""
-    masked = np.ma.masked_invalid(rows)
-    centred = (masked - masked.mean(axis=0)).filled(0.0)
-    spread = centred.std(axis=0)
-    return centred[:, spread > 0] / spread[spread > 0]
+    rows = np.where(np.isfinite(rows), rows, np.nan)[:, np.isfinite(rows).any(axis=0)]
+    if not rows.size:
+        return rows
+    # One glitch must not flatten its column.
+    low, high = np.nanquantile(rows, [0.01, 0.99], axis=0)
+    rows = ((rows.clip(low, high) - low)[:, high > low]) / (high - low)[high > low]
+    centred = np.nan_to_num(rows - np.nanmean(rows, axis=0))
+    return centred / centred.std(axis=0)
 
 
 def repeats(held: Sequence[np.ndarray], taught: Sequence[np.ndarray]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from itertools import count
 from typing import Any
@@ -18,6 +19,7 @@ from robot_learning.offline.scoring import RunScores, scores_for
 from robot_learning.offline.splitting import Part, Split
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.tally import Tally
+from robot_learning.saving.state import clone
 from robot_learning.scores.headline import Headline
 from robot_learning.stream.health import STRIDE
 from robot_learning.text import listed
@@ -90,10 +92,33 @@ class Replay(Listener):
         self._split, self._held = split, []
         summary = self.score(split.held, lambda done: progress(0.7 + 0.3 * done))
         engine.configure(config)
-        for model, scores in enumerate(summary['models'].values()):
-            if (forecast := self.forecast(model)).headline.scored or 'scored' in scores:
-                scores['forecast'] = forecast.summary()
         return {**summary, 'holdout': {**teaching, 'description': split.description}}
+
+    def evaluate_in_turns(
+        self, splits: Sequence[Split], progress: Progress = lambda done: None
+    ) -> dict[str, Any]:
+        """Evaluate the first split, and add each model's forecast to the summary.
+
+        While that rests on too little, copies of the untaught models take the further splits.
+        """
+        config = self.engine.config
+        untaught = clone(self.pipeline) if splits[1:] else None
+        summary = self.evaluate(splits[0], progress)
+        forecasts = list(map(self.forecast, range(len(config.models))))
+        for split in splits[1:]:
+            if not forecasts[0].wants_more:
+                break
+            other = Replay(config, self.recordings, clone(untaught))
+            # A recording that gives no sample must not cost the results of the first turn.
+            with suppress(RobotLearningError):
+                other.evaluate(split, progress)
+                forecasts = [
+                    Forecast.pooled([own, other.forecast(n)]) for n, own in enumerate(forecasts)
+                ]
+        for forecast, scores in zip(forecasts, summary['models'].values()):
+            if forecast.headline.scored or 'scored' in scores:
+                scores['forecast'] = forecast.summary()
+        return summary
 
     def teach(self, parts: Sequence[Part], progress: Progress = lambda done: None) -> None:
         """Nobody scores these, so answers and early refits are left out."""

@@ -65,7 +65,8 @@ def spared_in_turn(groups: Sequence[Group], share: float, role: Role) -> list[li
     turns: list[list[Group]] = []
     for turn in range(1, math.ceil(min(1 / share, len(groups))) + 1):
         tested = totals - _kinds(waiting)
-        due = {kind: min(turn * share, 1) * size - tested[kind] for kind, size in totals.items()}
+        # What earlier turns fell short by is made up for.
+        due = {k: max(turn * share * n - tested[k], share * n) for k, n in totals.items()}
         spared = _spared(waiting, totals, due, share)
         held = _kinds(spared)
         if not turns and any(held[kind] < LEAST_HELD * due[kind] for kind in totals):

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.ticker import PercentFormatter
 
-from robot_learning.offline.forecast import NOT_TO_TRUST, figure, verdict_lines
+from robot_learning.offline.forecast import caveat_lines, figure, verdict_lines
 from robot_learning.report.drawing import FAINT, HALF, MODEL, new_axes, svg
 from robot_learning.report.markup import bars, notice, panel, table
 
@@ -20,8 +20,7 @@ COURSE = [
 
 
 def verdict(forecast: Mapping[str, Any]) -> str:
-    caveat = [NOT_TO_TRUST] if forecast['no_forecast'] else []
-    return notice(' '.join([*verdict_lines(forecast), *caveat]))
+    return notice(' '.join([*verdict_lines(forecast), *caveat_lines(forecast)]))
 
 
 def held_out_recordings(forecast: Mapping[str, Any]) -> str:

@@ -139,7 +139,9 @@ def _left_out(summary: dict[str, Any]) -> str:
     for name, scores in summary['models'].items():
         counts[f'samples that {name} could not answer'] = summary['samples'] - scores['answered']
         if 'scored' in scores:
-            counts[f'answers of {name} without a truth'] = scores['answered'] - with_headline(scores)['scored']
+            counts[f'answers of {name} without a truth'] = (
+                scores['answered'] - with_headline(scores)['scored']
+            )
     rows = [(what, f'{count:,}') for what, count in counts.items() if count]
     skipped = markup.table(('what, and why', 'count'), rows) if rows else '<p>Nothing.</p>'
     warnings = ''.join(map(markup.notice, summary['warnings'])) or '<p>None.</p>'

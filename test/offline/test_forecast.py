@@ -32,20 +32,41 @@ def motion(seed, repeats=1):
 
 
 def test_each_recording_has_its_score_in_the_summary_the_json_and_the_report(judged, tmp_path):
-    days = [drive(['ice', 'snow'], seed=seed) for seed in range(8)]
-    days[7]['shake'][:40] += 2
+    days = [drive(['ice', 'snow'], seed=seed) for seed in range(16)]
+    for day in days[14:]:
+        day['shake'][:40] += 2
     forecast = judged(days, '--report', tmp_path / 'r.html')
     assert forecast['recordings'] == [
-        {'name': '06.csv', 'score': 1, 'scored': 80},
-        {'name': '07.csv', 'score': 0.5, 'scored': 80},
+        {'name': f'{day}.csv', 'score': 1 if day < 14 else 0.5, 'scored': 80}
+        for day in range(12, 16)
     ]
     assert forecast['score'] == 0.75
-    assert forecast['spread'] == pytest.approx({'least': 0.5, 'greatest': 1, 'deviation': 8**-0.5})
+    assert forecast['spread'] == pytest.approx({'least': 0.5, 'greatest': 1, 'deviation': 12**-0.5})
     page, text = (tmp_path / 'r.html').read_text(), judged(days, text=True)
-    for words in ('Forecast: mean recall 75.0%', 'Held out 2 of 8 recordings', '50.0% to 100.0%'):
+    for words in ('Forecast: mean recall 75.0%', 'Held out 4 of 16 recordings', '50.0% to 100.0%'):
         assert (words in text, words in page) == (True, True)
-    assert '07.csv 50.0%, 06.csv 100.0%' in text
-    assert '<td>07.csv</td><td>50.0%</td>' in page
+    assert '15.csv 50.0%, 12.csv 100.0%' in text
+    assert '<td>15.csv</td><td>50.0%</td>' in page
+
+
+def test_two_recordings_are_each_held_out_from_a_model_that_never_saw_them(judged):
+    days = [drive(['ice', 'snow'], known=known) for known in (['ice', 'snow'], ['snow', 'ice'])]
+    forecast = judged(days)
+    assert [(own['name'], own['score']) for own in forecast['recordings']] == [
+        ('01.csv', 0),
+        ('00.csv', 0),
+    ]
+    assert 'of the first turn alone' in judged(days, text=True)
+
+
+@pytest.mark.parametrize('seed', range(3))
+def test_labels_that_only_name_recordings_promise_no_more_than_guessing(judged, seed):
+    random, runs = np.random.default_rng(seed), []
+    for name in ['ice', 'snow'] * 8:
+        shake, noise = random.normal(size=(2, 1)) + random.normal(0, 0.05, (2, 30))
+        runs.append({**drive([name], each=30), 'shake': shake, 'noise': noise})
+    forecast = judged(runs)
+    assert 'about 50%' in (forecast['no_forecast'] or '') or forecast['score'] <= 0.55
 
 
 def test_a_group_shows_what_its_own_recordings_hide(judged):
@@ -57,7 +78,8 @@ def test_a_group_shows_what_its_own_recordings_hide(judged):
     settings = {**CLASSES, 'models': ['trees']}
     assert judged(runs, settings=settings)['score'] > 0.9
     grouped = judged(runs, '--group', 'ann|bob', settings=settings)
-    assert (grouped['held_out'], grouped['score'] < 0.2) == ('1 of 2 groups (bob)', True)
+    assert grouped['held_out'] == '2 groups of 8 recordings in all, in 2 turns'
+    assert grouped['score'] < 0.2
     assert 'no group of csv' in judged(runs, '--group', 'csv')['no_forecast']
 
 
@@ -86,7 +108,7 @@ def test_the_recordings_of_a_group_are_one_guess(judged):
     surfaces = ['ice', 'snow'] * 12
     runs = {f'day{n % 4}_{n}': drive([name], seed=n) for n, name in enumerate(surfaces)}
     assert judged(runs)['score'] == 1
-    assert 'rests on 2 occasions' in judged(runs, '--group', r'day\d')['no_forecast']
+    assert 'rests on 4 occasions' in judged(runs, '--group', r'day\d')['no_forecast']
 
 
 def test_columns_in_another_order_or_with_odd_values_are_still_compared(judged):
@@ -123,7 +145,7 @@ WINDOW = {**CLASSES, 'features': ['window'], 'window': {'seconds': 2.0, 'every':
         ([drive(['ice', 'snow'] * 60 + ['sand'], each=1)], CLASSES, 'scored for sand'),
         ([drive(['ice', 'snow'] * 60 + ['sand'] * 4, each=1)], CLASSES, '3 samples were scored'),
         ([drive([c], each=80) for c in ('ice', 'snow')], CLASSES, 'ice, snow were each recorded'),
-        ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 4)], CLASSES, 'guessing'),
+        ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 2)], CLASSES, 'guessing'),
         ([drive(['ice', 'snow'] * 4)] * 2, CLASSES, '01.csv has the same values as 00.csv'),
         ([motion(0, repeats=3)], NUMBERS, 'repeats a motion'),
         ([{**motion(0), 'y': motion(seed)['y']} for seed in range(3)], NUMBERS, 'repeats a motion'),
@@ -141,7 +163,7 @@ def test_data_that_cannot_give_a_forecast_says_why(tables, settings, reason, jud
     [
         ([motion(0)], NUMBERS),
         ([motion(seed, repeats=3) for seed in range(3)], NUMBERS),
-        ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 12)], CLASSES),
+        ([drive([c], seed=n) for n, c in enumerate(['ice', 'snow'] * 4)], CLASSES),
     ],
 )
 def test_new_motions_and_enough_recordings_give_one(tables, settings, judged):
