@@ -1,5 +1,6 @@
 """`robot-learning tune`."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -13,17 +14,24 @@ from robot_learning.config.config_file import parse_assignment
 from robot_learning.config.config_text import comment, rewritten
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.cache import Cache, CacheError
-from robot_learning.offline.contents import contents_of
+from robot_learning.offline.contents import Contents, contents_of
+from robot_learning.offline.forecast import Forecast
+from robot_learning.offline.labels import short_names
 from robot_learning.offline.replay import Progress
+from robot_learning.offline.sparing import groups_of
 from robot_learning.offline.splitting import size_of
 from robot_learning.offline.trial import Outcome, Trial
+from robot_learning.offline.tuning.choice import forecast_of_choice
+from robot_learning.offline.tuning.dropping import rank_dropping_early
 from robot_learning.offline.tuning.folds import Folds, folds_of
-from robot_learning.offline.tuning.grid import MOST_COMBINATIONS, Combination, combinations
+from robot_learning.offline.tuning.grid import MOST_COMBINATIONS, Combination, axes_of, combinations
 from robot_learning.offline.tuning.local import run_locally
-from robot_learning.offline.tuning.ranking import Candidate, Standing, clearly_worse, rank
+from robot_learning.offline.tuning.ranking import Candidate, Ranking, Standing, rank, remembering
 from robot_learning.text import printable
 
 Runner = Callable[[Sequence[Trial], Progress], list[Outcome]]
+# Each with the truths of the recordings, as it reads them.
+Candidates = dict[Candidate, list[Contents]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,49 +60,79 @@ def add_arguments(parser: ArgumentParser) -> None:
         action='store_true',
         help='hold out each recording in turn, and give the spread of the scores',
     )
+    common.add_group(parser)
     add('--model', metavar='NAME', help='the model to score, in place of the first')
     add('--out', type=path, default='tuned.yaml', metavar='FILE', help='default: tuned.yaml')
     add('--force', action='store_true', help='replace that file if it exists')
     add(
         '--drop-early',
         action='store_true',
-        help='first try a quarter of the data, and drop the clearly worse combinations',
+        help='change one setting at a time, and leave out what lies beyond a clear loser',
     )
     add('--scheduler', metavar='ADDRESS', help='run the trials on this Dask cluster')
 
 
 def run(arguments: Namespace) -> None:
     paths = [*arguments.recordings, *arguments.test]
-    config = common.config_for(arguments, paths)
-    grid = combinations(config, arguments.tries, arguments.model)
+    config, axes = common.config_for(arguments, paths), axes_of(arguments.tries)
+    grid = combinations(config, axes, arguments.model)
     _check_paths(arguments)
-    recordings, dropped = common.open_recordings(paths, arguments), []
+    recordings, dropped = common.open_recordings(paths, arguments), list[Standing]()
     with _runner(arguments.scheduler) as runner, closing(Cache(recordings)) as rows:
         candidates, unreadable, folds = _read(arguments, grid, rows)
-        if arguments.drop_early:
-            with common.progress_bar('first look') as progress:
-                dropped = clearly_worse(candidates, lambda trials: runner(trials, progress))
-        kept = [c for c in candidates if all(c.combination is not d.combination for d in dropped)]
         with common.progress_bar('tune') as progress:
-            ranking = rank(kept, lambda trials: runner(trials, progress))
+            total = sum(len(candidate.splits) for candidate in candidates)
+            run_trials = remembering(_counting(runner, progress, total))
+            if arguments.drop_early:
+                ranking, dropped = rank_dropping_early(config, axes, grid, candidates, run_trials)
+            else:
+                ranking = rank(list(candidates), run_trials)
         ranking.failures += unreadable
         # The config comes first, so that trouble with the output cannot cost it.
         if ranking.standings:
             write_whole(arguments.out, _config_text(arguments, ranking.standings[0]))
 
-    units = 'episodes' if grid[0].config.options.episode else 'rows'
     if folds:
+        units = 'episodes' if grid[0].config.options.episode else 'rows'
         scored = ' or '.join(dict.fromkeys(combination.entry.name for combination in grid))
         count = sum(size_of(split.held) for split in folds.splits)
         print(printable(f'held out: {folds.description}'))
         print(f'scored: {scored}, frozen, on the same {count:,} {units} each time\n')
     print('\n'.join(map(printable, table(ranking, dropped, with_spread=arguments.hold_out_each))))
+    if untried := len(grid) - len(ranking.standings) - len(ranking.failures) - len(dropped):
+        print(f'Not tried: {untried} of {len(grid)}, whose neighbours in the grid had lost.')
     if not ranking.standings:
         raise RobotLearningError('Every combination failed. Mend the causes in the table.')
     if (best := ranking.standings[0].headline).error >= best.baseline_error:
         common.warn('No combination beats the baseline.')
     print(f'\nWrote the best config to {printable(str(arguments.out))}.')
-    print(f'It was chosen on these {units}, so expect a little less on new ones.')
+    print('\n'.join(map(printable, _forecast(ranking, candidates, arguments.group).lines())))
+
+
+def _counting(
+    runner: Runner, progress: Progress, total: int
+) -> Callable[[Sequence[Trial]], list[Outcome]]:
+    """Show the progress of several batches of trials on one bar."""
+    before = 0
+
+    def run_batch(trials: Sequence[Trial]) -> list[Outcome]:
+        nonlocal before
+        outcomes = runner(trials, lambda done: progress((before + done * len(trials)) / total))
+        before += len(trials)
+        return outcomes
+
+    return run_batch
+
+
+def _forecast(ranking: Ranking, candidates: Candidates, group: re.Pattern[str] | None) -> Forecast:
+    contents = candidates[ranking.standings[0].candidate]
+    names = short_names([each.path for each in contents])
+    groups = [[names[number] for number in own.numbers] for own in groups_of(contents, group)]
+    # One that missed a class would look good on the classes that are left.
+    whole = [standing for standing in ranking.standings if not standing.missed]
+    order = list(candidates).index
+    standings = sorted(whole or ranking.standings, key=lambda own: order(own.candidate))
+    return forecast_of_choice(standings, groups)
 
 
 def _check_paths(arguments: Namespace) -> None:
@@ -131,14 +169,15 @@ def _runner(scheduler: str | None) -> Iterator[Runner]:
 
 def _read(
     arguments: Namespace, grid: Sequence[Combination], rows: Cache
-) -> tuple[list[Candidate], list[tuple[Combination, str]], Folds | None]:
+) -> tuple[Candidates, list[tuple[Combination, str]], Folds | None]:
     """Return the combinations that can read the recordings, the others, and the first's folds."""
     warn_once = cache(common.warn)
     # A stage may well be left out of some combinations; out of all, its settings are a mistake.
     for warning in grid[0].config.warnings:
         if all(warning in combination.config.warnings for combination in grid):
             warn_once(warning)
-    candidates: list[Candidate] = []
+    candidates: Candidates = {}
+    contents: dict[int, list[Contents]] = {}
     unreadable: list[tuple[Combination, str]] = []
     # Another leading input has other rows, so each way of reading is split by itself.
     folds: dict[int, Folds] = {}
@@ -153,11 +192,12 @@ def _read(
                 unreadable.append((combination, str(error)))
                 continue
             if (key := id(recordings)) not in folds:
-                contents = contents_of(recordings, recordings[0].wiring, combination.entry)
-                folds[key] = folds_of(contents, len(arguments.test), each=arguments.hold_out_each)
+                contents[key] = contents_of(recordings, recordings[0].wiring, combination.entry)
+                tests, each = len(arguments.test), arguments.hold_out_each
+                folds[key] = folds_of(contents[key], tests, arguments.group, each=each)
                 for warning in folds[key].warnings:
                     warn_once(warning)
-            candidates.append(Candidate(combination, recordings, folds[key].splits))
+            candidates[Candidate(combination, recordings, folds[key].splits)] = contents[key]
     return candidates, unreadable, next(iter(folds.values()), None)
 
 

@@ -9,6 +9,7 @@ from robot_learning.features.ica import Ica
 from robot_learning.features.kernel import Kernel
 from robot_learning.features.kernel_pca import KernelPca
 from robot_learning.features.lags import Lags
+from robot_learning.features.magnitude import Magnitude
 from robot_learning.features.polynomial import Polynomial
 from robot_learning.features.projection import Pca, SparsePca
 from robot_learning.features.scale import Scale
@@ -21,6 +22,7 @@ STAGES: dict[str, type[Stage]] = {
     'pca': Pca,
     'log': Log,
     'polar': Polar,
+    'magnitude': Magnitude,
     'sincos': SinCos,
     'derivative': Derivative,
     'lags': Lags,

@@ -20,8 +20,6 @@ HELD_SHARE = 0.25
 LEAST_ROWS_TO_ARM = 300
 # A class that is rarer than this need only be on both sides.
 RARE_SHARE = 0.02
-# Steps of this size spread evenly, and fall in step with no period of the data.
-GOLDEN_RATIO = 0.6180339887
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,6 @@ class Split:
     obstacle: str = ''
     # The name of the group of each held-out recording that has one, by its number.
     groups: Mapping[int, str] = field(default_factory=dict)
-
-    def thinned(self, share: float, piece: int) -> 'Split':
-        """Keep about that share of each side, in evenly spread pieces of that many units."""
-        if share >= 1:
-            return self
-        taught, held = _thinned(self.taught, share, piece), _thinned(self.held, share, piece)
-        return replace(self, taught=taught, held=held)
 
 
 def size_of(parts: Iterable[Part]) -> int:
@@ -109,23 +100,6 @@ def hold_out_recordings(recordings: Sequence[Contents], numbers: Collection[int]
     names = short_names([each.path for each in recordings])
     split = _split(listed([names[number] for number in sorted(numbers)], 3), recordings, held)
     return replace(split, not_covered='a day, place or machine unlike those recorded')
-
-
-def spare_recordings(recordings: Sequence[Contents], share: float = HELD_SHARE) -> list[int]:
-    """Return the latest recordings that test every class while the rest still teach it, if any."""
-    kinds = [set(kinds_in(recordings, [Part(number)])) for number in range(len(recordings))]
-    everything = set().union(*kinds)
-    # A model of what is normal needs no fault to learn from.
-    needed = everything - {FAULT} if recordings[0].role is Role.TRUTH else everything
-    spared: list[int] = []
-    tested: set[str] = set()
-    for number, own in reversed(list(enumerate(kinds))):
-        rest = [other for n, other in enumerate(kinds) if n != number and n not in spared]
-        wanted = own - tested or len(spared) + 1 <= share * len(recordings)
-        if own and wanted and rest and needed <= set().union(*rest):
-            spared.insert(0, number)
-            tested |= own
-    return spared if tested == everything else []
 
 
 def _split(
@@ -219,17 +193,3 @@ def _ends_of_classes(recordings: Sequence[Contents], share: float) -> list[list[
             to_teach[kind] -= taught
             own.append((first + taught, last))
     return held
-
-
-def _thinned(parts: Sequence[Part], share: float, piece: int) -> list[Part]:
-    kept: dict[int, list[Range]] = {}
-    pieces = (
-        (part.recording, start, min(start + piece, last))
-        for part in parts
-        for first, last in part.ranges
-        for start in range(int(first), int(last), piece)
-    )
-    for number, (recording, first, last) in enumerate(pieces):
-        if number * GOLDEN_RATIO % 1 < share:
-            kept.setdefault(recording, []).append((first, last))
-    return _parts(kept.items())

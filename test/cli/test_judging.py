@@ -80,7 +80,7 @@ def test_all_commands_give_one_mean_recall(surfaces, tmp_path, capsys):
     def recall_in(text):
         return re.search(r'mean recall (\d+\.\d%)', text)[1]
 
-    config.write_text(command(capsys, 'init', source)[1])
+    config.write_text(command(capsys, 'init', source, '--effort', 0.05)[1])
     recall = recall_in(config.read_text())
     assert recall != '100.0%'
     assert (

@@ -67,7 +67,7 @@ def test_the_score_is_that_of_a_frozen_replay(tune, tmp_path, capsys):
     ('surfaces', 'held'),
     [
         (['ice', 'sand', 'snow'], 'the last 25% of each of the 3 recordings'),
-        (['ice', 'ice', 'sand', 'sand'], '1.csv, 3.csv'),
+        (['ice', 'ice', 'sand', 'sand'], '2 of 4 recordings (1.csv, 3.csv)'),
     ],
 )
 def test_every_class_is_taught_and_tested(tune, tmp_path, surfaces, held):
@@ -137,23 +137,38 @@ def test_faults_in_recordings_of_their_own_are_ranked_against_the_others(tune, t
     assert by_inputs['inputs=[shake,noise]'] > 0.95 > 0.75 > by_inputs['inputs=noise']
 
 
-def test_dropping_early_keeps_the_winner_and_its_score(tune, tmp_path):
-    write_table(tmp_path / 'long.csv', drive(['ice', 'sand'] * 32, each=10))
-    words = ['long.csv', '--try=inputs=noise,shake,absent', '--try=seed=1,2,3', '--force']
-    _, everything, _ = tune(CLASSIFY, *words)
-    code, survivors, text = tune(CLASSIFY, *words, '--drop-early')
-    assert code == 0 and len(everything) == 6
-    assert list(survivors.items()) == list(everything.items())[:3]
-    assert len(re.findall('dropped +inputs=noise.*at the first look', text)) == 3
-    assert len(re.findall('failed +inputs=absent', text)) == 3
+def test_dropping_early_keeps_the_winner_and_its_score_in_half_the_trials(tune):
+    settings = {**CLASSIFY, 'features': ['window'], 'window.statistics': ['mean']}
+    grid = ['--try=inputs=absent,noise,shake', '--try=window.seconds=0.1,0.5,1,1.5,2,3']
+    words = ['drive.csv', *grid, '--force', '--set=window.seconds=0.5']
+    _, everything, _ = tune(settings, *words)
+    code, survivors, text = tune(settings, *words, '--drop-early')
+    assert code == 0 and len(everything) == 12 >= 2 * len(survivors)
+    assert next(iter(survivors.items())) == next(iter(everything.items()))
+    assert survivors.items() <= everything.items()
+    assert f'Not tried: {12 - len(survivors)} of 18' in text
 
 
-def test_a_first_look_meets_a_class_that_comes_late(tune, tmp_path):
-    write_table(tmp_path / 'late.csv', drive(['ice'] * 7 + ['sand'] * 3))
-    words = ['late.csv', '--try=inputs=noise,shake', '--try=seed=1,2', '--drop-early']
-    _, scores, text = tune(CLASSIFY, *words)
-    assert scores == {'inputs=shake seed=1': 100, 'inputs=shake seed=2': 100}
-    assert len(re.findall('dropped +inputs=noise', text)) == 2
+def test_a_first_look_meets_a_class_that_comes_late(tune, tmp_path, monkeypatch):
+    monkeypatch.setattr('robot_learning.offline.tuning.dropping.LEAST_ROWS', 10)
+    write_table(tmp_path / 'late.csv', drive(['ice'] * 29 + ['sand']))
+    _, scores, text = tune(CLASSIFY, 'late.csv', '--try=inputs=noise,shake', '--drop-early')
+    assert scores == {'inputs=shake': 100}
+    assert re.search('dropped +inputs=noise.*at the first look', text)
+
+
+def test_the_best_of_many_on_labels_of_chance_is_not_the_forecast(tune, tmp_path):
+    # Each column has a level for each recording, which agrees with the label only by luck.
+    random, names = np.random.default_rng(0), [f'{number}.csv' for number in range(16)]
+    for number, name in enumerate(names):
+        columns = {f'c{n}': random.normal() + random.normal(0, 0.01, 20) for n in range(12)}
+        write_table(tmp_path / name, {**columns, 'surface': ['ab'[number % 2]] * 20})
+    tries = '--try=inputs=' + ','.join(columns)
+    _, scores, text = tune(CLASSIFY, *names, tries)
+    forecast = re.search(r'Forecast: mean recall ([\d.]+)%', text)
+    assert max(scores.values()) >= 75 and (not forecast or float(forecast[1]) <= 55)
+    text = tune(CLASSIFY, 'drive.csv', '--try=inputs=noise,shake', '--force')[2]
+    assert 'No forecast: the best of 2 was chosen on the rows that score it' in text
 
 
 def test_a_window_that_misses_a_class_does_not_win(tune):

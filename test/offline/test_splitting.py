@@ -8,6 +8,7 @@ from robot_learning.config import Config
 from robot_learning.offline.contents import contents_of
 from robot_learning.offline.replay import Replay
 from robot_learning.offline.splitting import Part, Split, hold_out, hold_out_ends, kinds_in, size_of
+from robot_learning.offline.tuning.thinning import thinned
 from robot_learning.recordings import open_recording
 
 SETTINGS = {'inputs': ['shake'], 'label': 'surface', 'models': ['bayes']}
@@ -48,13 +49,17 @@ def test_no_fault_is_taught(tmp_path):
     assert (split.taught, split.held) == ([Part(0, [(0, 375)])], [Part(0, [(375, 1000)])])
 
 
-def test_thinning_keeps_its_share_from_all_over_each_side():
+def test_thinning_keeps_its_share_from_all_over_each_side_and_a_rare_class(tmp_path):
+    rare = drive(['ice'], each=5000)
+    rare['surface'][1110:1115] = rare['surface'][4110:4115] = ['sand'] * 5
+    _, contents = replay_of(tmp_path, [drive(['ice'], each=3000), rare])
     split = Split('', [Part(0, [(0, 3000)]), Part(1, [(0, 3000)])], [Part(1, [(3000, 5000)])])
-    thin = split.thinned(0.25, 100)
-    assert (size_of(thin.taught), size_of(thin.held)) == pytest.approx((1500, 500), abs=100)
+    thin = thinned(contents, split, 0.25, 100)
+    assert (size_of(thin.taught), size_of(thin.held)) == pytest.approx((1600, 600), abs=100)
     for part in thin.taught:
         assert np.diff([0, *np.ravel(part.ranges), 3000]).max() <= 700
     assert all(3000 <= first < last <= 5000 for first, last in thin.held[0].ranges)
+    assert kinds_in(contents, thin.taught)['sand'] == kinds_in(contents, thin.held)['sand'] == 5
 
 
 @pytest.mark.parametrize('seed', range(6))

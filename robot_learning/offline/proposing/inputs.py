@@ -1,16 +1,17 @@
 """Choose the sensor values among all that recordings offer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
 
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.offers import Offer, Source
 from robot_learning.offline.proposing.roles import Roles
-from robot_learning.recordings.survey import Column
+from robot_learning.recordings.survey import MOST_CLASSES, Column
 
 LONGEST_HOLD = 60.0
 MOST_INPUTS = 256
-CLOCK = 'a clock or a counter'
+CLOCK, CHECKSUM = 'a clock or a counter', 'a checksum'
 
 
 class InputChoice:
@@ -35,6 +36,7 @@ class InputChoice:
             lambda offer: bool(names.WHEREABOUTS.search(offer.selector)),
             'tells where the robot is, not how it feels',
         )
+        self._drop_commands(offers, roles.targets)
         own = {offer.source for offer in offers if any(map(offer.selected_by, roles.targets))}
         of_efforts = all(names.says(names.EFFORT, target) for target in roles.targets)
         self._drop_if_others_remain(
@@ -43,6 +45,25 @@ class InputChoice:
         )
         if self.offers:
             self._lead_by_the_busiest()
+
+    def _drop_commands(self, offers: Sequence[Offer], targets: Sequence[str]) -> None:
+        """A command stays only as the cause of a target. An effort's is the controller's guess."""
+        kinds = names.EFFORT, names.CURRENT
+        of_drives = any(names.says(kind, target) for kind in kinds for target in targets)
+        if of_drives or not targets:
+            commands = names.commands_among([offer.selector for offer in offers])
+            self._drop_if_others_remain(lambda offer: offer.selector in commands, 'a command')
+        if of_drives:
+            self._drop_if_others_remain(
+                lambda offer: names.says(names.DERIVED_EFFORT, offer.selector),
+                'worked out from the target',
+            )
+
+    def without(self, columns: Collection[str], reason: str) -> 'InputChoice':
+        other = copy(self)
+        other.left_out = deepcopy(self.left_out)
+        other.drop_columns(lambda offer, column: reason if column.name in columns else '')
+        return other
 
     def selectors(self) -> list[str]:
         return [selector for offer in self.offers for selector in offer.selectors()]
@@ -104,7 +125,9 @@ class InputChoice:
         is_clock = names.says(names.CLOCK, name) and (column.rising or column.low > 1e9)
         if is_counter or is_clock or names.says(names.HEADER, name):
             return CLOCK
-        if column.whole and names.says(names.INDEX, name):
+        if column.whole and names.says(names.CHECKSUM, name):
+            return CHECKSUM
+        if column.whole and (names.says(names.INDEX, name) or _names_a_source(column)):
             return 'an index'
         return 'a size' if column.whole and names.says(names.SIZE, name) else ''
 
@@ -130,6 +153,16 @@ class InputChoice:
 def _numbers_of(offer: Offer, taken: Sequence[str]) -> Offer:
     gone = {column.name for selector in taken for column in offer.selected_by(selector)}
     return replace(offer, columns=[c for c in offer.columns if not (c.is_text or c.name in gone)])
+
+
+def _names_a_source(column: Column) -> bool:
+    """With a number behind it, as in `sensor 3`, the name is that of a channel."""
+    numbered = column.name[-1].isdigit()
+    return (
+        len(column.values) <= MOST_CLASSES
+        and not numbered
+        and names.says(names.ORIGIN, column.name)
+    )
 
 
 def _is_joint_state(offer: Offer) -> bool:

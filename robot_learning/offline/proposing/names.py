@@ -1,6 +1,7 @@
 """What the name of a column or of a message type says about its contents."""
 
 import re
+from collections.abc import Sequence
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -22,11 +23,41 @@ def says(pattern: re.Pattern[str], name: str) -> bool:
     return pattern.search(spelled(name)) is not None
 
 
-LABEL = _words(
-    'labels?|class(es)?|terrain|surface|ground|floor|material|outcome|result|success|gesture|'
-    'activity|category|output|^target$'
+def commands_among(selectors: Sequence[str]) -> set[str]:
+    """Return those that say what a controller asked for.
+
+    >>> sorted(commands_among(['q', 'q_d', 'i_d', 'i_q', 'target_current_0', 'target']))
+    ['q_d', 'target_current_0']
+    """
+    words = {selector: spelled(selector) for selector in selectors}
+    known = set(words.values())
+    return {
+        selector
+        for selector, own in words.items()
+        if (SET_POINT.search(own) and not TARGET.search(own))
+        or (own != (measured := re.sub(r' d(?=( \d+)?$)', '', own)) and measured in known)
+    }
+
+
+def _ends_in(pattern: str) -> re.Pattern[str]:
+    """`ground speed` is a speed, but `ground type` is a ground."""
+    return re.compile(rf'(^| )({pattern})( (id|idx|index|no|name|type|code|kind|text|str|\d+))*$')
+
+
+# From the surest name of a label to the least sure.
+CALLED_LABEL = _ends_in('labels?|class(es)?')
+LABEL = _ends_in(
+    'labels?|class(es)?|terrain|surface|ground( truth)?|floor|material|outcome|result|success|'
+    'gesture|activity|category|output|^target$'
 )
-STATUS = _words('state|status|mode|faults?|failure|condition')
+STATUS = _words(
+    'state|status|mode|faults?|fail(ure|ed)?|condition|slip(ping)?|collision|contact|stuck|worn'
+)
+# Who or what made a recording.
+ORIGIN = _ends_in(
+    'operator|subject|user|person|participant|driver|pilot|robot|device|sensor|host|machine|serial|'
+    'file|source|day|session|trial|run|experiment|units?|comments?|notes?'
+)
 FAULT = re.compile('^(is )?(faults?|faulty|anomaly|anomalous)$')
 EPISODE = re.compile('(^| )episode( (id|index|idx|no|number))?$')
 TARGET = re.compile(r'^targets?( \d+)?$')
@@ -35,6 +66,12 @@ EFFORT = re.compile('(^| )(efforts?|torques?|tau)( (?![xyz]$)|$)')
 MOTION = _words('positions?|pos|velocity|velocities|vel|speed|angles?|q|qd|dq')
 POSITION = _words('positions?|pos|angles?|q')
 SET_POINT = _words('target|desired|des|cmd|command(ed)?|set ?point|sp|ref|reference|goal|demand')
+CURRENT = _words('currents?')
+# What a driver works out from the measured efforts.
+DERIVED_EFFORT = _words(
+    'dtau|(tau|torques?|efforts?) (ext|external|dot|rate)|(ext|external) torques?'
+)
+CHECKSUM = _words('crc|checksum|check sum|chksum|cksum|hash|parity')
 CLOCK = re.compile(
     _words('time|time ?stamp|stamps?|elapsed|uptime|epoch|millis|micros|ticks?|nanosec').pattern
     + '|^(t|ts|t rel|sec|secs|nsecs?|seconds|date)$'

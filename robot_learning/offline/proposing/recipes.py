@@ -1,77 +1,262 @@
-"""The stages that are worth trying on some rows, the likeliest first."""
+"""The default grid: the stages that are worth trying on some rows."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from robot_learning.features.joints import find_joints
+from robot_learning.features.magnitude import find_vectors
+from robot_learning.features.window_statistics import WindowStatistics
+from robot_learning.limits import WINDOW_SECONDS as LONGEST_SECONDS
 from robot_learning.offline.rows import Rows
+from robot_learning.offline.tuning.climbing import Axis, Point
 
 # At this rate and above, a sensor feels vibration, and single rows say little.
 FAST_HZ = 20
-WINDOW_SECONDS = 1.7
-LEAST_WINDOW_ROWS, AMPLE_WINDOW_ROWS, SLOW_WINDOW_ROWS = 8, 36, 40
-LEAST_WINDOWS = 5
+USUAL_SECONDS, USUAL_SLOW_ROWS, USUAL_SECONDS_FOR_NUMBERS = 1.7, 40, 0.5
+# Each length is at least this many times the one before, with at most so many below the usual.
+LENGTH_STEP, SHORTER_LENGTHS, LEAST_ROWS = 2.5, 5, 3
+SAMPLES_IN_A_WINDOW, MOST_SAMPLE_HZ = 8.5, 100
+MOST_COLUMNS = 640
+LAGS = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
+ARM_SECONDS = (0, 0.05, 0.2)
+PARTS = (1, 2, 4, 8, 16, 32)
 
 
-@dataclass
+class Statistics(NamedTuple):
+    title: str
+    names: list[str]
+    bands: int = 8
+
+
+_SPREAD = ['mean', 'log_deviation']
+# The simplest come first.
+STATISTICS = (
+    Statistics('levels', [*_SPREAD, 'min', 'max']),
+    Statistics('levels and steps', [*_SPREAD, 'min', 'max', 'steps', 'trend']),
+    Statistics('vibration without levels', ['log_deviation', 'bands', 'shape', 'steps']),
+    Statistics('bands', [*_SPREAD, 'bands', 'steps']),
+    Statistics(
+        'bands and shapes', [*_SPREAD, 'bands', 'tapered_bands', 'shape', 'steps', 'correlations']
+    ),
+    Statistics('fine bands', [*_SPREAD, 'tapered_bands', 'shape', 'steps'], bands=32),
+)
+# A set is started from if it gives at most this many columns.
+USUAL_STATISTICS, USUAL_COLUMNS = (4, 3, 1), 560
+
+
+@dataclass(frozen=True)
 class Recipe:
-    title: str = 'no stage'
+    titles: Sequence[str] = ()
     reason: str = ''
     # The settings of each stage, in order.
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # How many rows in a row a sample needs, and how many lie between one sample and the next.
+    # How many rows in a row a sample needs, how many lie between samples, and a sample's columns.
     reach: int = 1
     stride: int = 1
+    width: int = 1
+    complexity: float = 0.0
+    # The input columns that it does without.
+    without: Sequence[str] = ()
+
+    @property
+    def title(self) -> str:
+        return ', '.join(self.titles) or 'no stage'
+
+    def then(self, other: 'Recipe') -> 'Recipe':
+        return replace(
+            other,
+            titles=[*self.titles, *other.titles],
+            reason=f'{self.reason} {other.reason}'.strip(),
+            stages={**self.stages, **other.stages},
+            complexity=self.complexity + other.complexity,
+            without=self.without,
+        )
 
 
-def for_classes(recordings: Sequence[Rows], rate: float) -> list[Recipe]:
-    # A window teaches only if one label covers it.
-    runs = np.concatenate([_label_runs(rows) for rows in recordings])
-    usual_run = float(np.median(np.repeat(runs, runs)))
-    window = _window(recordings, rate, longest=usual_run / 3)
-    if window is None:
-        return [Recipe()]
-    return [window, Recipe()] if rate >= FAST_HZ else [Recipe(), window]
+class Choice(NamedTuple):
+    """A point of the grid. The axes are settled in this order, and 0 is mostly none."""
+
+    fewer_inputs: int = 0
+    length: int = 0
+    statistics: int = 0
+    lags: int = 0
+    arm: int = 0
+    parts: int = 0
+    magnitude: int = 0
 
 
-def for_numbers(recordings: Sequence[Rows], rate: float, *, timed: bool) -> list[Recipe]:
-    joints = find_joints(recordings[0].columns)
-    if timed and any(joint.columns.keys() & {'position', 'velocity'} for joint in joints):
-        reason = "Accelerations, friction and the sines of angles, on which an arm's torques rest."
-        return [Recipe('arm', reason, {'arm': {}}, reach=16), Recipe()]
-    recipes = [Recipe()]
-    if timed and len(recordings[0].columns) <= 32:
-        reason = 'The target follows the inputs with a delay, or follows their changes.'
-        recipes.append(Recipe('lags', reason, {'lags': {'rows': [1, 3, 9]}}, reach=10))
-    if rate >= FAST_HZ and (window := _window(recordings, rate, longest=rate / 2)):
-        recipes.append(window)
-    return recipes
+class Menu:
+    """`room` is the rows in the usual held-out stretch. A `rate` of 0 rules out looking back."""
+
+    def __init__(
+        self,
+        recordings: Sequence[Rows],
+        doubted: Sequence[str],
+        *,
+        rate: float,
+        room: float,
+        episodic: bool,
+    ) -> None:
+        columns, self._rate, self._episodic = recordings[0].columns, rate, episodic
+        self._columns = [columns, [name for name in columns if name not in doubted]]
+        self._doubted, self._lengths, self._usual = doubted, [0], 0
+        self._for_numbers = not any(any(rows.labels) for rows in recordings)
+        looks_back = bool(rate) and not episodic
+        if looks_back:
+            self._choose_lengths(recordings, room)
+        self._lags = [own for own in LAGS if not own or (looks_back and own[-1] < room / 4)]
+        self._is_arm = looks_back and self._for_numbers and _has_joints(recordings[0])
+        self.axes = [
+            Axis(2 if doubted else 1),
+            Axis(len(self._lengths), ordered=True),
+            Axis(len(STATISTICS)),
+            Axis(len(self._lags)),
+            Axis(len(ARM_SECONDS) if self._is_arm else 1),
+            Axis(len(PARTS) if episodic else 1, ordered=True),
+            Axis(2),
+        ]
+
+    def _choose_lengths(self, recordings: Sequence[Rows], room: float) -> None:
+        rate = self._rate
+        longest = min(room / 2, LONGEST_SECONDS * rate)
+        if self._for_numbers:
+            usual = max(USUAL_SECONDS_FOR_NUMBERS * rate, 2 * LEAST_ROWS)
+        else:
+            # A window teaches only if one label covers it.
+            runs = _usual_runs(recordings)
+            wanted = max(USUAL_SECONDS * rate, USUAL_SLOW_ROWS if rate < FAST_HZ else 0)
+            usual = min(wanted, runs[(len(runs) - 1) // 2] / 3)
+            longest = min(longest, 0.9 * runs[-1])
+        usual = max(min(usual, longest), LEAST_ROWS)
+        step = max(LENGTH_STEP, (usual / LEAST_ROWS) ** (1 / SHORTER_LENGTHS))
+        counts = [usual / step**n for n in range(SHORTER_LENGTHS, -1, -1)] + [usual * LENGTH_STEP]
+        counts = [min(max(count, LEAST_ROWS), longest) for count in counts]
+        for count in (round(count) for count in counts if count >= LEAST_ROWS):
+            if count > 1.4 * self._lengths[-1]:
+                self._lengths.append(count)
+        self._usual = int(np.abs(np.subtract(self._lengths, usual)).argmin())
+
+    def starts(self) -> list[Point]:
+        """Return one point of each kind of stage, the likeliest first."""
+        if self._episodic:
+            return [Choice(parts=PARTS.index(4))]
+        windows = [self._window_start(length) for length in (self._usual, self._usual - 2)]
+        if self._for_numbers:
+            lags = Choice(lags=min(2, len(self._lags) - 1))
+            return [Choice(arm=int(self._is_arm)), Choice(), lags, windows[0]]
+        return [*windows, Choice()] if self._rate >= FAST_HZ else [Choice(), *windows]
+
+    def _window_start(self, length: int) -> Choice:
+        for statistics in USUAL_STATISTICS if length > 0 else ():
+            recipe = self.recipe_at(choice := Choice(length=length, statistics=statistics))
+            if recipe and recipe.width <= USUAL_COLUMNS:
+                return choice
+        return Choice(length=max(length, 0))
+
+    def recipe_at(self, point: Point) -> Recipe | None:
+        choice = Choice(*point)
+        columns = self._columns[choice.fewer_inputs]
+        recipe, width = Recipe(width=len(columns)), len(columns)
+        if choice.fewer_inputs:
+            recipe = Recipe(['fewer inputs'], width=width, complexity=-2, without=self._doubted)
+        if choice.magnitude:
+            if not (vectors := find_vectors(columns)):
+                return None
+            width += len(vectors)
+            reason = 'The length of a vector is the same however the sensor is turned.'
+            stages: dict[str, dict[str, Any]] = {'magnitude': {}}
+            recipe = recipe.then(Recipe(['magnitudes'], reason, stages, width=width, complexity=1))
+        if sum(map(bool, (choice.length, choice.lags, choice.arm))) > 1:
+            return None
+        if self._episodic:
+            return recipe.then(_episode(PARTS[choice.parts], width))
+        if choice.length:
+            return recipe.then(self._window(choice, width))
+        if choice.lags:
+            lags = _lags(self._lags[choice.lags], width)
+            return recipe.then(lags) if lags.width <= MOST_COLUMNS / 2 else None
+        if choice.arm:
+            return recipe.then(_arm(ARM_SECONDS[choice.arm], self._rate, width))
+        return recipe
+
+    def _window(self, choice: Choice, channels: int) -> Recipe:
+        """Where the statistics need more rows, or give too many columns, take simpler ones."""
+        count, rate = self._lengths[choice.length], self._rate
+        columns, number = list(map(str, range(channels))), choice.statistics
+        while True:
+            own = STATISTICS[number]
+            names = own.names if channels <= 32 else [n for n in own.names if n != 'correlations']
+            statistics = WindowStatistics(columns[:32], names, own.bands)
+            width = len(statistics.outputs) * channels // min(channels, 32)
+            if not number or (width <= MOST_COLUMNS and 1.1 * statistics.least_rows <= count):
+                break
+            number = max(n for n in (*USUAL_STATISTICS, 0) if n < number)
+        seconds = float(f'{count / rate:.2g}')
+        least = max(1 / rate, min(1 / MOST_SAMPLE_HZ, seconds))
+        every = float(f'{max(seconds / SAMPLES_IN_A_WINDOW, least):.1g}')
+        settings = {'seconds': seconds, 'every': every, 'statistics': names}
+        return Recipe(
+            [f'a window of {seconds:g} s with {own.title}'],
+            'Level and vibration over a stretch of time say more than one row does.',
+            {'window': settings if own.bands == 8 else {**settings, 'bands': own.bands}},
+            reach=count,
+            stride=max(round(every * rate), 1),
+            width=width,
+            complexity=1 + 0.25 * choice.length + 0.25 * number,
+        )
 
 
-def _label_runs(rows: Rows) -> np.ndarray:
-    starts = np.flatnonzero(np.append(True, rows.labels[1:] != rows.labels[:-1]))
-    return np.diff(starts, append=len(rows))[rows.labels[starts] != '']
+def _lags(rows: list[int], width: int) -> Recipe:
+    return Recipe(
+        [f'{len(rows)} lags of up to {rows[-1]} rows'],
+        'The truth follows the inputs with a delay, or follows their changes.',
+        {'lags': {'rows': rows}},
+        reach=rows[-1] + 1,
+        width=width * (1 + len(rows)),
+        complexity=1 + math.log2(len(rows)) / 2,
+    )
 
 
-def _window(recordings: Sequence[Rows], rate: float, *, longest: float) -> Recipe | None:
-    """Return a window of at most that many rows, unless it would be too short to be of use."""
-    wanted = max(WINDOW_SECONDS * rate, SLOW_WINDOW_ROWS if rate < FAST_HZ else 0)
-    count = min(wanted, longest, sum(map(len, recordings)) / LEAST_WINDOWS)
-    if count < LEAST_WINDOW_ROWS or count / rate > 300:
-        return None
-    seconds, width = float(f'{count / rate:.2g}'), len(recordings[0].columns)
-    statistics = ['mean', 'log_deviation']
-    if count < AMPLE_WINDOW_ROWS and width <= 100:
-        statistics += ['min', 'max', 'steps', 'trend']
-    elif width <= 16:
-        statistics += ['bands', 'tapered_bands', 'shape', 'steps', 'correlations']
-    elif width <= 48:
-        statistics += ['bands', 'steps']
-    every = float(f'{max(seconds / 8.5, 1 / rate):.1g}')
-    settings = {'seconds': seconds, 'every': every, 'statistics': statistics}
-    reason = 'Level and vibration over a stretch of time say more than one row does.'
-    stride = max(round(every * rate), 1)
-    return Recipe(f'a window of {seconds:g} s', reason, {'window': settings}, int(count), stride)
+def _arm(seconds: float, rate: float, width: int) -> Recipe:
+    usual = seconds == ARM_SECONDS[1]
+    return Recipe(
+        ['arm' if usual else f'arm with accelerations over {seconds:g} s'],
+        "Accelerations, friction and the sines of angles, on which an arm's torques rest.",
+        {'arm': {} if usual else {'seconds': seconds}},
+        reach=2 + math.ceil(2 * seconds * rate),
+        width=3 * width,
+        # Physics carries over to other motions, so it is the plain columns that must do better.
+        complexity=-4 if usual else -3,
+    )
+
+
+def _episode(parts: int, width: int) -> Recipe:
+    return Recipe(
+        [f'episodes in {parts} part{"s" * (parts > 1)}'],
+        'Statistics of each episode, and its course in a few parts.',
+        {'episode': {'parts': parts}},
+        width=width * (6 + parts),
+        complexity=math.log2(parts) / 2,
+    )
+
+
+def _has_joints(rows: Rows) -> bool:
+    """A quaternion may be named as joints are, but its length is always 1."""
+    joints = find_joints(rows.columns)
+    angles = rows.values[:, [j.columns['position'] for j in joints if 'position' in j.columns]]
+    off_unit = np.abs(np.square(angles).sum(axis=1) - 1) > 0.02
+    return bool(joints) and (angles.shape[1] != 4 or off_unit.mean() > 0.05)
+
+
+def _usual_runs(recordings: Sequence[Rows]) -> list[float]:
+    """Return the rows that each class usually lasts for, the shortest first."""
+    runs: dict[str, list[int]] = {}
+    for rows in recordings:
+        starts = np.flatnonzero(np.append(True, rows.labels[1:] != rows.labels[:-1]))
+        for label, length in zip(rows.labels[starts], np.diff(starts, append=len(rows))):
+            runs.setdefault(label, []).append(length)
+    return sorted(float(np.median(np.repeat(own, own))) for label, own in runs.items() if label)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,10 @@ class Combination:
     entry: Entry
 
     @property
+    def key(self) -> str:
+        return repr(self.changes)
+
+    @property
     def tunes_steady(self) -> bool:
         """Such settings change only the steady label, so that is scored in place of the label."""
         return any(f'{self.entry.name}.{name}' in self.changes for name in Steady.declared())
@@ -50,8 +54,8 @@ class Combination:
         }
 
 
-def combinations(config: Config, tries: Sequence[str], model: str | None) -> list[Combination]:
-    """Return the grid of `NAME=V1,V2...` texts, or raise at the first combination that is wrong."""
+def axes_of(tries: Sequence[str]) -> dict[str, list[Any]]:
+    """Return the values of each setting, from `NAME=V1,V2...` texts."""
     axes: dict[str, list[Any]] = {}
     for text in tries:
         name, _, values = text.partition('=')
@@ -63,6 +67,13 @@ def combinations(config: Config, tries: Sequence[str], model: str | None) -> lis
         axes[name] = parse(f'[{values}]', f'--try {name}')
     count = math.prod(map(len, axes.values()))
     limits.require_within(count, MOST_COMBINATIONS, 'Combinations', 'Try fewer values at a time.')
+    return axes
+
+
+def combinations(
+    config: Config, axes: Mapping[str, Sequence[Any]], model: str | None
+) -> list[Combination]:
+    """Return the whole grid, or raise at the first combination that is wrong."""
     grid = [
         _combination(config, flatten(dict(zip(axes, values))), model)
         for values in itertools.product(*axes.values())

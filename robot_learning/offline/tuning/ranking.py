@@ -3,58 +3,82 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 from robot_learning.offline.cache import CachedRecording
-from robot_learning.offline.splitting import Split, size_of
+from robot_learning.offline.forecast import Forecast
+from robot_learning.offline.splitting import Split
 from robot_learning.offline.trial import Outcome, Trial
 from robot_learning.offline.tuning.grid import Combination
 from robot_learning.scores.headline import Headline
 
 NO_ANSWER = 'It answered no held-out row. Its windows may be too long, or an input missing.'
 NO_SCORE = 'No answer met a truth that changes. Name other recordings to score on with --test.'
-# The share of the data that a first look takes, and the pieces that the data is cut into for it.
-FIRST_LOOK_SHARE, FIRST_LOOK_PIECES = 0.25, 32
-# Models learn at different speeds, so a look at part of the data ranks them only roughly.
-ALWAYS_KEPT_SHARE, LEAST_KEPT = 0.25, 2
-MARGIN_OF_BEST, MARGIN_OF_BASELINE = 0.25, 0.05
+# Each step of complexity has to remove this share of the error, and this much besides.
+STEP_SHARE, STEP_GAIN = 0.02, 0.001
 
 Runner = Callable[[Sequence[Trial]], list[Outcome]]
 
 
-@dataclass(frozen=True)
+def remembering(run: Runner) -> Runner:
+    """Return a runner that runs no trial twice."""
+    # Each trial is kept, so that no other object gets the ids of its parts.
+    done: dict[tuple[int, int], tuple[Trial, Outcome]] = {}
+
+    def run_new(trials: Sequence[Trial]) -> list[Outcome]:
+        keys = [(id(trial.config), id(trial.split)) for trial in trials]
+        if new := {key: trial for key, trial in zip(keys, trials) if key not in done}:
+            done.update(zip(new, zip(new.values(), run(list(new.values())))))
+        return [done[key][1] for key in keys]
+
+    return run_new
+
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A combination with what it is tried on."""
 
     combination: Combination
     recordings: Sequence[CachedRecording]
     splits: Sequence[Split]
+    complexity: float = 0.0
 
     def trials(self) -> list[Trial]:
         config, steady = self.combination.config, self.combination.tunes_steady
         model = config.models.index(self.combination.entry)
         return [Trial(config, self.recordings, split, model, steady) for split in self.splits]
 
-    def first_look(self) -> 'Candidate':
-        sizes = [size_of([*split.taught, *split.held]) for split in self.splits]
-        piece = math.ceil(max(sizes) / FIRST_LOOK_PIECES)
-        return replace(self, splits=[s.thinned(FIRST_LOOK_SHARE, piece) for s in self.splits])
-
 
 @dataclass(frozen=True)
 class Standing:
-    combination: Combination
-    # Over the rows of all splits together, and for each split that has one of its own.
-    headline: Headline
+    candidate: Candidate
+    # Over the rows of all splits together, and for each split that has a score of its own.
+    forecast: Forecast
     each: Sequence[Headline]
     # The held-out classes during which it gave no answer, though another combination did.
     missed: Sequence[str] = ()
 
     @property
+    def combination(self) -> Combination:
+        return self.candidate.combination
+
+    @property
+    def headline(self) -> Headline:
+        return self.forecast.headline
+
+    @cached_property
     def error(self) -> float:
         """A class that was missed counts as wrong."""
         share = len(self.missed) / (len(self.missed) + len(self.headline.recalls) or 1)
         return share + (1 - share) * self.headline.error
+
+    @property
+    def place(self) -> tuple[float, int]:
+        """Of two that tie, the simpler comes first."""
+        steps = self.candidate.complexity
+        error = (1 + STEP_SHARE * steps) * self.error + STEP_GAIN * steps
+        return error, len(self.combination.config.features)
 
 
 @dataclass
@@ -69,14 +93,14 @@ def rank(candidates: Sequence[Candidate], run: Runner) -> Ranking:
     outcomes, ranking = iter(run(trials)), Ranking()
     for candidate in candidates:
         own = list(islice(outcomes, len(candidate.splits)))
-        headlines = [outcome.headline for outcome in own if outcome.headline]
-        if len(headlines) < len(own):
+        forecasts = [outcome.forecast for outcome in own if outcome.forecast]
+        if len(forecasts) < len(own):
             failure = next(outcome.failure for outcome in own if outcome.failure)
-        elif math.isnan((pooled := Headline.pooled(headlines)).value):
-            failure = NO_SCORE if pooled.answered else NO_ANSWER
+        elif math.isnan((pooled := Forecast.pooled(forecasts)).headline.value):
+            failure = NO_SCORE if pooled.headline.answered else NO_ANSWER
         else:
-            each = [headline for headline in headlines if not math.isnan(headline.value)]
-            ranking.standings.append(Standing(candidate.combination, pooled, each))
+            each = [part.headline for part in forecasts if not math.isnan(part.headline.value)]
+            ranking.standings.append(Standing(candidate, pooled, each))
             continue
         ranking.failures.append((candidate.combination, failure))
     classes = {name for standing in ranking.standings for name in standing.headline.recalls}
@@ -84,16 +108,5 @@ def rank(candidates: Sequence[Candidate], run: Runner) -> Ranking:
         replace(standing, missed=sorted(classes.difference(standing.headline.recalls)))
         for standing in ranking.standings
     ]
-    ranking.standings = sorted(standings, key=lambda standing: standing.error)
+    ranking.standings = sorted(standings, key=lambda standing: standing.place)
     return ranking
-
-
-def clearly_worse(candidates: Sequence[Candidate], run: Runner) -> list[Standing]:
-    """Return those far behind the best at a first look. One that fails may only lack data."""
-    standings = rank([candidate.first_look() for candidate in candidates], run).standings
-    if not standings:
-        return []
-    best = standings[0]
-    limit = (1 + MARGIN_OF_BEST) * best.error + MARGIN_OF_BASELINE * best.headline.baseline_error
-    kept = max(math.ceil(ALWAYS_KEPT_SHARE * len(standings)), LEAST_KEPT)
-    return [each for each in standings[kept:] if each.error > limit and not each.missed]

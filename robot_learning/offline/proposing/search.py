@@ -1,0 +1,173 @@
+"""Search the default grid within a budget of samples, and score the winner on data it never met."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import stdev
+
+from robot_learning.config import Config
+from robot_learning.models.ensemble.auto import Auto
+from robot_learning.offline.cache import Cache
+from robot_learning.offline.contents import Contents
+from robot_learning.offline.forecast import Forecast
+from robot_learning.offline.proposing.recipes import Menu, Recipe
+from robot_learning.offline.replay import Progress
+from robot_learning.offline.splitting import Split, size_of
+from robot_learning.offline.trial import Outcome, Trial
+from robot_learning.offline.tuning.climbing import Climb, Point
+from robot_learning.offline.tuning.folds import folds_within
+from robot_learning.offline.tuning.grid import Combination
+from robot_learning.offline.tuning.local import run_locally
+from robot_learning.offline.tuning.ranking import Candidate, remembering
+from robot_learning.offline.tuning.thinning import thinned
+
+# At an effort of 1: the samples of the whole search, and of one of its trials.
+BUDGET, TRIAL_SAMPLES = 200_000, 3000
+# The winner's check takes this many, by task.
+CHECK_SAMPLES = {'classify': 30_000, 'regress': 20_000, 'describe': 60_000}
+# A sample of this many columns counts twice, and this many values that are read count as one.
+USUAL_WIDTH, VALUES_IN_A_SAMPLE = 200, 600
+# What fitting a model counts for, however few its samples.
+FIT_SAMPLES = {'classify': 1500, 'regress': 3000, 'describe': 0}
+# `auto` is this small while recipes are compared.
+TRIAL_BUDGET = 0.25
+# Of longer recordings a trial takes about this many pieces, each this many times a sample's reach.
+PIECES, REACHES_IN_A_PIECE = 120, 8
+# Further recordings are held out while the score is less sure than this share of its baseline.
+SURE_ENOUGH = 0.05
+
+
+@dataclass(frozen=True)
+class Check:
+    """A recipe's scores on held-out data."""
+
+    recipe: Recipe
+    outcome: Outcome
+    # How much of the recordings it took.
+    share: float = 1.0
+
+
+class Search:
+    """The choice is made on folds of what a split teaches, so its held-out score is a forecast."""
+
+    def __init__(
+        self,
+        config_of: Callable[[Recipe], Config],
+        cache: Cache,
+        contents: Sequence[Contents],
+        *,
+        group: re.Pattern[str] | None,
+        effort: float,
+        progress: Progress,
+    ) -> None:
+        self._config_of, self._cache, self._contents = config_of, cache, contents
+        self._group, self._effort, self._progress = group, effort, progress
+        self._spent, self._budget = 0.0, effort * BUDGET
+        # By the id of a trial's config, what a row or an episode of it counts for.
+        self._costs: dict[int, float] = {}
+        self._run = remembering(self._run_counted)
+        # The first is the winner's. Each of the others is of a search with other recordings held.
+        self.checks: list[Check] = []
+        # What the first search compared, the best first, and on what.
+        self.compared: list[tuple[str, str]] = []
+        self.compared_on = ''
+
+    @property
+    def forecast(self) -> Forecast | None:
+        parts = [check.outcome.forecast for check in self.checks if check.outcome.forecast]
+        return Forecast.pooled(parts) if self.checks[0].outcome.forecast else None
+
+    def run(self, turns: Sequence[Split], menu_for: Callable[[Split], Menu | None]) -> None:
+        """A few recordings give a rough score, so others are held out too as the budget allows."""
+        for split in turns:
+            before, menu = self._spent, menu_for(split)
+            recipe = self._choose(menu, split) if menu else Recipe()
+            self.checks.append(self._check(recipe, split))
+            if 2 * self._spent - before > self._budget or not _is_rough(self.forecast):
+                break
+
+    def _choose(self, menu: Menu, split: Split) -> Recipe:
+        folds = folds_within(self._contents, split.taught, self._group)
+        folds = folds[: math.ceil(4 * self._effort)]
+        recipes: dict[str, Recipe] = {}
+        by_settings: dict[str, Candidate] = {}
+
+        def candidate_at(point: Point) -> Candidate | None:
+            if (recipe := menu.recipe_at(point)) is None:
+                return None
+            config = self._config_of(recipe)
+            if (key := repr(config.values())) not in by_settings:
+                by_settings[key] = self._candidate(recipe, config, folds)
+                recipes[by_settings[key].combination.key] = recipe
+            return by_settings[key]
+
+        starts, climb = menu.starts(), Climb(menu.axes, candidate_at, self._run)
+        if folds:
+            reserve = 0.25 * self._budget
+            climb.go(starts, lambda: self._spent + reserve < self._budget)
+        if not (standings := climb.ranking.standings):
+            return menu.recipe_at(starts[0]) or Recipe()
+        if not self.checks:
+            self.compared_on = folds[0].description
+            scores = [str(own.headline) for own in standings] + ['dropped'] * len(climb.dropped)
+            tried = (recipes[own.combination.key].title for own in (*standings, *climb.dropped))
+            self.compared = list(zip(tried, scores))
+        return recipes[standings[0].combination.key]
+
+    def _candidate(self, recipe: Recipe, config: Config, folds: Sequence[Split]) -> Candidate:
+        """Make a recipe cheap to try: a small model, fewer windows, and a part of the rows."""
+        samples = TRIAL_SAMPLES * max(self._effort, 0.25) ** 0.5
+        entry, changes = config.models[0], {}
+        if entry.kind is Auto:
+            budget = min(max(TRIAL_BUDGET * self._effort**0.5, 0.05), entry.settings['budget'])
+            changes[f'{entry.name}.budget'] = budget
+        if folds and 'window' in recipe.stages:
+            wanted = size_of([*folds[0].taught, *folds[0].held]) / samples
+            times = max(int(min(wanted, recipe.reach) / recipe.stride), 1)
+            changes['window.every'] = times * config.values()['window.every']
+            recipe = replace(recipe, stride=times * recipe.stride)
+        config = config.changed(changes)
+        splits = [self._fitted(recipe, config, fold, 2 * samples)[0] for fold in folds]
+        combination = Combination({'recipe': recipe.title}, config, config.models[0])
+        return Candidate(combination, self._cache.recordings_for(config), splits, recipe.complexity)
+
+    def _check(self, recipe: Recipe, split: Split) -> Check:
+        config = self._config_of(recipe)
+        most = CHECK_SAMPLES[config.models[0].task] * 2 * self._effort
+        split, share = self._fitted(recipe, config, split, most)
+        trial = Trial(config, self._cache.recordings_for(config), split)
+        return Check(recipe, self._run([trial])[0], share)
+
+    def _fitted(
+        self, recipe: Recipe, config: Config, split: Split, most: float
+    ) -> tuple[Split, float]:
+        """Return as much of a split as counts for that many samples, and its share."""
+        size, recordings = size_of([*split.taught, *split.held]), self._cache.recordings_for(config)
+        values = sum(each.nbytes for each in recordings) / 8 / sum(c.length for c in self._contents)
+        cost = (1 + recipe.width / USUAL_WIDTH) / recipe.stride + values / VALUES_IN_A_SAMPLE
+        self._costs[id(config)] = cost
+        # What is normal shows only over long stretches.
+        pieces = 4 if config.models[0].task == 'describe' else PIECES
+        piece = max(math.ceil(most / cost / pieces), REACHES_IN_A_PIECE * recipe.reach)
+        part = thinned(self._contents, split, most / cost / size, piece)
+        return part, size_of([*part.taught, *part.held]) / size
+
+    def _run_counted(self, trials: Sequence[Trial]) -> list[Outcome]:
+        before = self._spent
+        for config, _, split, *_ in trials:
+            samples = self._costs[id(config)] * size_of([*split.taught, *split.held])
+            self._spent += FIT_SAMPLES[config.models[0].task] + samples / 2
+        cost = self._spent - before
+        return run_locally(
+            trials, lambda done: self._progress((before + done * cost) / self._budget)
+        )
+
+
+def _is_rough(forecast: Forecast | None) -> bool:
+    if forecast is None:
+        return False
+    values = [own.value for _, own in forecast.each if not math.isnan(own.value)]
+    if forecast.wants_more or forecast.obstacle or len(values) < 2:
+        return forecast.wants_more
+    return stdev(values) / len(values) ** 0.5 > SURE_ENOUGH * forecast.headline.baseline_error

@@ -1,0 +1,105 @@
+"""Find the best of a grid without trying it all: change one setting at a time, while that gains."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from robot_learning.offline.tuning.ranking import Candidate, Ranking, Runner, Standing, rank
+
+# An error is close to the best, or clearly worse, beyond these shares of the best error and of
+# the baseline's.
+CLOSE, CLEARLY_WORSE = (0.1, 0.01), (0.25, 0.05)
+
+# The number of a value on each axis.
+Point = tuple[int, ...]
+
+
+class Axis(NamedTuple):
+    size: int
+    # Whether its values are sizes in order, so that what lies beyond a bad one is worse still.
+    ordered: bool = False
+
+
+def within(margin: tuple[float, float], standing: Standing, best: Standing) -> bool:
+    of_best, of_baseline = margin
+    return standing.error <= (1 + of_best) * best.error + of_baseline * best.headline.baseline_error
+
+
+class Climb:
+    """`candidate_at` gives None where there is nothing to try, and one object for equal configs."""
+
+    def __init__(
+        self, axes: Sequence[Axis], candidate_at: Callable[[Point], Candidate | None], run: Runner
+    ) -> None:
+        self._axes, self._candidate_at, self._run = axes, candidate_at, run
+        # Of those that were scored on all their splits.
+        self.ranking = Ranking()
+        # Those that clearly lost on their first split.
+        self.dropped: list[Standing] = []
+        self._points: dict[Candidate, Point] = {}
+        self._finished: list[Candidate] = []
+        # The axes and values that have clearly lost once.
+        self._losers: set[tuple[int, int]] = set()
+
+    def go(self, starts: Sequence[Point], may_go_on: Callable[[], bool] = lambda: True) -> None:
+        self._try(starts)
+        began = None
+        while self.ranking.standings and began != self._best:
+            began = self._best
+            for axis in range(len(self._axes)):
+                self._explore(axis, may_go_on)
+
+    @property
+    def _best(self) -> Point:
+        return self._points[self.ranking.standings[0].candidate]
+
+    def _explore(self, axis: int, may_go_on: Callable[[], bool]) -> None:
+        """Try an axis's other values. Sizes are followed outwards while they stay close."""
+        origin, (size, ordered) = self._best, self._axes[axis]
+        here = origin[axis]
+        values = [here - 1, here + 1] if ordered else [n for n in range(size) if n != here]
+        while values and may_go_on():
+            points = {
+                value: (*origin[:axis], value, *origin[axis + 1 :])
+                for value in values
+                if 0 <= value < size and (axis, value) not in self._losers
+            }
+            self._try(list(points.values()))
+            best, values = self.ranking.standings[0], []
+            standings = {each.candidate: each for each in self.ranking.standings}
+            dropped = {each.candidate.combination.key for each in self.dropped}
+            for value, point in points.items():
+                if (candidate := self._candidate_at(point)) is None:
+                    continue
+                standing = standings.get(candidate)
+                if standing and ordered and within(CLOSE, standing, best):
+                    values.append(value + (1 if value > here else -1))
+                lost = standing and not within(CLEARLY_WORSE, standing, best)
+                if lost or candidate.combination.key in dropped:
+                    self._losers.add((axis, value))
+
+    def _try(self, points: Sequence[Point]) -> None:
+        new = []
+        for point in points:
+            if (candidate := self._candidate_at(point)) and candidate not in self._points:
+                self._points[candidate] = point
+                new.append(candidate)
+        self._finished += self._survivors(new)
+        self.ranking = rank(sorted(self._finished, key=self._points.__getitem__), self._run)
+
+    def _survivors(self, new: list[Candidate]) -> list[Candidate]:
+        """Leave out those that the best so far clearly beats on the first of several splits."""
+        if not new or not self.ranking.standings or len(new[0].splits) < 2:
+            return new
+        leader = self.ranking.standings[0].candidate
+        firsts = {each: replace(each, splits=each.splits[:1]) for each in (leader, *new)}
+        found = {each.candidate: each for each in rank(list(firsts.values()), self._run).standings}
+        mark = found.get(firsts[leader])
+        survivors = []
+        for candidate in new:
+            standing = found.get(firsts[candidate])
+            if mark and standing and not within(CLEARLY_WORSE, standing, mark):
+                self.dropped.append(standing)
+            else:
+                survivors.append(candidate)
+        return survivors
