@@ -11,6 +11,7 @@ from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Host
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
+from robot_learning.models.calibrated import Calibrated
 from robot_learning.saving.state import fields
 from robot_learning.settings import Flag, Number
 
@@ -60,19 +61,27 @@ class Steady(ClassDecision):
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         prediction.steady_label = self._follow(
-            sample.time, prediction.names, prediction.values, prediction.label
+            host.model, sample.time, prediction.names, prediction.values, prediction.label
         )
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         columns = answers['names'], answers['values'], answers['label']
         answers['steady_label'] = [
-            None if names is None else self._follow(time, names, values, label)
+            None if names is None else self._follow(host.model, time, names, values, label)
             for time, names, values, label in zip(samples.time.tolist(), *columns)
         ]
 
     def _follow(
-        self, time: float, names: Sequence[str], values: list[float], answer: str | None
+        self,
+        model: Model,
+        time: float,
+        names: Sequence[str],
+        values: list[float],
+        answer: str | None,
     ) -> str:
+        if isinstance(model, Calibrated):
+            # The filter discounts each answer itself. Twice would make the label late.
+            values = model.uncalibrated(values)
         seconds, label, held, belief = self._before(time)
         evidence = dict(zip(names, values))
         if answer == UNKNOWN and UNKNOWN not in evidence:

@@ -64,6 +64,7 @@ def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Me
         else:
             methods[head.name] = Method.KEPT if head.model.needs == 'fixed' else Method.REFIT
     merged.trainer.refresh()
+    merged.trainer.calibrate()
     return merged, methods
 
 

@@ -448,6 +448,8 @@ class Pipeline(Saved):
         load_plugins()
         pipeline = model_file.read(arguments.as_path(path), cls, cls._rehearse)
         pipeline._title = f'The model {path}'
+        if pipeline.trainer.calibrator.from_old_file:
+            pipeline.trainer.calibrate()
         return pipeline
 
     def _rehearse(self) -> None:

@@ -11,6 +11,7 @@ from robot_learning.component import Forgetful
 from robot_learning.config import Entry
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.numerics.stacking import table_of
+from robot_learning.pipeline.calibration import Calibrator
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.guard import WILD, Guard
 from robot_learning.pipeline.head import Head
@@ -50,6 +51,7 @@ class Trainer(Saved):
         queue=Queue,
         released=GAPS,
         revision=Revision,
+        calibrator=Calibrator,
     )
     _timed = True
 
@@ -59,6 +61,7 @@ class Trainer(Saved):
         self.guard, self.queue = Guard(len(chain.names)), Queue(len(heads))
         self.released: list[TaughtSample] = []
         self.revision: Revision | None = None
+        self.calibrator = Calibrator()
         # The models that still know samples which have been taken back.
         self.spoilt: list[str] = []
         # Whether there may be work for `advance`.
@@ -273,7 +276,28 @@ class Trainer(Saved):
                 self.revision, self.spoilt = None, []
                 self.guard.follow(self.chain)
         remaining = [head.advance(learning) for head in self.heads]
+        # A revision's copies of the models would miss the result.
+        if not (learning and self.revision):
+            if learning and not any(head.silent for head in self.heads):
+                self._calibrate_if_due(ending=False)
+            remaining.append(self._advance_calibration())
         self.busy = any(remaining) or (learning and bool(self.released or self.revision))
+
+    def _calibrate_if_due(self, *, ending: bool) -> None:
+        classes = len(self.queue.counts)
+        self.calibrator.begin_if_due(self.heads, self.samples, classes, ending=ending)
+        self.busy |= bool(self.calibrator.owed)
+
+    def _advance_calibration(self) -> bool:
+        if self.calibrator.owed:
+            self.calibrator.advance(self.heads, self.chain, self.memory, self.queue)
+        return bool(self.calibrator.owed)
+
+    def calibrate(self) -> None:
+        """Bring the models' probabilities and deviations up to date now."""
+        self._calibrate_if_due(ending=True)
+        while self._advance_calibration():
+            pass
 
     def advance_unprompted(self, learning: bool) -> bool:
         """Do a slice with no sample of its own, as in a fleet. Return whether more remains."""
@@ -302,9 +326,11 @@ class Trainer(Saved):
             self.flush()
             for head in self.heads:
                 head.wrap_up()
+        self._calibrate_if_due(ending=True)
 
     def finish(self, learning: bool) -> None:
         if not any(head.refits_slowly for head in self.heads):
+            self.calibrate()
             return
         while learning and (self.released or self.revision or self.spoilt):
             self.advance(learning)
@@ -321,6 +347,7 @@ class Trainer(Saved):
         components = [*self.chain.stages, *(head.model for head in self.heads)]
         if [each for entry, each in zip(entries, components) if each.retune(entry.settings)]:
             self.revision = None
+            self.calibrator.expire()
         self.busy = True
         self.plan()
 
@@ -333,6 +360,7 @@ class Trainer(Saved):
         self.flush()
         yield
         self.revision, self.busy = None, True
+        self.calibrator.expire()
         self._recount()
         self.refresh()
 
@@ -347,12 +375,14 @@ class Trainer(Saved):
         self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])
         spoilt = [head.name for head in self.heads if describers_too or not head.describes]
         self.revision, self.spoilt = None, sorted({*self.spoilt, *spoilt})
+        self.calibrator.expire()
         self.busy = True
         self.refresh()
 
     def replace_memory(self, memory: RowStore, samples: int) -> None:
         """Take a memory that stands for so many samples. The caller refits the models to it."""
         self.memory, self.samples, self.revision, self.spoilt = memory, samples, None, []
+        self.calibrator.expire()
         self.guard.cover(memory.rows[: memory.size], memory.targets[: memory.size], None)
         self.reset_caches()
 
@@ -373,4 +403,4 @@ def _from_format_2(state: Record) -> None:
     guard['held'] = list(map(with_new_notes, guard['held']))
     state['guard'], state['released'] = guard, list(map(with_new_notes, state.pop('backlog')))
     state['spoilt'] = state['revision']['afresh'] if state['revision'] else []
-    state['revision'] = None
+    state['revision'], state['calibrator'] = None, Calibrator(from_old_file=True)

@@ -24,6 +24,8 @@ def test_running_statistics_merge_exactly():
         head.model.settle()
     merged, methods = merge({'first': first, 'second': second})
     assert set(methods.values()) == {'exactly'}
+    # Calibration comes from the memories, which hold different samples.
+    merged.heads[0].model.tempering = whole.heads[0].model.tempering = None
     for name in ('bayes', 'linear'):
         assert values(merged, name, rows) == pytest.approx(values(whole, name, rows), abs=1e-4)
     gap = [[5.0, np.nan]]

@@ -17,6 +17,7 @@ from fixtures.records import (
 )
 
 from robot_learning import Pipeline
+from robot_learning.pipeline.trainer import Trainer
 
 
 @pytest.fixture
@@ -63,6 +64,22 @@ def test_it_answers_as_it_did(path, way):
     record = record_of(path)
     found = play(way, Pipeline.load(path), record['settings'], record['rows'], learning=False)
     assert_as_recorded(found, record[way], path)
+
+
+@pytest.mark.parametrize(
+    'path', [path for path in FILES if path.match('format_[12]/*')], ids=name_of, indirect=True
+)
+def test_only_calibration_changes_the_probabilities_and_deviations(path, monkeypatch):
+    monkeypatch.setattr(Trainer, 'calibrate', lambda trainer: None)
+    record = record_of(path)
+    way = 'api' if 'api' in record else 'engine'
+    found = play(way, Pipeline.load(path), record['settings'], record['rows'], learning=False)
+    assert_as_recorded(found, record[way], path, calibrated=False)
+
+
+@pytest.mark.parametrize('name', ['format_1/every_model.npz', 'format_2/gaussians.npz'])
+def test_an_older_file_is_calibrated_as_it_opens(name):
+    assert Pipeline.load(FOLDER / name).sections()['models']['bayes'].tempering is not None
 
 
 @pytest.mark.run_once

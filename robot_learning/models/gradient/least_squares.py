@@ -58,11 +58,21 @@ class LeastSquares(Saved):
             self._last = key, self.coefficients.dot(row), direction, blas.ddot(row, direction)
         return self._last[1:]
 
-    def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the targets' means and predictive deviations."""
+    def predict(self, x: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the targets' means, and the leverage: the fit's variance over the noise's."""
         means, _, leverage = self._project(x)
-        noise = self.squared_error / max(self.total_weight - 1, 1.0)
-        return means, np.sqrt(noise * (1 + max(leverage, 0.0) * self.sample_weight))
+        return means, max(leverage, 0.0) * self.sample_weight
+
+    def predict_many(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same for (n, d) rows, though not with the same rounding."""
+        rows = np.column_stack((rows - self.centre, np.ones(len(rows))))
+        directions = blas.dsymm(self.sample_weight, self.inverse, rows.T, lower=1)
+        return rows @ self.coefficients.T, np.einsum('ni,in->n', rows, directions)
+
+    @property
+    def noise(self) -> np.ndarray:
+        """The variance of each target's errors on the samples that were learned."""
+        return self.squared_error / max(self.total_weight - 1, 1.0)
 
     def learn(self, x: np.ndarray, y: np.ndarray, *, l2: float, retention: float) -> None:
         means, direction, leverage = self._project(x)

@@ -1,7 +1,7 @@
 """Linear regression with many outputs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,17 @@ import numpy as np
 from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
 from robot_learning.models.base import Mergeable, Prediction, Regressor
+from robot_learning.models.calibrated import Calibrated
 from robot_learning.models.gradient.affine import LONGEST_BLOCK, AffineModel
 from robot_learning.models.gradient.least_squares import LeastSquares
 from robot_learning.models.gradient.model import BATCH_SOLVERS, SOLVER_HELP
 from robot_learning.models.gradient.patience import Patience
+from robot_learning.numerics.calibration import fit_leverage_gain
 from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Choice, Integer
 
 
-class Linear(AffineModel, Regressor, Mergeable):
+class Linear(AffineModel, Regressor, Mergeable, Calibrated):
     """Ridge regression, by gradient steps or by the normal equation.
 
     >>> model = Linear(['speed'], solver='rls', l2=0)
@@ -33,7 +35,8 @@ class Linear(AffineModel, Regressor, Mergeable):
         0, 'Remembered samples to learn again at each step.', low=0, high=64, live=True
     )
     longest_step = 0.5
-    saved_fit = fields(equations=LeastSquares)
+    folds = 5
+    saved_fit = fields('leverage_gains', equations=LeastSquares)
     saved = fields(patience=Patience)
 
     @classmethod
@@ -43,6 +46,12 @@ class Linear(AffineModel, Regressor, Mergeable):
     def setup(self) -> None:
         super().setup()
         self.patience = Patience(LONGEST_BLOCK)
+        # For each target, how many samples are worth one whose error is independent.
+        self.leverage_gains: list[float] = []
+
+    def add_outputs(self, names: Sequence[str]) -> None:
+        super().add_outputs(names)
+        self.leverage_gains += [1.0] * len(names)
 
     def restart(self) -> None:
         super().restart()
@@ -60,15 +69,47 @@ class Linear(AffineModel, Regressor, Mergeable):
             return Prediction(self.outputs, answers)
         if not self.equations:
             return None
-        values, deviations = np.full((2, len(self.outputs)), np.nan)
+        values, deviations = [math.nan] * len(self.outputs), [math.nan] * len(self.outputs)
         for equation in self.equations:
-            values[equation.targets], deviations[equation.targets] = equation.predict(x)
-        return Prediction(self.outputs, values.tolist(), deviations=deviations.tolist())
+            means, leverage = equation.predict(x)
+            for n, mean, noise in zip(equation.targets, means.tolist(), equation.noise.tolist()):
+                values[n] = mean
+                deviations[n] = math.sqrt(noise * (1 + self.leverage_gains[n] * leverage))
+        return Prediction(self.outputs, values, deviations=deviations)
 
     def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
         if self.solver == 'rls':
             return Answers.of(map(self.predict, rows))
         return super().answer(rows, times)
+
+    @property
+    def calibrates(self) -> bool:
+        return self.solver == 'rls'
+
+    def blank(self) -> Calibrated:
+        blank: Any = super().blank()
+        blank.add_outputs(self.outputs)
+        return blank
+
+    def examine(self, rows: np.ndarray, truths: list[Any]) -> np.ndarray:
+        """Return (n, targets, 2): the error in units of the noise, or NaN, and the leverage."""
+        evidence = np.full((len(rows), len(self.outputs), 2), np.nan)
+        for equation in self.equations:
+            means, leverages = equation.predict_many(rows)
+            errors = means - np.array(truths)[:, equation.targets]
+            noise = np.where(equation.noise > 0, equation.noise, np.nan)
+            evidence[:, equation.targets, 0] = errors / np.sqrt(noise)
+            evidence[:, equation.targets, 1] = leverages[:, None]
+        return evidence
+
+    def calibrate(self, evidence: np.ndarray) -> None:
+        for equation in self.equations:
+            for target in equation.targets:
+                errors, leverages = evidence[~np.isnan(evidence[:, target, 0]), target].T
+                if len(errors):
+                    # At the worst, all the samples together are worth one.
+                    most = max(equation.total_weight / equation.sample_weight, 1.0)
+                    self.leverage_gains[target] = min(fit_leverage_gain(errors, leverages), most)
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
         if self.solver != 'rls':
@@ -173,3 +214,4 @@ class Linear(AffineModel, Regressor, Mergeable):
 @migration(Linear, to=1)
 def _from_format_2(state: Record) -> None:
     state.setdefault('patience', Patience(LONGEST_BLOCK))
+    state['leverage_gains'] = [1.0] * len(state['outputs'])

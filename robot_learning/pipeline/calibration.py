@@ -1,0 +1,155 @@
+"""Finding how sure the models may be, from stretches of the memory that copies have not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from robot_learning.models import MODELS
+from robot_learning.models.base import Background, Model
+from robot_learning.models.calibrated import Calibrated
+from robot_learning.numerics.folds import time_folds
+from robot_learning.numerics.jobs import Job, Sliced
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.numerics.stacking import table_of
+from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.queue import Queue
+from robot_learning.pipeline.trainee import Trainee
+from robot_learning.saving.state import GAPS, Saved, clone, fields
+
+LEAST_ROWS, MOST_ROWS, MOST_ASKED = 32, 5000, 1800
+# It is done again when the samples have grown by this factor, or by this many.
+GROWTH, LONGEST_INTERVAL = 4, 32_768
+# Once there is a new class, growth by this share is enough.
+NEW_CLASS_SHARE = 1 / 8
+# Under a half-life, a row that has faded below this says little of the present.
+LEAST_FRESHNESS = 0.1
+SLICE_OPERATIONS, LEAST_SLICE_ROWS, MOST_SLICE_ROWS = 4e7, 32, 2048
+
+
+@dataclass(eq=False)
+class Trial(Job[np.ndarray]):
+    """Cross-validates a blank model on rows of the front, which are in order of time."""
+
+    saved = fields('tap', 'rows', 'weights', truths=GAPS, chain=Chain, blank=MODELS)
+    blank: Calibrated
+    chain: Chain
+    tap: int
+    rows: np.ndarray
+    truths: np.ndarray | list[str]
+    weights: np.ndarray
+
+    def work(self) -> Sliced[np.ndarray]:
+        count, numbers = self.blank.folds, np.arange(len(self.rows))
+        truths, classes = self.truths, np.zeros(len(numbers), dtype=int)
+        also_asked = np.zeros(len(numbers), dtype=bool)
+        if isinstance(truths, list):
+            truths, classes = np.array(truths, object), np.unique(truths, return_inverse=True)[1]
+            # A copy knows less than the model, and errs more. Some rows that it does know make up
+            # for that, much as in Burman's correction.
+            also_asked = numbers % (count * (count - 1)) == 0
+        # The same part of every class is held out. Otherwise, where classes alternate, a copy
+        # would know only the rivals of the place that it is asked about.
+        folds = (time_folds(classes, count) - classes) % count
+        rows, evidence = np.empty((len(numbers), len(self.blank.inputs))), []
+        for some in self._slices(numbers):
+            rows[some] = self.chain.views(self.rows[some])[self.tap]
+            yield None
+        for fold in np.unique(folds):
+            model = clone(self.blank)
+            for some in self._slices(numbers[folds != fold]):
+                model.relearn(rows[some], truths[some].tolist(), self.weights[some])
+                yield None
+            while not model.settle() or (isinstance(model, Background) and model.advance()):
+                yield None
+            asked = numbers[(folds == fold) | also_asked]
+            for some in self._slices(_at_most(MOST_ASKED // count, asked)):
+                yield None
+                evidence.append(model.examine(rows[some], truths[some].tolist()))
+        return np.concatenate(evidence)
+
+    def _slices(self, numbers: np.ndarray) -> list[np.ndarray]:
+        size = int(SLICE_OPERATIONS / len(self.blank.inputs) ** 2)
+        size = min(max(size, LEAST_SLICE_ROWS), MOST_SLICE_ROWS)
+        return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
+class Calibrator(Saved):
+    """Says when the models are calibrated, and does it a slice at a time."""
+
+    saved = fields('samples', 'classes', 'owed', 'from_old_file', trial=Trial)
+
+    def __init__(self, *, from_old_file: bool = False) -> None:
+        # Such a file is calibrated as it is opened.
+        self.from_old_file = from_old_file
+        self.expire()
+
+    def left_out(self, *, lean: bool) -> tuple[str, ...]:
+        return ('trial',) if lean else ()
+
+    def expire(self) -> None:
+        """What the models know has changed, other than by learning."""
+        # How many samples and classes had been taught when the latest round began.
+        self.samples, self.classes = 0, 0
+        # The positions of the models that the round has yet to do, and the trial of the first.
+        self.owed: list[int] = []
+        self.trial: Trial | None = None
+
+    def begin_if_due(
+        self, heads: Sequence[Trainee], samples: int, classes: int, *, ending: bool
+    ) -> None:
+        self.from_old_file = False
+        if samples < LEAST_ROWS or (self.owed and not ending):
+            return
+        change, last = abs(samples - self.samples), self.samples
+        least = 1 if ending else min((GROWTH - 1) * last, LONGEST_INTERVAL)
+        if change >= (least if classes == self.classes else min(least, NEW_CLASS_SHARE * last)):
+            self.samples, self.classes, self.trial = samples, classes, None
+            self.owed = [number for number, head in enumerate(heads) if _calibrates(head.model)]
+
+    def advance(
+        self, heads: Sequence[Trainee], chain: Chain, memory: RowStore, queue: Queue
+    ) -> None:
+        """Do a slice of what is owed."""
+        head = heads[self.owed[0]]
+        self.trial = self.trial or _trial_of(head, chain, memory, queue)
+        if self.trial is not None:
+            if (evidence := self.trial.advance()) is None:
+                return
+            cast(Calibrated, head.model).calibrate(evidence)
+        self.owed, self.trial = self.owed[1:], None
+
+
+def _at_most(count: int, numbers: np.ndarray) -> np.ndarray:
+    return numbers[np.linspace(0, len(numbers) - 1, min(len(numbers), count)).astype(int)]
+
+
+def _calibrates(model: Model) -> bool:
+    return isinstance(model, Calibrated) and model.calibrates
+
+
+def _trial_of(head: Trainee, chain: Chain, memory: RowStore, queue: Queue) -> Trial | None:
+    """Return None while there are too few rows to tell anything."""
+    model = cast(Calibrated, head.model)
+    weights = memory.weights(model.retention(), by_class=head.label is not None)
+    slots = memory.births[: memory.size, 0].argsort()
+    slots = slots[(weights >= LEAST_FRESHNESS * memory.weights())[slots]]
+    rows, labels, targets = memory.rows[slots], memory.keys_of(slots), memory.targets[slots]
+    weights = weights[slots]
+    if queue:
+        # The memory lags, and may lack all of the latest class.
+        new_rows, new_labels, new_targets, *_ = queue.columns()
+        rows, targets = np.vstack((rows, new_rows)), np.vstack((targets, table_of(new_targets)))
+        labels, weights = labels + new_labels, np.append(weights, np.ones(len(new_rows)))
+    if len(rows) < LEAST_ROWS or chain.views(rows[:1])[head.tap] is None:
+        return None
+    told = head.truths(labels, targets.tolist())
+    known = np.flatnonzero([truth is not None for truth in told])
+    if len(known) < LEAST_ROWS:
+        return None
+    kept = _at_most(MOST_ROWS, known)
+    truths: Any = [told[number] for number in kept.tolist()]
+    truths = truths if head.label is not None else table_of(truths)
+    weights = weights[kept] * (len(known) / len(kept))
+    return Trial(model.blank(), clone(chain), head.tap, rows[kept], truths, weights)
