@@ -156,13 +156,10 @@ def _numbers_of(offer: Offer, taken: Sequence[str]) -> Offer:
 
 
 def _names_a_source(column: Column) -> bool:
-    """With a number behind it, as in `sensor 3`, the name is that of a channel."""
-    numbered = column.name[-1].isdigit()
-    return (
-        len(column.values) <= MOST_CLASSES
-        and not numbered
-        and names.says(names.ORIGIN, column.name)
-    )
+    """`sensor` says which one was read, but `sensor 3` and `light sensor` are readings."""
+    is_one_word = ' ' not in names.spelled(column.name)
+    few = len(column.values) <= MOST_CLASSES
+    return is_one_word and few and names.says(names.ORIGIN, column.name)
 
 
 def _is_joint_state(offer: Offer) -> bool:

@@ -13,13 +13,15 @@ from robot_learning.config import Config
 from robot_learning.config.naming import Naming
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
+from robot_learning.features.joints import find_joints
+from robot_learning.features.window import Window
 from robot_learning.offline.cache import Cache
 from robot_learning.offline.contents import contents_of
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.fingerprints import fingerprints_in
 from robot_learning.offline.proposing.inputs import CHECKSUM, CLOCK, InputChoice
 from robot_learning.offline.proposing.offers import offers_of
-from robot_learning.offline.proposing.recipes import Menu, Recipe
+from robot_learning.offline.proposing.recipes import Menu, Recipe, has_joints
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.offline.proposing.sampling import CHUNK_ROWS, rate_of, sample_of
 from robot_learning.offline.proposing.search import Check, Search
@@ -58,7 +60,9 @@ class Proposal:
         has_labels_file: bool,
         warn: Callable[[str], None],
     ) -> None:
-        self._recordings, self._fixed, self._warn = recordings, fixed, warn
+        self._recordings, self._fixed, self._warn = recordings, dict(fixed), warn
+        if (name := 'window.seconds') in fixed:
+            self._fixed[name] = Window.declared()['seconds'].check(name, fixed[name])
         self._naming, options = Naming(given.sources), Options.from_dotted(fixed)
         self._time = {
             name: getattr(options, name) for name in ('time_column', 'time_unit', 'row_rate')
@@ -110,22 +114,34 @@ class Proposal:
             )
         return search
 
-    def _menu(self, split: Split) -> Menu | None:
+    def _menu(self, split: Split) -> Menu | Recipe:
         roles = self.roles
         taught = [self._rows[n] for n, _ in split.taught if n in self._rows]
         if not (roles.label or roles.targets) or not taught or 'features' in self._fixed:
-            return None
+            return self._as_fixed()
         doubted = [] if roles.inputs else fingerprints_in(taught)
+        if roles.targets and has_joints(taught[0]):
+            # Each motion has poses of its own, and the torques depend on them all the same.
+            doubted = [name for name in doubted if not find_joints([name])]
         rest = self._choice.without(doubted, FINGERPRINT)
         room = median(last - first for part in split.held for first, last in part.ranges)
         return Menu(
             taught,
             rest.left_out.get(FINGERPRINT, []) if rest.offers else [],
+            self._fixed,
             # Without time, only labels that last show that the rows are in order.
             rate=self._rate if self._timed or roles.label else 0.0,
             room=room,
             episodic=bool(roles.episode),
         )
+
+    def _as_fixed(self) -> Recipe:
+        """Return the recipe that adds nothing. It knows how long the user's own window is."""
+        for entry in self.config(Recipe()).features:
+            if entry.kind is Window:
+                reach, stride = (entry.settings[name] * self._rate for name in ('seconds', 'every'))
+                return Recipe(reach=math.ceil(reach), stride=max(round(stride), 1))
+        return Recipe()
 
     def choice_for(self, recipe: Recipe) -> InputChoice:
         return self._choice.without(recipe.without, FINGERPRINT)

@@ -1,7 +1,7 @@
 """The default grid: the stages that are worth trying on some rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -19,10 +19,13 @@ FAST_HZ = 20
 USUAL_SECONDS, USUAL_SLOW_ROWS, USUAL_SECONDS_FOR_NUMBERS = 1.7, 40, 0.5
 # Each length is at least this many times the one before, with at most so many below the usual.
 LENGTH_STEP, SHORTER_LENGTHS, LEAST_ROWS = 2.5, 5, 3
-SAMPLES_IN_A_WINDOW, MOST_SAMPLE_HZ = 8.5, 100
+SAMPLES_IN_A_WINDOW = 8.5
+# Windows overlap less, down to a half, where that still gives ample samples within these seconds.
+AMPLE_SAMPLES, FASTEST, SLOWEST = 8000, 0.02, 0.1
 MOST_COLUMNS = 640
 LAGS = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
 ARM_SECONDS = (0, 0.05, 0.2)
+SEARCHED_STAGES = {'window', 'lags', 'arm'}
 PARTS = (1, 2, 4, 8, 16, 32)
 
 
@@ -90,12 +93,16 @@ class Choice(NamedTuple):
 
 
 class Menu:
-    """`room` is the rows in the usual held-out stretch. A `rate` of 0 rules out looking back."""
+    """The recipes for some rows. One that lacks a stage which the user has `fixed` is not offered.
+
+    `room` is the rows in the usual held-out stretch. A `rate` of 0 rules out looking back.
+    """
 
     def __init__(
         self,
         recordings: Sequence[Rows],
         doubted: Sequence[str],
+        fixed: Mapping[str, Any],
         *,
         rate: float,
         room: float,
@@ -103,13 +110,16 @@ class Menu:
     ) -> None:
         columns, self._rate, self._episodic = recordings[0].columns, rate, episodic
         self._columns = [columns, [name for name in columns if name not in doubted]]
-        self._doubted, self._lengths, self._usual = doubted, [0], 0
+        self._doubted, self._fixed, self._lengths, self._usual = doubted, fixed, [0], 0
+        self._rows = sum(map(len, recordings))
         self._for_numbers = not any(any(rows.labels) for rows in recordings)
         looks_back = bool(rate) and not episodic
-        if looks_back:
+        if looks_back and 'window.seconds' in fixed:
+            self._lengths, self._usual = [0, max(round(fixed['window.seconds'] * rate), 1)], 1
+        elif looks_back:
             self._choose_lengths(recordings, room)
         self._lags = [own for own in LAGS if not own or (looks_back and own[-1] < room / 4)]
-        self._is_arm = looks_back and self._for_numbers and _has_joints(recordings[0])
+        self._is_arm = looks_back and self._for_numbers and has_joints(recordings[0])
         self.axes = [
             Axis(2 if doubted else 1),
             Axis(len(self._lengths), ordered=True),
@@ -145,20 +155,25 @@ class Menu:
         if self._episodic:
             return [Choice(parts=PARTS.index(4))]
         windows = [self._window_start(length) for length in (self._usual, self._usual - 2)]
+        lags = Choice(lags=min(2, len(self._lags) - 1))
         if self._for_numbers:
-            lags = Choice(lags=min(2, len(self._lags) - 1))
             return [Choice(arm=int(self._is_arm)), Choice(), lags, windows[0]]
-        return [*windows, Choice()] if self._rate >= FAST_HZ else [Choice(), *windows]
+        starts = [*windows, Choice()] if self._rate >= FAST_HZ else [Choice(), *windows]
+        return [own for own in starts if self.recipe_at(own)] or [lags]
 
     def _window_start(self, length: int) -> Choice:
         for statistics in USUAL_STATISTICS if length > 0 else ():
-            recipe = self.recipe_at(choice := Choice(length=length, statistics=statistics))
+            recipe = self._recipe(choice := Choice(length=length, statistics=statistics))
             if recipe and recipe.width <= USUAL_COLUMNS:
                 return choice
         return Choice(length=max(length, 0))
 
     def recipe_at(self, point: Point) -> Recipe | None:
-        choice = Choice(*point)
+        recipe = self._recipe(Choice(*point))
+        wanted = {name.partition('.')[0] for name in self._fixed} & SEARCHED_STAGES
+        return recipe if recipe and wanted <= recipe.stages.keys() else None
+
+    def _recipe(self, choice: Choice) -> Recipe | None:
         columns = self._columns[choice.fewer_inputs]
         recipe, width = Recipe(width=len(columns)), len(columns)
         if choice.fewer_inputs:
@@ -195,12 +210,13 @@ class Menu:
             if not number or (width <= MOST_COLUMNS and 1.1 * statistics.least_rows <= count):
                 break
             number = max(n for n in (*USUAL_STATISTICS, 0) if n < number)
-        seconds = float(f'{count / rate:.2g}')
-        least = max(1 / rate, min(1 / MOST_SAMPLE_HZ, seconds))
-        every = float(f'{max(seconds / SAMPLES_IN_A_WINDOW, least):.1g}')
+        seconds = self._fixed.get('window.seconds', float(f'{count / rate:.2g}'))
+        title = 'the given statistics' if 'window.statistics' in self._fixed else own.title
+        least = min(max(FASTEST, self._rows / rate / AMPLE_SAMPLES), seconds / 2, SLOWEST)
+        every = float(f'{max(seconds / SAMPLES_IN_A_WINDOW, least, 1 / rate):.1g}')
         settings = {'seconds': seconds, 'every': every, 'statistics': names}
         return Recipe(
-            [f'a window of {seconds:g} s with {own.title}'],
+            [f'a window of {seconds:g} s with {title}'],
             'Level and vibration over a stretch of time say more than one row does.',
             {'window': settings if own.bands == 8 else {**settings, 'bands': own.bands}},
             reach=count,
@@ -244,7 +260,7 @@ def _episode(parts: int, width: int) -> Recipe:
     )
 
 
-def _has_joints(rows: Rows) -> bool:
+def has_joints(rows: Rows) -> bool:
     """A quaternion may be named as joints are, but its length is always 1."""
     joints = find_joints(rows.columns)
     angles = rows.values[:, [j.columns['position'] for j in joints if 'position' in j.columns]]

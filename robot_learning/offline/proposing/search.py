@@ -78,11 +78,11 @@ class Search:
         parts = [check.outcome.forecast for check in self.checks if check.outcome.forecast]
         return Forecast.pooled(parts) if self.checks[0].outcome.forecast else None
 
-    def run(self, turns: Sequence[Split], menu_for: Callable[[Split], Menu | None]) -> None:
+    def run(self, turns: Sequence[Split], menu_for: Callable[[Split], Menu | Recipe]) -> None:
         """A few recordings give a rough score, so others are held out too as the budget allows."""
         for split in turns:
             before, menu = self._spent, menu_for(split)
-            recipe = self._choose(menu, split) if menu else Recipe()
+            recipe = self._choose(menu, split) if isinstance(menu, Menu) else menu
             self.checks.append(self._check(recipe, split))
             if 2 * self._spent - before > self._budget or not _is_rough(self.forecast):
                 break

@@ -48,7 +48,7 @@ def test_a_sample_of_long_recordings_has_a_class_of_a_few_rows(monkeypatch):
 
 def test_the_grid_reaches_from_a_few_rows_to_seconds_and_has_the_lengths_of_vectors():
     rows = rows_of(['a'] * 3000 + ['b'] * 3000, ax=range(6000), ay=range(6000))
-    menu = Menu([rows], [], rate=100, room=1500, episodic=False)
+    menu = Menu([rows], [], {}, rate=100, room=1500, episodic=False)
     recipes = [menu.recipe_at(Choice(length=n, magnitude=1)) for n in range(1, menu.axes[1].size)]
     seconds = [recipe.stages['window']['seconds'] for recipe in recipes]
     assert seconds[0] <= 0.05 and 1.7 in seconds and seconds[-1] > 4
