@@ -19,7 +19,7 @@ from robot_learning.offline.labels import short_names
 from robot_learning.offline.proposing.proposal import Proposal
 from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles
-from robot_learning.offline.proposing.search import Search
+from robot_learning.offline.proposing.search import Search, is_weak
 from robot_learning.text import listed
 
 NAMES_PER_REASON = 24
@@ -103,7 +103,7 @@ def _doubt(search: Search) -> str:
     if forecast is None or outcome.scores.get('scored') == 0:
         return f'The config could not be checked. {outcome.failure or "No answer had a truth."}'
     headline = forecast.headline
-    if 'scored' in outcome.scores and 0.9 * headline.baseline_error < headline.error < math.inf:
+    if 'scored' in outcome.scores and is_weak(headline) and headline.error < math.inf:
         return (
             'On held-out data this is hardly better than its baseline. Check the inputs, or '
             'record more, so that what is held out resembles something that was taught.'

@@ -21,6 +21,7 @@ from robot_learning.offline.tuning.grid import Combination
 from robot_learning.offline.tuning.local import run_locally
 from robot_learning.offline.tuning.ranking import Candidate, remembering
 from robot_learning.offline.tuning.thinning import thinned
+from robot_learning.scores.headline import Headline
 
 # At an effort of 1: the samples of the whole search, and of one of its trials.
 BUDGET, TRIAL_SAMPLES = 200_000, 3000
@@ -113,7 +114,10 @@ class Search:
             scores = [str(own.headline) for own in standings] + ['dropped'] * len(climb.dropped)
             tried = (recipes[own.combination.key].title for own in (*standings, *climb.dropped))
             self.compared = list(zip(tried, scores))
-        return recipes[standings[0].combination.key]
+        best = standings[0]
+        # Where nothing clearly beats the baseline, the ranking is mostly noise.
+        usual = menu.recipe_at(starts[0]) if is_weak(best.headline) else None
+        return usual or recipes[best.combination.key]
 
     def _candidate(self, recipe: Recipe, config: Config, folds: Sequence[Split]) -> Candidate:
         """Make a recipe cheap to try: a small model, fewer windows, and a part of the rows."""
@@ -162,6 +166,10 @@ class Search:
         return run_locally(
             trials, lambda done: self._progress((before + done * cost) / self._budget)
         )
+
+
+def is_weak(headline: Headline) -> bool:
+    return headline.error > 0.9 * headline.baseline_error
 
 
 def _is_rough(forecast: Forecast | None) -> bool:
