@@ -114,6 +114,9 @@ class Options(PlainOptions):
     exact_labels = Flag(
         False, 'Keep labels apart that differ only in case, spacing or punctuation.', live=True
     )
+    hold_back = Flag(
+        True, 'Hold back labels, peers and error codes that contradict what is known.', live=True
+    )
     share = Text('', 'Topic on which learners teach one another, such as /fleet. Empty is off.')
     share_rate = Number(
         100_000,

@@ -97,9 +97,19 @@ class Exchange:
         if new and self._pipeline.admit_classes(labels):
             return 0
         self.ledger.receive(key, *span)
-        for number, row, targets in new:
-            self._trainer.take_from_peer((row, labels, targets, 0.0, {}, (key, number, True)))
+        self._offer(course, [(row, labels, y, 0.0, {}, (key, n, True)) for n, row, y in new])
         return len(new)
+
+    def _offer(self, course: Course, samples: list[TaughtSample]) -> None:
+        trainer = self._trainer
+        if samples:
+            trainer.take_from_peer(
+                trainer.holdback.from_peer(course.robot, samples, trainer.memory)
+            )
+
+    def _take_held(self, courses: Sequence[Course]) -> list[tuple[Course, list[TaughtSample]]]:
+        targets, holdback = len(self._pipeline.target_columns), self._trainer.holdback
+        return [(course, holdback.give_up_course(course.id, targets)) for course in courses]
 
     def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
         """Copies of one file that learned on before sharing hold the same rows in other courses."""
@@ -125,10 +135,17 @@ class Exchange:
                     withdrawn.append(new)
                 if new.names != old.names:
                     renamed.append(new)
+        held = self._take_held(withdrawn + renamed)
         if withdrawn:
             amendments.withdraw(self._pipeline, withdrawn)
         if renamed:
             amendments.relabel(self._pipeline, renamed)
+        # What is left of those that were held back is judged again, under its present label.
+        for course, samples in held:
+            labels = self._pipeline.spelled(course.labels)
+            left = [(each[0], labels, *each[2:]) for each in samples if each[5][1] < course.end]
+            if left and not self._pipeline.admit_classes(labels):
+                self._offer(course, left)
         return bool(withdrawn or renamed)
 
     def keep_out(self, robots: Sequence[str]) -> None:
@@ -139,6 +156,7 @@ class Exchange:
         unwanted = [course._replace(end=0) for course in unwanted if course.robot in robots]
         for course in unwanted:
             del ledger.had[course.id]
+        self._take_held(unwanted)
         if unwanted:
             amendments.withdraw(self._pipeline, unwanted, stages_too=True)
 

@@ -13,7 +13,7 @@ from scipy.linalg.blas import dasum
 from robot_learning.answers.block import Answers
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.pipeline.guard import FAR, WILD
+from robot_learning.pipeline.guard import FAR
 from robot_learning.pipeline.queue import NO_NOTES, Labels, Notes
 from robot_learning.pipeline.step import LARGEST_FEATURE, NEVER, Step
 from robot_learning.pipeline.tally import GATE_CLOSED
@@ -174,7 +174,7 @@ def _ordinary(step: Step, samples: Samples, run: slice, conclude: bool) -> int:
     if conclude and step.learning and gates[0]:
         labels = samples.labels[run]
         counts.append(step.trainer.queue.room_for(labels))
-        counts.append(guard.targets.leading_within(samples.targets[run], WILD))
+        counts.append(step.trainer.holdback.codes.leading_plain(samples.targets[run]))
         counts += map(labels.index, set(labels) - step.class_list.admitted)
     return min(counts)
 

@@ -104,10 +104,9 @@ class Guard(Saved):
             return False
         return not self.taught.within(row, FAR)
 
-    def is_usual(self, row: np.ndarray, views: Views, targets: Sequence[float]) -> bool:
-        """Whether a sample is surely neither far nor wild."""
-        near = self._trusted and not self.is_far(row, views)
-        return near and (not targets or self.targets.holds(targets, WILD))
+    def is_usual(self, row: np.ndarray, views: Views) -> bool:
+        """Whether a row is surely neither far nor wild."""
+        return self._trusted and not self.is_far(row, views)
 
     def tamed(self, row: np.ndarray) -> np.ndarray | None:
         """Return the row with its wild values moved to the end of the range, if it has any.

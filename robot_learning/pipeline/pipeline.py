@@ -17,11 +17,12 @@ from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.features.base import TemporalStage
 from robot_learning.numerics.row_store import RowStore
-from robot_learning.pipeline import arguments, blocks
+from robot_learning.pipeline import arguments, blocks, held_back
 from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, columns_by_selector, positions
 from robot_learning.pipeline.episodes import answer_given_episode
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.held import HeldBack
 from robot_learning.pipeline.ledger import Ledger, Spelling
 from robot_learning.pipeline.queue import Labels
 from robot_learning.pipeline.step import Step
@@ -291,6 +292,16 @@ class Pipeline(Saved):
         for head in self.heads:
             head.accept()
 
+    def held_back(self) -> list[HeldBack]:
+        """Name each class, peer and target that has contradicted the model and was not learned."""
+        return list(held_back.held_back(self.trainer, self.target_columns).values())
+
+    def learn_held_back(self, name: str = '') -> int:
+        """Say that one of those was meant, or all. Return how many samples that teaches."""
+        if not self._options.learning:
+            raise RobotLearningError('Learning is off. Turn it on to learn what was held back.')
+        return held_back.learn_held_back(self.trainer, self.target_columns, name)
+
     def want_answers(self, wanted: bool) -> None:
         """While nobody scores them, answers may be None and refits wait. Then they catch up."""
         for head in self.heads:
@@ -380,6 +391,7 @@ class Pipeline(Saved):
         troubles += self._step.scorekeeper.far_answers(self._step.last_time if recent else None)
         if not recent and self.samples_learned >= LEAST_FOR_WILD:
             troubles += describe_wild(self.wild_values())
+        troubles += [each.text for each in self.held_back() if each.ongoing or not recent]
         counts = map(self.class_counts, range(len(self.classes)))
         return troubles + self._step.class_list.troubles(counts, self.samples_learned)
 
@@ -410,6 +422,7 @@ class Pipeline(Saved):
         for head, entry in zip(self.heads, config.models):
             head.configure(entry, learning=config.options.learning)
         self._step.configure(config)
+        self.trainer.holdback.configure(self.trainer, enabled=config.options.hold_back)
         self._step.class_list.keep_apart(config.options.exact_labels)
 
     def resume(self, config: Config) -> Config:

@@ -78,6 +78,24 @@ class Queue(Saved):
         rows = np.frombuffer(self._values[first * size :]).reshape(self._length - first, -1)
         return [rows, *[self.parts[first * PARTS + part :: PARTS] for part in range(PARTS)]]
 
+    def ends_with(self, labels: Labels, count: int) -> bool:
+        """Whether its last samples, up to so many, all have these labels."""
+        return set(self.parts[-count * PARTS :: PARTS]) == {labels}
+
+    def take_untaught(self, labels: Labels) -> list[TaughtSample]:
+        """Give up the last run of samples with these labels, as far as no model has learned it."""
+        first = self._length
+        while first > max(self.cursors) and self.parts[(first - 1) * PARTS] == labels:
+            first -= 1
+        if first == self._length:
+            return []
+        samples = list(zip(*self.columns(first)))
+        del self._values[first * len(self._values) // self._length :], self.parts[first * PARTS :]
+        self._length = first
+        self._counts[labels] -= len(samples)
+        self.untaught[labels] -= len(samples)
+        return samples
+
     def clear(self) -> None:
         self.parts, self.values, self.cursors = [], np.zeros(0), [0] * len(self.cursors)
         self.reset_caches()

@@ -140,7 +140,9 @@ class Step:
         if not (self._direct and dasum(x) < LARGEST_VALUE and labels in self.class_list.admitted):
             return None
         views = trainer.chain.views(x)
-        if not trainer.guard.is_usual(x, views, targets) or self.doubted:
+        if not trainer.guard.is_usual(x, views) or self.doubted:
+            return None
+        if targets and not trainer.holdback.codes.are_plain(targets):
             return None
         predictions = {}
         for head in trainer.heads:

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 GATE_CLOSED = 'gate closed'
+HELD_BACK = 'held back'
 
 
 class Tally:
@@ -17,6 +18,14 @@ class Tally:
         self.not_learned['spike'] += count
         if self.not_learned['spike'] <= 0:
             del self.not_learned['spike']
+
+    def count_held(self, count: int, *, as_learned: bool = True) -> None:
+        """Count samples as held back that were counted `as_learned`, or take that back."""
+        count = max(count, -self.not_learned[HELD_BACK])
+        self.learned -= as_learned * count
+        self.not_learned[HELD_BACK] += count
+        if not self.not_learned[HELD_BACK]:
+            del self.not_learned[HELD_BACK]
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -15,6 +15,7 @@ from robot_learning.pipeline.calibration import Calibrator
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.guard import WILD, Guard
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.holdback import Holdback
 from robot_learning.pipeline.queue import (
     NO_NOTES,
     NO_ORIGIN,
@@ -48,6 +49,7 @@ class Trainer(Saved):
         heads=Head,
         memory=RowStore,
         guard=Guard,
+        holdback=Holdback,
         queue=Queue,
         released=GAPS,
         revision=Revision,
@@ -59,6 +61,7 @@ class Trainer(Saved):
         self.chain, self.heads = chain, heads
         self.memory = RowStore(len(chain.names), memory_size, seed)
         self.guard, self.queue = Guard(len(chain.names)), Queue(len(heads))
+        self.holdback = Holdback(self.memory.rows.shape[1], self.memory.capacity)
         self.released: list[TaughtSample] = []
         self.revision: Revision | None = None
         self.calibrator = Calibrator()
@@ -80,6 +83,11 @@ class Trainer(Saved):
         self._recount()
         self.plan()
         self.guard.follow(self.chain)
+        self.holdback.codes.follow(self.guard.targets)
+
+    @property
+    def timed_period(self) -> float:
+        return self.period if self._timed else 0.0
 
     def set_timed(self, timed: bool) -> None:
         """Rows without a time count as a second each, which says nothing of real time."""
@@ -89,6 +97,10 @@ class Trainer(Saved):
     def count_into(self, tally: Tally) -> None:
         self._tally = tally
         self.guard.clear_stream()
+
+    @property
+    def tally(self) -> Tally:
+        return self._tally
 
     def trace_origins(self, origin_of: Callable[[TaughtSample], Origin]) -> None:
         """Ask for the origin of each sample as it is added. Copies of the trainer do not."""
@@ -109,8 +121,10 @@ class Trainer(Saved):
         taught = sample.row, sample.labels, targets, sample.interval, notes, NO_ORIGIN
         # All that was taught has been seen, so a row that is near the one is near the other.
         suspect = far or not guard.taught.trusted
-        if targets and not suspect:
-            suspect = not guard.targets.holds(targets, WILD)
+        if targets and not self.holdback.codes.are_plain(targets):
+            if (screened := self.holdback.screen(self, taught)) is None:
+                return False
+            taught, suspect = screened, True
         if suspect and guard.is_wild(taught):
             self._hold(taught)
             return False
@@ -120,7 +134,7 @@ class Trainer(Saved):
     @property
     def room(self) -> int:
         """How many usual samples `take_many` can have, if the queue has room for their labels."""
-        calm = self.guard.taught.trusted and self._origin_of is None
+        calm = self.guard.taught.trusted and self._origin_of is None and not self.holdback.case
         return self.queue.room if calm else 0
 
     def take_many(
@@ -136,11 +150,17 @@ class Trainer(Saved):
         self.samples += len(rows) - 1
         self.add((rows[-1], labels[-1], targets[-1], intervals[-1], notes[-1], NO_ORIGIN))
 
-    def take_from_peer(self, sample: TaughtSample) -> None:
-        """Its teacher let it pass, but may have known too little yet to tell a glitch."""
-        if wild := self.guard.is_wild(sample):
-            self.guard.expect_glitches(self.samples)
-        self.add(sample, wild)
+    def take_from_peer(self, samples: list[TaughtSample]) -> None:
+        """Their teacher let them pass, but may have known too little yet to tell a glitch."""
+        for sample in samples:
+            if wild := self.guard.is_wild(sample):
+                self.guard.expect_glitches(self.samples)
+            self.add(sample, wild, judged=True)
+
+    def release(self, samples: list[TaughtSample]) -> None:
+        """Queue samples that were held back."""
+        self._tally.count_held(-len(samples))
+        self.take_from_peer(samples)
 
     def _hold(self, sample: TaughtSample) -> None:
         period = self.period or 1.0
@@ -153,19 +173,24 @@ class Trainer(Saved):
         )
         if real:
             self.guard.expect_glitches(self.samples)
-            self.add(real[0], True)
+            self.add(real[0], True, judged=True)
             self.released += real[1:]
         self._tally.learned += len(real)
         self._tally.count_spikes(1 - len(real))
 
-    def add(self, sample: TaughtSample, urgent: bool = False) -> None:
-        """Queue a sample that the guard has passed."""
+    def add(self, sample: TaughtSample, urgent: bool = False, *, judged: bool = False) -> None:
+        """Queue a sample that the guard has passed. One that is `judged` is not held back."""
+        holdback = self.holdback
+        if holdback.case and not judged and holdback.keeps(self, sample):
+            return
         if self._origin_of is not None:
             sample = (*sample[:5], self._origin_of(sample))
         self.samples += 1
         due = self.queue.add(sample)
         if due is None and not urgent:
             return
+        if self.samples >= holdback.next_glance and not judged:
+            holdback.glance(self, sample)
         if urgent or due is Due.EVERYTHING:
             self.flush()
             self._look_back()
@@ -180,7 +205,7 @@ class Trainer(Saved):
     def plan(self) -> None:
         self.queue.plan(
             [head.longest_block for head in self.heads],
-            period=self.period if self._timed else 0.0,
+            period=self.timed_period,
             width=self.memory.rows.shape[1],
             # After a surprise the stages have much to catch up with, so blocks start short again.
             settled=self.samples - len(self.queue) - self.guard.review_from,
@@ -215,6 +240,7 @@ class Trainer(Saved):
         # The memory serves every model, so it forgets as slowly as the most patient of them.
         retention = max(head.model.retention() for head in self.heads)
         self.memory.add(rows, labels, targets, None, retention, origins)
+        self.holdback.review(self.memory, rows, targets)
         self.chain.observe(rows)
         if self.revision is not None:
             self.revision.miss(rows, labels, targets, [sent for _, _, sent in origins])
@@ -226,6 +252,7 @@ class Trainer(Saved):
             head.refresh()
         self.plan()
         self.guard.follow(self.chain)
+        self.holdback.codes.follow(self.guard.targets)
 
     def _cover(self, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray) -> None:
         taught = None
@@ -265,8 +292,10 @@ class Trainer(Saved):
     def advance(self, learning: bool) -> None:
         """Do one slice of each kind of background work. Frozen, only slow refits go on."""
         if learning:
+            if self.holdback.due:
+                self.holdback.take_back(self)
             for sample in self.released[:CATCH_UP]:
-                self.add(sample, not self.guard.taught.within(sample[0], WILD))
+                self.add(sample, not self.guard.taught.within(sample[0], WILD), judged=True)
             del self.released[:CATCH_UP]
             if self.spoilt:
                 self._revise_if_due()
@@ -317,6 +346,7 @@ class Trainer(Saved):
 
     def wrap_up(self) -> None:
         """Teaching has ended for now. No sample waits, and slow refits begin to use them all."""
+        self.holdback.close_case(self)
         behind = [self.heads[number] for number in self.queue.behind(Due.ALL_MODELS)]
         self._teach(Due.ALL_MODELS)
         for head in behind:
@@ -329,6 +359,9 @@ class Trainer(Saved):
         self._calibrate_if_due(ending=True)
 
     def finish(self, learning: bool) -> None:
+        if (case := self.holdback.case) and not case.proven:
+            self.holdback.close_case(self)
+            self._teach(Due.ALL_MODELS)
         if not any(head.refits_slowly for head in self.heads):
             self.calibrate()
             return
@@ -356,9 +389,11 @@ class Trainer(Saved):
         """Leave no sample waiting while the shape or meaning of their truths changes."""
         released, self.released, self.guard.held = self.released, [], []
         for sample in released:
-            self.add(sample)
+            self.add(sample, judged=True)
+        self.holdback.close_case(self)
         self.flush()
         yield
+        self.holdback.truths_changed()
         self.revision, self.busy = None, True
         self.calibrator.expire()
         self._recount()
@@ -384,6 +419,7 @@ class Trainer(Saved):
         self.memory, self.samples, self.revision, self.spoilt = memory, samples, None, []
         self.calibrator.expire()
         self.guard.cover(memory.rows[: memory.size], memory.targets[: memory.size], None)
+        self.holdback.truths_changed()
         self.reset_caches()
 
 
@@ -404,3 +440,4 @@ def _from_format_2(state: Record) -> None:
     state['guard'], state['released'] = guard, list(map(with_new_notes, state.pop('backlog')))
     state['spoilt'] = state['revision']['afresh'] if state['revision'] else []
     state['revision'], state['calibrator'] = None, Calibrator(from_old_file=True)
+    state['holdback'] = Holdback(state['memory']['rows'].shape[1], state['memory']['capacity'])

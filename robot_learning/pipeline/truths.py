@@ -26,6 +26,7 @@ def retire_class(trainer: Trainer, name: str, successor: str | None, *, uncount:
                 memory.remove(labels)
             else:
                 memory.rename(labels, tuple(successor if each == name else each for each in labels))
+        trainer.holdback.held.retire_class(name, successor)
         for head in trainer.heads:
             if head.label is not None:
                 head.retire_class(name, successor)

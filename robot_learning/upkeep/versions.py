@@ -20,6 +20,7 @@ class Action(str, Enum):
     TEACHING = 'teaching'
     LEARNING = 'learning without labels'
     ACCEPT = 'accept'
+    LEARN_HELD_BACK = 'learn_held_back'
     FORGET = 'forget'
     RENAME = 'rename'
     RESET = 'reset'
@@ -37,7 +38,8 @@ class Action(str, Enum):
     @property
     def cuts(self) -> bool:
         """Whether the model may know less afterwards."""
-        return self not in (Action.TEACHING, Action.LEARNING, Action.ACCEPT, Action.ADMIT_PEER)
+        teaching = Action.TEACHING, Action.LEARNING, Action.ACCEPT, Action.LEARN_HELD_BACK
+        return self not in (*teaching, Action.ADMIT_PEER)
 
     @property
     def can_be_undone(self) -> bool:

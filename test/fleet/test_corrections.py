@@ -10,9 +10,12 @@ from robot_learning.saving.state import clone
 
 pytestmark = pytest.mark.run_once
 
+# For wrong labels that are to be learned, and then corrected.
+TRUSTING = {'options': {'hold_back': False}}
+
 
 def test_an_undo_reaches_the_others_and_leaves_what_they_taught_meanwhile():
-    fleet = Fleet('abc', models=['bayes', 'logistic'], loss=0.05)
+    fleet = Fleet('abc', models=['bayes', 'logistic'], settings=TRUSTING, loss=0.05)
     fleet.teach('a', 'tile')
     fleet.teach('a', 'sand')
     before = clone(fleet['a'])
@@ -167,7 +170,7 @@ def test_two_classes_that_swap_names_do_not_mix():
 
 
 def test_a_robot_drops_all_that_came_from_one_peer_until_it_admits_it():
-    fleet = Fleet(['a', 'b', 'bad'], models=['bayes', 'logistic'])
+    fleet = Fleet(['a', 'b', 'bad'], models=['bayes', 'logistic'], settings=TRUSTING)
     fleet.teach('a', 'tile')
     fleet.teach('b', 'sand')
     fleet.teach('bad', 'sand', 200, label='tile')
@@ -211,7 +214,7 @@ def test_the_oldest_courses_are_retired_and_not_learned_again(monkeypatch):
 
 @pytest.mark.parametrize('seed', range(3))
 def test_after_any_history_all_hold_the_same_samples_once(seed):
-    fleet = Fleet('abcd', seed, loss=0.2, delay=1.0, repeats=0.1)
+    fleet = Fleet('abcd', seed, settings=TRUSTING, loss=0.2, delay=1.0, repeats=0.1)
     fleet.tick = 0.2
     random, files, undoable = fleet.random, [fleet.blank()], {}
     for _ in range(30):
