@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from robot_learning import limits
 from robot_learning.cli.status_text import status_lines
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.text import printable
+from robot_learning.text import listed, printable
 
 if TYPE_CHECKING:
     from robot_learning.nodes.remote import RemoteLearner
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 HELP = (
     '1-9 teach a class   n new class, or any by name   space stop',
     'u undo   f freeze or thaw   s save   r rename   a accept an alarm   q quit',
+    'm learn what is held back, as it was meant',
 )
 CLASS_KEYS = '123456789'
 ESCAPE, END_OF_INPUT, ENTER, ERASE = '\x1b', '\x04', '\r\n', '\x7f\b'
@@ -39,6 +40,7 @@ class Console:
             'f': self._toggle_freeze,
             's': lambda: self._trigger('save'),
             'a': lambda: self._trigger('accept'),
+            'm': self._learn_held_back,
             'r': self._ask_for_rename,
             'q': self._quit,
             END_OF_INPUT: self._quit,
@@ -117,9 +119,22 @@ class Console:
         learner = self._learner
         if learner.label == old:
             learner.stop_teaching()
-        self._note = learner.rename(old, new)
+        self._note = learner.request('rename', f'{old}={new}')
         if old not in learner.facts['classes']:
             self._keyed = list(dict.fromkeys(new if name == old else name for name in self._keyed))
+
+    def _learn_held_back(self) -> None:
+        """One key must not let in a bad peer along with a label that was meant."""
+        names = list(dict.fromkeys(each['name'] for each in self._learner.facts['held_back']))
+        if len(names) > 1:
+            self._ask(f'Which was meant, of {listed(names)}', self._say_meant)
+        elif names:
+            self._say_meant(names[0])
+        else:
+            self._note = 'Nothing is held back.'
+
+    def _say_meant(self, name: str) -> None:
+        self._note = self._learner.request('meant', name)
 
     def _undo(self) -> None:
         # In the other order the label topic could begin a stretch, which would be the one undone.

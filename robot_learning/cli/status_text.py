@@ -11,7 +11,7 @@ Facts = dict[str, Any]
 
 def status_lines(facts: Facts, keyed: Sequence[str] = ()) -> list[str]:
     """`keyed` are the classes that the keys from 1 stand for, taught yet or not."""
-    lines = [_headline(facts), *_alarms(facts), *_health(facts)]
+    lines = [_headline(facts), *_alarms(facts), *_held_back(facts), *_health(facts)]
     if classes := list(dict.fromkeys([*keyed, *facts['classes']])):
         lines += ['', *_class_table(facts, classes, keyed)]
     lines.append('')
@@ -40,8 +40,16 @@ def _alarms(facts: Facts) -> Iterator[str]:
             yield f'alarm of {name}: {"armed, and off" if alarm["armed"] else "not armed yet"}'
 
 
+def _held_back(facts: Facts) -> Iterator[str]:
+    for each in facts['held_back']:
+        when = 'HELD BACK' if each['ongoing'] else 'held back earlier'
+        yield f'{when}, {each["samples"]:,} samples: {each["text"]}'
+
+
 def _health(facts: Facts) -> Iterator[str]:
     for part, status in facts['diagnostics'].items():
+        if part == 'held back':
+            continue
         if status['level'] != 'OK':
             yield f'{part}: {status["level"]}: {status["message"]}'
         elif part == 'inputs':

@@ -5,7 +5,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from robot_learning.cli.console import Console, require_teachable
 from robot_learning.cli.live import add_node_argument, require_ros
@@ -72,23 +72,32 @@ def _teach_stretch(learner: 'RemoteLearner', label: str, seconds: float) -> str:
         raise RobotLearningError(
             f'{learner.name} is frozen. Run: ros2 param set {learner.name} learning true'
         )
-    before = samples()
+    before, held_before = samples(), _held_back(learner, label)
     learner.teach(label)
     learner.require(lambda: learner.facts['teaching'] == label)
     _hold(learner, label, seconds)
     learner.stop_teaching()
-    if not learner.wait(
-        lambda: samples() > before, learner.facts['label_delay'] + COUNTING_SECONDS
-    ):
+    patience = learner.facts['label_delay'] + COUNTING_SECONDS
+    has_learned = learner.wait(lambda: samples() > before, patience)
+    held, note = _held_back(learner, label), ''
+    if held and held != held_before:
+        note = f' {held["text"]}'
+    if not has_learned:
         statuses = learner.facts['diagnostics'].values()
         troubles = [status['message'] for status in statuses if status['level'] != 'OK']
-        cause = '; '.join(troubles) or 'Is the stretch longer than a window, and the gate open?'
+        doubt = 'Is the stretch longer than a window, and the gate open?'
+        cause = note.strip() or '; '.join(troubles) or doubt
         raise RobotLearningError(f'{learner.name} learned nothing of {label!r}. {cause}')
     label = learner.class_named(label)
     total = learner.facts['classes'][label]['seconds']
-    return (
-        f'Taught {label} for {seconds:g} s: {samples() - before:,} samples, {total:.0f} s in all.'
-    )
+    count = samples() - before
+    return f'Taught {label} for {seconds:g} s: {count:,} samples, {total:.0f} s in all.{note}'
+
+
+def _held_back(learner: 'RemoteLearner', label: str) -> dict[str, Any] | None:
+    wanted = 'class', learner.class_named(label)
+    held = (each for each in learner.facts['held_back'] if (each['kind'], each['name']) == wanted)
+    return next(held, None)
 
 
 def _hold(learner: 'RemoteLearner', label: str, seconds: float) -> None:

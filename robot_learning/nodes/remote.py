@@ -41,7 +41,10 @@ class RemoteLearner:
         self._executor.add_node(node)
         node.create_subscription(String, f'{name}/status', self._on_status, qos_profile_sensor_data)
         self._teach = node.create_publisher(String, f'{name}/teach', qos_profile_sensor_data)
-        self._rename = node.create_publisher(String, f'{name}/rename', 10)
+        self._requests = {
+            topic: node.create_publisher(String, f'{name}/{topic}', 10)
+            for topic in ('rename', 'meant')
+        }
         # Made now, since a service drops its answer to a client that it has not discovered yet.
         self._clients: dict[str, Any] = {
             service: node.create_client(Trigger, f'{name}/{service}')
@@ -99,7 +102,7 @@ class RemoteLearner:
         self._sent_at = time.monotonic()
 
     def trigger(self, service: str) -> str:
-        """Call `~/save`, `~/undo` or `~/accept`, and return the outcome or the refusal."""
+        """Call a service such as `~/save`, and return the outcome or the refusal."""
         return self._call(service, Trigger.Request()).message
 
     def set_learning(self, learning: bool) -> None:
@@ -109,9 +112,10 @@ class RemoteLearner:
             raise RobotLearningError(result.reason)
         self.require(lambda: self.facts['learning'] == learning)
 
-    def rename(self, old: str, new: str) -> str:
+    def request(self, topic: str, text: str) -> str:
+        """Publish on `~/rename` or `~/meant`, and return the outcome."""
         before = self.facts['last_outcome']
-        self._rename.publish(String(data=f'{old}={new}'))
+        self._requests[topic].publish(String(data=text))
         self.wait(lambda: self.facts['last_outcome'] != before, END_SECONDS)
         return self.facts['last_outcome']
 

@@ -157,6 +157,23 @@ def test_the_status_counts_only_taught_samples_and_misses_no_label_topic(ros, le
 
 
 @pytest.mark.run_once
+def test_the_console_names_a_label_that_was_left_on_and_takes_it_as_meant(ros, learner, console):
+    learner.start(CLASSIFIER)
+    keyboard, sensor = console(), Sensor(learner)
+    for label, ground, count in [
+        ('sand', 'sand', 1000),
+        ('tile', 'tile', 1000),
+        ('Tile', 'sand', 400),
+    ]:
+        sensor.label(label)
+        sensor.drive(ground, count)
+        keyboard.read()
+    ros.wait_for(lambda: 'HELD BACK' in keyboard.read())
+    keyboard.press('m', 'samples that were held back')
+    assert learner.saved().class_counts() == {'sand': 1000, 'tile': 1400}
+
+
+@pytest.mark.run_once
 def test_the_status_gives_a_detectors_answer(ros, learner):
     learner.start({'inputs': ['sensor.position'], 'models': ['fault_detector']})
     sensor = Sensor(learner)

@@ -46,7 +46,7 @@ class LearnerRig:
     def make_clients(self):
         if self._metrics is None:
             # A service drops its answer to a client that it has not discovered yet.
-            for service in ('save', 'load', 'reset', 'undo', 'accept'):
+            for service in ('save', 'load', 'reset', 'undo', 'accept', 'learn_held_back'):
                 self.ros.client(Trigger, f'{self.name}/{service}')
             self.ros.client(GetParameters, f'{self.name}/get_parameters')
             self.ros.client(SetParametersAtomically, f'{self.name}/set_parameters_atomically')

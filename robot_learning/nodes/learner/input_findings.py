@@ -100,8 +100,10 @@ class InputFindings(NodePart):
         if drifting := pipeline.input_drift.detector.drifting:
             names = [pipeline.chain.names[index] for index in drifting]
             yield Severity.WARN, f'drift in {listed(names)}'
+        told_apart = {each.text for each in pipeline.held_back()}
         for trouble in (*pipeline.stage_troubles(), *pipeline.data_troubles(recent=True)):
-            yield Severity.WARN, trouble
+            if trouble not in told_apart:
+                yield Severity.WARN, trouble
 
 
 def _severity_of_silence(roles: set[Role]) -> Severity:

@@ -42,6 +42,7 @@ class Overview(NodePart):
             'classes': classes,
             'needs_more': neediest(classes),
             'models': models,
+            'held_back': [each._asdict() for each in pipeline.held_back()] if pipeline else [],
             'diagnostics': {
                 status.part: {'level': status.severity.name, 'message': status.text}
                 for status in self.learner.part(Reports).latest

@@ -1,6 +1,7 @@
 """What a learner does besides learning. They are made and called in this order."""
 
 from robot_learning.nodes.learner.alarms import Alarms
+from robot_learning.nodes.learner.contradictions import Contradictions
 from robot_learning.nodes.learner.editing import Editing
 from robot_learning.nodes.learner.fleet import Fleet
 from robot_learning.nodes.learner.gamepad import Gamepad
@@ -22,6 +23,7 @@ PARTS: list[type[NodePart]] = [
     Services,
     InputFindings,
     Health,
+    Contradictions,
     Fleet,
     LatchedLabels,
     Teaching,

@@ -6,13 +6,11 @@ import time
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
-from robot_learning.answers.sample import Sample
 from robot_learning.decisions.base import Severity
 from robot_learning.nodes.learner.handover import Handover
 from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
-from robot_learning.scores.stale_label import StaleLabelWatch
 from robot_learning.stream.wiring import Role
 
 # An operator's label ends unless it is repeated within this time, so it dies with its sender.
@@ -33,7 +31,6 @@ class Teaching(NodePart):
         self._shown_at = self._ticked_at = 0.0
         self._leased, self._lease_end, self._withheld = '', math.inf, False
         self._learning, self._leased_before_pause = self.engine.options.learning, False
-        self._watch = StaleLabelWatch()
         # Best-effort, since waiting for a lost repetition would let the lease run out.
         self.node.create_subscription(String, '~/teach', self._on_teach, qos_profile_sensor_data)
 
@@ -110,15 +107,6 @@ class Teaching(NodePart):
             self._lease_end = time.monotonic() + REDISCOVERY_SECONDS
         handover.labels, handover.withheld = {}, ''
 
-    def concluded(self, sample: Sample) -> None:
-        if not self._selector or not self.engine.options.learning:
-            return
-        for head, prediction in zip(self.learner.pipeline.heads, sample.predictions):
-            if head.label == 0 and prediction is not None and prediction.label:
-                if self._watch.add(sample.time, sample.labels[0], prediction.label):
-                    self.log.warning(self._watch.warning)
-                return
-
     def tick(self, now: float) -> None:
         # By the tick before, so that a repetition that waited while the node was busy counts.
         if self._ticked_at > self._lease_end:
@@ -145,8 +133,6 @@ class Teaching(NodePart):
         status = Status('teaching', well='no label holds', values={'label': self.taught})
         if self.taught:
             status.findings = [(Severity.OK, f'teaching {self.taught!r} for {self.seconds:.0f} s')]
-            if self._watch.warning and self._watch.label == self.taught:
-                status.findings.append((Severity.WARN, self._watch.warning))
         elif self.label:
             status.well = f'scoring against {self.label!r}; learning is off'
         return [status]

@@ -27,7 +27,13 @@ def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner)
     sensor.teach('tile')
     sensor.drive('tile', 1000)
     sensor.drive('sand', 400)
-    assert learner.status('teaching', "looked like 'sand'").level == DiagnosticStatus.WARN
+    assert learner.status('held back', "looked like 'sand'").level == DiagnosticStatus.WARN
+    assert "looked like 'sand'" in process.output
+    assert learner.saved().class_counts()['tile'] < 1100
+    assert learner.call('learn_held_back').success
+    assert learner.saved().class_counts()['tile'] == 1450
+    assert 'Nothing is held back' in learner.call('learn_held_back').message
+    assert 'learn_held_back' in learner.call('undo').message
 
     assert learner.call('undo').success
     ros.wait_for(lambda: taught[-1].data == '')
