@@ -16,6 +16,8 @@
             </udpv4>
           </locator>
         </defaultUnicastLocatorList>
+        <!-- For bursts. Linux grants up to net.core.rmem_max. -->
+        <listenSocketBufferSize>4194304</listenSocketBufferSize>
       </rtps>
     </participant>
   </profiles>

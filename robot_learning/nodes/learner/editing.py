@@ -14,6 +14,7 @@ from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.pipeline import Pipeline
 from robot_learning.saving import model_file
+from robot_learning.text import listed
 from robot_learning.upkeep import restore_requests
 from robot_learning.upkeep.model_keeper import State
 from robot_learning.upkeep.stretches import Stretches
@@ -166,7 +167,16 @@ class Editing(NodePart):
         merges = namesake != old and any(namesake in classes for classes in pipeline.classes)
         new = namesake if merges else new
         self._retire(Cause(Action.RENAME, old), partial(pipeline.rename, old, new))
-        return f'Merged {old!r} into {new!r}.' if merges else f'Renamed {old!r} to {new!r}.'
+        done = f'Merged {old!r} into {new!r}.' if merges else f'Renamed {old!r} to {new!r}.'
+        stale = [
+            name
+            for name, entries in self.engine.config.values().items()
+            if name.endswith(('.map', '.joy_buttons'))
+            and any(
+                self.engine.is_same_class(old, each.rpartition('=')[0].strip()) for each in entries
+            )
+        ]
+        return f'{done} Change the old name in {listed(stale)} too.' if stale else done
 
     def _retire(self, cause: Cause, change: Callable[[], None]) -> None:
         def retire() -> None:

@@ -19,6 +19,10 @@ from robot_learning.nodes.parameters import Parameters, overrides
 from robot_learning.nodes.running import SERVING_PERIOD, SteppedNode, run
 
 ADDRESS_CHECK_SECONDS, RESTART_RETRY_SECONDS = 1.0, 30.0
+STAYING = (
+    'The learner stays with its inputs for as long as they have publishers. Nodes that start from '
+    'now on cannot reach it until it and its sensors are restarted.'
+)
 
 
 class LearnerHost(SteppedNode):
@@ -77,6 +81,8 @@ class LearnerHost(SteppedNode):
         if self.restart_with is not None or not wanted:
             return
         if not (reason := self.network.reason_to_restart(self._hearing())):
+            if self.learner and (news := self.network.reason_to_restart(Hearing.NO_LONGER)):
+                self.learner.engine.warn(f'{news} {STAYING}')
             return
         try:
             self._prepare_handover()

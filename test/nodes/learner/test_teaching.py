@@ -17,7 +17,7 @@ pytestmark = pytest.mark.run_once
 
 
 def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner):
-    process = learner.start(CLASSIFIER)
+    process = learner.start(CLASSIFIER | {'bayes.map': ['tile=1']})
     sensor, rename = Sensor(learner), ros.publisher(String, 'learner/rename')
     sensor.label('sand')
     assert learner.status('teaching', "teaching 'sand'").level == DiagnosticStatus.OK
@@ -43,7 +43,7 @@ def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner)
     for request, outcome in [
         ('tile', 'Write ~/rename as OLD=NEW'),
         ('tlie=floor', "Did you mean 'tile'"),
-        ('tile = floor', "Renamed 'tile' to 'floor'"),
+        ('tile = floor', "Renamed 'tile' to 'floor'. Change the old name in bayes.map"),
         ('x=ice=sand', "Merged 'x=ice' into 'sand'"),
     ]:
         rename.publish(String(data=request))
