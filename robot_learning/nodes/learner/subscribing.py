@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
@@ -144,7 +145,11 @@ class Topic:
         """Suggest a published topic that this one may be a misspelling of."""
         own = f'{self._node.get_fully_qualified_name()}/'
         topics = self._node.get_topic_names_and_types()
-        names = [name for name, _ in topics if not name.startswith(own)]
+        # A shared namespace does not make two names alike.
+        namespace = self._node.get_namespace()
+        others = {name: name.removeprefix(namespace) for name, _ in topics}
+        close = get_close_matches(self._resolved.removeprefix(namespace), list(others.values()), 10)
+        names = [name for name in others if others[name] in close and not name.startswith(own)]
         return suggest(self._resolved, filter(self._node.count_publishers, names))
 
     def _import(self, type_name: str) -> None:
