@@ -139,3 +139,14 @@ def test_gradients_match_finite_differences(kind, loss):
     steps = 1e-6 * np.eye(len(weights))
     expected = [(cost(weights + step) - cost(weights - step)) / 2e-6 for step in steps]
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize('kind', ['logistic', 'svm', 'mlp'])
+def test_a_refit_from_a_cold_start_learns_a_small_memory_well(kind):
+    rows, labels = blobs(80, classes=2, spread=0.3)
+    model = MODELS[kind](names(2), **({'task': 'classify'} if kind == 'mlp' else {}))
+    model.relearn(rows / 4, labels.tolist(), np.ones(80))
+    assert model.settle()
+    answers = [model.predict(row) for row in rows / 4]
+    assert [each.label for each in answers] == labels.tolist()
+    assert np.mean([each.confidence for each in answers]) > 0.85

@@ -28,6 +28,9 @@ BATCH_SOLVERS = ('batch', 'cg', 'bfgs', 'lbfgs')
 REHEARSAL_HELP = 'Remembered samples of each class to learn again at each step. 0 is off.'
 SOLVER_HELP = 'How the weights are fitted.'
 RELEARN_BATCH = 8
+# A refit takes small steps, which are enough only from a warm start. For each row that the start
+# did not know, up to a limit, it takes some whole steps too.
+STEPS_PER_NEW_ROW, MOST_NEW_ROWS = 4, 256
 # A new sample is weighed against at most this many remembered ones, however many classes there are.
 MOST_REHEARSED = 48
 # In a block, each remembered row stands in for several, so this many for each new row are enough.
@@ -171,17 +174,13 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         """Descend on new samples, mixed with remembered ones."""
         count, memory = len(rows), self.samples
         for_each = min(self.rehearsal * len(memory.groups), MOST_REHEARSED)
-        slots, groups = memory.draw(min(for_each * count, max(DRAWS_PER_ROW * count, CHEAP_DRAWS)))
-        if self.classifies:
-            encoded = np.concatenate((self.encode(truths), self.encode(memory.groups)[groups]))
-        else:
-            encoded = self.encode(np.concatenate((truths, memory.targets.take(slots, axis=0))))
-        rows = np.concatenate((rows, memory.rows.take(slots, axis=0)))
+        old, told = self._drawn(min(for_each * count, max(DRAWS_PER_ROW * count, CHEAP_DRAWS)))
+        rows, encoded = np.concatenate((rows, old)), np.concatenate((self.encode(truths), told))
         shares = np.full((len(rows), 1), 1 / (1 + for_each))
         if count == 1:
             self.descend(rows, encoded, shares)
             return
-        shares[count:] *= for_each * count / (len(slots) or 1)
+        shares[count:] *= for_each * count / (len(old) or 1)
         order = memory.random.permutation(len(rows))
         self.descend(rows.take(order, axis=0), encoded[order], shares[order])
 
@@ -279,7 +278,11 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         )
 
     def settle(self) -> bool:
-        if self.solver == 'sgd' or not self.samples.size:
+        if not self.samples.size:
+            return True
+        if self.solver == 'sgd':
+            if self.rounds_left:
+                self._catch_up()
             return True
         if not self._refitting:
             if not self.unfitted:
@@ -314,6 +317,28 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         for start in range(0, len(rows), RELEARN_BATCH):
             batch = slice(start, start + RELEARN_BATCH)
             self.descend(rows[batch], encoded[batch], shares[batch])
+        self.rounds_left = 1
+
+    def _catch_up(self) -> None:
+        memory, self.rounds_left = self.samples, 0
+        known = max(round(self.steps) - memory.arrivals, 0)
+        new = min(memory.arrivals, MOST_NEW_ROWS) - known
+        if self.classifies and memory.arrivals <= MOST_NEW_ROWS:
+            # A start from another scale may be sure of the wrong class, or nearly so.
+            truths = self.encode(memory.groups)[memory.group_numbers()]
+            slopes, _ = losses.cross_entropy(self.scores(memory.rows[: memory.size]), truths)
+            new = max(new, round(float(np.abs(slopes).sum())))
+        for _ in range(STEPS_PER_NEW_ROW * new // RELEARN_BATCH):
+            self.descend(*self._drawn(RELEARN_BATCH), 1.0)
+
+    def _drawn(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return remembered rows, the classes taking turns, and their encoded truths."""
+        memory = self.samples
+        slots, groups = memory.draw(count)
+        rows = memory.rows.take(slots, axis=0)
+        if self.classifies:
+            return rows, self.encode(memory.groups)[groups]
+        return rows, self.encode(memory.targets.take(slots, axis=0))
 
     def add_outputs(self, names: Sequence[str]) -> None:
         self._remember_recent()
