@@ -42,7 +42,9 @@ ROW_ORDER = {'River': 1, 'published': 2, 'baseline:': 3}
 
 def headline(protocol: Callable[..., Scores], config: str, title: str = HEADLINE) -> Scores:
     first, *others = protocol(shipped(config)).items()
-    return {title: first[1], **{f'its `{name}`': score for name, score in others}}
+    # A model's name has no space, and a measure's has.
+    rest = {f'its {name}' if ' ' in name else f'its `{name}`': score for name, score in others}
+    return {title: first[1], **rest}
 
 
 def learners(protocol: Callable[..., Scores], config: str, models: dict[str, Any]) -> Scores:
@@ -61,7 +63,7 @@ def jobs() -> list[tuple[str, Callable[[], Scores]]]:
     for split in ('runs', 'partitions'):
         terrain = partial(protocols.terrain, split=split)
         work += [
-            (split, partial(headline, terrain, 'terrain')),
+            (split, partial(headline, partial(terrain, honesty=True), 'terrain')),
             (split, partial(headline, terrain, 'terrain_kernel', KERNEL)),
         ]
         if split == 'runs':
@@ -73,8 +75,9 @@ def jobs() -> list[tuple[str, Callable[[], Scores]]]:
         ('panda', 'arm_dynamics', REGRESSORS),
     ):
         protocol = getattr(protocols, column)
+        first = partial(protocol, honesty=True) if column == 'panda' else protocol
         work += [
-            (column, partial(headline, protocol, config)),
+            (column, partial(headline, first, config)),
             (column, partial(learners, protocol, config, models)),
             (column, getattr(river_peers, column)),
         ]

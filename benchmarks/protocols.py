@@ -98,6 +98,29 @@ def rmse(truths: Sequence[Any], answers: Sequence[Any]) -> float:
     return float(np.sqrt(np.mean(_errors(truths, answers) ** 2)))
 
 
+def calibration_error(answers: list[Prediction], truths: np.ndarray) -> float:
+    """Return the mean gap between confidence and accuracy, over ten bins of confidence."""
+    confidences = np.array([answer.confidence for answer in answers])
+    gaps = confidences - (np.array([answer.label for answer in answers]) == truths)
+    bins = np.minimum(10 * confidences, 9).astype(int)
+    return float(np.abs(np.bincount(bins, gaps)).sum() / len(truths))
+
+
+def coverage(answers: list[Prediction], truths: np.ndarray) -> float:
+    errors = np.array([answer.values for answer in answers]) - truths
+    return float(np.mean(np.abs(errors) <= 2 * np.array([one.deviations for one in answers])))
+
+
+def _honesty(outcomes: list[Outcome]) -> Scores:
+    """How far the first model's probabilities or deviations can be believed."""
+    answered = [outcome for outcome in outcomes if outcome.predictions[0]]
+    answers: list[Any] = [outcome.predictions[0] for outcome in answered]
+    truths = np.array([outcome.truth for outcome in answered])
+    if truths.ndim == 1:
+        return {'calibration error': calibration_error(answers, truths)}
+    return {'share within two deviations': coverage(answers, truths)}
+
+
 def _scored(config: Config, outcomes: list[Outcome], measure: Callable[..., float]) -> Scores:
     truths = [outcome.truth for outcome in outcomes]
     return {
@@ -107,14 +130,14 @@ def _scored(config: Config, outcomes: list[Outcome], measure: Callable[..., floa
     }
 
 
-def terrain(config: Config, split: str) -> Scores:
+def terrain(config: Config, split: str, *, honesty: bool = False) -> Scores:
     """Mean recall on held-out folds, pooled."""
     frozen, outcomes = config.changed({'learning': False}), []
     for teaching, tests in terrain_folds(split):
         pipeline = clone(play(config, teaching)[0])
         for name, bag in tests.items():
             outcomes += [one._replace(truth=name) for one in play(frozen, [bag], pipeline)[1]]
-    return _scored(config, outcomes, mean_recall)
+    return _scored(config, outcomes, mean_recall) | (_honesty(outcomes) if honesty else {})
 
 
 def wall_following(config: Config) -> Scores:
@@ -133,7 +156,7 @@ def panda_taught_rows() -> int:
     return int(PANDA_TAUGHT_SHARE * len(play(config, [public('bags/panda.db3')])[1]))
 
 
-def panda(config: Config) -> Scores:
+def panda(config: Config, *, honesty: bool = False) -> Scores:
     """RMSE in Nm on the last 30%, frozen."""
     outcomes = play(config, [public('bags/panda.db3')], None, panda_taught_rows())[1]
-    return _scored(config, outcomes, rmse)
+    return _scored(config, outcomes, rmse) | (_honesty(outcomes) if honesty else {})

@@ -15,7 +15,7 @@ from sklearn.multioutput import MultiOutputRegressor
 
 from benchmarks import protocols
 from benchmarks.data import chosen_parts, print_table, public, shipped
-from benchmarks.protocols import accuracy, mean_recall, play, rmse
+from benchmarks.protocols import accuracy, calibration_error, coverage, mean_recall, play, rmse
 from robot_learning.config import Config
 from robot_learning.models.base import Prediction
 from robot_learning.pipeline import Pipeline
@@ -105,19 +105,6 @@ def peer_answers(splits: list[Split], stride: int = 1) -> Iterator[list[Any]]:
             peer.fit(split.taught_rows[::stride], split.taught_truths[::stride])
             answers += list(peer.predict(split.rows).reshape(split.truths.shape))
         yield answers
-
-
-def calibration_error(answers: list[Prediction], truths: np.ndarray) -> float:
-    """Return the mean gap between confidence and accuracy, over ten bins of confidence."""
-    confidences = np.array([answer.confidence for answer in answers])
-    gaps = confidences - (np.array([answer.label for answer in answers]) == truths)
-    bins = np.minimum(10 * confidences, 9).astype(int)
-    return float(np.abs(np.bincount(bins, gaps)).sum() / len(truths))
-
-
-def coverage(answers: list[Prediction], truths: np.ndarray) -> float:
-    errors = np.array([answer.values for answer in answers]) - truths
-    return float(np.mean(np.abs(errors) <= 2 * np.array([one.deviations for one in answers])))
 
 
 def judged(

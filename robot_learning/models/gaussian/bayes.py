@@ -180,7 +180,7 @@ class Bayes(
                 self._absorb(name, own, None, self.retention())
             elif self.densities is not None:
                 self._absorb_unlabelled(own, self.densities)
-        self._note_steps(rows, truths)
+        self._note_steps(rows, truths, alike=len(codes) == 1)
         if sum(self.unfitted.values()) >= min(map(self._samples_to_wait, codes)):
             taught, self.unfitted = self.unfitted, {}
             self._refresh(self.mixtures if None in taught else taught)
@@ -195,11 +195,15 @@ class Bayes(
             return REFIT_UNLABELLED
         return min(self.mixtures[name].weight / 9, REFIT_SAMPLES)
 
-    def _note_steps(self, rows: np.ndarray, truths: list[Any]) -> None:
+    def _note_steps(self, rows: np.ndarray, truths: list[Any], *, alike: bool) -> None:
         last_row, last_truth = self.previous
-        same = [now is not None and now == last for now, last in zip(truths, [last_truth, *truths])]
-        steps = rows - np.concatenate((last_row[None], rows[:-1]))
-        self.independence.add(steps if all(same) else steps.compress(same, axis=0))
+        steps = np.empty_like(rows)
+        steps[0] = rows[0] - last_row
+        np.subtract(rows[1:], rows[:-1], out=steps[1:])
+        if not (alike and last_truth is not None and truths[0] == last_truth):
+            pairs = zip(truths, [last_truth, *truths])
+            steps = steps.compress([now is not None and now == last for now, last in pairs], axis=0)
+        self.independence.add(steps)
         self.previous = rows[-1].copy(), truths[-1]
 
     def advance(self) -> bool:
