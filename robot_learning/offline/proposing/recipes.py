@@ -246,7 +246,7 @@ def _arm(seconds: float, rate: float, width: int) -> Recipe:
         reach=2 + math.ceil(2 * seconds * rate),
         width=3 * width,
         # Physics carries over to other motions, so it is the plain columns that must do better.
-        complexity=-4 if usual else -3,
+        complexity=-10 if usual else -9,
     )
 
 

@@ -8,7 +8,7 @@ from robot_learning.offline.tuning.ranking import Candidate, Ranking, Runner, St
 
 # An error is close to the best, or clearly worse, beyond these shares of the best error and of
 # the baseline's.
-CLOSE, CLEARLY_WORSE = (0.1, 0.01), (0.25, 0.05)
+CLOSE, CLEARLY_WORSE = (0.05, 0.005), (0.25, 0.05)
 
 # The number of a value on each axis.
 Point = tuple[int, ...]
@@ -54,29 +54,38 @@ class Climb:
         return self._points[self.ranking.standings[0].candidate]
 
     def _explore(self, axis: int, may_go_on: Callable[[], bool]) -> None:
-        """Try an axis's other values. Sizes are followed outwards while they stay close."""
+        """Try an axis's other values. Sizes are followed downwards, and failing that upwards."""
         origin, (size, ordered) = self._best, self._axes[axis]
-        here = origin[axis]
-        values = [here - 1, here + 1] if ordered else [n for n in range(size) if n != here]
-        while values and may_go_on():
-            points = {
-                value: (*origin[:axis], value, *origin[axis + 1 :])
-                for value in values
-                if 0 <= value < size and (axis, value) not in self._losers
-            }
-            self._try(list(points.values()))
-            best, values = self.ranking.standings[0], []
-            standings = {each.candidate: each for each in self.ranking.standings}
-            dropped = {each.candidate.combination.key for each in self.dropped}
-            for value, point in points.items():
-                if (candidate := self._candidate_at(point)) is None:
-                    continue
-                standing = standings.get(candidate)
-                if standing and ordered and within(CLOSE, standing, best):
-                    values.append(value + (1 if value > here else -1))
-                lost = standing and not within(CLEARLY_WORSE, standing, best)
-                if lost or candidate.combination.key in dropped:
-                    self._losers.add((axis, value))
+        if not ordered:
+            if may_go_on():
+                self._vary(origin, axis, range(size))
+            return
+        for values in (range(origin[axis] - 1, -1, -1), range(origin[axis] + 1, size)):
+            for value in values:
+                if not may_go_on() or not self._vary(origin, axis, [value]):
+                    break
+            if self._best != origin:
+                return
+
+    def _vary(self, origin: Point, axis: int, values: Sequence[int]) -> bool:
+        """Try values on an axis, and say whether a new one came close to the best."""
+        wanted = [value for value in values if (axis, value) not in self._losers]
+        points = [(*origin[:axis], value, *origin[axis + 1 :]) for value in wanted]
+        known = set(self._points)
+        self._try(points)
+        best, promising = self.ranking.standings[0], False
+        standings = {each.candidate: each for each in self.ranking.standings}
+        dropped = {each.combination.key for each in self.dropped}
+        for value, candidate in zip(wanted, map(self._candidate_at, points)):
+            if candidate is None:
+                continue
+            standing = standings.get(candidate)
+            lost = standing and not within(CLEARLY_WORSE, standing, best)
+            if lost or candidate.combination.key in dropped:
+                self._losers.add((axis, value))
+            elif standing and candidate not in known:
+                promising |= within(CLOSE, standing, best)
+        return promising
 
     def _try(self, points: Sequence[Point]) -> None:
         new = []
