@@ -39,6 +39,9 @@ class Job(NamedTuple):
     def roles(self) -> list[str]:
         """The options that tell `init` what to learn."""
         truth = ['--target', f'{self.target}*'] if self.target else ['--label', 'label']
+        if not self.target:
+            # The peer, and so the comparison, scores samples and not events.
+            truth += ['--set', "auto.background=''"]
         return [*truth, *(['--episode', self.episode] if self.episode else [])]
 
 

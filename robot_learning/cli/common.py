@@ -50,6 +50,7 @@ def add_recordings(parser: ArgumentParser) -> None:
 def add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('--labels', type=user_path, metavar='FILE', help='a table: recording,start,end,label')
+    add('--background', default='', metavar='NAME', help='the class between events')
     add('--msg-dir', type=user_path, metavar='FOLDER', help='.msg files of types that a bag lacks')
     parser.set_defaults(node='/learner', remap=[], begin=0.0, end=math.inf)
 
@@ -98,6 +99,13 @@ def config_for(arguments: Namespace, paths: Sequence[Path]) -> Config:
 
 
 def with_labels(config: Config, arguments: Namespace) -> Config:
+    if arguments.background:
+        unset = [
+            m.name
+            for m in config.models
+            if m.task == 'classify' and m.settings.get('background') == ''
+        ]
+        config = adjusted(config, {f'{name}.background': arguments.background for name in unset})
     if not arguments.labels:
         return config
     if not any(model.label == config.labels[0] for model in config.models):
@@ -118,7 +126,7 @@ def adjusted(config: Config, changes: Mapping[str, Any]) -> Config:
 
 def check_labels(arguments: Namespace, paths: Sequence[Path]) -> None:
     if arguments.labels:
-        LabelsFile.read(arguments.labels).check(paths, warn)
+        LabelsFile.read(arguments.labels).check(paths, warn, arguments.background)
 
 
 def open_recordings(paths: Iterable[Path], arguments: Namespace) -> list[Recording]:
@@ -137,7 +145,8 @@ def open_recordings(paths: Iterable[Path], arguments: Namespace) -> list[Recordi
         for path in paths
     ]
     if arguments.labels:
-        recordings = list(map(LabelsFile.read(arguments.labels).attach, recordings))
+        labels = LabelsFile.read(arguments.labels)
+        recordings = [labels.attach(each, arguments.background) for each in recordings]
     if arguments.begin or arguments.end < math.inf:
         recordings = [Excerpt(each, arguments.begin, arguments.end) for each in recordings]
     return recordings

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from robot_learning import limits
 from robot_learning.cli.status_text import status_lines
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.text import listed, printable
+from robot_learning.text import class_key, listed, printable
 
 if TYPE_CHECKING:
     from robot_learning.nodes.remote import RemoteLearner
@@ -73,7 +73,13 @@ class Console:
         require_teachable(self._learner, name)
         name = self._learner.class_named(name)
         self._give_keys(name)
-        self._learner.teach(name)
+        background = self._learner.facts.get('background')
+        if not background or class_key(name) == class_key(background):
+            self._learner.teach(name)
+            return
+        self._note = self._learner.request('mark', name)
+        if not self._learner.facts['label']:
+            self._learner.teach(background)
 
     def _give_keys(self, *names: str) -> None:
         self._keyed = list(dict.fromkeys([*self._keyed, *names]))[: len(CLASS_KEYS)]

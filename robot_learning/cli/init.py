@@ -50,6 +50,9 @@ def run(arguments: Namespace) -> None:
     fixed = flatten(dict(map(parse_assignment, arguments.set)))
     if arguments.rate:
         fixed.setdefault('options.row_rate', arguments.rate)
+    if arguments.background:
+        for model in Options.from_dotted(fixed).models[:1] or ['auto']:
+            fixed.setdefault(f'{model}.background', arguments.background)
     roles = _given_roles(arguments, fixed)
     common.check_labels(arguments, arguments.recordings)
     proposal = Proposal(
@@ -136,6 +139,8 @@ def _search_lines(search: Search) -> Iterator[str]:
 def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[str]) -> list[str]:
     names = listed(short_names(arguments.recordings))
     labels = f' --labels {shlex.quote(str(arguments.labels))}' if arguments.labels else ''
+    if labels and arguments.background:
+        labels += f' --background {shlex.quote(arguments.background)}'
     flags = labels + (f' --group {shlex.quote(arguments.group.pattern)}' if arguments.group else '')
     texts = [
         f'A config for {names}. Save it to a file, then run:',

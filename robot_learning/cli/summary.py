@@ -29,7 +29,9 @@ def _errors(scores: Scores) -> str:
 def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
     """Describe one model's scores, each beside its baselines."""
     scores = with_headline(scores)
-    if 'accuracy' in scores:
+    if 'events' in scores:
+        yield from _event_lines(scores)
+    elif 'accuracy' in scores:
         yield from _class_lines(scores)
     elif 'rmse' in scores:
         yield from _number_lines(scores, brief=brief)
@@ -37,11 +39,12 @@ def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
         yield 'not scored: no answer had a label or target'
     yield from _alarm_lines(scores)
     if (share := scores.get('answered_share', 1)) < 1:
-        measure = MEASURES[scores['task']]
+        measure = MEASURES['events' if 'events' in scores else scores['task']]
         yield f'the {measure.title} counts against the model the {1 - share:.1%} without an answer'
     if brief:
         return
-    yield from _course_lines(scores)
+    if 'events' not in scores:
+        yield from _course_lines(scores)
     if 'clusters' in scores:
         yield f'samples in each cluster: {_counts(scores["clusters"])}'
     if 'asks' in scores:
@@ -65,6 +68,20 @@ def _class_lines(scores: Scores) -> Iterator[str]:
             f'without the windows across a change of label: accuracy {within["accuracy"]:.1%} '
             f'of {within["scored"]:,}'
         )
+
+
+def _event_lines(scores: Scores) -> Iterator[str]:
+    yield from scores['event_notes']
+    if (rate := scores['false_events_per_hour']) is None:
+        yield f'events: {scores["event_messages"]:,}; not scored: no answer had a label'
+        return
+    caught = f'caught {scores["events_caught"]:,} of {scores["events"]:,} events'
+    if (delay := scores['median_event_delay']) is not None:
+        caught += f', after a median of {delay:.2f} s'
+    yield f'{caught}; {scores["false_events"]:,} false, or {rate:.1f} an hour'
+    if len(each := scores['events_by_class']) > 1:
+        counts = [f'{name} {own["caught"]} of {own["events"]}' for name, own in each.items()]
+        yield f'{listed(counts, MOST_COUNTS)}; given another class: {scores["events_misnamed"]:,}'
 
 
 def _number_lines(scores: Scores, *, brief: bool) -> Iterator[str]:
@@ -110,6 +127,8 @@ def _alarm_lines(scores: Scores) -> Iterator[str]:
         if (delay := scores['mean_detection_delay']) is not None:
             caught += f', after {delay:.2f} s on average'
         parts = [caught]
+        if repeats := scores['repeated_alarms']:
+            parts.append(f'{repeats:,} more alarms during faults that were caught already')
         if (rate := scores['false_alarms_per_hour']) is not None:
             parts.append(f'{rate:.2f} false alarms an hour')
         if (share := scores['normal_time_in_alarm']) is not None:

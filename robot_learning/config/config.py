@@ -148,6 +148,13 @@ class Config:
         if options.episode and 'steady' in own and f'{name}.steady' not in self.given:
             # One episode's class says nothing of the next one's.
             own['steady'] = False
+        if 'event_sensitivity' in own and own.get('background'):
+            if options.episode:
+                raise RobotLearningError(
+                    f'Each episode gets one answer already. Leave out {name}.background.'
+                )
+            # A steady label would erase the events.
+            own['steady'] = own['steady'] and f'{name}.steady' in self.given
         label, targets = own.get('label') or options.label, own.get('targets') or options.targets
         task = own.get('task', entry.kind.task)
         if task == 'auto':

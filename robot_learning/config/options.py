@@ -1,5 +1,6 @@
 """The top-level settings."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from robot_learning import limits
@@ -142,7 +143,7 @@ class Options(PlainOptions):
         return {**plain, **rest}
 
     @classmethod
-    def from_dotted(cls, given: dict[str, Any]) -> 'Options':
+    def from_dotted(cls, given: Mapping[str, Any]) -> 'Options':
         """Take those of a config's settings that are options."""
         return cls(
             **{

@@ -4,6 +4,7 @@ from robot_learning.decisions.alarm import Alarm
 from robot_learning.decisions.ask import Ask
 from robot_learning.decisions.base import Decision
 from robot_learning.decisions.bounds import Bounds
+from robot_learning.decisions.event import Event
 from robot_learning.decisions.mapping import ClassMap
 from robot_learning.decisions.novelty import Novelty
 from robot_learning.decisions.steady import Steady
@@ -18,6 +19,7 @@ DECISIONS: dict[str, type[Decision]] = {
     'alarm': Alarm,
     'unknown': Unknown,
     'ask': Ask,
+    'event': Event,
     'steady': Steady,
     'mapping': ClassMap,
 }

@@ -59,6 +59,9 @@ class Decision(Tunable):
     gives it another default.
     """
 
+    # Whether it needs the answers also while teaching is not scored.
+    learns_from_answers = False
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.setup()

@@ -35,9 +35,10 @@ class Structure:
         self.target_count = len(met)
         self.sample_bytes = VALUE.itemsize * (1 + self.width + self.target_count)
         stages = [_stage(entry) for entry in config.features]
+        signals = sorted(config.definitions([*config.options.inputs, *config.targets]).items())
         parts = (
             pipeline.columns,
-            [stages, pipeline.chain.names],
+            [stages, pipeline.chain.names, *signals],
             [self._labels, sorted(config.targets), config.options.horizon],
             self.targets,
         )

@@ -43,7 +43,7 @@ class RemoteLearner:
         self._teach = node.create_publisher(String, f'{name}/teach', qos_profile_sensor_data)
         self._requests = {
             topic: node.create_publisher(String, f'{name}/{topic}', 10)
-            for topic in ('rename', 'meant')
+            for topic in ('rename', 'meant', 'mark')
         }
         # Made now, since a service drops its answer to a client that it has not discovered yet.
         self._clients: dict[str, Any] = {

@@ -26,7 +26,7 @@ from robot_learning.upkeep.model_keeper import model_path
 # What a learner has below its name, besides its models. Any other `~/topic` is the user's.
 OWN_TOPICS = (
     *('features', 'metrics', 'status', 'teaching', 'marker'),
-    *('teach', 'forget', 'rename', 'meant', 'drop_peer', 'admit_peer'),
+    *('teach', 'mark', 'forget', 'rename', 'meant', 'drop_peer', 'admit_peer'),
 )
 
 

@@ -33,7 +33,9 @@ class LabelsFile:
     def read(cls, path: Path) -> 'LabelsFile':
         return cls(path, read_stretches(path))
 
-    def check(self, paths: Sequence[Path], warn: Callable[[str], None]) -> None:
+    def check(
+        self, paths: Sequence[Path], warn: Callable[[str], None], background: str = ''
+    ) -> None:
         """Refuse unknown and ambiguous names, and overlaps. Other recordings may lie nearby."""
         places = list(dict.fromkeys(map(_absolute, paths)))
         named: dict[tuple[str, ...], list[Path]] = {}
@@ -51,10 +53,11 @@ class LabelsFile:
                 hint = suggest(stretch.recording, [place.name for place in places])
                 raise RobotLearningError(f'{where} is none of the recordings. {hint}')
         bare = [str(path) for path in paths if not self.stretches_of(path)]
-        if len(bare) == len(paths):
+        if len(bare) == len(paths) and not background:
             raise RobotLearningError(f'{self.path} has no line for {listed(bare)}.')
         if bare:
-            warn(f'{self.path} has no line for {listed(bare)}.')
+            taken = f' All of that counts as {background!r}.' if background else ''
+            warn(f'{self.path} has no line for {listed(bare)}.{taken}')
 
     def _lies_nearby(self, name: tuple[str, ...], places: Sequence[Path]) -> bool:
         folders = {self.path.parent, *(place.parent for place in places)}
@@ -76,10 +79,13 @@ class LabelsFile:
                 )
         return found
 
-    def attach(self, recording: Recording) -> Recording:
-        """A recording that has no line keeps any labels of its own."""
+    def attach(self, recording: Recording, background: str = '') -> Recording:
+        """A recording that has no line keeps any labels of its own, unless there is a background.
+
+        That is the class of all the time that the lines leave out.
+        """
         stretches = self.stretches_of(recording.path)
-        return Labelled(recording, stretches) if stretches else recording
+        return Labelled(recording, stretches, background) if stretches or background else recording
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -102,9 +108,11 @@ def _names_of(place: Path) -> set[tuple[str, ...]]:
 class Labelled(Derived):
     """A recording whose first label comes from stretches of time."""
 
-    def __init__(self, recording: Recording, stretches: Sequence[LabelledSpan]) -> None:
+    def __init__(
+        self, recording: Recording, stretches: Sequence[LabelledSpan], background: str = ''
+    ) -> None:
         super().__init__(recording)
-        self._stretches = stretches
+        self._stretches, self._background = stretches, background
 
     def outline(self, wiring: Wiring) -> Block:
         return self.recording.outline(_unlabelled(wiring)).with_labels(wiring.labels[0], [])
@@ -112,7 +120,8 @@ class Labelled(Derived):
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         # Each label holds until the next time. The last of equal times counts.
         times = [time - SLACK for each in self._stretches for time in (each.start, each.end)]
-        names = ['', *(name for each in self._stretches for name in (each.label, ''))]
+        rest = self._background
+        names = [rest, *(name for each in self._stretches for name in (each.label, rest))]
         labels, playhead = np.array(names, object), Playhead(self.start(wiring))
         for block in self.recording.blocks(_unlabelled(wiring)):
             places = np.searchsorted(times, playhead.at(block.rows.received), 'right')

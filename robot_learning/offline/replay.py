@@ -139,7 +139,7 @@ class Replay(Listener):
                 engine.take(block)
                 progress((number + block.done) / len(parts))
             engine.finish()
-            for scores in self._scores:
+            for scores in (*self._scores, *self._own_scores):
                 scores.end_recording()
             if self._split:
                 self._held.append((self.playing, self._own_scores, _since(before, engine.tally)))
@@ -181,7 +181,7 @@ class Replay(Listener):
             for number, scores, tally in self._held
         ]
         label = self.pipeline.heads[model].label
-        classes = () if label is None else list(self.pipeline.classes[label])
+        classes = [] if label is None else self._scores[model].judged(self.pipeline.classes[label])
         lengths = [own.seconds for own in self.pipeline.chain.stages if isinstance(own, Window)]
         windows = math.inf
         if lengths and not self.engine.options.episode:

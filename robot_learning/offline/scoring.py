@@ -10,10 +10,12 @@ import numpy as np
 
 from robot_learning.answers.sample import Samples
 from robot_learning.config import Entry
+from robot_learning.decisions.event import Event
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.tally import Tally
 from robot_learning.scores.alarms import AlarmScores
-from robot_learning.scores.headline import MEASURES, Headline
+from robot_learning.scores.events import EventScores
+from robot_learning.scores.headline import MEASURES, Headline, Measure
 from robot_learning.scores.labels import Calibration, LabelTimeline
 from robot_learning.scores.running import ClassScores, ValueScores
 
@@ -83,13 +85,21 @@ class RunScores:
         self._alarm = False
         self._against_faults.end_recording()
 
+    @property
+    def _measure(self) -> Measure:
+        return MEASURES[self._entry.task]
+
+    def judged(self, classes: list[str]) -> list[str]:
+        """Return those of the model's classes that its headline has to cover."""
+        return list(classes)
+
     def _headline_scores(self, *, steady: bool) -> Any:
         return self._against_faults
 
     def headline(self, tally: Tally, *, steady: bool = False) -> Headline:
         """A model that is still being taught is judged only where it answered."""
         asked = tally.samples * (1 + tally.skipped['missing values'] / (tally.rows or 1))
-        measure, scores = MEASURES[self._entry.task], self._headline_scores(steady=steady)
+        measure, scores = self._measure, self._headline_scores(steady=steady)
         if steady:
             measure = measure._replace(title=f'steady {measure.title}')
         answered = self._answered
@@ -151,7 +161,7 @@ class ClassifierScores(RunScores):
         self._all.start_over()
         self._steady.start_over()
 
-    def _headline_scores(self, *, steady: bool) -> ClassScores:
+    def _headline_scores(self, *, steady: bool) -> Any:
         return (self._steady if steady and 'steady_label' in self._outputs else self._all).classes
 
     def _task_summary(self) -> dict[str, Any]:
@@ -166,6 +176,40 @@ class ClassifierScores(RunScores):
         if summary['scored']:
             summary['calibration'] = self._calibration.summary()
         return summary
+
+
+class EventClassifierScores(ClassifierScores):
+    """Most samples are background, so their accuracy says little. Occurrences are counted."""
+
+    def __init__(self, number: int, head: Head, entry: Entry, decision: Event) -> None:
+        super().__init__(number, head, entry)
+        self._decision, self._events = decision, EventScores()
+
+    def _score(self, answered: Answered) -> None:
+        super()._score(answered)
+        samples, is_background = answered.samples, self._decision.is_background
+        labels = map(self._own_label, answered.of(samples.last_labels or samples.labels))
+        truths = ['' if label and is_background(label) else label for label in labels]
+        span = float(np.max(samples.time - samples.start))
+        self._events.add(answered.of(samples.interval), span, answered['event'], truths)
+
+    def end_recording(self) -> None:
+        super().end_recording()
+        self._events.end_recording()
+
+    @property
+    def _measure(self) -> Measure:
+        return MEASURES['events']
+
+    def judged(self, classes: list[str]) -> list[str]:
+        return [name for name in classes if not self._decision.is_background(name)]
+
+    def _headline_scores(self, *, steady: bool) -> EventScores:
+        return self._events
+
+    def _task_summary(self) -> dict[str, Any]:
+        notes = [text for _, text in self._decision.findings(self.head)]
+        return {**super()._task_summary(), **self._events.summary(), 'event_notes': notes}
 
 
 class RegressorScores(RunScores):
@@ -197,5 +241,7 @@ class RegressorScores(RunScores):
 
 
 def scores_for(number: int, head: Head, entry: Entry) -> RunScores:
+    if isinstance(event := head.decisions.get('event'), Event) and event.background:
+        return EventClassifierScores(number, head, entry, event)
     kinds = {'classify': ClassifierScores, 'regress': RegressorScores, 'describe': RunScores}
     return kinds[head.model.task](number, head, entry)

@@ -101,8 +101,9 @@ class Head(Trainee):
         return self._silent
 
     def want_answers(self, wanted: bool) -> None:
-        """A model whose alarm or novelty learns from its answers always gives them."""
+        """A model whose novelty or decisions learn from its answers always gives them."""
         ranks = self._watches or (self.model.gives_surprise and not self.refits_slowly)
+        ranks = ranks or any(decision.learns_from_answers for decision in self._active)
         self._silent = not (wanted or ranks)
         if isinstance(self.model, SlowlyRefitted):
             self.model.defer_refits(self._silent)

@@ -23,7 +23,7 @@ class AlarmScores:
         # The novelty of normal samples, and of faulty ones.
         self.histograms = np.zeros((2, BINS + 1))
         self.normal_seconds = self.normal_seconds_in_alarm = 0.0
-        self.false_alarms = self.faults = 0
+        self.false_alarms = self.repeated_alarms = self.faults = 0
         self.alarmed_samples = self.alarmed_faulty_samples = 0
         self.delays: list[float] = []
         self.end_recording()
@@ -60,6 +60,8 @@ class AlarmScores:
             elif self.uncaught_since is not None:
                 self.delays.append(float(time - self.uncaught_since))
                 self.uncaught_since = None
+            else:
+                self.repeated_alarms += 1
         self.alarm, self.fault = alarm, fault
 
     def merge(self, other: 'AlarmScores') -> None:
@@ -68,6 +70,7 @@ class AlarmScores:
         self.normal_seconds += other.normal_seconds
         self.normal_seconds_in_alarm += other.normal_seconds_in_alarm
         self.false_alarms += other.false_alarms
+        self.repeated_alarms += other.repeated_alarms
         self.faults += other.faults
         self.alarmed_samples += other.alarmed_samples
         self.alarmed_faulty_samples += other.alarmed_faulty_samples
@@ -84,6 +87,7 @@ class AlarmScores:
             'faults': self.faults,
             'faults_caught': len(self.delays),
             'false_alarms': self.false_alarms,
+            'repeated_alarms': self.repeated_alarms,
             'false_alarms_per_hour': self.false_alarms / (seconds / 3600) if seconds else None,
             'mean_detection_delay': fmean(self.delays) if self.delays else None,
             'longest_detection_delay': max(self.delays, default=None),

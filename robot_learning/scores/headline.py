@@ -16,12 +16,15 @@ class Measure(NamedTuple):
     # What a row without an answer scores.
     unanswered: float
     baseline_name: str
+    # What that baseline scores. None is one class in as many as there are.
+    baseline: float | None = None
 
 
 MEASURES = {
     'classify': Measure('mean recall', 'balanced_accuracy', '.1%', 1, 0, 'always the same class'),
-    'regress': Measure('normalised error', 'normalised_mse', '.3g', 0, 1, 'always the mean'),
-    'describe': Measure('AUROC', 'auroc', '.3f', 1, 0, 'chance'),
+    'regress': Measure('normalised error', 'normalised_mse', '.3g', 0, 1, 'always the mean', 1),
+    'describe': Measure('AUROC', 'auroc', '.3f', 1, 0, 'chance', 0.5),
+    'events': Measure('event F1', 'event_f1', '.2f', 1, 0, 'never an event', 0),
 }
 
 
@@ -71,8 +74,11 @@ class Headline:
 
     @property
     def counts(self) -> dict[str, int]:
-        """The samples of each class that were scored."""
-        confusion = self.scores.summary().get('confusion', {})
+        """The samples, or the events, of each class that were scored."""
+        summary = self.scores.summary()
+        if 'events_by_class' in summary:
+            return {name: own['events'] for name, own in summary['events_by_class'].items()}
+        confusion = summary.get('confusion', {})
         return {name: sum(answers.values()) for name, answers in confusion.items()}
 
     @property
@@ -81,7 +87,8 @@ class Headline:
 
     @property
     def baseline(self) -> float:
-        return self.measure.unanswered or 1 / (len(self.recalls) or 2)
+        known = self.measure.baseline
+        return 1 / (len(self.recalls) or 2) if known is None else known
 
     @property
     def error(self) -> float:

@@ -56,7 +56,11 @@ class WaitingSamples:
         if delay := sides.options.label_delay:
             # At the end of a stream, the label that was due may never have come.
             known = sides.clock.time + SLACK >= sample.time + delay
+            mark = sample.labels
             sides.label(sample, sample.start if known else -math.inf)
+            if mark:
+                sample.labels = (*mark, *sample.labels[1:])
+                sample.last_labels = (*mark, *sample.last_labels[1:])
         if self._targets:
             sample.targets = sides.targets_at(
                 sample.time + sides.options.horizon, self.target_count

@@ -1,4 +1,4 @@
-"""Buttons that teach a class for as long as they are held."""
+"""Buttons that teach a class for as long as they are held, or that mark an event."""
 
 from collections.abc import Sequence
 
@@ -33,6 +33,7 @@ class Gamepad(NodePart):
     def setup(self) -> None:
         options = self.engine.options
         self._classes, self._held = classes_by_button(options.joy_buttons), ''
+        self._marking: set[str] = set()
         if not self._classes:
             return
         if not self.engine.config.labels:
@@ -48,7 +49,11 @@ class Gamepad(NodePart):
                 f'{len(joy.buttons)}, counted from 0.'
             )
         held = {self._classes.get(number) for number, down in enumerate(joy.buttons) if down}
-        names = [name for name in held if name]
+        marking = set(filter(self._teaching.is_marked, filter(None, held)))
+        for pressed in marking - self._marking:
+            self._teaching.mark(pressed)
+        self._marking = marking
+        names = [name for name in held - marking if name]
         # Two at once is a slip of the thumb.
         name = names[0] if len(names) == 1 else ''
         # A gamepad at rest leaves the label to others.

@@ -36,6 +36,7 @@ class Overview(NodePart):
             'label': teaching.label,
             'exact_labels': engine.options.exact_labels,
             'label_delay': engine.options.label_delay,
+            'background': teaching.background,
             'teaching': teaching.taught,
             'teaching_seconds': teaching.seconds,
             'samples_learned': _samples_learned(pipeline) if pipeline else 0,

@@ -2,16 +2,20 @@
 
 import math
 import time
+from functools import partial
 
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
 from robot_learning.decisions.base import Severity
+from robot_learning.errors import RobotLearningError
 from robot_learning.nodes.learner.handover import Handover
-from robot_learning.nodes.learner.outlets import LATCHED, PlainValue
+from robot_learning.nodes.learner.outlets import DEPTH, LATCHED, PlainValue
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
+from robot_learning.stream.marking import mark_event
 from robot_learning.stream.wiring import Role
+from robot_learning.text import class_key
 
 # An operator's label ends unless it is repeated within this time, so it dies with its sender.
 LEASE_SECONDS = 1.5
@@ -29,10 +33,12 @@ class Teaching(NodePart):
         self._topic = PlainValue(self.node, '~/teaching', str, LATCHED)
         self._shown: str | None = None
         self._shown_at = self._ticked_at = 0.0
+        self._marks = 0
         self._leased, self._lease_end, self._withheld = '', math.inf, False
         self._learning, self._leased_before_pause = self.engine.options.learning, False
         # Best-effort, since waiting for a lost repetition would let the lease run out.
         self.node.create_subscription(String, '~/teach', self._on_teach, qos_profile_sensor_data)
+        self.node.create_subscription(String, '~/mark', lambda name: self.mark(name.data), DEPTH)
 
     @property
     def label(self) -> str:
@@ -47,6 +53,34 @@ class Teaching(NodePart):
     def seconds(self) -> float:
         """For how long that has been taught without a break."""
         return time.monotonic() - self._shown_at if self._shown else 0.0
+
+    @property
+    def background(self) -> str:
+        """The class between events, if those are marked afterwards. That takes a `label_delay`."""
+        models = (each for each in self.engine.config.models if each.label == self._selector)
+        names = (each.settings.get('background') for each in models if 'event' in each.decisions)
+        return next(filter(None, names), '') if self.engine.options.label_delay else ''
+
+    def is_marked(self, name: str) -> bool:
+        return bool(self.background) and class_key(name) != class_key(self.background)
+
+    def mark(self, name: str) -> None:
+        """Teach an event that has just happened."""
+        self.learner.attempt(partial(self._mark, self.engine.sides.class_in(name)))
+
+    def _mark(self, name: str) -> str:
+        if not name or not self.is_marked(name):
+            raise RobotLearningError(
+                f"Cannot mark {name!r}. That takes an event's class, a `background` and a "
+                '`label_delay`.'
+            )
+        if not self.learner.active or not mark_event(self.engine.waiting, name):
+            raise RobotLearningError(
+                f'Cannot mark {name!r}: nothing stands out in the last `label_delay` seconds. '
+                'Check the inputs, or raise it.'
+            )
+        self._marks += 1
+        return f'Marked {name!r}: mark {self._marks} of this run.'
 
     def lease(self, name: str) -> None:
         """Give a label in place of the label topic's, for a short while. '' ends it."""

@@ -18,6 +18,7 @@ from robot_learning.features.window import Window
 from robot_learning.offline.cache import Cache
 from robot_learning.offline.contents import contents_of
 from robot_learning.offline.proposing import names
+from robot_learning.offline.proposing.background import background_in
 from robot_learning.offline.proposing.fingerprints import fingerprints_in
 from robot_learning.offline.proposing.inputs import CHECKSUM, CLOCK, InputChoice
 from robot_learning.offline.proposing.offers import offers_of
@@ -83,6 +84,10 @@ class Proposal:
         self._require_truths()
         self._weed()
         self._rate = rate_of(list(self._rows.values()))
+        given_backgrounds = [value for name, value in fixed.items() if name.endswith('.background')]
+        self._background = next(iter(given_backgrounds), '')
+        if self._timed and not (given_backgrounds or self.roles.episode or 'models' in fixed):
+            self._background = background_in(list(self._rows.values()), self._rate)
         # How long a fault detector is taught what is normal.
         self._normal_seconds = 0.0
 
@@ -133,6 +138,7 @@ class Proposal:
             rate=self._rate if self._timed or roles.label else 0.0,
             room=room,
             episodic=bool(roles.episode),
+            events=bool(self._background),
         )
 
     def _as_fixed(self) -> Recipe:
@@ -238,6 +244,9 @@ class Proposal:
         if self._classes > Options().max_classes:
             lines.append(('max_classes', self._classes, 'As many as the recordings have.'))
         lines += [*self._stage_lines(recipe), *self._model_lines()]
+        if self._background and 'models' not in self._fixed:
+            reason = 'Every other class is an event, with one message on ~/auto/event for each.'
+            lines.append(('auto', {'background': self._background}, reason))
         return _with_fixed(lines, self._fixed)
 
     def _reading_lines(self, recipe: Recipe) -> list[Line]:

@@ -22,6 +22,8 @@ LENGTH_STEP, SHORTER_LENGTHS, LEAST_ROWS = 2.5, 5, 3
 SAMPLES_IN_A_WINDOW = 8.5
 # Windows overlap less, down to a half, where that still gives ample samples within these seconds.
 AMPLE_SAMPLES, FASTEST, SLOWEST = 8000, 0.02, 0.1
+# A window must fit into an event. A far shorter one takes any passing spike for one.
+SHARES_OF_AN_EVENT = (0.25, 0.5)
 MOST_COLUMNS = 640
 LAGS = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
 ARM_SECONDS = (0, 0.05, 0.2)
@@ -107,6 +109,7 @@ class Menu:
         rate: float,
         room: float,
         episodic: bool,
+        events: bool = False,
     ) -> None:
         columns, self._rate, self._episodic = recordings[0].columns, rate, episodic
         self._columns = [columns, [name for name in columns if name not in doubted]]
@@ -116,8 +119,14 @@ class Menu:
         looks_back = bool(rate) and not episodic
         if looks_back and 'window.seconds' in fixed:
             self._lengths, self._usual = [0, max(round(fixed['window.seconds'] * rate), 1)], 1
+        elif looks_back and events:
+            briefest = _usual_runs(recordings)[0]
+            counts = {round(share * briefest) for share in SHARES_OF_AN_EVENT}
+            self._lengths += sorted(count for count in counts if count >= LEAST_ROWS)
+            self._usual = len(self._lengths) - 1
         elif looks_back:
             self._choose_lengths(recordings, room)
+        self._for_events = events and len(self._lengths) > 1
         self._lags = [own for own in LAGS if not own or (looks_back and own[-1] < room / 4)]
         self._is_arm = looks_back and self._for_numbers and has_joints(recordings[0])
         self.axes = [
@@ -178,13 +187,20 @@ class Menu:
         recipe, width = Recipe(width=len(columns)), len(columns)
         if choice.fewer_inputs:
             recipe = Recipe(['fewer inputs'], width=width, complexity=-2, without=self._doubted)
-        if choice.magnitude:
-            if not (vectors := find_vectors(columns)):
+        if self._for_events and not choice.length:
+            return None
+        # A few events do not come from every direction, so they start with magnitudes.
+        vectors = find_vectors(columns)
+        if bool(choice.magnitude) != (self._for_events and bool(vectors)):
+            if not vectors:
                 return None
             width += len(vectors)
             reason = 'The length of a vector is the same however the sensor is turned.'
             stages: dict[str, dict[str, Any]] = {'magnitude': {}}
-            recipe = recipe.then(Recipe(['magnitudes'], reason, stages, width=width, complexity=1))
+            cost = -1 if self._for_events else 1
+            recipe = recipe.then(
+                Recipe(['magnitudes'], reason, stages, width=width, complexity=cost)
+            )
         if sum(map(bool, (choice.length, choice.lags, choice.arm))) > 1:
             return None
         if self._episodic:

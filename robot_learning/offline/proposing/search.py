@@ -126,6 +126,9 @@ class Search:
         if entry.kind is Auto:
             budget = min(max(TRIAL_BUDGET * self._effort**0.5, 0.05), entry.settings['budget'])
             changes[f'{entry.name}.budget'] = budget
+        if entry.settings.get('background'):
+            # A few events rank recipes too roughly, and their threshold needs every refit.
+            changes[f'{entry.name}.background'] = ''
         if folds and 'window' in recipe.stages:
             wanted = size_of([*folds[0].taught, *folds[0].held]) / samples
             times = max(int(min(wanted, recipe.reach) / recipe.stride), 1)
