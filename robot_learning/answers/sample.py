@@ -36,6 +36,8 @@ class Sample:
     fault: bool | None = None
     # The value of `options.episode`, where the sample is an episode.
     episode: str = ''
+    # Its newest row, before any stage.
+    raw: Any = None
 
 
 @dataclass(slots=True)
@@ -56,6 +58,7 @@ class Samples:
     last_labels: list[tuple[str | None, ...]] | None = None
     fault: list[bool | None] | None = None
     episode: list[str] | None = None
+    raws: np.ndarray | None = None
     # One for each model.
     answers: list[Answers] = field(default_factory=list)
 
@@ -84,7 +87,7 @@ class Samples:
             column('last_labels'),
             column('fault'),
             column('episode'),
-            list(map(Answers.of, zip(*column('predictions')))),
+            answers=list(map(Answers.of, zip(*column('predictions')))),
         )
 
     def part(self, run: slice) -> 'Samples':
@@ -108,4 +111,5 @@ class Samples:
             last_labels=self.last_labels[number] if self.last_labels else labels,
             fault=self.fault[number] if self.fault else None,
             episode=self.episode[number] if self.episode else '',
+            raw=None if self.raws is None else self.raws[number],
         )

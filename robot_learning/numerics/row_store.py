@@ -160,6 +160,10 @@ class RowStore(Saved):
         self._change_slots(lambda array: array[slots])
         self.size, self._turns = len(slots), None
 
+    def clear(self) -> None:
+        self.groups, self.arrivals = {}, 0
+        self.keep(np.zeros(0, dtype=int))
+
     def remove(self, key: Any) -> None:
         """Drop one class."""
         if (group := self.groups.pop(key, None)) is not None:
@@ -175,6 +179,14 @@ class RowStore(Saved):
             group.arrivals += moved.arrivals
         self.groups = {new if key == old else key: group for key, group in self.groups.items()}
         self._turns = None
+
+    def retire_class(self, name: str, successor: str | None) -> None:
+        """Where keys are tuples of labels, drop or rename those that have this one."""
+        for key in [key for key in self.groups if name in key]:
+            if successor is None:
+                self.remove(key)
+            else:
+                self.rename(key, tuple(successor if each == name else each for each in key))
 
     def drop(self, slots: Sequence[int]) -> None:
         """Drop some samples, as if they had never come."""

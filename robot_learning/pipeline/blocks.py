@@ -88,9 +88,10 @@ def form_samples(
     step.last_row = rows[-1].copy()
     step.tally.rows += len(rows)
     start = times = times[positions]
+    raws = rows
     if chain.front:
         due, rows, start = chain.push_many(times, rows, to_learn and step.learning)
-        positions, times = positions[due], times[due]
+        positions, times, raws = positions[due], times[due], raws[due]
     if not (count := len(rows)):
         return None
     complete = np.ones(count, dtype=bool)
@@ -104,7 +105,9 @@ def form_samples(
     gate_open = np.ones(count, bool) if gate_opened is None else gate_opened[positions] <= start
     labels: list[Labels] = [(None,) * len(step.class_list.classes)] * count
     targets = np.full((count, step.trainer.memory.targets.shape[1]), np.nan)
-    return Samples(positions, times, start, interval, rows, complete, gate_open, labels, targets)
+    return Samples(
+        positions, times, start, interval, rows, complete, gate_open, labels, targets, raws=raws
+    )
 
 
 def _all_within(rows: np.ndarray, size: float) -> bool:
@@ -173,9 +176,10 @@ def _ordinary(step: Step, samples: Samples, run: slice, conclude: bool) -> int:
     ]
     if conclude and step.learning and gates[0]:
         labels = samples.labels[run]
-        counts.append(step.trainer.queue.room_for(labels))
         counts.append(step.trainer.holdback.codes.leading_plain(samples.targets[run]))
         counts += map(labels.index, set(labels) - step.class_list.admitted)
+        run = slice(run.start, run.start + min(counts))
+        counts.append(step.trainer.leading_alike(samples, run))
     return min(counts)
 
 
@@ -198,12 +202,12 @@ def _step_run(step: Step, samples: Samples, run: slice, conclude: bool) -> list[
     if step.learning and not samples.gate_open[run.start]:
         tally.not_learned[GATE_CLOSED] += len(rows)
     elif step.learning:
-        trainer.take_many(rows, labels, listed, intervals.tolist(), _notes_of(step, answers))
-        tally.learned += len(rows)
+        if trainer.take_many(samples, run, listed, _notes_of(step, answers)):
+            tally.learned += len(rows)
+            if step.wants_targets:
+                tally.without_targets += int(np.isnan(targets).all(axis=1).sum())
         if trainer.busy:
             trainer.advance(learning=True)
-        if step.wants_targets:
-            tally.without_targets += int(np.isnan(targets).all(axis=1).sum())
     return answers
 
 

@@ -195,6 +195,14 @@ class Head(Trainee):
             for decision in self._active:
                 decision.learned(self, published)
 
+    def errors(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return a regressor's errors on samples, with NaN for the targets that it lacks."""
+        errors, view = np.full(targets.shape, np.nan), self.view_of(rows)
+        for number, x in enumerate(() if view is None else view):
+            if prediction := self.model.predict(x):
+                errors[number, self.targets] = targets[number, self.targets] - prediction.values
+        return errors
+
     def add_targets(self, names: Sequence[str], first: int) -> None:
         assert isinstance(self.model, Regressor)
         self.targets += range(first, first + len(names))

@@ -79,7 +79,9 @@ class Step:
         interval = time - self.last_time if time > self.last_time else 0.0
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
-        return self.answer_sample(Sample(time, start, interval, x, complete, gate_open), to_learn)
+        sample = Sample(time, start, interval, x, complete, gate_open)
+        sample.raw = row
+        return self.answer_sample(sample, to_learn)
 
     def answer_sample(self, sample: Sample, to_learn: bool) -> Sample:
         trainer, x, tame_views = self.trainer, sample.row, None
@@ -153,10 +155,10 @@ class Step:
         self.scorekeeper.add(time, interval, x, labels, targets, predictions.values())
         tally.rows += 1
         tally.samples += 1
-        trainer.add((x, labels, targets, interval, NO_NOTES, NO_ORIGIN))
-        tally.learned += 1
-        if self.wants_targets and (not targets or math.isnan(targets[0])):
-            tally.without_targets += all(map(math.isnan, targets))
+        if trainer.offer(x, (x, labels, targets, interval, NO_NOTES, NO_ORIGIN)):
+            tally.learned += 1
+            if self.wants_targets and (not targets or math.isnan(targets[0])):
+                tally.without_targets += all(map(math.isnan, targets))
         if trainer.busy:
             trainer.advance(True)
         return predictions

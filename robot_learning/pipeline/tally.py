@@ -3,8 +3,10 @@
 from collections import Counter
 from typing import Any
 
-GATE_CLOSED = 'gate closed'
 HELD_BACK = 'held back'
+GATE_CLOSED, IDLE = 'gate closed', 'idle'
+# The reasons for not learning a sample that are nothing to warn of.
+HARMLESS = GATE_CLOSED, IDLE
 
 
 class Tally:

@@ -47,6 +47,10 @@ class Trainee(Saved):
         """Such a model holds what is normal for this robot, so it learns nothing from peers."""
         return self.model.task == 'describe'
 
+    @property
+    def follows_stream(self) -> bool:
+        return self._follows
+
     def truth(self, labels: Sequence[str | None], targets: Sequence[float]) -> Any:
         """Return this model's class name or list of targets, or None if the sample has none."""
         if self.label is not None:
@@ -71,8 +75,12 @@ class Trainee(Saved):
         if not isinstance(model, BlockModel):
             # A stream model has learned each sample already, and needs no turn.
             return LONGEST_BLOCK if self._follows else 1
-        half_life = model.half_life / model.period or math.inf
-        return max(round(min(model.longest_block, half_life / 16)), 1)
+        return max(round(min(model.longest_block, self.half_life / 16)), 1)
+
+    @property
+    def half_life(self) -> float:
+        """In samples. It is infinite for a model that never forgets."""
+        return self.model.half_life / self.model.period or math.inf
 
     # Background work
 

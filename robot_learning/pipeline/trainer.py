@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.answers.sample import Sample
+from robot_learning.answers.sample import Sample, Samples
 from robot_learning.component import Forgetful
 from robot_learning.config import Entry
+from robot_learning.features.episode import Episode
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.calibration import Calibrator
@@ -16,6 +17,8 @@ from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.guard import WILD, Guard
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.holdback import Holdback
+from robot_learning.pipeline.news import NewsFilter
+from robot_learning.pipeline.opening import drop_opening
 from robot_learning.pipeline.queue import (
     NO_NOTES,
     NO_ORIGIN,
@@ -27,7 +30,7 @@ from robot_learning.pipeline.queue import (
     TaughtSample,
 )
 from robot_learning.pipeline.revision import Revision, needs_revision
-from robot_learning.pipeline.tally import Tally
+from robot_learning.pipeline.tally import IDLE, Tally
 from robot_learning.saving.state import GAPS, Record, Saved, fields, migration
 
 # Samples that the guard has let go are learned this many to a step.
@@ -50,6 +53,7 @@ class Trainer(Saved):
         memory=RowStore,
         guard=Guard,
         holdback=Holdback,
+        news=NewsFilter,
         queue=Queue,
         released=GAPS,
         revision=Revision,
@@ -62,6 +66,7 @@ class Trainer(Saved):
         self.memory = RowStore(len(chain.names), memory_size, seed)
         self.guard, self.queue = Guard(len(chain.names)), Queue(len(heads))
         self.holdback = Holdback(self.memory.rows.shape[1], self.memory.capacity)
+        self.news = NewsFilter()
         self.released: list[TaughtSample] = []
         self.revision: Revision | None = None
         self.calibrator = Calibrator()
@@ -80,6 +85,9 @@ class Trainer(Saved):
         self._origin_of: Callable[[TaughtSample], Origin] | None = None
         # The memory's arrivals when `advance_unprompted` last checked the stages.
         self._checked_at = 0
+        # Each episode is an event of its own, and a stream model judges its samples itself.
+        episodes = any(isinstance(stage, Episode) for stage in self.chain.front)
+        self._filters = not (episodes or all(head.follows_stream for head in self.heads))
         self._recount()
         self.plan()
         self.guard.follow(self.chain)
@@ -116,7 +124,7 @@ class Trainer(Saved):
     # Taking samples
 
     def take(self, sample: Sample, notes: Notes = NO_NOTES) -> bool:
-        """Queue a sample unless it is wild, and return whether it was queued."""
+        """Queue a sample unless it is wild or idle, and return whether it was queued."""
         guard, targets, far = self.guard, sample.targets, sample.far
         taught = sample.row, sample.labels, targets, sample.interval, notes, NO_ORIGIN
         # All that was taught has been seen, so a row that is near the one is near the other.
@@ -126,29 +134,73 @@ class Trainer(Saved):
                 return False
             taught, suspect = screened, True
         if suspect and guard.is_wild(taught):
+            self.news.note_wild(sample.raw, len(guard.held))
             self._hold(taught)
             return False
-        self.add(taught, far and self.is_taught_by(sample))
+        return self.offer(np.array(sample.raw), taught, far and self.is_taught_by(sample))
+
+    def offer(self, raw: np.ndarray, sample: TaughtSample, urgent: bool = False) -> bool:
+        """Queue a sample that the guard has passed, unless it is idle. Return whether it was."""
+        news = self.news
+        if news.gap and news.rest is None:
+            news.gap -= 1
+        elif self._filters:
+            row, labels, targets = sample[:3]
+            idle = news.rest is not None and news.is_idle(raw, labels, targets)
+            if news.watch(raw, row, labels, targets):
+                self._review_rest()
+            if idle:
+                self._count_idle(1)
+                return False
+        self.add(sample, urgent)
         return True
+
+    def _count_idle(self, count: int) -> None:
+        self._tally.not_learned[IDLE] += count
+        # The guard measures the calm between glitches in learned samples.
+        self.guard.last_wild -= count
+
+    def _review_rest(self) -> None:
+        if self.queue:
+            # No more may come for hours.
+            self.flush()
+            self._look_back()
+        self.news.review([head for head in self.heads if head.targets], self.samples)
 
     @property
     def room(self) -> int:
         """How many usual samples `take_many` can have, if the queue has room for their labels."""
         calm = self.guard.taught.trusted and self._origin_of is None and not self.holdback.case
-        return self.queue.room if calm else 0
+        if not calm:
+            return 0
+        return self.queue.room if self.news.rest is None else self.news.idle_room
+
+    def leading_alike(self, samples: Samples, run: slice) -> int:
+        """Return how many of a run's usual samples, which fit in `room`, `take_many` can have."""
+        if self.news.rest is None:
+            run = slice(run.start, run.start + self.queue.room_for(samples.labels[run]))
+        if not self._filters:
+            return run.stop - run.start
+        assert samples.raws is not None
+        return self.news.leading_alike(samples.raws[run], samples.labels[run], samples.targets[run])
 
     def take_many(
-        self,
-        rows: np.ndarray,
-        labels: Sequence[Labels],
-        targets: list[Any],
-        intervals: list[float],
-        notes: list[Notes],
-    ) -> None:
-        """Only the last may let anything learn."""
+        self, samples: Samples, run: slice, targets: list[Any], notes: list[Notes]
+    ) -> bool:
+        """Return whether they were queued, and not idle. Only the last may let anything learn."""
+        rows, labels = samples.rows[run], samples.labels[run]
+        assert samples.raws is not None
+        idle = self.news.rest is not None
+        if self._filters and self.news.watch_many(samples.raws[run], rows, labels, targets):
+            self._review_rest()
+        if idle:
+            self._count_idle(len(rows))
+            return False
+        intervals = samples.interval[run].tolist()
         self.queue.extend(rows[:-1], labels[:-1], targets[:-1], intervals[:-1], notes[:-1])
         self.samples += len(rows) - 1
         self.add((rows[-1], labels[-1], targets[-1], intervals[-1], notes[-1], NO_ORIGIN))
+        return True
 
     def take_from_peer(self, samples: list[TaughtSample]) -> None:
         """Their teacher let them pass, but may have known too little yet to tell a glitch."""
@@ -172,6 +224,7 @@ class Trainer(Saved):
             echoes=sum(stage.echoes(period) for stage in self.chain.temporal),
         )
         if real:
+            self.news.note_release()
             self.guard.expect_glitches(self.samples)
             self.add(real[0], True, judged=True)
             self.released += real[1:]
@@ -203,6 +256,7 @@ class Trainer(Saved):
         self.queue.count_from({key: group.arrivals for key, group in self.memory.groups.items()})
 
     def plan(self) -> None:
+        self.news.plan(self.timed_period)
         self.queue.plan(
             [head.longest_block for head in self.heads],
             period=self.timed_period,
@@ -236,15 +290,33 @@ class Trainer(Saved):
         self._teach(Due.EVERYTHING)
         self.queue.clear()
         targets = table_of(listed)
+        if self._under_way(labels[-1]):
+            self._take_back_opening(rows, labels, targets)
+            return
         self._cover(rows, labels, targets)
         # The memory serves every model, so it forgets as slowly as the most patient of them.
         retention = max(head.model.retention() for head in self.heads)
         self.memory.add(rows, labels, targets, None, retention, origins)
         self.holdback.review(self.memory, rows, targets)
         self.chain.observe(rows)
+        if self._filters:
+            self.news.spreads.borrow(self.memory, self.chain.names, self.heads[0].columns)
+            self.news.take_in()
         if self.revision is not None:
             self.revision.miss(rows, labels, targets, [sent for _, _, sent in origins])
         self.refresh()
+
+    def _under_way(self, labels: Labels) -> bool:
+        """Whether the memory holds only a rest, from which the robot has now moved off."""
+        # What a fleet has been sent cannot be taken back from here.
+        return not self.memory.origins.shape[1] and self.news.ends_opening(labels)
+
+    def _take_back_opening(self, *latest: Any) -> None:
+        drop_opening(self.memory, *latest)
+        idle = min(self.samples - self.memory.size, self._tally.learned)
+        self.unlearn([])
+        self._tally.learned -= idle
+        self._tally.not_learned[IDLE] += idle
 
     def refresh(self) -> None:
         """The memory, the stages or the models have changed."""
@@ -392,6 +464,7 @@ class Trainer(Saved):
             self.add(sample, judged=True)
         self.holdback.close_case(self)
         self.flush()
+        self.news.interrupt()
         yield
         self.holdback.truths_changed()
         self.revision, self.busy = None, True
@@ -418,6 +491,7 @@ class Trainer(Saved):
         """Take a memory that stands for so many samples. The caller refits the models to it."""
         self.memory, self.samples, self.revision, self.spoilt = memory, samples, None, []
         self.calibrator.expire()
+        self.news.opening = False
         self.guard.cover(memory.rows[: memory.size], memory.targets[: memory.size], None)
         self.holdback.truths_changed()
         self.reset_caches()
@@ -441,3 +515,4 @@ def _from_format_2(state: Record) -> None:
     state['spoilt'] = state['revision']['afresh'] if state['revision'] else []
     state['revision'], state['calibrator'] = None, Calibrator(from_old_file=True)
     state['holdback'] = Holdback(state['memory']['rows'].shape[1], state['memory']['capacity'])
+    state['news'] = NewsFilter(opening=False)

@@ -20,13 +20,12 @@ def retire_class(trainer: Trainer, name: str, successor: str | None, *, uncount:
     """Rename a class, or drop it. With `uncount` its samples no longer count as learned."""
     memory = trainer.memory
     with trainer.interrupted():
-        for labels in [labels for labels in memory.groups if name in labels]:
-            if successor is None:
-                trainer.samples -= uncount * min(memory.groups[labels].arrivals, trainer.samples)
-                memory.remove(labels)
-            else:
-                memory.rename(labels, tuple(successor if each == name else each for each in labels))
         trainer.holdback.held.retire_class(name, successor)
+        if uncount and successor is None:
+            count = sum(group.arrivals for key, group in memory.groups.items() if name in key)
+            trainer.samples -= min(count, trainer.samples)
+        memory.retire_class(name, successor)
+        trainer.news.spreads.retire_class(name, successor)
         for head in trainer.heads:
             if head.label is not None:
                 head.retire_class(name, successor)

@@ -93,7 +93,7 @@ def test_a_short_drive_is_not_taken_back_after_a_long_stop():
     pipeline = pipeline_of({'exact': REGRESSORS['exact']}, 3)
     teach(pipeline, rows, targets=targets)
     assert error(pipeline, 'exact', rows[:150], targets[:150]) < 0.05
-    assert pipeline.samples_learned == 1200
+    assert 150 <= pipeline.samples_learned == 1200 - pipeline.stream.tally.not_learned['idle']
 
 
 def test_rare_labelled_collisions_are_learned():

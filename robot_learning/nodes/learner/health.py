@@ -8,7 +8,7 @@ from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.status import Status
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.tally import GATE_CLOSED
+from robot_learning.pipeline.tally import HARMLESS
 
 REMEDY = 'Raise window.every, run fewer models, or play a bag more slowly.'
 
@@ -84,7 +84,7 @@ class Health(NodePart):
             self.engine.warn(f'Overloaded, so not every sample is learned. {REMEDY}')
         for what, count in counts.items():
             rise = count - self._counts.get(what, 0)
-            if rise > 0 and what != _not_learned(GATE_CLOSED):
+            if rise > 0 and what not in map(_not_learned, HARMLESS):
                 findings.append((Severity.WARN, f'{rise} {what}'))
         self._counts = counts
         state = 'learning' if self.engine.options.learning else 'learning is off'

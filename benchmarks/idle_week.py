@@ -1,0 +1,143 @@
+"""`python -m benchmarks.idle_week`: a working week that is 95% idle, beside its work alone."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.data import chosen_parts, print_table
+from benchmarks.simulated import COLUMNS, rows_of
+from robot_learning.pipeline import Pipeline
+from robot_learning.simulation.readings import Readings
+from robot_learning.simulation.robot import SimulatedRobot
+from robot_learning.simulation.surfaces import SURFACES
+
+# Each hour begins parked, and ends with a drive on one surface. The low rate keeps it quick.
+HOURS, RATE, WORK_SECONDS, BRAKING_SECONDS = 40, 2, 177, 3
+WINDOW = {'seconds': 8.0, 'statistics': ['mean', 'log_deviation']}
+REGRESSORS = {
+    'linear': {'solver': 'sgd'},
+    'rls': {'type': 'linear', 'solver': 'rls'},
+    'lbfgs': {'type': 'linear', 'solver': 'lbfgs'},
+    'mlp': {},
+    'factorization_machine': {},
+    'auto': {},
+}
+CLASSIFIERS: dict[str, Any] = {
+    name: {} for name in ('bayes', 'logistic', 'svm', 'mlp', 'factorization_machine', 'auto')
+}
+DESCRIBERS: dict[str, Any] = {'gmm': {}, 'kmeans': {}, 'ppca': {}}
+
+
+class Stretch(NamedTuple):
+    readings: Readings
+    idle: bool
+
+
+def week(hours: int = HOURS) -> Iterator[Stretch]:
+    """The robot parks on the surface that it drove on last, so that label stays on."""
+    robot = SimulatedRobot(rate=RATE, speed=0, surface='asphalt')
+    for hour in range(hours):
+        yield Stretch(robot.drive(3600 - WORK_SECONDS - BRAKING_SECONDS), True)
+        robot.configure(speed=1, surface=list(SURFACES)[hour % len(SURFACES)])
+        yield Stretch(robot.drive(WORK_SECONDS), False)
+        robot.configure(speed=0)
+        yield Stretch(robot.drive(BRAKING_SECONDS), False)
+    yield Stretch(robot.drive(3600), True)
+
+
+def teach(pipeline: Pipeline, readings: Readings) -> None:
+    pipeline.step_many(
+        rows_of(readings),
+        labels=readings.terrain.tolist() if pipeline.classes else None,
+        targets=readings.current[:, None] if pipeline.target_columns else None,
+        times=readings.time,
+    )
+
+
+def taught(settings: dict[str, Any], stretches: list[Stretch]) -> Pipeline:
+    pipeline = Pipeline({'inputs': COLUMNS, **settings})
+    pipeline.want_answers(False)
+    for readings, _ in stretches:
+        teach(pipeline, readings)
+    pipeline.want_answers(True)
+    pipeline.clear_stream()
+    return pipeline
+
+
+def answers_for_new_drives(pipeline: Pipeline) -> Iterator[tuple[Readings, int, dict[str, Any]]]:
+    """Give each sample's drive, its row in that, and its answers."""
+    for seed, surface in enumerate(SURFACES, 1):
+        readings = SimulatedRobot(rate=RATE, surface=surface, seed=seed).drive(600)
+        pipeline.clear_stream()
+        for row, answers in enumerate(
+            pipeline.predict_many(rows_of(readings), times=readings.time)
+        ):
+            if any(answers.values()):
+                yield readings, row, answers
+
+
+def errors(pipeline: Pipeline, error: Callable[[Any, Readings, int], float]) -> dict[str, float]:
+    """Return each model's mean error on new drives."""
+    table = [
+        [error(answer, readings, row) for answer in answers.values()]
+        for readings, row, answers in answers_for_new_drives(pipeline)
+    ]
+    return dict(zip(pipeline.config.options.models, np.mean(table, axis=0).tolist()))
+
+
+def current_error(answer: Any, readings: Readings, row: int) -> float:
+    return abs(answer.values[0] - readings.current[row])
+
+
+def is_wrong(answer: Any, readings: Readings, row: int) -> float:
+    return float(answer.label != readings.terrain[row])
+
+
+def surprise(answer: Any, readings: Readings, row: int) -> float:
+    return answer.surprise
+
+
+def models_of(models: dict[str, Any]) -> dict[str, Any]:
+    return {'models': list(models), **models}
+
+
+WINDOWED = {'features': ['window'], 'window': WINDOW}
+JOBS = {
+    'current': ('mean error, A', {'targets': ['current'], **models_of(REGRESSORS)}, current_error),
+    'surface': (
+        'share wrong',
+        {'label': 'surface', **WINDOWED, **models_of(CLASSIFIERS)},
+        is_wrong,
+    ),
+    'normal': ('mean surprise', {**WINDOWED, **models_of(DESCRIBERS)}, surprise),
+}
+
+
+def compare(job: str, stretches: list[Stretch]) -> None:
+    measure, settings, error = JOBS[job]
+    pipelines = [
+        taught(settings, each) for each in ([s for s in stretches if not s.idle], stretches)
+    ]
+    work, whole = (errors(pipeline, error) for pipeline in pipelines)
+    rows = [['samples learned', *(f'{each.samples_learned:,}' for each in pipelines), '']]
+    rows += [
+        [
+            f'`{name}`',
+            f'{work[name]:.4f}',
+            f'{whole[name]:.4f}',
+            f'{whole[name] / work[name] - 1:+.0%}',
+        ]
+        for name in work
+    ]
+    print_table([f'{job}: {measure}', 'the work alone', 'the whole week', 'change'], rows)
+
+
+def main() -> None:
+    stretches = list(week())
+    for job in chosen_parts(JOBS):
+        compare(job, stretches)
+
+
+if __name__ == '__main__':
+    main()
