@@ -155,7 +155,11 @@ def _settings(proposal: Proposal, recipe: Recipe) -> Iterator[str]:
     yield from ('/**:', '  ros__parameters:')
     for name, value, reason in proposal.lines(recipe):
         yield from comment(reason, INDENT)
-        if name in ('inputs', 'targets', 'options.sources') and isinstance(value, list) and value:
+        if (
+            name in ('inputs', 'targets', 'options.sources', 'options.signals')
+            and isinstance(value, list)
+            and value
+        ):
             yield f'{INDENT}{name}:'
             yield from (f'{INDENT}  - {as_yaml(item)}' for item in value)
         elif isinstance(value, dict):

@@ -113,7 +113,7 @@ class RemoteLearner:
         self.require(lambda: self.facts['learning'] == learning)
 
     def request(self, topic: str, text: str) -> str:
-        """Publish on `~/rename` or `~/meant`, and return the outcome."""
+        """Publish on `~/rename`, `~/meant` or `~/mark`, and return the outcome."""
         before = self.facts['last_outcome']
         self._requests[topic].publish(String(data=text))
         self.wait(lambda: self.facts['last_outcome'] != before, END_SECONDS)

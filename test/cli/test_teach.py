@@ -195,3 +195,15 @@ def test_the_status_gives_a_detectors_answer(ros, learner):
 def test_a_mistake_is_refused_before_any_search(arguments, cause, capsys):
     assert main(['teach', *arguments]) == 1
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.run_once
+def test_an_events_key_marks_it_while_the_background_is_taught(ros, learner, console):
+    ros.start('simulated_sensor', {'labelling': False, 'rate': 20})
+    learner.start({**SETTINGS, 'bayes.background': 'normal', 'label_delay': 1.0})
+    learner.metrics(lambda values: values['samples'] > 20)
+    keyboard = console('normal')
+    ros.wait_for(lambda: 'TEACHING normal' in keyboard.read())
+    keyboard.press('nbump\r', "Marked 'bump'")
+    keyboard.press('', 'TEACHING normal')
+    keyboard.press('2', 'mark 2')

@@ -39,3 +39,15 @@ def test_a_sound_machine_has_a_false_alarm_rate_and_no_more():
     summary = scored(('....', '.#..'))
     assert (summary['false_alarms_per_hour'], summary['normal_time_in_alarm']) == (900, 0.25)
     assert summary['f1'] is summary['auroc'] is None
+
+
+def test_further_alarms_during_a_caught_fault_are_counted():
+    scores = AlarmScores()
+    for time in range(8):
+        scores.add(time, 1.0, novelty=0.5, alarm=time % 2, fault=time > 1)
+    summary = scores.summary()
+    assert [summary[key] for key in ('faults_caught', 'repeated_alarms', 'false_alarms')] == [
+        1,
+        2,
+        1,
+    ]

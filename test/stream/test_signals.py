@@ -11,7 +11,9 @@ from stream.recording_sink import RecordingSink
 
 from robot_learning import Pipeline
 from robot_learning.config import Config
+from robot_learning.config.config_file import read_config
 from robot_learning.errors import RobotLearningError
+from robot_learning.fleet.structure import Structure
 from robot_learning.messages.topics import TopicRouter
 from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.storage import Channel
@@ -210,3 +212,22 @@ def test_a_model_learns_a_signal_and_goes_from_a_table_to_a_bag(tmp_path, capsys
         answers.append([line.split(',')[1:-1] for line in out.read_text().splitlines()])
     assert answers[0] == answers[1]
     assert len(answers[0]) == 401
+
+
+@pytest.mark.parametrize(
+    ('signal', 'role'), [('s = volts * amps', '--target'), ('s = volts > amps', '--label')]
+)
+def test_init_learns_a_signal_from_the_other_columns(tmp_path, capsys, signal, role):
+    values = np.random.default_rng(0).uniform(1, 2, (300, 4))
+    table = write_table(tmp_path / 'a.csv', ['volts', 'amps', 'speed', 'load'], values)
+    fixed = '--set', f"options.signals=['{signal}']", '--set', 'features=[]'
+    status, out, errors = command(capsys, 'init', table, role, 's', *fixed)
+    assert status == 0, errors
+    (tmp_path / 'a.yaml').write_text(out)
+    options = read_config(tmp_path / 'a.yaml').options
+    assert (options.inputs, options.signals) == (('speed', 'load'), (signal,))
+
+
+def test_robots_share_only_under_the_same_formulas():
+    sums = [Structure(Pipeline(config_of(s))).checksums for s in ('s = a*b', 's=(a*b)', 's = a/b')]
+    assert sums[0] == sums[1] != sums[2]

@@ -17,14 +17,17 @@ CLOCK, CHECKSUM = 'a clock or a counter', 'a checksum'
 class InputChoice:
     """`offers` are those kept, the leading one first. `left_out` has the rest, by reason."""
 
-    def __init__(self, offers: Sequence[Offer], roles: Roles, recordings: int) -> None:
+    def __init__(
+        self, offers: Sequence[Offer], roles: Roles, recordings: int, behind: Sequence[str] = ()
+    ) -> None:
+        """`behind` are what a signal works the label out from, which would give it away."""
         self.left_out: dict[str, list[str]] = {}
         self._recordings = recordings
         if roles.inputs:
             self.offers = [o for given in roles.inputs for o in offers if o.selected_by(given)]
             return
         taken = list(filter(None, [*roles.targets, roles.label, roles.episode, roles.alarm_truth]))
-        self.offers = [_numbers_of(offer, taken) for offer in offers]
+        self.offers = [_numbers_of(offer, [*taken, *behind]) for offer in offers]
         self.offers = [offer for offer in self.offers if offer.columns or offer.problem]
         self._drop_offers(self._offer_flaw)
         fullest: dict[Source, int] = {}

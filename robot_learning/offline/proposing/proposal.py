@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from robot_learning.config import Config
 from robot_learning.config.naming import Naming
 from robot_learning.config.options import Options
+from robot_learning.config.signals import read_signals
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.joints import find_joints
 from robot_learning.features.window import Window
@@ -75,7 +77,13 @@ class Proposal:
         offers = offers_of(self._surveys)
         self.roles = guess_roles(given, offers, has_labels_file=has_labels_file)
         self._require_one_label()
-        self._choice = InputChoice(offers, self.roles, len(recordings))
+        self._signals = read_signals(options.signals, self._naming)
+        read = replace(
+            self.roles,
+            inputs=self._read_for(self.roles.inputs),
+            targets=self._read_for(self.roles.targets),
+        )
+        self._choice = InputChoice(offers, read, len(recordings), self._read_for([read.label]))
         if not self._inputs:
             raise RobotLearningError(_why_nothing(self._surveys[0]))
         # By the number of each recording.
@@ -149,6 +157,10 @@ class Proposal:
                 return Recipe(reach=math.ceil(reach), stride=max(round(stride), 1))
         return Recipe()
 
+    def _read_for(self, selectors: Sequence[str]) -> list[str]:
+        """Put each signal's operands in its place."""
+        return Wiring(selectors, signals=self._signals).selectors
+
     def choice_for(self, recipe: Recipe) -> InputChoice:
         return self._choice.without(recipe.without, FINGERPRINT)
 
@@ -184,6 +196,7 @@ class Proposal:
             labels=[roles.label] if roles.label else [],
             targets=roles.targets,
             unread=list(filter(None, (roles.alarm_truth, roles.episode))),
+            signals=self._signals,
             sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
             **self._time,
         )
@@ -260,6 +273,7 @@ class Proposal:
             ('alarm_truth', roles.alarm_truth, 'Marks real faults, to score the alarms by.'),
             ('options.episode', roles.episode, 'Each run of one value gets one answer.'),
             ('options.sources', roles.sources, 'Where each name is read.'),
+            ('options.signals', self._fixed.get('options.signals'), ''),
         ]
         if (hold := 1.5 * self._choice.longest_silence) > Options().max_age:
             lines.append(('max_age', float(math.ceil(hold)), 'Seconds to hold a slow input.'))
