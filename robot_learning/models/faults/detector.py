@@ -72,6 +72,9 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         fitting=ReferenceFit,
     )
 
+    # Names the last stretch that was labelled normal and raised an alarm.
+    _contradiction = ''
+
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
         return [
@@ -110,7 +113,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     @property
     def armed(self) -> bool:
-        return self.has_limits and self._watch.serves_rate
+        return self.has_limits and self._watch.framer.serves_rate
 
     @property
     def has_limits(self) -> bool:
@@ -133,7 +136,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         elif self.first_rows is None:
             frame = watch.framer.add(time, x)
             # An alarm that began at the right rate goes on, since a fault may cost rows too.
-            if not (watch.serves_rate or watch.lingers):
+            if not (watch.framer.serves_rate or watch.lingers):
                 watch.drop_evidence()
                 return None
             if frame and self.has_limits and self.reference is not None:
@@ -148,7 +151,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             self.acceptance, self._offered = Acceptance.of(self.timing, self.alarm_after), None
             self._watch.pause()
             self._watch.work.begin_pause()
-            self._watch.contradiction = None
+            self._contradiction = ''
 
     def _accept_frame(self, frame: Frame) -> None:
         watch, reference, acceptance = self._watch, self.reference, self.acceptance
@@ -227,15 +230,22 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         watch, marks, frames = self._watch, self._watch.marks, self.frames
         label, contradicted = marks.label, marks.contradicted
         fault = self.is_fault(label)
-        marks.close_frame(fault, alarmed, self.timing.seconds)
-        if marks.changed or label is None:
+        marks.close_frame(fault, alarmed, watch.frame_seconds)
+        if (
+            label is None
+            and self.fixed
+            and not (frames.fresh or frames.pending.size or len(watch.woken))
+        ):
+            frames.skip()
+            return
+        if frames.pending.size and (marks.changed or label is None):
             frames.end_pending(believed=True)
         if marks.contradicted and (marks.changed or not contradicted):
             frames.end_pending(believed=False)
-            watch.contradiction = str(label), time, watch.suspect
+            self._contradiction = status.contradiction(label, time, watch.suspect)
         if fault or (marks.changed and says_false_alarm(label)):
             last_alarm = watch.take_last_alarm()
-            watch.contradiction = None if last_alarm else watch.contradiction
+            self._contradiction = '' if last_alarm else self._contradiction
             if not fault:
                 frames.add_excused(last_alarm)
 
@@ -359,6 +369,9 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             facts |= status.unwatched_columns(self)
             facts['glitched_frames'] = reference.glitches
         return facts
+
+    def trouble(self) -> str:
+        return self._contradiction
 
     def warnings(self, learning: bool) -> Iterator[str]:
         return status.warnings(self, self._watch, learning)

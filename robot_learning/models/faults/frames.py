@@ -71,7 +71,7 @@ class Framer:
         self.period, self._frame_start = timing.period, 0.0
         # Whether that is another rate, and for how many frames in a row it may be becoming one.
         self.other_rate, self.odd_frames = False, 0
-        self._rows_since_frame = 0
+        self._rows_since_frame, self._most_rows = 0, 3 * timing.rows + 10
         # The rows of the frame being filled, after the last row of the one before.
         self._rows: list[np.ndarray] = []
         self._levels: deque[np.ndarray] = deque(maxlen=3)
@@ -79,7 +79,11 @@ class Framer:
     @property
     def starved(self) -> bool:
         """Whether rows keep coming, but with too many gaps between them to make a frame."""
-        return self._rows_since_frame > 3 * self.timing.rows + 10
+        return self._rows_since_frame > self._most_rows
+
+    @property
+    def serves_rate(self) -> bool:
+        return self._rows_since_frame <= self._most_rows and not self.other_rate
 
     def add(self, time: float, row: np.ndarray) -> Frame | None:
         """Return the frame that a row completes, if any."""

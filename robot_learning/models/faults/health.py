@@ -30,9 +30,12 @@ class HealthTracker:
         rates = np.array([[timing.rate(span.seconds)] for span in SPANS])
         self._gains, self._keeps = rates / limits.limits, (1 - rates) * np.ones_like(limits.limits)
         self._low_clips = -limits.clips
+        self._signals = np.zeros_like(self._gains)
         self._prompt_spans = sum(not span.waits for span in SPANS)
         self._taught_rate = timing.rate(SMOOTHING_SECONDS)
-        self.screen = reference.unwatched and Screen(reference.unwatched, timing)
+        self.screen = None
+        if (unwatched := reference.unwatched) and (unwatched.clocks | unwatched.dead).any():
+            self.screen = Screen(unwatched, timing)
         self._phases = reference.rest and PhaseTracker(reference.rest, timing)
         self._sensitivity = 0.0
         self.tune(1.0)
@@ -113,8 +116,14 @@ class HealthTracker:
         limits = reference.limits
         signals = signals_of(values, reference.features.present, reference.regimes)
         signals -= limits.usual
+        # Operands of one shape take half the time of those that must be broadcast.
+        latest = self._signals
+        latest[:] = signals
+        np.minimum(latest, limits.clips, out=latest)
+        np.maximum(latest, self._low_clips, out=latest)
+        latest *= self._gains
         averages *= self._keeps
-        averages += np.maximum(np.minimum(signals, limits.clips), self._low_clips) * self._gains
+        averages += latest
         np.maximum(averages, self._floors, out=averages)
         self._shares = np.abs(averages)
         if not settled:

@@ -46,6 +46,8 @@ class Marks:
     def close_frame(self, fault: bool, alarmed: bool, seconds: float) -> None:
         label, self.label = self.label, None
         self.changed, self.last_label = label != self.last_label, label
+        if label is None and not (self.changed or alarmed or self._alarmed):
+            return
         self._real = alarmed and (self._real or fault)
         self._unmeant &= alarmed
         self._quiet_seconds = 0.0 if alarmed or self.changed else self._quiet_seconds + seconds

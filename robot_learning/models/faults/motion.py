@@ -40,10 +40,9 @@ def stands_still(parts: np.ndarray, speeds: np.ndarray, timing: FrameTiming) -> 
 
     Nothing else tells rest from steady work, as of a pump.
     """
-    levels = parts[LEVEL].tolist()
     if not len(speeds):
-        return _lies_still(parts, levels)
-    if max([abs(levels[column]) for column in speeds.tolist()]) > MOST_SPEED_NOISE:
+        return _lies_still(parts)
+    if max(map(abs, parts[LEVEL].take(speeds).tolist())) > MOST_SPEED_NOISE:
         return False
     own = parts[:, speeds]
     noises = max(ROW_NOISES / math.sqrt(timing.rows), FRAME_NOISES)
@@ -52,14 +51,24 @@ def stands_still(parts: np.ndarray, speeds: np.ndarray, timing: FrameTiming) -> 
     )
 
 
-def _lies_still(parts: np.ndarray, levels: list[float]) -> bool:
+def can_show_rest(parts: np.ndarray, speeds: np.ndarray) -> bool:
+    """Whether some frames have speeds, or a column that may be an upright accelerometer's."""
+    sizes = np.abs(np.median(parts[:, LEVEL], axis=0))
+    return bool(len(speeds) or (np.abs(sizes[:, None] / GRAVITIES - 1) < 2 * GRAVITY_ERROR).any())
+
+
+def _lies_still(parts: np.ndarray) -> bool:
     """One axis quietly reads gravity, two others quietly read nothing, and so do most columns."""
+    sizes = np.abs(parts[LEVEL])
+    if not np.count_nonzero(parts[ROUGHNESS] < STILL_SHAKING / (1 - GRAVITY_ERROR) * sizes):
+        return False
+    levels = sizes.tolist()
     for gravity in GRAVITIES:
         low, high = (1 - GRAVITY_ERROR) * gravity, (1 + GRAVITY_ERROR) * gravity
-        upright = [column for column, level in enumerate(levels) if low < abs(level) < high]
+        upright = [column for column, level in enumerate(levels) if low < level < high]
         if not upright or parts[ROUGHNESS, upright[0]] > STILL_SHAKING * gravity:
             continue
-        noise, sizes = _noise(parts), np.abs(parts[LEVEL])
+        noise = _noise(parts)
         live, quiet = noise > 0, noise < STILL_SHAKING * gravity
         zero = live & (sizes < np.maximum(2 * GRAVITY_ERROR * gravity, ROW_NOISES * noise))
         level_axes = np.count_nonzero(zero & quiet) >= 2 and 2 * zero.sum() >= live.sum()

@@ -23,8 +23,15 @@ def unwatched_columns(model: 'FaultDetector') -> dict[str, list[str]]:
     }
 
 
+def contradiction(label: str | None, time: float, suspect: str) -> str:
+    return (
+        f'an alarm from {suspect} came at {time:.1f} s under the label {label}, so that stretch '
+        'was not learned. If it is normal, label it false_alarm or call ~/accept'
+    )
+
+
 def warnings(model: 'FaultDetector', watch: Watch, learning: bool) -> Iterator[str]:
-    if not watch.serves_rate:
+    if not watch.framer.serves_rate:
         how = f'at another rate, {1 / watch.framer.period:.3g} Hz'
         how = 'too seldom, or with too many gaps' if watch.framer.starved else how
         taught = f'It was taught at {1 / model.timing.period:.3g} Hz'
@@ -36,12 +43,6 @@ def warnings(model: 'FaultDetector', watch: Watch, learning: bool) -> Iterator[s
     if woken := [model.inputs[column] for column in watch.woken]:
         plan = 'are being learned' if learning else 'are not watched until learning is turned on'
         yield f'these columns never changed while it was taught, and {plan}: {listed(woken)}'
-    if watch.contradiction is not None:
-        label, time, suspect = watch.contradiction
-        yield (
-            f'an alarm from {suspect} came at {time:.1f} s under the label {label}, so that '
-            'stretch was not learned. If it is normal, label it false_alarm or call ~/accept'
-        )
     if len(model.frames.faults) == MOST_FAULTS:
         yield f'it knows {MOST_FAULTS} faults, and will learn no other'
 

@@ -73,10 +73,9 @@ class TaughtFrames(Saved):
             self.pending.extend([frame])
 
     def end_pending(self, *, believed: bool) -> None:
-        if self.pending.size:
-            frames = self.pending.take_latest(self.pending.size)
-            for frame in frames if believed else ():
-                self.add_normal(frame)
+        frames = self.pending.take_latest(self.pending.size)
+        for frame in frames if believed else ():
+            self.add_normal(frame)
 
     def add_excused(self, frames: list[Frame]) -> None:
         self.excused.extend(frames)

@@ -36,18 +36,13 @@ class Watch:
 
     def __init__(self, inputs: list[str], timing: FrameTiming) -> None:
         self.inputs, self.framer = inputs, Framer(timing)
+        self.frame_seconds = timing.seconds
         self._tracker: HealthTracker | None = None
         self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)
         self._last_alarm: list[Frame] = []
         self._since_over = np.inf
         self.marks, self.work = Marks(), WorkFilter(inputs, timing)
-        # The label, time and suspect of the last alarm that came under a normal label.
-        self.contradiction: tuple[str, float, str] | None = None
         self.pause()
-
-    @property
-    def serves_rate(self) -> bool:
-        return not (self.framer.other_rate or self.framer.starved)
 
     @property
     def woken(self) -> np.ndarray:
@@ -63,8 +58,7 @@ class Watch:
     def pause(self) -> None:
         """Judge nothing for now."""
         self.health, self.suspect, self._fault = 0.0, '', ''
-        self._judged = self._over = False
-        self._weights: dict[str, float] | None = None
+        self._evidence = FrameEvidence(False)
 
     def _tracker_of(self, reference: Reference, sensitivity: float) -> HealthTracker:
         if self._tracker is None or self._tracker.reference is not reference:
@@ -92,26 +86,31 @@ class Watch:
         tracker = self._tracker_of(reference, sensitivity)
         self.health = self._health_of(frame, tracker)
         self.suspect, self._fault = self.inputs[tracker.suspect], tracker.fault
-        self._judged, self._over, self._weights = True, tracker.over, None
+        self._remember(frame, tracker.over)
+        lingers = self._since_over < LINGER_SECONDS
+        self._evidence = FrameEvidence(True, tracker.over, None, None, frame, lingers)
         if tracker.over:
             shares = tracker.column_shares()
             weights = (shares / (shares.max() or 1.0)) ** 4
-            self._weights = dict(zip(self.inputs, weights.tolist()))
-        self._remember(frame, self.framer.timing.seconds)
+            self._evidence.inputs = dict(zip(self.inputs, weights.tolist()))
 
-    def _remember(self, frame: Frame, seconds: float) -> None:
-        if self._over and self._since_over >= LINGER_SECONDS:
+    def _remember(self, frame: Frame, over: bool) -> None:
+        if over and self._since_over >= LINGER_SECONDS:
             self._last_alarm = list(self._lead)
-        self._since_over = 0.0 if self._over else self._since_over + seconds
+        self._since_over = 0.0 if over else self._since_over + self.frame_seconds
         self._lead.append(frame)
         if self._since_over < LINGER_SECONDS and len(self._last_alarm) < ALARM_FRAMES:
             self._last_alarm.append(frame)
 
     @property
     def lingers(self) -> bool:
-        return self._judged and self._since_over < LINGER_SECONDS
+        return self._evidence.lingers
 
     def answer(self, frame: Frame | None) -> Prediction:
+        if (evidence := self._evidence).frame is not frame:
+            evidence = self._evidence = FrameEvidence(
+                evidence.judged, evidence.over, evidence.inputs, None, frame, evidence.lingers
+            )
         return Prediction(
             (),
             [],
@@ -119,9 +118,7 @@ class Watch:
             health=self.health,
             fault=self._fault,
             suspect=self.suspect,
-            evidence=FrameEvidence(
-                self._judged, self._over, self._weights, None, frame, self.lingers
-            ),
+            evidence=evidence,
         )
 
     def take_last_alarm(self) -> list[Frame]:
