@@ -90,6 +90,23 @@ def test_speeds_that_stick_at_zero_while_the_rest_moves_are_a_fault(driven):
     assert robot.alarms(10, lambda rows: rows * others)[-200:].mean() > 0.8
 
 
+@pytest.mark.parametrize('fields', [('position', 'effort'), ('position', 'velocity', 'effort')])
+def test_an_arm_may_hold_a_pose_but_its_encoders_may_not_stick(fields):
+    inputs = [f'joints.{field}[{joint}]' for field in fields for joint in range(3)]
+    settings = {'inputs': inputs, 'models': ['fault_detector'], 'fault_detector.alarm_after': 60}
+    pipeline, random = Pipeline(settings), np.random.default_rng(0)
+    times = np.arange(0, 190, 0.05)
+    # It waits, works, slows down, waits and works. At the end its encoders stick.
+    pace = np.interp(times, [40, 41, 120, 121, 150, 151], [0, 1, 1, 0, 0, 1])[:, None]
+    angles = 0.05 * pace.cumsum(axis=0) * [0.9, 1.3, 1.7]
+    values = {'position': np.sin(angles), 'velocity': pace * np.cos(angles) * [0.9, 1.3, 1.7]}
+    values['effort'] = 20 * np.cos(values['position']) + random.normal(0, 0.05, angles.shape)
+    values['position'][-200:], values['velocity'][-200:] = values['position'][-200], 0
+    answers = pipeline.step_many(np.hstack([values[field] for field in fields]), times=times)
+    alarms = np.array([answer['fault_detector'].alarm for answer in answers])
+    assert not alarms[:-200].any() and alarms[-100:].mean() > 0.5
+
+
 def test_a_machine_that_works_without_moving_can_say_so():
     robot = Robot(rests=False)
     assert not robot.alarms(45, speed=0).any() and robot.head.alarm.armed

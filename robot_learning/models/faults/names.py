@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 SPEED = re.compile(r'\b(vel|velocity|velocities|speeds?|rpm|twist|qd|dq|omega)\b')
+# A serial board's values are all called positions, whatever they are.
+POSITION = re.compile(r'^(?!.*\bserial\b).*\b(positions?|pos|angles?|q)\b')
 INERTIAL = re.compile(
     r'\b(imu|gyro(scope)?|acc|accel|accelerometer|linear acceleration|angular velocity|[ag][xyz])\b'
 )

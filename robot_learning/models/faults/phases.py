@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.models.faults.frames import EARLIER, LEVEL, ROUGHNESS, FrameTiming
-from robot_learning.models.faults.motion import MOVING_FRAMES, pause_frames, stands_still
+from robot_learning.models.faults.motion import MOVING_FRAMES, Movers, pause_frames, stands_still
 from robot_learning.models.faults.rest import Rest, near_stops, spread, spread_frames
 
 # Braking goes on while the speed, or else the vibration, falls to this share of its lowest within
@@ -33,6 +33,7 @@ class PhaseTracker:
     def __init__(self, rest: Rest, timing: FrameTiming) -> None:
         self._rest, self._timing, self._speeds = rest, timing, rest.speeds.tolist()
         self._pause, self._longest = pause_frames(timing), timing.frames_in(LONGEST_SECONDS)
+        self._movers = Movers(rest.speeds, rest.positions)
         self._patience = timing.frames_in(FALL_SECONDS)
         self._levels: deque[np.ndarray] = deque(maxlen=spread_frames(timing))
         self._phase = Phase.WORKING
@@ -46,7 +47,7 @@ class PhaseTracker:
         return self._rest.judges_stops and self._still <= self._timing.frames_in(STOP_SECONDS)
 
     def add(self, parts: np.ndarray, first: bool, alarm_waits: bool) -> Phase:
-        still = stands_still(parts, self._rest.speeds, self._timing)
+        still = stands_still(parts, self._movers, self._timing)
         self._moving = 0 if still else self._moving + 1
         if still:
             self._still += 1 + first * self._pause
@@ -78,7 +79,9 @@ class PhaseTracker:
         slow = now < rest.least_speed
         if phase is Phase.WORKING:
             self._steady, self._lowest = 0, now
-            return Phase.BRAKING if previous - now > (0.0 if slow else rest.usual_fall) else phase
+            sharply = previous - now > (0.0 if slow else rest.usual_fall)
+            heads_for_zero = min(previous - now, earlier - previous) * self._pause > previous
+            return Phase.BRAKING if sharply or heads_for_zero else phase
         if self._frames >= self._longest and phase is not Phase.RESTING:
             return Phase.WORKING
         if phase is Phase.BRAKING:

@@ -9,7 +9,7 @@ from robot_learning.models.faults.classifier import FaultClassifier, NormalValue
 from robot_learning.models.faults.features import FrameFeatures
 from robot_learning.models.faults.frames import ROUGHNESS, FrameTiming
 from robot_learning.models.faults.limits import Limits, signals_of
-from robot_learning.models.faults.motion import can_show_rest, speed_columns, stands_still
+from robot_learning.models.faults.motion import Movers, can_show_rest, stands_still
 from robot_learning.models.faults.phases import unjudged
 from robot_learning.models.faults.regimes import MOST_REGIMES, Regimes, find_regimes
 from robot_learning.models.faults.rest import Rest, lasting, stops_often
@@ -154,7 +154,7 @@ class ReferenceFit(Job[Reference]):
     ) -> Sliced[tuple[Rest | None, np.ndarray]]:
         """Also mark the frames of work. Stops that are not judged would only widen its limits."""
         everything = np.ones(len(parts), dtype=bool)
-        if not (self.rests and can_show_rest(parts, speed_columns(self.columns))):
+        if not (self.rests and can_show_rest(parts, Movers.among(self.columns))):
             return None, everything
         still = yield from self._still(parts, timing)
         if 2 * (~still & ~excused).sum() < LEAST_FRAMES:
@@ -167,9 +167,9 @@ class ReferenceFit(Job[Reference]):
         return rest, ~unjudged(parts, still, rest, timing)
 
     def _still(self, parts: np.ndarray, timing: FrameTiming) -> Sliced[np.ndarray]:
-        speeds, marks = speed_columns(self.columns), []
+        movers, marks = Movers.among(self.columns), []
         for number, frame in enumerate(parts, 1):
-            marks.append(stands_still(frame, speeds, timing))
+            marks.append(stands_still(frame, movers, timing))
             if number % FRAMES_A_SLICE == 0:
                 yield None
         return lasting(np.array(marks))

@@ -11,8 +11,8 @@ from robot_learning.models.faults.motion import (
     GRAVITIES,
     GRAVITY_ERROR,
     MOVING_FRAMES,
+    Movers,
     pause_frames,
-    speed_columns,
 )
 from robot_learning.models.faults.names import EFFORT, named
 from robot_learning.saving.state import Saved, fields
@@ -37,7 +37,7 @@ class Rest(Saved):
     """The limits at rest, and what shows that the machine may be coming to rest."""
 
     saved = fields(
-        *('speeds', 'judges_stops', 'most_held', 'most_spread'),
+        *('speeds', 'positions', 'judges_stops', 'most_held', 'most_spread'),
         *('least_speed', 'usual_fall', 'shakers', 'usual_shaking'),
     )
 
@@ -49,14 +49,14 @@ class Rest(Saved):
         timing: FrameTiming,
         judges_stops: bool,
     ) -> None:
-        self.speeds = speed_columns(columns)
+        self.speeds, self.positions = movers = Movers.among(columns)
         # Whether a stop, its first seconds and a start are judged like any other work.
         self.judges_stops = judges_stops
         work = parts[~(still if judges_stops else near_stops(still, timing))]
-        held = _most_held(work, parts[still], self.speeds, timing)
+        held = _most_held(work, parts[still], movers, timing)
         self.most_held = np.where(named(EFFORT, columns), held, LARGEST_VALUE)
         self.most_spread = _most_spread(work[:, LEVEL], timing)
-        self.most_spread[self.speeds] = LARGEST_VALUE
+        self.most_spread[movers.columns] = LARGEST_VALUE
 
         now, before = np.abs(work[:, [LEVEL, PREVIOUS]][..., self.speeds]).sum(axis=2).T
         self.least_speed = float(np.quantile(now, RARE_SHARE))
@@ -68,13 +68,14 @@ class Rest(Saved):
 
 
 def _most_held(
-    work: np.ndarray, rest: np.ndarray, speeds: np.ndarray, timing: FrameTiming
+    work: np.ndarray, rest: np.ndarray, movers: Movers, timing: FrameTiming
 ) -> np.ndarray:
     sizes = np.abs(work[:, LEVEL])
     low, usual = np.quantile(sizes, [0.05, 0.5], axis=0)
     held = np.maximum(low, IDLING_SHARE * usual)
-    if len(speeds):
-        fastest = work[:, LEVEL, speeds[sizes[:, speeds].mean(axis=0).argmax()]]
+    moves = (work[:, LEVEL] - work[:, PREVIOUS])[:, movers.positions]
+    if (speeds := np.hstack([work[:, LEVEL, movers.speeds], moves])).size:
+        fastest = speeds[:, np.abs(speeds).mean(axis=0).argmax()]
         if min((fastest > 0).mean(), (fastest < 0).mean()) > REVERSE_SHARE:
             held = HOLDING_MARGIN * sizes.max(axis=0)
     held = np.maximum(held, HOLDING_MARGIN * np.abs(rest[:, LEVEL]).max(axis=0, initial=0.0))

@@ -52,9 +52,10 @@ def _why_no_limits(model: 'FaultDetector', watch: Watch, learning: bool) -> str:
         return 'it is setting its limits'
     text = 'it is learning the accepted state' if model.fixed else _progress(model, learning)
     if watch.work.idle:
+        sign = listed(watch.work.still_columns) or 'its accelerometer'
         text += (
-            '. The machine stands still, which does not count. If that is how it works, set '
-            '`rests` to false'
+            f'. The machine stands still, by {sign}, which does not count. If that is how it '
+            'works, set `rests` to false'
         )
     elif watch.work.dead:
         text += f'. A sensor is dead: {listed(watch.work.dead_columns)} never change'
