@@ -80,7 +80,9 @@ class PhaseTracker:
         if phase is Phase.WORKING:
             self._steady, self._lowest = 0, now
             sharply = previous - now > (0.0 if slow else rest.usual_fall)
-            heads_for_zero = min(previous - now, earlier - previous) * self._pause > previous
+            # An arm stops no more sharply than it reverses.
+            fall = min(previous - now, earlier - previous)
+            heads_for_zero = rest.reverses and fall * self._pause > previous
             return Phase.BRAKING if sharply or heads_for_zero else phase
         if self._frames >= self._longest and phase is not Phase.RESTING:
             return Phase.WORKING

@@ -14,7 +14,7 @@ from robot_learning.models.faults.motion import (
     Movers,
     pause_frames,
 )
-from robot_learning.models.faults.names import EFFORT, named
+from robot_learning.models.faults.names import EFFORT, POSITION, named
 from robot_learning.saving.state import Saved, fields
 
 # With so many stops in its teaching, they are part of its work, and are judged like the rest.
@@ -37,7 +37,7 @@ class Rest(Saved):
     """The limits at rest, and what shows that the machine may be coming to rest."""
 
     saved = fields(
-        *('speeds', 'positions', 'judges_stops', 'most_held', 'most_spread'),
+        *('speeds', 'positions', 'reverses', 'judges_stops', 'most_held', 'most_spread'),
         *('least_speed', 'usual_fall', 'shakers', 'usual_shaking'),
     )
 
@@ -53,10 +53,12 @@ class Rest(Saved):
         # Whether a stop, its first seconds and a start are judged like any other work.
         self.judges_stops = judges_stops
         work = parts[~(still if judges_stops else near_stops(still, timing))]
-        held = _most_held(work, parts[still], movers, timing)
+        self.reverses = _reverses(work, movers)
+        held = _most_held(work, parts[still], self.reverses, timing)
         self.most_held = np.where(named(EFFORT, columns), held, LARGEST_VALUE)
         self.most_spread = _most_spread(work[:, LEVEL], timing)
-        self.most_spread[movers.columns] = LARGEST_VALUE
+        # These stick together, when an encoder does.
+        self.most_spread[named(POSITION, columns)] = self.most_spread[self.speeds] = LARGEST_VALUE
 
         now, before = np.abs(work[:, [LEVEL, PREVIOUS]][..., self.speeds]).sum(axis=2).T
         self.least_speed = float(np.quantile(now, RARE_SHARE))
@@ -67,17 +69,21 @@ class Rest(Saved):
         self.usual_shaking = float(np.quantile(shaking, 0.9)) or 1.0
 
 
+def _reverses(work: np.ndarray, movers: Movers) -> bool:
+    moves = (work[:, LEVEL] - work[:, PREVIOUS])[:, movers.positions]
+    speeds = np.hstack([work[:, LEVEL, movers.speeds], moves])
+    if not speeds.size:
+        return False
+    fastest = speeds[:, np.abs(speeds).mean(axis=0).argmax()]
+    return bool(min((fastest > 0).mean(), (fastest < 0).mean()) > REVERSE_SHARE)
+
+
 def _most_held(
-    work: np.ndarray, rest: np.ndarray, movers: Movers, timing: FrameTiming
+    work: np.ndarray, rest: np.ndarray, reverses: bool, timing: FrameTiming
 ) -> np.ndarray:
     sizes = np.abs(work[:, LEVEL])
     low, usual = np.quantile(sizes, [0.05, 0.5], axis=0)
-    held = np.maximum(low, IDLING_SHARE * usual)
-    moves = (work[:, LEVEL] - work[:, PREVIOUS])[:, movers.positions]
-    if (speeds := np.hstack([work[:, LEVEL, movers.speeds], moves])).size:
-        fastest = speeds[:, np.abs(speeds).mean(axis=0).argmax()]
-        if min((fastest > 0).mean(), (fastest < 0).mean()) > REVERSE_SHARE:
-            held = HOLDING_MARGIN * sizes.max(axis=0)
+    held = HOLDING_MARGIN * sizes.max(axis=0) if reverses else np.maximum(low, IDLING_SHARE * usual)
     held = np.maximum(held, HOLDING_MARGIN * np.abs(rest[:, LEVEL]).max(axis=0, initial=0.0))
     # An effort that work does not lift out of its noise says nothing.
     noise = np.median(work[:, ROUGHNESS], axis=0) / np.sqrt(timing.rows)
