@@ -125,5 +125,18 @@ class AnswerList(UserList[dict[str, Prediction | None]]):
     def __iter__(self) -> Iterator[dict[str, Prediction | None]]:
         return iter(self.data)
 
-    def __copy__(self) -> 'AnswerList':
-        return self.copy()
+    # What is made from it is a plain list, since it has no columns.
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.data[index]
+
+    def __add__(self, other: Any) -> Any:
+        return self.data + list(other)
+
+    def __radd__(self, other: Any) -> Any:
+        return list(other) + self.data
+
+    def __copy__(self) -> Any:
+        return self.data.copy()
+
+    copy = __copy__

@@ -1,9 +1,8 @@
 """Decide which class a label stands for, and whether a new one becomes a class."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 
 from robot_learning import limits
 from robot_learning.models.base import Reporting
@@ -15,8 +14,6 @@ TOO_MANY, TOO_LARGE = 'more classes than max_classes', 'a model too large to sav
 # The rest is for the memory, the stages and the other models.
 SHARE_OF_FILE = 0.9
 LEAST_LETTERS, MOST_REMARKS = 4, 20
-# A class is a stray if it still has so few samples when this many more have been learned.
-STRAY_SAMPLES, STRAY_PATIENCE = 2, 50
 MOST_SPELLINGS = 4096
 
 
@@ -29,8 +26,6 @@ class ClassList:
         # Combinations of labels that need no second look.
         self.admitted: set[Labels] = set()
         self._remarks: list[str] = []
-        # For each class met in this run, how many samples had been learned by then.
-        self._met_at: dict[str, int] = {}
         self._exact = False
         self._spelled: dict[Labels, Labels] = {}
         # How each name that is no class yet was first typed, by its label's number and its key.
@@ -67,7 +62,7 @@ class ClassList:
             return self._first_typed.setdefault((number, class_key(name)), name)
         return name
 
-    def admit(self, labels: Labels, learned: int) -> str:
+    def admit(self, labels: Labels) -> str:
         """Add any new classes, or say why not."""
         for number, (classes, name) in enumerate(zip(self.classes, labels)):
             if name is None or name in classes:
@@ -88,7 +83,6 @@ class ClassList:
                 self._remark(_describe_twins(name, twin))
             classes.append(name)
             self._spelled.clear()
-            self._met_at[name] = learned
         self.admitted.add(labels)
         return ''
 
@@ -107,11 +101,8 @@ class ClassList:
         if text not in self._remarks:
             self._remarks.append(text)
 
-    def troubles(self, counts: Iterable[Mapping[str, int]], learned: int) -> list[str]:
-        """`counts` are the samples of each class, for each label."""
-        since = {name: learned - then for name, then in self._met_at.items()}
-        strays = [_describe_strays(each, since)[:MOST_REMARKS] for each in counts]
-        return [*self._remarks, *chain.from_iterable(strays)]
+    def troubles(self) -> list[str]:
+        return list(self._remarks)
 
 
 def lookalike(name: str, classes: Sequence[str]) -> str | None:
@@ -129,18 +120,6 @@ def _describe_twins(new: str, known: str) -> str:
         f'The new label {new!r} looks like the class {known!r}, but is learned apart. '
         'If they are one, correct the label, or rename the class.'
     )
-
-
-def _describe_strays(counts: Mapping[str, int], samples_since: Mapping[str, int]) -> list[str]:
-    """Classes count alike, so one slip of a label can take half of its true class's answers."""
-    if max(counts.values(), default=0) < STRAY_PATIENCE:
-        return []
-    return [
-        f'The class {name!r} has at most {STRAY_SAMPLES} samples, yet may take answers from the '
-        'others. Teach it more or, if it is a slip, correct the label or forget the class.'
-        for name, count in counts.items()
-        if 0 < count <= STRAY_SAMPLES and samples_since.get(name, 0) >= STRAY_PATIENCE
-    ]
 
 
 @lru_cache(maxsize=4096)

@@ -188,7 +188,7 @@ class Step:
 
     def _learn(self, sample: Sample, notes: Notes) -> None:
         labels, targets, classes, tally = sample.labels, sample.targets, self.class_list, self.tally
-        if labels not in classes.admitted and (why := classes.admit(labels, self.trainer.samples)):
+        if labels not in classes.admitted and (why := classes.admit(labels)):
             tally.not_learned[why] += 1
         elif self.trainer.take(sample, notes):
             tally.learned += 1

@@ -431,9 +431,8 @@ class Trainer(Saved):
         self._calibrate_if_due(ending=True)
 
     def finish(self, learning: bool) -> None:
-        if (case := self.holdback.case) and not case.proven:
-            self.holdback.close_case(self)
-            self._teach(Due.ALL_MODELS)
+        if learning:
+            self.holdback.finish(self)
         if not any(head.refits_slowly for head in self.heads):
             self.calibrate()
             return

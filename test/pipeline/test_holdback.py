@@ -73,6 +73,27 @@ def test_what_is_held_follows_a_rename_and_goes_with_its_class():
     assert named(pipeline) == []
 
 
+@pytest.mark.parametrize('slips', [1, 2])
+def test_a_stray_label_takes_no_answers_unless_it_is_meant(slips):
+    pipeline = knowing('snow', 'tile')
+    teach(pipeline, ground('tile', slips) / 2, 'oops')
+    teach(pipeline, ground('tile', 200, 1), 'tile')
+    assert min(recalls(pipeline, 'tile')) == 1 and named(pipeline) == [('class', 'oops')]
+    assert pipeline.learn_held_back('oops') == slips
+    teach(pipeline, ground('tile', 300, 2), 'tile')
+    assert (pipeline.class_counts()['oops'], named(pipeline)) == (slips, [])
+
+
+def test_a_rare_class_is_kept_if_it_lies_apart_or_is_taught_again():
+    pipeline = knowing('snow', 'tile')
+    teach(pipeline, ground('ice', 1), 'ice')
+    for seed in range(5):
+        teach(pipeline, ground('tile', 1, seed) / 2, 'crack')
+        teach(pipeline, ground('tile', 300, seed), 'tile')
+    assert pipeline.class_counts() == {'snow': 400, 'tile': 1900, 'ice': 1, 'crack': 5}
+    assert recalls(pipeline, 'ice')[0] > 0.8 and named(pipeline) == []
+
+
 def wearing(count=3000):
     return ground('tile', count, 1) + np.linspace(0, 1, count)[:, None] * CENTRES['snow']
 

@@ -168,18 +168,6 @@ def test_a_lookalike_label_is_named_with_its_twin_until_it_is_renamed():
     assert (pipeline.data_troubles(), pipeline.class_counts()) == ([], {'béton': 2, 'tile': 1})
 
 
-def test_a_class_that_stays_at_one_sample_is_named_until_it_is_forgotten():
-    pipeline = pipeline_of(['bayes'])
-    rows = np.random.default_rng(0).normal(size=(120, 2))
-    teach(pipeline, rows[:70], ['tile'] * 60 + ['<b>tile</b>'] + ['tile'] * 9)
-    assert pipeline.data_troubles() == []
-    teach(pipeline, rows[70:], ['tile'] * 50)
-    (trouble,) = pipeline.data_troubles(recent=True)
-    assert "'<b>tile</b>' has at most 2 samples" in trouble
-    pipeline.forget('<b>tile</b>')
-    assert pipeline.data_troubles() == []
-
-
 def test_classes_that_are_all_small_are_no_strays():
     pipeline = pipeline_of(['bayes'])
     rows = np.random.default_rng(0).normal(size=(60, 2))

@@ -86,13 +86,18 @@ class ClassJudge(Saved):
             reaches.append(distances.item(int(REACH_SHARE * len(own))))
         return reaches
 
+    def _distances(self, points: np.ndarray) -> np.ndarray:
+        """Return those from each point to each class."""
+        known, lengths, ranks = self._points
+        to_all = np.sort((points @ known.T).reshape(-1, *lengths.shape) + lengths)
+        to_classes = to_all[:, np.arange(len(ranks)), ranks] + (points**2).sum(axis=1)[:, None]
+        return np.maximum(to_classes, 0.0)
+
     def verdicts(self, rows: np.ndarray, label: str) -> list[tuple[float, str]]:
         """Return the verdict on each row that has this label, and the class that is nearest."""
-        names, points, (known, lengths, ranks) = list(self.rows), self._placed(rows), self._points
-        to_all = np.sort((points @ known.T).reshape(-1, *lengths.shape) + lengths)
-        to_classes = to_all[:, np.arange(len(names)), ranks] + (points**2).sum(axis=1)[:, None]
+        names, points = list(self.rows), self._placed(rows)
         own, reaches, verdicts = names.index(label), self._reaches, []
-        for point, distances in zip(points, np.maximum(to_classes, 0.0).tolist()):
+        for point, distances in zip(points, self._distances(points).tolist()):
             if distances[own] > min(distances) and len(self.recent[label]) == RECENT_ROWS:
                 lately = squared_distances(point, self._placed(self.recent[label]))
                 distances[own] = min(distances[own], np.sort(lately).item(1))
@@ -106,6 +111,11 @@ class ClassJudge(Saved):
                 strange = distances[own] > max(FURTHER**2 * least, reaches[own])
                 verdicts.append((CONTRADICTS if strange else UNSURE, names[nearest]))
         return verdicts
+
+    def host_of(self, rows: np.ndarray) -> str:
+        """Return a class that has all of the rows within its reach, or ''."""
+        within = self._distances(self._placed(rows)).max(axis=0) <= self._reaches
+        return list(self.rows)[within.argmax()] if within.any() else ''
 
     def are_close(self, first: str, second: str) -> bool:
         """Whether the rows of one class are only a few times as far from the other as their own."""

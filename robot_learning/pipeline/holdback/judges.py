@@ -3,9 +3,9 @@
 import numpy as np
 
 from robot_learning.numerics.row_store import RowStore
-from robot_learning.pipeline.class_judge import AGREES, CONTRADICTS, UNSURE, ClassJudge
+from robot_learning.pipeline.holdback.class_judge import AGREES, CONTRADICTS, UNSURE, ClassJudge
+from robot_learning.pipeline.holdback.target_judge import TargetJudge
 from robot_learning.pipeline.queue import Labels
-from robot_learning.pipeline.target_judge import TargetJudge
 from robot_learning.saving.state import Saved, fields
 
 # Fewer samples than this say too little of a class or a target.
@@ -77,7 +77,9 @@ class Judges(Saved):
         for number in self._numbers:
             name = labels[number]
             judge = None if name is None else self.for_label(number, memory)
-            if judge and name in judge.rows and not (own and name in judge.borrowed):
+            if judge is None or len(judge.rows) < 2:
+                continue
+            if name in judge.rows and not (own and name in judge.borrowed):
                 verdicts.append(judge.verdicts(rows, name))
         return list(map(max, zip(*verdicts))) if verdicts else [(AGREES, '')] * len(rows)
 
@@ -89,6 +91,11 @@ class Judges(Saved):
         return any(
             each.are_typical(rows, reason) for each in judges if each and reason in each.rows
         )
+
+    def host_of(self, rows: np.ndarray, memory: RowStore) -> str:
+        """Return the class of the first label within which these rows lie, or ''."""
+        judge = self.for_label(0, memory) if self._numbers else None
+        return judge.host_of(rows) if judge else ''
 
     def are_close(self, labels: Labels, reason: str | int) -> bool:
         """Whether the class that a sample looked like lies close to that of its label."""
@@ -136,7 +143,7 @@ def _class_judge(number: int, memory: RowStore) -> ClassJudge | None:
             slots = slots[memory.births[slots, 1] <= settled]
             members.setdefault(labels[number], []).extend(slots.tolist())
     members = {name: slots for name, slots in members.items() if len(slots) >= LEAST_ROWS}
-    if len(members) < 2:
+    if not members:
         return None
     most, rows, borrowed = min(CLASS_ROWS, ALL_CLASS_ROWS // len(members)), {}, []
     for name, listed in members.items():

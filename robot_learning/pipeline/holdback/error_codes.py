@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_learning.numerics.extent import Extent
 from robot_learning.numerics.kernels import squared_distances
-from robot_learning.pipeline.target_judge import TargetJudge
+from robot_learning.pipeline.holdback.target_judge import TargetJudge
 from robot_learning.saving.state import Saved, fields
 
 LEAST_REPEATS, MOST_SUSPECTS, MOST_CODES = 3, 96, 64

@@ -10,8 +10,8 @@ from robot_learning.numerics.row_store import COURSE, RowStore
 from robot_learning.pipeline.queue import NO_NOTES, NO_ORIGIN, TaughtSample
 from robot_learning.saving.state import Saved, fields
 
-CLASS, PEER, COLUMN = 'class', 'peer', 'column'
-# One of those kinds, and the name of the class or the peer, or the number of the target.
+CLASS, STRAY, PEER, COLUMN = 'class', 'stray', 'peer', 'column'
+# One of those kinds, and the name of the class or of the peer, or the number of the target.
 Source = tuple[str, str | int]
 
 

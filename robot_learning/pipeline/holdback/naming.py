@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.pipeline.held import CLASS, HeldBack, Source
+from robot_learning.pipeline.holdback.held import CLASS, STRAY, HeldBack, Source
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.text import class_key, listed
 
@@ -19,6 +19,9 @@ def held_back(trainer: Trainer, targets: Sequence[str]) -> dict[Source, HeldBack
             codes = [f'{value:g}' for target, value in holdback.codes.known if target == name]
             name = targets[name]
             text = f'{name} has error codes ({listed(codes)}), which are held back.'
+        elif kind == STRAY:
+            kind = CLASS
+            text = f'The few samples labelled {name!r} lie among {reason!r}, and are held back.'
         elif kind == CLASS:
             text = f'Samples labelled {name!r} looked like {reason!r}, and are held back.'
         else:
