@@ -18,7 +18,6 @@ WINDOW = {'seconds': 8.0, 'statistics': ['mean', 'log_deviation']}
 REGRESSORS = {
     'linear': {'solver': 'sgd'},
     'rls': {'type': 'linear', 'solver': 'rls'},
-    'lbfgs': {'type': 'linear', 'solver': 'lbfgs'},
     'mlp': {},
     'factorization_machine': {},
     'auto': {},
@@ -68,7 +67,7 @@ def taught(settings: dict[str, Any], stretches: list[Stretch]) -> Pipeline:
 def answers_for_new_drives(pipeline: Pipeline) -> Iterator[tuple[Readings, int, dict[str, Any]]]:
     """Give each sample's drive, its row in that, and its answers."""
     for seed, surface in enumerate(SURFACES, 1):
-        readings = SimulatedRobot(rate=RATE, surface=surface, seed=seed).drive(600)
+        readings = SimulatedRobot(rate=RATE, surface=surface, seed=seed).drive(400)
         pipeline.clear_stream()
         for row, answers in enumerate(
             pipeline.predict_many(rows_of(readings), times=readings.time)
@@ -114,23 +113,49 @@ JOBS = {
 }
 
 
+def with_slips(stretches: list[Stretch]) -> list[Stretch]:
+    """Names in capitals for a day, a label left on for a drive, and a current's error code."""
+    changed, random = [], np.random.default_rng(0)
+    for number, (readings, idle) in enumerate(stretches):
+        hour, terrain = number // 3, readings.terrain
+        if 8 <= hour < 16:
+            terrain = np.char.upper(terrain)
+        elif hour == 27 and not idle:
+            terrain = np.full(len(terrain), 'asphalt')
+        current = np.where(random.random(len(terrain)) < 0.02, -127.0, readings.current)
+        changed.append(Stretch(readings._replace(terrain=terrain, current=current), idle))
+    return changed
+
+
+def hear_a_bad_peer(pipeline: Pipeline) -> None:
+    """It gives its current in mA, and calls gravel tile."""
+    peer = Pipeline(pipeline.config)
+    readings = SimulatedRobot(rate=RATE, surface='gravel', seed=9).drive(900)
+    wrong = {'terrain': np.full(len(readings.time), 'tile'), 'current': 1000 * readings.current}
+    teach(peer, readings._replace(**wrong))
+    peer.flush()
+    sent, trainer = peer.memory, pipeline.trainer
+    columns = sent.rows, sent.keys_of(slice(None)), sent.targets.tolist()
+    samples = [(*each, 0.0, {}, (7, number, True)) for number, each in enumerate(zip(*columns))]
+    pipeline.memory.keep_origins()
+    trainer.take_from_peer(trainer.holdback.from_peer('bad', samples, pipeline.memory))
+    pipeline.flush()
+    pipeline.finish()
+
+
 def compare(job: str, stretches: list[Stretch]) -> None:
     measure, settings, error = JOBS[job]
-    pipelines = [
-        taught(settings, each) for each in ([s for s in stretches if not s.idle], stretches)
-    ]
-    work, whole = (errors(pipeline, error) for pipeline in pipelines)
-    rows = [['samples learned', *(f'{each.samples_learned:,}' for each in pipelines), '']]
-    rows += [
-        [
-            f'`{name}`',
-            f'{work[name]:.4f}',
-            f'{whole[name]:.4f}',
-            f'{whole[name] / work[name] - 1:+.0%}',
-        ]
-        for name in work
-    ]
-    print_table([f'{job}: {measure}', 'the work alone', 'the whole week', 'change'], rows)
+    weeks = {'the work alone': [each for each in stretches if not each.idle], 'the week': stretches}
+    pipelines = {name: taught(settings, each) for name, each in weeks.items()}
+    if job != 'normal':
+        pipelines['with slips and a bad peer'] = spoilt = taught(settings, with_slips(stretches))
+        hear_a_bad_peer(spoilt)
+    work, *others = (errors(pipeline, error) for pipeline in pipelines.values())
+    rows = [['samples learned', *(f'{each.samples_learned:,}' for each in pipelines.values())]]
+    for name, own in work.items():
+        changes = [f'{each[name]:.4f} ({(each[name] - own) / abs(own):+.0%})' for each in others]
+        rows.append([f'`{name}`', f'{own:.4f}', *changes])
+    print_table([f'{job}: {measure}', *pipelines], rows)
 
 
 def main() -> None:

@@ -14,8 +14,9 @@ from robot_learning.saving.state import GAPS, Saved, fields
 
 # A check looks at this many consecutive samples.
 CHECKED = 8
-# So many pass between checks: in a rest, and in a stream that is fast and has many probes.
-RESTING_GAP, FAST_GAP, FAST_PERIOD, MANY_PROBES = 56, 24, 0.02, 64
+# So many pass between checks in a rest. In a fast stream that moves, the gap grows to that, by a
+# check's length for each so many probes.
+LONGEST_GAP, FAST_PERIOD, PROBES_A_GAP = 56, 0.02, 32
 # This many samples in a row with an input outside a rest end it.
 STRAYS = 3
 # A model that is set to forget also follows an error of this many spreads at rest.
@@ -121,7 +122,8 @@ class NewsFilter(Saved):
         return Rest.shown_by(np.asarray(raws), targets, key, spread)
 
     def _gap_after(self, labels: Labels) -> int:
-        return FAST_GAP if self._fast and self.spreads.count(labels) >= MANY_PROBES else 0
+        # The more has been learned, the less it matters that a rest is found late.
+        return min(self.spreads.count(labels) // PROBES_A_GAP * CHECKED, LONGEST_GAP) * self._fast
 
     def _conclude(self, raw: np.ndarray, labels: Labels, targets: Any, rest: Rest | None) -> None:
         if rest is not None:
@@ -147,7 +149,7 @@ class NewsFilter(Saved):
         rest = self.rest
         assert rest is not None
         raws, _, listed, rows = zip(*self.checked)
-        self.checked, self.gap, targets = [], RESTING_GAP, np.array(listed)
+        self.checked, self.gap, targets = [], LONGEST_GAP, np.array(listed)
         rest.refine(np.hstack((np.array(raws), targets)))
         if rest.restless:
             self.end_rest()
@@ -161,7 +163,7 @@ class NewsFilter(Saved):
         """Let targets that have shifted be learned until the models agree with them."""
         means = known_mean(targets)
         shifted, behind = rest.shifted(means), np.zeros(len(means), bool)
-        followed = rest.followed * (CHECKED + RESTING_GAP)
+        followed = rest.followed * (CHECKED + LONGEST_GAP)
         longest = max(learned - followed, LEAST_FOLLOWED)
         # Any other error at rest, as from static friction, is no reason to learn one pose.
         if shifted.any() or rest.following or rest.checks == 2:

@@ -15,6 +15,8 @@ WHITE_JITTER, LEAST_FILL = 0.34, 0.02
 # A rest begins below the first of these geometric means of the inputs' fills, and ends above the
 # second. At the third, it is owed one more sample, and that grows with the fourth power.
 RESTING_FILL, RESTLESS_FILL, OWED_FILL = 0.15, 0.25, 0.04
+# A labelled one that may be a steady drive is owed by this fill too.
+OWED_STEADY_FILL = 0.013
 # A column with this fill is noisy. That may be what is being taught: a labelled rest with n such
 # inputs is owed this many times n squared samples.
 NOISY_FILL, OWED_FOR_NOISE = 0.5, 12
@@ -94,8 +96,17 @@ class Rest(Saved):
         if noisy and 2 * lively.sum() > len(lively):
             # What looks like noise in those inputs may well drive the targets.
             return None
-        rest.owed = int((fill / OWED_FILL) ** 4) + any(labels) * OWED_FOR_NOISE * noisy**2
+        rest.owed = int((fill / OWED_FILL) ** 4)
+        if any(labels):
+            rest.owed += OWED_FOR_NOISE * noisy**2
+            rest.owed += 0 if rest._stands(fills) else int((fill / OWED_STEADY_FILL) ** 4)
         return rest
+
+    def _stands(self, fills: np.ndarray) -> bool:
+        """Whether most of its stillest inputs are zero. A steady drive holds them at a speed."""
+        near = MEAN_REACH * self.jitter + SLACK * self.spread
+        zero = (np.abs(self.centre) <= near)[: self.inputs][self.spread[: self.inputs] > 0]
+        return bool(zero[fills <= 2 * fills.min()].mean() > 0.5)
 
     def reset_caches(self) -> None:
         self._fill = mean_fill(fills_of(self.jitter[: self.inputs], self.spread[: self.inputs]))

@@ -123,6 +123,19 @@ def test_steady_teaching_is_all_learned_however_quiet_its_class():
     assert pipeline.class_counts() == {'rough': 1800, 'smooth': 900}
 
 
+def test_a_slow_steady_drive_is_learned_and_a_stop_is_not():
+    random, pipeline = np.random.default_rng(0), pipeline_of(['bayes'], 6, targets=[])
+
+    def drive(speed, count):
+        before, shake = pipeline.samples_learned, np.r_[0.002, 0.002, [0.02 + 0.5 * speed] * 4]
+        rows = [speed, speed, 0, 0, 0, 0] + shake * random.normal(size=(count, 6))
+        pipeline.step_many(rows, labels=['ice'] * count)
+        return pipeline.samples_learned - before
+
+    assert [drive(speed, 400) for speed in (1.0, 0.5, 0.1)] == [400, 400, 400]
+    assert drive(0.0, 400) < 60
+
+
 @pytest.mark.parametrize('width', [1, 2, 10])
 def test_rows_in_no_order_are_all_learned(width):
     pipeline = pipeline_of(['linear'], width, label='')
