@@ -231,3 +231,20 @@ def test_samples_of_a_slow_sensor_do_not_wait_for_long(period):
 def test_an_answer_without_values_has_no_confidence():
     pipeline = pipeline_of({'fault_detector': {}})
     assert pipeline.step([0, 1])['fault_detector'].confidence is None
+
+
+def test_the_answers_for_many_rows_do_what_a_list_does():
+    pipeline = Pipeline({'inputs': ['x'], 'label': 'kind', 'models': ['bayes']})
+    pipeline.step_many([[0], [5]] * 9, labels=['a', 'b'] * 9)
+    plain = [pipeline.predict([0]), pipeline.predict([5])]
+    uses = [
+        lambda answers: answers[:1],
+        lambda answers: answers + plain,
+        lambda answers: plain + answers,
+        lambda answers: copy.copy(answers),
+    ]
+    for use in uses:
+        made = use(pipeline.predict_many([[0], [5]]))
+        assert type(made) is list and made == use(plain)
+    answers = pipeline.predict_many([[0], [5]])
+    assert pickle.loads(pickle.dumps(answers)) == copy.deepcopy(answers) == plain

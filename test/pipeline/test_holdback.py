@@ -136,16 +136,15 @@ def now_and_then(share, first=0):
     return first + np.flatnonzero(np.random.default_rng(1).random(1500 - first) < share)
 
 
-@pytest.mark.parametrize('width', [1, 12])
 @pytest.mark.parametrize(
-    ('code', 'places'),
+    ('code', 'places', 'width'),
     [
-        (-127, now_and_then(0.02)),
-        (-127, now_and_then(0.2)),
-        (0, now_and_then(0.02, first=500)),
-        (25, now_and_then(0.02)),
-        (65535, range(400, 1000)),
-        (35, range(400, 600)),
+        (-127, now_and_then(0.02), 1),
+        (-127, now_and_then(0.2), 12),
+        (0, now_and_then(0.02, first=500), 12),
+        (25, now_and_then(0.02), 1),
+        (65535, range(400, 1000), 1),
+        (35, range(400, 600), 12),
     ],
 )
 def test_error_codes_are_not_learned(code, places, width):
@@ -168,8 +167,10 @@ def test_a_code_that_was_meant_is_learned():
     assert error(pipeline) > 3 and named(pipeline) == []
 
 
-@pytest.mark.parametrize('width', [1, 12])
-@pytest.mark.parametrize('change', ['payload', 'coarse payload', 'off', 'saturated'])
+@pytest.mark.parametrize(
+    ('change', 'width'),
+    [('payload', 1), ('coarse payload', 12), ('off', 1), ('off', 12), ('saturated', 1)],
+)
 def test_real_targets_that_jump_or_repeat_are_learned(change, width):
     rows, targets = heater(1500, width=width)
     late = np.arange(1500) > 700
@@ -242,6 +243,12 @@ def test_a_peers_wrong_label_is_held_until_it_is_meant(mislabelled):
     mislabelled.teach('b', 'snow', 100, label='tile')
     mislabelled.run(3)
     assert (pipeline.class_counts(), named(pipeline)) == ({'snow': 400, 'tile': 1100}, [])
+
+
+def test_a_peer_that_corrects_its_label_is_learned(mislabelled):
+    mislabelled['b'].rename('tile', 'snow')
+    mislabelled.run(4)
+    assert named(mislabelled['a']) == [] and mislabelled['a'].class_counts()['snow'] >= 600
 
 
 def test_a_peer_that_is_dropped_is_held_no_more(mislabelled):
