@@ -1,6 +1,6 @@
 """Finding how sure the models may be, from stretches of the memory that copies have not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -14,15 +14,15 @@ from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.queue import Queue
+from robot_learning.pipeline.queue import Labels, Queue
 from robot_learning.pipeline.trainee import Trainee
 from robot_learning.saving.state import GAPS, Saved, clone, fields
 
 LEAST_ROWS, MOST_ROWS, MOST_ASKED = 32, 5000, 1800
-# It is done again when the samples have grown by this factor, or by this many.
-GROWTH, LONGEST_INTERVAL = 4, 32_768
-# Once there is a new class, growth by this share is enough.
-NEW_CLASS_SHARE = 1 / 8
+# It is done again when a class has doubled, if all the samples have grown by this share too.
+LEAST_GROWTH = 1 / 8
+# In samples. The first rounds would come too thickly, and the late ones miss a drift.
+SHORT_INTERVAL, LONGEST_INTERVAL = 256, 32_768
 # Under a half-life, a row that has faded below this says little of the present.
 LEAST_FRESHNESS = 0.1
 SLICE_OPERATIONS, LEAST_SLICE_ROWS, MOST_SLICE_ROWS = 4e7, 32, 2048
@@ -78,11 +78,12 @@ class Trial(Job[np.ndarray]):
 class Calibrator(Saved):
     """Says when the models are calibrated, and does it a slice at a time."""
 
-    saved = fields('samples', 'classes', 'owed', 'from_old_file', trial=Trial)
+    saved = fields('samples', 'counts', 'owed', 'overdue', trial=Trial)
 
-    def __init__(self, *, from_old_file: bool = False) -> None:
-        # Such a file is calibrated as it is opened.
-        self.from_old_file = from_old_file
+    def __init__(self, *, overdue: bool = False) -> None:
+        # Whether rounds were skipped, as in a file of an older format or while nobody wanted
+        # answers. One is then done at once, on loading or finishing.
+        self.overdue = overdue
         self.expire()
 
     def left_out(self, *, lean: bool) -> tuple[str, ...]:
@@ -90,22 +91,27 @@ class Calibrator(Saved):
 
     def expire(self) -> None:
         """What the models know has changed, other than by learning."""
-        # How many samples and classes had been taught when the latest round began.
-        self.samples, self.classes = 0, 0
+        # How many samples had been taught when the latest round began, in all and by their labels.
+        self.samples = 0
+        self.counts: dict[Labels, int] = {}
         # The positions of the models that the round has yet to do, and the trial of the first.
         self.owed: list[int] = []
         self.trial: Trial | None = None
 
-    def begin_if_due(
-        self, heads: Sequence[Trainee], samples: int, classes: int, *, ending: bool
-    ) -> None:
-        self.from_old_file = False
-        if samples < LEAST_ROWS or (self.owed and not ending):
-            return
-        change, last = abs(samples - self.samples), self.samples
-        least = 1 if ending else min((GROWTH - 1) * last, LONGEST_INTERVAL)
-        if change >= (least if classes == self.classes else min(least, NEW_CLASS_SHARE * last)):
-            self.samples, self.classes, self.trial = samples, classes, None
+    def is_due(self, counts: Mapping[Labels, int]) -> bool:
+        """Given how many samples have been taught with each combination of labels."""
+        change = sum(counts.values()) - self.samples
+        least = max(LEAST_GROWTH * self.samples, min(3 * self.samples, SHORT_INTERVAL), LEAST_ROWS)
+        if self.owed or change < min(least, LONGEST_INTERVAL):
+            return False
+        doubled = (count >= 2 * self.counts.get(labels, 0) for labels, count in counts.items())
+        return change >= LONGEST_INTERVAL or any(doubled)
+
+    def begin(self, heads: Sequence[Trainee], counts: Mapping[Labels, int]) -> None:
+        """Begin a round, unless nothing has been taught since the last."""
+        self.overdue = False
+        if counts != self.counts:
+            self.samples, self.counts, self.trial = sum(counts.values()), dict(counts), None
             self.owed = [number for number, head in enumerate(heads) if _calibrates(head.model)]
 
     def advance(

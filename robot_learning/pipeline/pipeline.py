@@ -165,7 +165,7 @@ class Pipeline(Operations):
         load_plugins()
         pipeline = model_file.read(arguments.as_path(path), cls, cls._rehearse)
         pipeline._title = f'The model {path}'
-        if pipeline.trainer.calibrator.from_old_file:
+        if pipeline.trainer.calibrator.overdue:
             pipeline.trainer.calibrate()
         return pipeline
 

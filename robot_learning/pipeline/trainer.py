@@ -379,15 +379,16 @@ class Trainer(Saved):
         remaining = [head.advance(learning) for head in self.heads]
         # A revision's copies of the models would miss the result.
         if not (learning and self.revision):
-            if learning and not any(head.silent for head in self.heads):
-                self._calibrate_if_due(ending=False)
+            if learning:
+                self._calibrate_if_due()
             remaining.append(self._advance_calibration())
         self.busy = any(remaining) or (learning and bool(self.released or self.revision))
 
-    def _calibrate_if_due(self, *, ending: bool) -> None:
-        classes = len(self.queue.counts)
-        self.calibrator.begin_if_due(self.heads, self.samples, classes, ending=ending)
-        self.busy |= bool(self.calibrator.owed)
+    def _calibrate_if_due(self) -> None:
+        if any(head.silent for head in self.heads):
+            self.calibrator.overdue = True
+        elif self.calibrator.is_due(self.queue.counts):
+            self.calibrator.begin(self.heads, self.queue.counts)
 
     def _advance_calibration(self) -> bool:
         if self.calibrator.owed:
@@ -396,7 +397,7 @@ class Trainer(Saved):
 
     def calibrate(self) -> None:
         """Bring the models' probabilities and deviations up to date now."""
-        self._calibrate_if_due(ending=True)
+        self.calibrator.begin(self.heads, self.queue.counts)
         while self._advance_calibration():
             pass
 
@@ -428,13 +429,15 @@ class Trainer(Saved):
             self.flush()
             for head in self.heads:
                 head.wrap_up()
-        self._calibrate_if_due(ending=True)
+        self.calibrate()
 
     def finish(self, learning: bool) -> None:
         if learning:
             self.holdback.finish(self)
         if not any(head.refits_slowly for head in self.heads):
-            self.calibrate()
+            # Otherwise it is left alone, so that a stop and a start change no answer.
+            if self.calibrator.overdue:
+                self.calibrate()
             return
         while learning and (self.released or self.revision or self.spoilt):
             self.advance(learning)
@@ -512,6 +515,6 @@ def _from_format_2(state: Record) -> None:
     guard['held'] = list(map(with_new_notes, guard['held']))
     state['guard'], state['released'] = guard, list(map(with_new_notes, state.pop('backlog')))
     state['spoilt'] = state['revision']['afresh'] if state['revision'] else []
-    state['revision'], state['calibrator'] = None, Calibrator(from_old_file=True)
+    state['revision'], state['calibrator'] = None, Calibrator(overdue=True)
     state['holdback'] = Holdback(state['memory']['rows'].shape[1], state['memory']['capacity'])
     state['news'] = NewsFilter(opening=False)

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from robot_learning import Pipeline
 from robot_learning.fleet.merging import merge
-from robot_learning.pipeline.trainer import Trainer
+from robot_learning.pipeline.calibration import Calibrator
 from robot_learning.scores.labels import Calibration
 
 WIDTH = 12
@@ -41,14 +41,14 @@ def motion(seed, count=600, likeness=0.98):
 def classifier(seed=1, **settings):
     pipeline, (rows, labels) = pipeline_of({'bayes': settings}, WIDTH, targets=[]), drive(seed)
     pipeline.step_many(rows, labels=labels)
-    pipeline.finish()
+    pipeline.set({'learning': False})
     return pipeline
 
 
 def regressor(rows, targets):
     pipeline = pipeline_of(RLS, WIDTH, label='')
     pipeline.step_many(rows, targets=targets)
-    pipeline.finish()
+    pipeline.set({'learning': False})
     return pipeline
 
 
@@ -72,7 +72,7 @@ def misses(pipeline, rows, targets):
 @pytest.mark.parametrize('settings', KINDS, ids=str)
 def test_bayes_is_as_sure_as_it_is_right_and_keeps_its_labels(settings, monkeypatch):
     honest = classifier(**settings)
-    monkeypatch.setattr(Trainer, '_calibrate_if_due', lambda trainer, ending: None)
+    monkeypatch.setattr(Calibrator, 'begin', lambda *arguments: None)
     plain, rows = classifier(**settings), drive(9, 100)[0]
     assert calibration_error(honest) < 0.05
     assert calibration_error(plain) > calibration_error(honest)
@@ -85,7 +85,7 @@ def test_bayes_is_as_sure_as_it_is_right_and_keeps_its_labels(settings, monkeypa
 def test_two_deviations_cover_new_motions_and_the_values_stay(monkeypatch):
     rows, targets = map(np.concatenate, zip(*(motion(seed, 200) for seed in range(2, 10))))
     honest = regressor(*motion(1))
-    monkeypatch.setattr(Trainer, '_calibrate_if_due', lambda trainer, ending: None)
+    monkeypatch.setattr(Calibrator, 'begin', lambda *arguments: None)
     plain = regressor(*motion(1))
     assert np.mean(misses(plain, rows, targets) < 2) < 0.85
     assert np.mean(misses(honest, rows, targets) < 2) > 0.9
