@@ -30,7 +30,8 @@ def test_every_topic_of_the_contract_and_then_a_dead_sensor(ros, learner):
     assert named(learner.features[-1]) == {'sensor.position[a]': 10, 'sensor.position[b]': 0.5}
     for messages in (learner.features, *predictions.values()):
         assert [m.header.frame_id for m in messages[-2:]] == ['probe', 'other']
-    assert named(last['bayes']) == pytest.approx({'tile': 0, 'sand': 1}, abs=1e-3)
+    # Calibrated on 400 samples, it cannot be much surer than one error in as many.
+    assert named(last['bayes']) == pytest.approx({'tile': 0, 'sand': 1}, abs=0.01)
     assert named(last['linear'])['sensor.effort[a]'] == pytest.approx(20, abs=2)
     shares = named(last['gmm'])
     assert 0 <= shares.pop('_novelty') <= 1
