@@ -5,7 +5,7 @@ import math
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from robot_learning.cli import common
@@ -79,7 +79,7 @@ def run(arguments: Namespace) -> None:
             common.tell(line)
 
 
-def _given_roles(arguments: Namespace, fixed: Mapping[str, Any]) -> Roles:
+def _given_roles(arguments: Namespace, fixed: dict[str, Any]) -> Roles:
     """A role may be given by its own flag, or as a setting."""
     options = Options.from_dotted(fixed)
     named = [item for item in (*arguments.input, *arguments.target) if ARROW in item]
@@ -132,7 +132,10 @@ def _verdict(search: Search) -> Iterator[str]:
 
 def _search_lines(search: Search) -> Iterator[str]:
     if len(search.compared) > 1:
-        yield f'Chosen on {search.compared_on} of the taught part, where the best flatters:'
+        yield (
+            f'Chosen on {search.compared_on} of the taught part. The best of these scores '
+            'flatters, and simpler recipes have a head start:'
+        )
         yield from (f'  {title}: {score}' for title, score in search.compared)
 
 

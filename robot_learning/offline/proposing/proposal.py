@@ -66,7 +66,7 @@ class Proposal:
         self._recordings, self._fixed, self._warn = recordings, dict(fixed), warn
         if (name := 'window.seconds') in fixed:
             self._fixed[name] = Window.declared()['seconds'].check(name, fixed[name])
-        self._naming, options = Naming(given.sources), Options.from_dotted(fixed)
+        self._naming, options = Naming(given.sources), Options.from_dotted(self._fixed)
         self._time = {
             name: getattr(options, name) for name in ('time_column', 'time_unit', 'row_rate')
         }

@@ -25,7 +25,7 @@ AMPLE_SAMPLES, FASTEST, SLOWEST = 8000, 0.02, 0.1
 # A window must fit into an event. A far shorter one takes any passing spike for one.
 SHARES_OF_AN_EVENT = (0.25, 0.5)
 MOST_COLUMNS = 640
-LAGS = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
+LAGS: Sequence[list[int]] = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
 ARM_SECONDS = (0, 0.05, 0.2)
 SEARCHED_STAGES = {'window', 'lags', 'arm'}
 PARTS = (1, 2, 4, 8, 16, 32)

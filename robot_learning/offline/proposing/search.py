@@ -89,6 +89,11 @@ class Search:
                 break
 
     def _choose(self, menu: Menu, split: Split) -> Recipe:
+        starts = menu.starts()
+        usual = menu.recipe_at(starts[0])
+        # On a motion that repeats, the folds would only reward knowing it by heart.
+        if usual and 'arm' in usual.stages and split.obstacle:
+            return usual
         folds = folds_within(self._contents, split.taught, self._group)
         folds = folds[: math.ceil(4 * self._effort)]
         recipes: dict[str, Recipe] = {}
@@ -103,12 +108,12 @@ class Search:
                 recipes[by_settings[key].combination.key] = recipe
             return by_settings[key]
 
-        starts, climb = menu.starts(), Climb(menu.axes, candidate_at, self._run)
+        climb = Climb(menu.axes, candidate_at, self._run)
         if folds:
             reserve = 0.25 * self._budget
             climb.go(starts, lambda: self._spent + reserve < self._budget)
         if not (standings := climb.ranking.standings):
-            return menu.recipe_at(starts[0]) or Recipe()
+            return usual or Recipe()
         if not self.checks:
             self.compared_on = folds[0].description
             scores = [str(own.headline) for own in standings] + ['dropped'] * len(climb.dropped)
@@ -116,8 +121,7 @@ class Search:
             self.compared = list(zip(tried, scores))
         best = standings[0]
         # Where nothing clearly beats the baseline, the ranking is mostly noise.
-        usual = menu.recipe_at(starts[0]) if is_weak(best.headline) else None
-        return usual or recipes[best.combination.key]
+        return usual if usual and is_weak(best.headline) else recipes[best.combination.key]
 
     def _candidate(self, recipe: Recipe, config: Config, folds: Sequence[Split]) -> Candidate:
         """Make a recipe cheap to try: a small model, fewer windows, and a part of the rows."""
