@@ -69,6 +69,13 @@ def test_it_arms_on_work_alone_and_takes_no_stop_or_start_for_a_fault(sensors):
     assert robot.alarms(1, fault='loose_wheel')[-1]
 
 
+def test_braking_may_begin_at_any_row_of_a_frame(driven):
+    robot = copy.deepcopy(driven)
+    for _ in range(8):
+        assert not robot.alarms(4, speed=0).any()
+        assert not robot.alarms(5.025, speed=1).any()
+
+
 def test_idle_time_does_not_dilute_what_it_knows(driven):
     robot = Robot()
     for seconds, speed in ((20, 1), (120, 0), (25, 1)):

@@ -36,7 +36,7 @@ class PhaseTracker:
         self._movers = Movers(rest.speeds, rest.positions)
         self._patience = timing.frames_in(FALL_SECONDS)
         self._levels: deque[np.ndarray] = deque(maxlen=spread_frames(timing))
-        self._phase = Phase.WORKING
+        self._phase, self._jerked = Phase.WORKING, False
         # The frames in this phase and at rest, and since it was last still or changing pace.
         self._frames = self._still = self._moving = self._steady = 0
         self._lowest = self._shaking = self._latest = 0.0
@@ -68,7 +68,15 @@ class PhaseTracker:
             phase = self._by_shaking(parts, alarm_waits)
         self._frames = self._frames + 1 if phase is self._phase else 0
         self._phase = phase
-        return phase
+        jerked, self._jerked = self._jerked, phase is Phase.WORKING and self._jerks(parts)
+        return Phase.BRAKING if self._jerked and not (jerked and alarm_waits) else phase
+
+    def _jerks(self, parts: np.ndarray) -> bool:
+        """Whether braking may have begun in a frame's last rows. The next frame will tell."""
+        rest = self._rest
+        if rest.judges_stops or self._timing.rows == 1:
+            return False
+        return sum(parts[ROUGHNESS].take(rest.speeds).tolist()) > rest.usual_jerk
 
     def _by_speed(self, parts: np.ndarray) -> Phase:
         rest, phase = self._rest, self._phase

@@ -29,6 +29,8 @@ REVERSE_SHARE = 0.1
 MOTION_NOISES, MOVING_SHARE, LEAST_SPREAD_FRAMES = 6.0, 0.5, 12
 # It brakes when it slows more sharply, or runs more slowly, than in all but this share of its work.
 RARE_SHARE = 0.002
+# Braking that begins late in a frame hardly lowers its speed, but makes that rougher than this.
+JERK_QUANTILE = 0.9
 # On the ground, an upright accelerometer's usual second is within this share of gravity.
 GROUND_ERROR = 0.03
 
@@ -38,7 +40,7 @@ class Rest(Saved):
 
     saved = fields(
         *('speeds', 'positions', 'reverses', 'judges_stops', 'most_held', 'most_spread'),
-        *('least_speed', 'usual_fall', 'shakers', 'usual_shaking'),
+        *('least_speed', 'usual_fall', 'usual_jerk', 'shakers', 'usual_shaking'),
     )
 
     def __init__(
@@ -63,6 +65,8 @@ class Rest(Saved):
         now, before = np.abs(work[:, [LEVEL, PREVIOUS]][..., self.speeds]).sum(axis=2).T
         self.least_speed = float(np.quantile(now, RARE_SHARE))
         self.usual_fall = float(np.quantile(before - now, 1 - RARE_SHARE))
+        jerks = work[:, ROUGHNESS, self.speeds].sum(axis=1)
+        self.usual_jerk = float(np.quantile(jerks, JERK_QUANTILE))
         # Without speeds, only the fading of an accelerometer's vibration shows a stop.
         self.shakers = _grounded_axes(_blocks(work[:, LEVEL], timing.frames_in(1.0)).mean(axis=1))
         shaking = work[:, ROUGHNESS, self.shakers].sum(axis=1)
