@@ -76,6 +76,10 @@ def test_braking_may_begin_at_any_row_of_a_frame(driven):
         assert not robot.alarms(5.025, speed=1).any()
 
 
+def test_noise_at_rest_is_no_motion(driven):
+    assert not copy.deepcopy(driven).alarms(120, speed=0).any()
+
+
 def test_idle_time_does_not_dilute_what_it_knows(driven):
     robot = Robot()
     for seconds, speed in ((20, 1), (120, 0), (25, 1)):

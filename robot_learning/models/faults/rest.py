@@ -25,8 +25,8 @@ HOLDING_MARGIN, IDLING_SHARE = 1.25, 0.75
 # A machine runs both ways if it does each for this share of the time.
 REVERSE_SHARE = 0.1
 # A column follows the motion if it varies this many times more than its noise, and it goes on
-# moving if it keeps this share of that.
-MOTION_NOISES, MOVING_SHARE, LEAST_SPREAD_FRAMES = 6.0, 0.5, 12
+# moving if it keeps this share of that, which noise alone must not reach.
+MOTION_NOISES, MOVING_SHARE, LEAST_SPREAD_FRAMES = 14.0, 0.5, 12
 # It brakes when it slows more sharply, or runs more slowly, than in all but this share of its work.
 RARE_SHARE = 0.002
 # Braking that begins late in a frame hardly lowers its speed, but makes that rougher than this.
