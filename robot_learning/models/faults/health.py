@@ -95,8 +95,8 @@ class HealthTracker:
         return health
 
     def _follow_rest(self, phases: PhaseTracker, parts: np.ndarray) -> float:
-        shares = self._sensitivity * phases.shares()
-        limit = REST_RELEASE if self.over and self._at_rest is not None else 1.0
+        alarmed = self.over and self._at_rest is not None
+        shares, limit = self._sensitivity * phases.shares(alarmed), REST_RELEASE if alarmed else 1.0
         self.suspect, self._at_rest, self._withheld = int(shares.argmax()), shares, None
         health = shares.item(self.suspect)
         if phases.may_be_stopped and self.reference.classifier:

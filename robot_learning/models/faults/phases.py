@@ -126,13 +126,15 @@ class PhaseTracker:
             self._steady += 1
         return self._steady <= self._patience
 
-    def shares(self) -> np.ndarray:
+    def shares(self, alarmed: bool) -> np.ndarray:
         """Return each column's share of its limit at rest: as an effort held, or as a motion."""
         rest, span = self._rest, max(self._patience, MOVING_FRAMES)
         if len(self._levels) < span:
             return np.zeros(len(rest.most_held))
         levels = np.array(self._levels)
-        shares = np.abs(levels[-span:]).min(axis=0) / rest.most_held
+        # It takes a whole span to begin an alarm, and a whole span to end one.
+        sizes = np.abs(levels[-span:])
+        shares = (sizes.max(axis=0) if alarmed else sizes.min(axis=0)) / rest.most_held
         if len(levels) == self._levels.maxlen:
             moving = spread(levels) / rest.most_spread
             # One column may move for reasons of its own, as a temperature does.
