@@ -16,6 +16,7 @@ from robot_learning.saving.state import clone
 # Eleven minutes of windows.
 LEFT_ON = 3300
 FAULTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    'none': lambda targets: np.nan * targets,
     'healthy': lambda targets: targets,
     'a thousand times': lambda targets: 1000 * targets,
     'dead': np.zeros_like,
