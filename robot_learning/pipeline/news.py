@@ -95,7 +95,7 @@ class NewsFilter(Saved):
             self.gap -= 1
             return False
         checked = self.checked
-        checked.append((raw, labels, targets, self.rest and row))
+        checked.append((raw, labels, targets, row if self.rest else None))
         if len(checked) < CHECKED:
             return False
         if self.rest is not None:
@@ -191,7 +191,7 @@ class NewsFilter(Saved):
     def leading_alike(self, raws: np.ndarray, labels: list[Labels], targets: np.ndarray) -> int:
         """Return how many samples from the first are all idle, or all news with no rest begun."""
         if (rest := self.rest) is not None:
-            ends = rest.beyond(np.hstack((raws, targets))).any(axis=1)
+            ends: Any = rest.beyond(np.hstack((raws, targets))).any(axis=1)
             if labels.count(rest.labels) < len(labels):
                 ends |= [each != rest.labels for each in labels]
             return int(ends.argmax()) if ends.any() else len(raws)
@@ -217,7 +217,7 @@ class NewsFilter(Saved):
             start = end + self.gap
         self.gap = max(start - len(raws), 0)
         self.checked += [
-            (raws[n].copy(), labels[n], targets[n], self.rest and rows[n].copy())
+            (raws[n].copy(), labels[n], targets[n], rows[n].copy() if self.rest else None)
             for n in range(max(start, 0), len(raws))
         ]
         return len(self.checked) == CHECKED

@@ -12,7 +12,6 @@ from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.queue import Labels
 from robot_learning.pipeline.spreads import spread_of
 
-KEPT_OF_REST = 8
 # A row has left the rest if this share of its columns are a whole spread from the median.
 MOVED_SHARE = 0.2
 
@@ -20,13 +19,14 @@ MOVED_SHARE = 0.2
 def drop_opening(
     memory: RowStore, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray
 ) -> None:
-    """Add the latest samples to a memory that is mostly one rest, and keep only a few of that."""
+    """Add the latest samples to a memory that is mostly one rest, and drop that rest."""
     slots = memory.births[: memory.size, 0].argsort()
     resting = memory.rows[slots]
     rows, targets = np.vstack((resting, rows)), np.vstack((memory.targets[slots], targets))
     labels = [*memory.keys_of(slots), *labels]
     moved = np.abs(rows - np.median(resting, axis=0)) > spread_of(resting)
     kept = moved.mean(axis=1) >= MOVED_SHARE
-    kept[np.flatnonzero(~kept)[-KEPT_OF_REST:]] = True
+    # Even a few rows of a rest are outliers that widen a class. The move began there anyway.
+    kept[-1] = True
     memory.clear()
     memory.add(rows[kept], list(compress(labels, kept)), targets[kept])

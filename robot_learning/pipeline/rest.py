@@ -15,7 +15,7 @@ WHITE_JITTER, LEAST_FILL = 0.34, 0.02
 # A rest begins below the first of these geometric means of the inputs' fills, and ends above the
 # second. At the third, it is owed one more sample, and that grows with the fourth power.
 RESTING_FILL, RESTLESS_FILL, OWED_FILL = 0.15, 0.25, 0.04
-# A labelled one that may be a steady drive is owed by this fill too.
+# A labelled one is owed only if it may be a steady drive, and then by this fill.
 OWED_STEADY_FILL = 0.013
 # A column with this fill is noisy. That may be what is being taught: a labelled rest with n such
 # inputs is owed this many times n squared samples.
@@ -41,7 +41,7 @@ def known_mean(values: np.ndarray) -> np.ndarray:
 
 def may_rest(first: np.ndarray, last: np.ndarray, limits: np.ndarray, most: float) -> bool:
     """A quick first test of a check's raw rows, by their ends."""
-    return np.count_nonzero(np.abs(last - first) > limits) <= most
+    return int(np.count_nonzero(np.abs(last - first) > limits)) <= most
 
 
 def quick_limits(spread: np.ndarray) -> tuple[np.ndarray, float]:
@@ -96,10 +96,11 @@ class Rest(Saved):
         if noisy and 2 * lively.sum() > len(lively):
             # What looks like noise in those inputs may well drive the targets.
             return None
-        rest.owed = int((fill / OWED_FILL) ** 4)
-        if any(labels):
-            rest.owed += OWED_FOR_NOISE * noisy**2
-            rest.owed += 0 if rest._stands(fills) else int((fill / OWED_STEADY_FILL) ** 4)
+        if not any(labels):
+            rest.owed = int((fill / OWED_FILL) ** 4)
+        else:
+            steady = 0 if rest._stands(fills) else int((fill / OWED_STEADY_FILL) ** 4)
+            rest.owed = steady + OWED_FOR_NOISE * noisy**2
         return rest
 
     def _stands(self, fills: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ TAIL, LEAST_KNOWN = 0.05, 4
 # Probes wait until they would add an eighth, or are this many.
 GROWTH, MOST_WAITING = 8, 64
 # A class with this many probes, and no fewer than any other, is judged by the spread of all.
-PLENTY = 64
+PLENTY = 256
 # With fewer probes than one for so many remembered samples, about so many are borrowed from those.
 BORROWED = 64
 # The robot has got under way when all its probes, at least this many, fill less than this of the

@@ -80,7 +80,7 @@ def test_one_joint_that_moves_slowly_is_news():
 @pytest.mark.parametrize('noise', [0.0, 0.002, 0.03])
 def test_a_rest_before_the_first_move_is_taken_back(noise):
     arm, fresh = Arm(), Arm()
-    arm.feed(parked(2500, pose=0, noise=noise))
+    arm.feed(parked(1200, pose=0, noise=noise))
     for each in (arm, fresh):
         each.feed(motion(1000))
     assert 900 < arm.pipeline.samples_learned == arm.pipeline.stream.tally.learned < 1050
