@@ -13,10 +13,10 @@ from robot_learning.saving.state import GAPS, Saved, fields
 # of its spread. A column's fill is its jitter over that: 1 if its noise is all that it ever shows.
 WHITE_JITTER, LEAST_FILL = 0.34, 0.02
 # A rest begins below the first of these geometric means of the inputs' fills, and ends above the
-# second. At the third, it is owed one more sample, and that grows with the fourth power.
-RESTING_FILL, RESTLESS_FILL, OWED_FILL = 0.15, 0.25, 0.04
-# A labelled one is owed only if it may be a steady drive, and then by this fill.
-OWED_STEADY_FILL = 0.013
+# second.
+RESTING_FILL, RESTLESS_FILL = 0.15, 0.25
+# One that may be a steady drive is owed a sample at this fill, and more by its fourth power.
+OWED_FILL, OWED_LABELLED_FILL = 0.04, 0.013
 # A column with this fill is noisy. That may be what is being taught: a labelled rest with n such
 # inputs is owed this many times n squared samples.
 NOISY_FILL, OWED_FOR_NOISE = 0.5, 12
@@ -96,11 +96,9 @@ class Rest(Saved):
         if noisy and 2 * lively.sum() > len(lively):
             # What looks like noise in those inputs may well drive the targets.
             return None
-        if not any(labels):
-            rest.owed = int((fill / OWED_FILL) ** 4)
-        else:
-            steady = 0 if rest._stands(fills) else int((fill / OWED_STEADY_FILL) ** 4)
-            rest.owed = steady + OWED_FOR_NOISE * noisy**2
+        if not rest._stands(fills):
+            rest.owed = int((fill / (OWED_LABELLED_FILL if any(labels) else OWED_FILL)) ** 4)
+        rest.owed += any(labels) * OWED_FOR_NOISE * noisy**2
         return rest
 
     def _stands(self, fills: np.ndarray) -> bool:
