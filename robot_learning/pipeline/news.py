@@ -19,6 +19,8 @@ CHECKED = 8
 LONGEST_GAP, FAST_PERIOD, PROBES_A_GAP = 56, 0.02, 32
 # This many samples in a row with an input outside a rest end it.
 STRAYS = 3
+# A rest of more checks than this is no mere pause, and a class with so many probes is not young.
+LONG_REST, WELL_TAUGHT = 8, 32
 # A model that is set to forget also follows an error of this many spreads at rest.
 FAR_OFF = 0.1
 # It follows for at most these half-lives. Others stop at as many samples as they had learned, or at
@@ -34,7 +36,7 @@ class NewsFilter(Saved):
     """
 
     saved = fields(
-        *('gap', 'strays', 'opening'),
+        *('gap', 'strays', 'echoing', 'opening'),
         checked=GAPS,
         latest=GAPS,
         wild=GAPS,
@@ -53,6 +55,8 @@ class NewsFilter(Saved):
         self.gap = 0
         self.checked: list[tuple[np.ndarray, Labels, Any, np.ndarray | None]] = []
         self.strays = 0
+        # How many more samples reach back into a long rest that has ended.
+        self.echoing = 0
         # Whether all that was learned may yet prove to be one rest. Until then: the raw rows of
         # the latest probes, and of some samples since that the guard has held back.
         self.opening = opening
@@ -63,9 +67,9 @@ class NewsFilter(Saved):
     def reset_caches(self) -> None:
         self._limits: dict[Labels, tuple[np.ndarray, float] | None] = {}
 
-    def plan(self, period: float) -> None:
-        """A `period` of 0 is unknown."""
-        self._fast = period < FAST_PERIOD
+    def plan(self, period: float, echoes: int) -> None:
+        """A `period` of 0 is unknown. A row is part of `echoes` samples after its own."""
+        self._fast, self._echoes = period < FAST_PERIOD, echoes
 
     # One sample
 
@@ -78,11 +82,22 @@ class NewsFilter(Saved):
         self.strays = self.strays + 1 if outside and beyond[: rest.inputs].any() else 0
         if self.strays >= STRAYS or labels != rest.labels:
             self.end_rest()
-            return False
+            # A window that is half a stop is an outlier in its class. After a mere pause, or for a
+            # young class, it may hold the very event that is being taught.
+            if rest.checks - rest.left_at > LONG_REST:
+                self.echoing = self._echoes
+            rest.left_at = rest.checks
+            return self.echoes_rest(labels)
         if rest.owed:
             rest.owed -= 1
             return False
         return not (outside or rest.following)
+
+    def echoes_rest(self, labels: Labels) -> bool:
+        """Judge a sample just after a rest."""
+        idle = self.echoing > 0 and any(labels) and self.spreads.count(labels) >= WELL_TAUGHT
+        self.echoing = self.echoing - 1 if idle else 0
+        return idle
 
     def end_rest(self) -> None:
         if (rest := self.rest) is not None and not (rest.restless or rest.following):

@@ -64,12 +64,15 @@ class Rest(Saved):
 
     saved = fields(
         *('labels', 'inputs', 'spread', 'jitter', 'checks', 'owed', 'followed', 'following'),
+        'left_at',
         centre=GAPS,
     )
 
     def __init__(self, values: np.ndarray, inputs: int, labels: Labels, spread: np.ndarray) -> None:
         self.labels, self.inputs, self.spread = labels, inputs, spread
         self.centre, self.jitter, self.checks = known_mean(values), jitter_of(values), 1
+        # Its checks when the stream last left it.
+        self.left_at = 0
         # How many more samples are to be learned, though they stay within it.
         self.owed = 0
         # Whether the models are catching up with a change of the targets, and for how many checks.

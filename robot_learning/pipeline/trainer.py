@@ -57,6 +57,9 @@ class Trainer(Training):
         news = self.news
         if news.gap and news.rest is None:
             news.gap -= 1
+        elif news.echoing and news.echoes_rest(sample[1]):
+            self._count_idle(1)
+            return False
         elif self._filters:
             row, labels, targets = sample[:3]
             idle = news.rest is not None and news.is_idle(raw, labels, targets)
@@ -84,7 +87,7 @@ class Trainer(Training):
     def room(self) -> int:
         """How many usual samples `take_many` can have, if the queue has room for their labels."""
         calm = self.guard.taught.trusted and self._origin_of is None and not self.holdback.case
-        if not calm:
+        if not calm or self.news.echoing:
             return 0
         return self.queue.room if self.news.rest is None else self.news.idle_room
 
@@ -134,7 +137,7 @@ class Trainer(Training):
             learned=self.samples,
             of_its_class=self.queue.counts.get(sample[1], 0),
             period=period,
-            echoes=sum(stage.echoes(period) for stage in self.chain.temporal),
+            echoes=self._echoes,
         )
         if real:
             self.news.note_release()

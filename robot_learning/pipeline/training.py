@@ -113,8 +113,13 @@ class Training(Saved):
     def _recount(self) -> None:
         self.queue.count_from({key: group.arrivals for key, group in self.memory.groups.items()})
 
+    @property
+    def _echoes(self) -> int:
+        """How many samples a row is part of, after its own."""
+        return sum(stage.echoes(self.period or 1.0) for stage in self.chain.temporal)
+
     def plan(self) -> None:
-        self.news.plan(self.timed_period)
+        self.news.plan(self.timed_period, self._echoes)
         self.queue.plan(
             [head.longest_block for head in self.heads],
             period=self.timed_period,

@@ -114,6 +114,10 @@ def test_a_label_left_on_while_parked_adds_little_even_behind_a_window():
         taught = pipeline.class_counts()
         pipeline.step_many(shake * random.normal(size=(1500, 4)), labels=[label] * 1500)
     assert pipeline.class_counts()['gravel'] < 1.05 * taught['gravel']
+    # Nor do the windows that reach back into the stop.
+    before = pipeline.samples_learned
+    pipeline.step_many(2 * random.normal(size=(100, 4)), labels=['gravel'] * 100)
+    assert 88 <= pipeline.samples_learned - before <= 95
 
 
 def test_steady_teaching_is_all_learned_however_quiet_its_class():
