@@ -26,6 +26,7 @@ CLASSIFIERS: dict[str, Any] = {
     name: {} for name in ('bayes', 'logistic', 'svm', 'mlp', 'factorization_machine', 'auto')
 }
 DESCRIBERS: dict[str, Any] = {'gmm': {}, 'kmeans': {}, 'ppca': {}}
+Measure = Callable[[Any, Readings, int], float]
 
 
 class Stretch(NamedTuple):
@@ -64,37 +65,39 @@ def taught(settings: dict[str, Any], stretches: list[Stretch]) -> Pipeline:
     return pipeline
 
 
-def answers_for_new_drives(pipeline: Pipeline) -> Iterator[tuple[Readings, int, dict[str, Any]]]:
-    """Give each sample's drive, its row in that, and its answers."""
+def on_new_drives(pipeline: Pipeline, measure: Measure, payload: float = 0) -> np.ndarray:
+    """Return a value for each sample and model."""
+    table = []
     for seed, surface in enumerate(SURFACES, 1):
-        readings = SimulatedRobot(rate=RATE, surface=surface, seed=seed).drive(400)
+        robot = SimulatedRobot(rate=RATE, surface=surface, seed=seed, payload=payload)
+        readings = robot.drive(400)
         pipeline.clear_stream()
-        for row, answers in enumerate(
-            pipeline.predict_many(rows_of(readings), times=readings.time)
-        ):
-            if any(answers.values()):
-                yield readings, row, answers
+        answered = pipeline.predict_many(rows_of(readings), times=readings.time)
+        table += [
+            [measure(answer, readings, row) for answer in answers.values()]
+            for row, answers in enumerate(answered)
+            if any(answers.values())
+        ]
+    return np.array(table)
 
 
-def errors(pipeline: Pipeline, error: Callable[[Any, Readings, int], float]) -> dict[str, float]:
-    """Return each model's mean error on new drives."""
-    table = [
-        [error(answer, readings, row) for answer in answers.values()]
-        for readings, row, answers in answers_for_new_drives(pipeline)
-    ]
-    return dict(zip(pipeline.config.options.models, np.mean(table, axis=0).tolist()))
+def current_error(pipeline: Pipeline) -> np.ndarray:
+    errors = on_new_drives(pipeline, lambda answer, drive, n: answer.values[0] - drive.current[n])
+    return np.abs(errors).mean(axis=0)
 
 
-def current_error(answer: Any, readings: Readings, row: int) -> float:
-    return abs(answer.values[0] - readings.current[row])
+def share_wrong(pipeline: Pipeline) -> np.ndarray:
+    return on_new_drives(pipeline, lambda answer, drive, n: answer.label != drive.terrain[n]).mean(
+        0
+    )
 
 
-def is_wrong(answer: Any, readings: Readings, row: int) -> float:
-    return float(answer.label != readings.terrain[row])
-
-
-def surprise(answer: Any, readings: Readings, row: int) -> float:
-    return answer.surprise
+def misranked(pipeline: Pipeline) -> np.ndarray:
+    """Return how often a normal sample is more surprising than one with a payload: 1 - AUROC."""
+    normal, loaded = (
+        on_new_drives(pipeline, lambda answer, *_: answer.surprise, payload) for payload in (0, 10)
+    )
+    return (normal[::5, None] > loaded[None, ::5]).mean(axis=(0, 1))
 
 
 def models_of(models: dict[str, Any]) -> dict[str, Any]:
@@ -107,9 +110,9 @@ JOBS = {
     'surface': (
         'share wrong',
         {'label': 'surface', **WINDOWED, **models_of(CLASSIFIERS)},
-        is_wrong,
+        share_wrong,
     ),
-    'normal': ('mean surprise', {**WINDOWED, **models_of(DESCRIBERS)}, surprise),
+    'normal': ('1 - AUROC for 10 kg', {**WINDOWED, **models_of(DESCRIBERS)}, misranked),
 }
 
 
@@ -150,7 +153,7 @@ def compare(job: str, stretches: list[Stretch]) -> None:
     if job != 'normal':
         pipelines['with slips and a bad peer'] = spoilt = taught(settings, with_slips(stretches))
         hear_a_bad_peer(spoilt)
-    work, *others = (errors(pipeline, error) for pipeline in pipelines.values())
+    work, *others = (dict(zip(settings['models'], error(each))) for each in pipelines.values())
     rows = [['samples learned', *(f'{each.samples_learned:,}' for each in pipelines.values())]]
     for name, own in work.items():
         changes = [f'{each[name]:.4f} ({(each[name] - own) / abs(own):+.0%})' for each in others]

@@ -176,7 +176,12 @@ class Training(Saved):
 
     def _take_back_opening(self, *latest: Any) -> None:
         drop_opening(self.memory, *latest)
-        idle = min(self.samples - self.memory.size, self._tally.learned)
+        dropped = self.samples - self.memory.size
+        idle = min(dropped, self._tally.learned)
+        # These count in learned samples.
+        self.guard.last_wild -= dropped
+        self.guard.expect_glitches(self.memory.size)
+        self.holdback.truths_changed()
         self.unlearn([])
         self._tally.learned -= idle
         self._tally.not_learned[IDLE] += idle

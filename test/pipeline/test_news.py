@@ -87,6 +87,15 @@ def test_a_rest_before_the_first_move_is_taken_back(noise):
     assert arm.error() == pytest.approx(fresh.error(), rel=0.1)
 
 
+def test_after_a_first_rest_a_peer_is_judged_by_the_motion():
+    arm, rows = Arm(), motion(100, 300)
+    arm.feed(np.vstack((parked(1500, pose=0), motion(500))))
+    trainer, wrong = arm.pipeline.trainer, (1000 * torque(rows)).tolist()
+    trainer.memory.keep_origins()
+    sent = [(rows[n], (), wrong[n], 0.0, {}, (7, n, True)) for n in range(100)]
+    assert trainer.holdback.from_peer('other', sent, trainer.memory) == []
+
+
 def test_a_small_motion_before_a_large_one_is_kept():
     assert Arm().feed(np.vstack((0.02 * motion(500), motion(500)))) == 1000
 
