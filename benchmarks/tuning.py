@@ -28,7 +28,7 @@ def tuned(name: str, *flags: str) -> tuple[str, float]:
 
 def ranked(printed: str) -> list[tuple[str, str]]:
     """Return each combination's score and settings, the best first."""
-    return re.findall(r'^ +\d+ +(\S+) +\S+ +(.*)$', printed, re.MULTILINE)
+    return re.findall(r'^ +\d+ +(\S+) +\S+% +(.*)$', printed, re.MULTILINE)
 
 
 def compared(name: str) -> list[str]:
