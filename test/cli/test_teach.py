@@ -9,6 +9,7 @@ import subprocess
 import sys
 import termios
 
+import numpy as np
 import pytest
 from nodes.learner_rig import CLASSIFIER, LearnerRig, Sensor
 from ros_support import LATCHED, ROOT
@@ -16,6 +17,7 @@ from std_msgs.msg import String
 
 from robot_learning.cli.main import main
 from robot_learning.cli.status_text import status_lines
+from robot_learning.nodes.learner.overview import _samples_learned
 from robot_learning.pipeline import Pipeline
 
 COMMAND = sys.executable, '-m', 'robot_learning.cli'
@@ -154,6 +156,40 @@ def test_the_status_counts_only_taught_samples_and_misses_no_label_topic(ros, le
     )
     assert ('TEACHING a' in screen, 'terrain' in screen) == (True, False)
     assert 'terrain' not in learner.process.output
+
+
+@pytest.mark.parametrize(
+    ('settings', 'counts_untaught'),
+    [
+        ({'models': ['linear'], 'targets': ['load']}, False),
+        ({'models': ['bayes'], 'label': 'ground'}, False),
+        ({'models': ['fault_detector'], 'label': 'ground'}, True),
+    ],
+)
+def test_samples_without_a_truth_count_only_where_a_model_learns_them(settings, counts_untaught):
+    pipeline = Pipeline({'inputs': ['a', 'b'], **settings})
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    for row in rows[:100]:
+        pipeline.step(row)
+    assert _samples_learned(pipeline) == (100 if counts_untaught else 0)
+    for row in rows[100:]:
+        pipeline.step(row, **({'label': 'normal'} if 'label' in settings else {'targets': row[:1]}))
+    assert _samples_learned(pipeline) >= 100
+
+
+@pytest.mark.run_once
+def test_a_thaw_ends_the_consoles_label_and_both_commands_teach_on(ros, learner, console):
+    ros.start('simulated_sensor', {'labelling': False, 'rate': 20})
+    learner.start(SETTINGS)
+    keyboard = console('mud')
+    ros.wait_for(lambda: 'TEACHING mud' in keyboard.read())
+    keyboard.press('f', 'FROZEN, scoring against mud')
+    keyboard.press('f', 'no label is being taught')
+    keyboard.press('1', 'TEACHING mud for 1 s')
+    keyboard.press('ffq', '\x1b[?1049l')
+    assert keyboard.process.wait() == 0
+    script = ros.run(*COMMAND, 'teach', 'mud', '--for', '0.5')
+    assert (script.wait(), 'Taught mud' in script.output) == (0, True), script.output
 
 
 @pytest.mark.run_once

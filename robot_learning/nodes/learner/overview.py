@@ -5,12 +5,15 @@ import math
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from robot_learning.nodes.learner.health import plain_scores
 from robot_learning.nodes.learner.outlets import PlainValue
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.reports import Reports
 from robot_learning.nodes.learner.teaching import Teaching
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.head import Head
 
 MOST_VALUES = 64
 Facts = dict[str, Any]
@@ -81,10 +84,19 @@ class Overview(NodePart):
 
 
 def _samples_learned(pipeline: Pipeline) -> int:
-    """The stages learn from every sample, but a classifier only from those with a label."""
-    if any(head.label is None for head in pipeline.heads):
+    """The stages learn from every sample, but most models only from those with a truth."""
+    return max(_samples_taught(pipeline, head) for head in pipeline.heads)
+
+
+def _samples_taught(pipeline: Pipeline, head: Head) -> int:
+    if not head.model.needs_truth:
         return pipeline.samples_learned
-    return max(sum(pipeline.class_counts(head.label or 0).values()) for head in pipeline.heads)
+    if head.label is not None:
+        return sum(pipeline.class_counts(head.label).values())
+    # A model keeps no count of the samples that had a target.
+    memory = pipeline.memory
+    has_target = not np.isnan(memory.targets[: memory.size, head.targets]).all()
+    return pipeline.samples_learned if has_target else 0
 
 
 def _classes(pipeline: Pipeline) -> dict[str, Facts]:
