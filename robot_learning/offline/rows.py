@@ -1,6 +1,6 @@
 """A recording's joined rows as arrays, for work that looks at many of them at once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,9 @@ from robot_learning.models.base import Model
 from robot_learning.offline.excerpts import Playhead
 from robot_learning.recordings import Recording
 from robot_learning.stream.blocks import Block
-from robot_learning.stream.wiring import Wiring
+from robot_learning.stream.wiring import Role, Wiring
+
+UNREAD = Role.EPISODE, Role.TRUTH
 
 
 @dataclass(frozen=True)
@@ -59,23 +61,37 @@ def read_rows(
     warn: Callable[[str], None] = lambda text: None,
 ) -> Iterator[Rows]:
     """Give the rows that the engine joins, in chunks of that many. `settings` name the inputs."""
-    reader = _Reader(settings, Playhead(recording.start(wiring)))
-    reader.engine.take(recording.outline(wiring))
+    start, outline = recording.start(wiring), recording.outline(wiring)
+    return rows_in(outline, recording.blocks(wiring), start, settings, chunk=chunk, warn=warn)
+
+
+def rows_in(
+    outline: Block,
+    blocks: Iterable[Block],
+    start: float,
+    settings: Mapping[str, Any],
+    *,
+    chunk: int,
+    warn: Callable[[str], None] = lambda text: None,
+) -> Iterator[Rows]:
+    """Do the same for some of the blocks of a recording."""
+    reader = _Reader(settings, Playhead(start))
+    reader.engine.take(_for_rows(outline))
     reader.engine.prepare()
     reader.engine.begin()
-    for block in recording.blocks(wiring):
+    for block in blocks:
         for text in block.warnings:
             warn(text)
-        reader.engine.take(_unstamped(block))
+        reader.engine.take(_for_rows(block))
         yield from reader.chunks(chunk)
     reader.engine.finish()
     yield from reader.chunks(chunk)
     yield from filter(len, reader.rows)
 
 
-def _unstamped(block: Block) -> Block:
+def _for_rows(block: Block) -> Block:
     """Labels files and stretches go by receive times, which are a row's without its stamp."""
-    each = block.messages.items()
+    each = (item for item in block.messages.items() if item[0].role not in UNREAD)
     bare = {key: replace(own, stamps=np.full(len(own), np.nan)) for key, own in each}
     return replace(block, messages=bare)
 

@@ -289,6 +289,19 @@ def test_the_choice_never_sees_what_scores_it(init, tmp_path):
     assert 'Forecast: mean recall 50.0%' in init.text or 'No forecast' in init.text
 
 
+def test_inputs_are_not_picked_by_the_labels_of_a_held_out_end(init, tmp_path):
+    # Each column has a level for each stretch, and among so many some follow the label by luck.
+    random = np.random.default_rng(1)
+    levels = np.repeat(random.normal(size=(8, 200)), 40, axis=0) + random.normal(0, 0.1, (320, 200))
+    columns, found = {f's{n}': own for n, own in enumerate(levels.T)}, []
+    for labels in ('abababab', 'abababba'):
+        source = write_table(tmp_path / 't.csv', {**columns, 'label': np.repeat(list(labels), 40)})
+        settings = init(source, '--set', 'models=[bayes]', effort=0.1)
+        assert 'the last 25% of t.csv' in init.text
+        found.append((settings, init.text.partition('# Chosen')[2]))
+    assert found[0] == found[1] and 'fewer inputs' in init.text
+
+
 def test_an_input_that_only_tells_recordings_apart_is_left_out(init, tmp_path):
     paths = write_runs(tmp_path, ['new', 'worn'] * 5, signal=3)
     assert init(*paths, '--set', 'models=[bayes]', effort=0.1)['inputs'] == ['shake']

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from statistics import median
@@ -17,8 +17,9 @@ from robot_learning.config.signals import read_signals
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.joints import find_joints
 from robot_learning.features.window import Window
-from robot_learning.offline.cache import Cache
-from robot_learning.offline.contents import contents_of
+from robot_learning.offline.cache import Cache, CachedRecording
+from robot_learning.offline.contents import Part, contents_of
+from robot_learning.offline.excerpts import numbered_blocks
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.background import background_in
 from robot_learning.offline.proposing.fingerprints import fingerprints_in
@@ -30,7 +31,7 @@ from robot_learning.offline.proposing.sampling import CHUNK_ROWS, rate_of, sampl
 from robot_learning.offline.proposing.search import Check, Search
 from robot_learning.offline.proposing.suspects import suspects_in
 from robot_learning.offline.replay import Progress
-from robot_learning.offline.rows import Rows, read_rows
+from robot_learning.offline.rows import UNREAD, Rows, read_rows, rows_in
 from robot_learning.offline.sparing import groups_of
 from robot_learning.offline.splitting import (
     LEAST_ROWS_TO_ARM,
@@ -119,7 +120,10 @@ class Proposal:
             normal = min(size_of(turns[0].taught), before_first_fault(contents))
             if self._rate and normal >= LEAST_ROWS_TO_ARM and not self.roles.episode:
                 self._normal_seconds = float(math.ceil(normal / self._rate))
-            search.run(turns[:1] if config.models[0].task == 'describe' else turns, self._menu)
+            search.run(
+                turns[:1] if config.models[0].task == 'describe' else turns,
+                lambda split: self._menu(split, recordings),
+            )
         if not self._timed and search.checks[0].recipe.reach > 1:
             self._warn(
                 'The table has no time, so the stages count each row as a second. Give --rate '
@@ -127,10 +131,22 @@ class Proposal:
             )
         return search
 
-    def _menu(self, split: Split) -> Menu | Recipe:
+    def _taught_rows(self, split: Split, recordings: Sequence[CachedRecording]) -> list[Rows]:
+        """Inputs that were picked with a look at the held-out labels would flatter the score."""
+        if not {n for n, _ in split.taught} & {n for n, _ in split.held}:
+            return [self._rows[n] for n, _ in split.taught if n in self._rows]
+
+        def chunks(part: Part) -> Iterator[Rows]:
+            own = recordings[part.recording]
+            blocks = numbered_blocks(own, own.wiring, part.ranges)
+            return rows_in(own.outline(own.wiring), blocks, 0, self._row_settings, chunk=CHUNK_ROWS)
+
+        return list(self._sample(map(chunks, split.taught)).values())
+
+    def _menu(self, split: Split, recordings: Sequence[CachedRecording]) -> Menu | Recipe:
         roles = self.roles
-        taught = [self._rows[n] for n, _ in split.taught if n in self._rows]
-        if not (roles.label or roles.targets) or not taught or 'features' in self._fixed:
+        is_searched = (roles.label or roles.targets) and 'features' not in self._fixed
+        if not is_searched or not (taught := self._taught_rows(split, recordings)):
             return self._as_fixed()
         doubted = [] if roles.inputs else fingerprints_in(taught)
         if roles.targets and has_joints(taught[0]):
@@ -200,19 +216,23 @@ class Proposal:
             sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
             **self._time,
         )
-        unused = ('alarm_truth', 'options.episode')
-        settings = {
-            name: value for name, value, _ in self._reading_lines(Recipe()) if name not in unused
-        }
         chunks = (
-            read_rows(recording, wiring, settings, chunk=CHUNK_ROWS, warn=self._warn)
+            read_rows(recording, wiring, self._row_settings, chunk=CHUNK_ROWS, warn=self._warn)
             for recording in self._recordings
         )
-        offers = self._choice.offers
-        width = sum(len(offer.columns) for offer in offers)
-        if not (found := sample_of(chunks, offers[0].source.count if offers else 1, width)):
+        if not (found := self._sample(chunks)):
             raise RobotLearningError(f'No row could be made of {listed(self._inputs)}.')
         return found
+
+    @property
+    def _row_settings(self) -> dict[str, Any]:
+        lines, unused = self._reading_lines(Recipe()), [role.value for role in UNREAD]
+        return {name: value for name, value, _ in lines if name not in unused}
+
+    def _sample(self, chunks: Iterable[Iterable[Rows]]) -> dict[int, Rows]:
+        offers = self._choice.offers
+        width = sum(len(offer.columns) for offer in offers)
+        return sample_of(chunks, offers[0].source.count if offers else 1, width)
 
     def _require_truths(self) -> None:
         roles, remedy = self.roles, '`robot-learning inspect` shows what the recordings hold.'
