@@ -26,9 +26,12 @@ class CachedRecording:
     def __init__(self, recording: Playable, wiring: Wiring, file: IO[bytes]) -> None:
         self.path, self.wiring, self._outline = recording.path, wiring, recording.outline(wiring)
         self.warnings: list[str] = []
+        # Unlike the size of the pickles, this is the same with any Python and numpy.
+        self.numbers = 0
         self._file, self._edges, self._own = file, [file.tell()], list[bytes]()
         for block in recording.blocks(wiring):
             self.warnings += block.warnings
+            self.numbers += sum(own.values.size + 3 * len(own) for own in block.messages.values())
             try:
                 pickle.dump(block, file)
                 file.flush()

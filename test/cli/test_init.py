@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 import math
+import pickle
 import re
 from pathlib import Path
 
@@ -106,6 +107,7 @@ def test_the_config_does_not_depend_on_the_computer(init, tmp_path, monkeypatch)
     fast = init.text
     monkeypatch.setattr('time.process_time', itertools.count(0, 1000).__next__)
     monkeypatch.setattr('os.cpu_count', lambda: 1)
+    monkeypatch.setattr('pickle.dump', lambda block, file: file.write(pickle.dumps(block) * 9))
     init(source)
     assert init.text == fast
 
