@@ -29,6 +29,11 @@ from robot_learning.offline.tuning.local import run_locally
 from robot_learning.offline.tuning.ranking import Candidate, Ranking, Standing, rank, remembering
 from robot_learning.text import printable
 
+DROPPED = (
+    'the rows that score the best also chose which others to drop, which flatters. Replay it on a '
+    'new recording, or leave out --drop-early.'
+)
+
 Runner = Callable[[Sequence[Trial], Progress], list[Outcome]]
 # Each with the truths of the recordings, as it reads them.
 Candidates = dict[Candidate, list[Contents]]
@@ -106,7 +111,11 @@ def run(arguments: Namespace) -> None:
     if (best := ranking.standings[0].headline).error >= best.baseline_error:
         common.warn('No combination beats the baseline.')
     print(f'\nWrote the best config to {printable(str(arguments.out))}.')
-    print('\n'.join(map(printable, _forecast(ranking, candidates, arguments.group).lines())))
+    if dropped:
+        forecast = ranking.standings[0].forecast.withheld(DROPPED)
+    else:
+        forecast = _forecast(ranking, candidates, arguments.group)
+    print('\n'.join(map(printable, forecast.lines())))
 
 
 def _counting(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,9 @@ class Forecast:
             {name for part in parts for name in part.classes},
             sum(part.windows for part in parts),
         )
+
+    def withheld(self, obstacle: str) -> 'Forecast':
+        return replace(self, splits=[replace(split, obstacle=obstacle) for split in self.splits])
 
     @property
     def held_out(self) -> str:

@@ -155,6 +155,7 @@ def test_a_first_look_meets_a_class_that_comes_late(tune, tmp_path, monkeypatch)
     _, scores, text = tune(CLASSIFY, 'late.csv', '--try=inputs=noise,shake', '--drop-early')
     assert scores == {'inputs=shake': 100}
     assert re.search('dropped +inputs=noise.*at the first look', text)
+    assert 'No forecast: the rows that score the best also chose' in text
 
 
 def test_the_best_of_many_on_labels_of_chance_is_not_the_forecast(tune, tmp_path):

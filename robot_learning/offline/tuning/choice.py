@@ -27,8 +27,7 @@ def forecast_of_choice(standings: Sequence[Standing], groups: Sequence[Sequence[
                 f'the best of {len(standings)} was chosen on the rows that score it, which '
                 'flatters. Hold out more recordings, or replay it on a new one.'
             )
-            splits = [replace(split, obstacle=obstacle) for split in first.splits]
-            return replace(min(standings, key=lambda own: own.place).forecast, splits=splits)
+            return min(standings, key=lambda own: own.place).forecast.withheld(obstacle)
         chosen = scores[errors.index(min(errors))]
         found.update({name: chosen[name] for name in group if name in chosen})
     each = [(name, found[name]) for name, _ in first.each]
