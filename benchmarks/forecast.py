@@ -15,7 +15,7 @@ from benchmarks.forecast_sets import CLONES, JOBS, tables_of
 from robot_learning.scores.headline import MEASURES, Measure
 
 SHARE = 0.25
-# A forecast may flatter by this much, or by this share of the error outside.
+# A forecast may flatter by this much for classes, and by this share of the error for numbers.
 POINTS, SHARE_OF_ERROR = 0.05, 0.25
 HEADER = [
     'job; what is kept outside',
@@ -41,7 +41,7 @@ def flatters(printed: float | None, outside: float, measure: Measure) -> bool:
     if printed is None:
         return False
     promised, error = abs(printed - measure.perfect), abs(outside - measure.perfect)
-    return error - promised > max(POINTS, SHARE_OF_ERROR * error)
+    return error - promised > (POINTS if measure.perfect else SHARE_OF_ERROR * error)
 
 
 def row(name: str) -> list[str]:

@@ -34,13 +34,14 @@ class Job(NamedTuple):
     episode: str = ''
     # The repository that it needs a clone of.
     clone: str = ''
+    # Whether `init` would find events. The peer, and so the comparison, scores samples.
+    has_events: bool = False
 
     @property
     def roles(self) -> list[str]:
         """The options that tell `init` what to learn."""
         truth = ['--target', f'{self.target}*'] if self.target else ['--label', 'label']
-        if not self.target:
-            # The peer, and so the comparison, scores samples and not events.
+        if self.has_events:
             truth += ['--set', "auto.background=''"]
         return [*truth, *(['--episode', self.episode] if self.episode else [])]
 
@@ -163,11 +164,18 @@ JOBS = {
     'pump': Job('pump leak; another pressure', pump, (60,), episode='cycle'),
     'assembly': Job('assembly faults; other episodes', assembly, (15,), episode='episode'),
     'car': Job(
-        'aggressive driving; another trip', car, (25, 50, 85), clone='driverBehaviorDataset'
+        'aggressive driving, with events turned off; another trip',
+        car,
+        (25, 50, 85),
+        clone='driverBehaviorDataset',
+        has_events=True,
     ),
     'bearings': Job('bearings; another load', bearings, (256, 1024, 4096), clone='CWRU-dataset'),
+    'ungrouped_bearings': Job(
+        'bearings; other bearings', new_bearings, (256, 1024, 4096), clone='CWRU-dataset'
+    ),
     'new_bearings': Job(
-        'bearings; other bearings',
+        'bearings, with `--group` by bearing; other bearings',
         new_bearings,
         (256, 1024, 4096),
         group=r'size\d+',
