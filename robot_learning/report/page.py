@@ -93,7 +93,8 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
         yield score_tables.confusion_matrix(scores)
     if 'calibration' in scores:
         yield honesty.calibration(scores['calibration'])
-    if scores.get('all_answers', {}).get('changes_per_minute') is not None:
+    changes = scores.get('all_answers', {}).get('changes_per_minute')
+    if changes is not None and 'events' not in scores:
         yield honesty.label_course(scores)
     if 'targets' in scores:
         yield score_tables.target_errors(scores)

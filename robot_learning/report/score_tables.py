@@ -11,7 +11,9 @@ Scores = dict[str, Any]
 
 
 def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
-    if 'accuracy' in scores:
+    if 'events' in scores:
+        yield from _event_headlines(scores)
+    elif 'accuracy' in scores:
         last, commonest = scores['baseline_repeat_last'], scores['baseline_most_common']
         yield (
             'accuracy over all answers',
@@ -48,6 +50,16 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
     scored = scores.get('scored')
     remark = f'{scored:,} scored' if scored else 'not scored: none had a label or target'
     yield 'answers', f'{scores["answered"]:,}', '' if scored is None else remark
+
+
+def _event_headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
+    if (rate := scores['false_events_per_hour']) is None:
+        yield 'events', f'{scores["event_messages"]:,}', 'no label to check them by'
+        return
+    delay = scores['median_event_delay']
+    remark = '' if delay is None else f'after a median of {delay:.2f} s'
+    yield 'events caught', f'{scores["events_caught"]:,} of {scores["events"]:,}', remark
+    yield 'false events', f'{scores["false_events"]:,}', f'{rate:.1f} an hour'
 
 
 def _alarm_headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:

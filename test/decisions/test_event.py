@@ -115,6 +115,9 @@ def test_replay_fills_in_the_background_and_counts_events(tmp_path, capsys):
     header, *lines = (line.split(',') for line in (tmp_path / 'out.csv').read_text().splitlines())
     cells = [line[header.index('bayes.event')] for line in lines]
     assert list(filter(None, cells)) == ['bump', 'dip'] * 4
+    command(capsys, *words, '--report', tmp_path / 'r.html')
+    page = (tmp_path / 'r.html').read_text()
+    assert '8 of 8' in page and 'false events' in page and 'median delay' not in page
     _, out, _ = command(capsys, *words, '--set', 'bayes.background=clam')
     assert "the background 'clam' is none of the classes" in out
 
