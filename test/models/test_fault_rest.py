@@ -19,6 +19,7 @@ SENSORS = {
         [f'serial.position[{name}]' for name in (*NAMES, 'millis')],
         lambda each: np.column_stack([each.imu, each.voltage, each.current, 1000 * each.time]),
     ),
+    'no efforts': (COLUMNS[:-2], lambda each: rows_of(each)[:, :-2]),
     'nameless': ([f'c{n}' for n in range(len(COLUMNS))], rows_of),
 }
 
@@ -99,6 +100,21 @@ def test_a_stall_is_a_fault(driven):
 def test_speeds_that_stick_at_zero_while_the_rest_moves_are_a_fault(driven):
     robot, others = copy.deepcopy(driven), np.array(['states.vel' not in name for name in COLUMNS])
     assert robot.alarms(10, lambda rows: rows * others)[-200:].mean() > 0.8
+
+
+def test_speeds_that_drop_out_are_no_rest_while_it_shakes_on_and_nor_is_a_board_of_zeros():
+    taught, speeds = Robot('no efforts'), np.arange(8) >= 6
+    taught.alarms(45)
+    assert copy.deepcopy(taught).alarms(10, lambda rows: rows * ~speeds)[-300:].all()
+    flaky = np.outer(np.arange(400) % 80 < 20, speeds)
+    assert copy.deepcopy(taught).alarms(10, lambda rows: rows * ~flaky).mean() > 0.5
+    assert copy.deepcopy(taught).alarms(5, lambda rows: 0 * rows)[-100:].all()
+
+
+def test_a_sudden_stop_is_rest_once_it_no_longer_shakes(driven):
+    robot = copy.deepcopy(driven)
+    parked = SimulatedRobot(seed=4, surface='tile', rate=40, speed=0).drive(20)
+    assert not robot.alarms(10, lambda rows: rows_of(parked)[-len(rows) :]).any()
 
 
 @pytest.mark.parametrize('fields', [('position', 'effort'), ('position', 'velocity', 'effort')])

@@ -1,5 +1,6 @@
 """Follow a machine from work to rest and back."""
 
+import math
 from collections import deque
 from enum import Enum
 
@@ -7,8 +8,22 @@ import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.models.faults.frames import EARLIER, LEVEL, ROUGHNESS, FrameTiming
-from robot_learning.models.faults.motion import MOVING_FRAMES, Movers, pause_frames, stands_still
-from robot_learning.models.faults.rest import Rest, near_stops, spread, spread_frames
+from robot_learning.models.faults.motion import (
+    GRAVITIES,
+    LEAST_AXES,
+    MOVING_FRAMES,
+    STILL_SHAKING,
+    Movers,
+    pause_frames,
+    stands_still,
+)
+from robot_learning.models.faults.rest import (
+    STOPPED_SHAKING,
+    Rest,
+    near_stops,
+    spread,
+    spread_frames,
+)
 
 # Braking goes on while the speed, or else the vibration, falls to this share of its lowest within
 # so many seconds.
@@ -37,6 +52,8 @@ class PhaseTracker:
         self._patience = timing.frames_in(FALL_SECONDS)
         self._levels: deque[np.ndarray] = deque(maxlen=spread_frames(timing))
         self._phase, self._jerked = Phase.WORKING, False
+        # Whether the speeds fell to zero at once, as they do when their sensor drops out.
+        self._dropped = False
         # The frames in this phase and at rest, and since it was last still or changing pace.
         self._frames = self._still = self._moving = self._steady = 0
         self._lowest = self._shaking = self._latest = 0.0
@@ -48,6 +65,14 @@ class PhaseTracker:
 
     def add(self, parts: np.ndarray, first: bool, alarm_waits: bool) -> Phase:
         still = stands_still(parts, self._movers, self._timing)
+        dead = False
+        if not still:
+            self._dropped = False
+        elif self._speeds and len(self._rest.shakers):
+            # An accelerometer at rest reads gravity, so this is a board that sends only zeros.
+            gravity = math.hypot(*parts[LEVEL].take(self._rest.shakers).tolist())
+            dead = 2 * gravity < min(GRAVITIES)
+            still = not (dead or self._shakes_on(parts, gravity))
         self._moving = 0 if still else self._moving + 1
         if still:
             self._still += 1 + first * self._pause
@@ -56,7 +81,9 @@ class PhaseTracker:
             self._still = 0
             self._levels.clear()
 
-        if self._rest.judges_stops:
+        if dead:
+            phase = Phase.WORKING
+        elif self._rest.judges_stops:
             phase = Phase.WORKING if self._still <= self._pause else Phase.RESTING
         elif self._still:
             slow = Phase.STARTING if self._phase is Phase.STARTING else Phase.BRAKING
@@ -70,6 +97,16 @@ class PhaseTracker:
         self._phase = phase
         jerked, self._jerked = self._jerked, phase is Phase.WORKING and self._jerks(parts)
         return Phase.BRAKING if self._jerked and not (jerked and alarm_waits) else phase
+
+    def _shakes_on(self, parts: np.ndarray, gravity: float) -> bool:
+        """Whether the accelerometer belies speeds that have dropped to zero without braking."""
+        rest = self._rest
+        if self._still >= MOVING_FRAMES:
+            return False
+        before = np.abs(parts[EARLIER, rest.speeds]).sum()
+        self._dropped |= bool(before > max(rest.least_speed, 2 * rest.usual_fall))
+        calm = max(STOPPED_SHAKING * rest.usual_shaking, LEAST_AXES * STILL_SHAKING * gravity)
+        return self._dropped and bool(parts[ROUGHNESS, rest.shakers].sum() > calm)
 
     def _jerks(self, parts: np.ndarray) -> bool:
         """Whether braking may have begun in a frame's last rows. The next frame will tell."""

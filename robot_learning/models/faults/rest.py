@@ -14,7 +14,7 @@ from robot_learning.models.faults.motion import (
     Movers,
     pause_frames,
 )
-from robot_learning.models.faults.names import EFFORT, POSITION, named
+from robot_learning.models.faults.names import EFFORT, INERTIAL, POSITION, named
 from robot_learning.saving.state import Saved, fields
 
 # With so many stops in its teaching, they are part of its work, and are judged like the rest.
@@ -33,6 +33,8 @@ RARE_SHARE = 0.002
 JERK_QUANTILE = 0.9
 # On the ground, an upright accelerometer's usual second is within this share of gravity.
 GROUND_ERROR = 0.03
+# A machine that has really stopped shakes by less than this share of what it usually does.
+STOPPED_SHAKING = 0.25
 
 
 class Rest(Saved):
@@ -68,9 +70,16 @@ class Rest(Saved):
         jerks = work[:, ROUGHNESS, self.speeds].sum(axis=1)
         self.usual_jerk = float(np.quantile(jerks, JERK_QUANTILE))
         # Without speeds, only the fading of an accelerometer's vibration shows a stop.
-        self.shakers = _grounded_axes(_blocks(work[:, LEVEL], timing.frames_in(1.0)).mean(axis=1))
+        # With them it is their witness, and must be named: a steady speed can look like gravity.
+        axes = np.flatnonzero(named(INERTIAL, columns) | (not len(self.speeds)))
+        seconds = _blocks(work[:, LEVEL], timing.frames_in(1.0)).mean(axis=1)
+        self.shakers = axes[_grounded_axes(seconds[:, axes])]
         shaking = work[:, ROUGHNESS, self.shakers].sum(axis=1)
         self.usual_shaking = float(np.quantile(shaking, 0.9)) or 1.0
+        if len(self.speeds) and still.any():
+            # An engine may go on shaking it at rest.
+            idling = np.quantile(parts[still, ROUGHNESS][:, self.shakers].sum(axis=1), 0.5)
+            self.usual_shaking = max(self.usual_shaking, 2 * float(idling) / STOPPED_SHAKING)
 
 
 def _reverses(work: np.ndarray, movers: Movers) -> bool:
