@@ -53,7 +53,9 @@ class RateWatch:
         if len(taught) < TRUSTED_RATES or not self._rate:
             return False
         usual = _usual(taught)
-        lacking = (usual - self._rate) * (self._end - self._start)
+        # Jitter makes a span seem as much too slow as it made a taught one seem too fast.
+        least = usual - (taught[-1] - usual)
+        lacking = (least - self._rate) * (self._end - self._start)
         plainly = usual > LASTING_FACTOR * self._rate and lacking > LOST_ROWS
         return plainly or (self.other_rate is not None and self.other_rate[0] < usual)
 

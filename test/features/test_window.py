@@ -143,6 +143,13 @@ def test_windows_that_lack_many_rows_get_no_answer(taught_at_100_hz, lost, least
     assert least <= len(right) <= most and all(right)
 
 
+def test_rows_that_come_late_by_a_period_or_two_still_get_answers():
+    times = np.arange(6000) / 100 + np.random.default_rng(0).exponential(0.02, 6000)
+    stream = np.maximum.accumulate(times), np.zeros((6000, 1))
+    taught, untaught = (Window(['x'], seconds=0.25).push_many(*stream, on) for on in (True, False))
+    assert len(taught.outputs) > 0.8 * len(untaught.outputs)
+
+
 def test_a_window_that_was_never_taught_takes_rows_at_any_rate_as_they_are():
     window, rows = Window(['x']), np.random.default_rng(0).normal(size=(1000, 1))
     outputs(window, np.arange(300) / 100, rows)
