@@ -99,7 +99,7 @@ class Alarms(NodePart):
         self._inputs_speak = not silent
         # After a stall of this node, every input seems silent at one tick.
         before, self._failing = self._failing, self._failing_inputs(silent, now)
-        dead = [name for name in self._failing if name in before]
+        dead = self._failing if before else []
         repeat = now >= self._next_repeat
         if repeat:
             self._next_repeat = max(self._next_repeat + REPEAT_SECONDS, now)

@@ -1,5 +1,7 @@
 """A fault detector in a running node."""
 
+import math
+
 from nodes.learner_rig import CLASSIFIER, Sensor
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
@@ -35,3 +37,13 @@ def test_a_freeze_arms_it_and_a_fault_taught_live_is_named_and_so_is_a_dead_sens
     assert learner.set({'max_age': 0.5}).successful
     ros.wait_for(lambda: alarms[-1].data and causes and causes[-1].name)
     assert causes[-1].name[0].endswith('/sensor') and not ok[-1].data
+
+    def speak(b):
+        sensor.publish(0.1, b)
+        return list(causes[-1].name)
+
+    ros.wait_for(lambda: speak(math.nan) == ['sensor.position[b]'] and alarms[-1].data)
+    assert not ok[-1].data
+    assert learner.set({'max_age': 60.0}).successful
+    sensor.drive('tile', 400)
+    ros.wait_for(lambda: ok[-1].data and not alarms[-1].data)
