@@ -29,7 +29,15 @@ def migrate(document: Any, arrays: dict[str, np.ndarray], version: int) -> tuple
     numbered = [arrays[str(number)] for number in range(sum(map(str.isdigit, arrays)))]
     if version == 1:
         _to_format_2(document, numbered)
+    _drop_default_fallback(document['state']['settings']['dict'])
     return {'pipeline': _as_parts(document)}, numbered
+
+
+def _drop_default_fallback(settings: list[list[Any]]) -> None:
+    """These formats saved the default of 0, which Nav2 reads as no speed limit."""
+    for pair in settings:
+        if pair[0].endswith('.map_fallback') and pair[1] == 0:
+            pair[1] = 'auto'
 
 
 def _as_parts(node: Any) -> Any:

@@ -1,6 +1,8 @@
 import pytest
+from fixtures.records import FOLDER
 
 from robot_learning import Pipeline, RobotLearningError
+from robot_learning.config import Config
 
 
 def taught(**settings):
@@ -37,6 +39,16 @@ def test_the_fallback_is_the_least_number_of_the_map_unless_one_is_given(given, 
     assert mapped(pipeline, [10.1]) == [expected]
     (output,) = [each for each in pipeline.config.models[0].outputs if each.name == 'mapped']
     assert output.absent == expected
+
+
+@pytest.mark.parametrize('name', ['format_1/asks.npz', 'format_2/decisions.npz'])
+def test_an_older_file_loses_its_fallback_of_zero_unless_the_config_gives_it(name):
+    pipeline = Pipeline.load(FOLDER / name)
+    values = pipeline.config.values()
+    setting = next(key for key in values if key.endswith('.map_fallback'))
+    assert values.pop(setting) == 'auto'
+    assert pipeline.resume(Config(values)).values()[setting] == 'auto'
+    assert pipeline.resume(Config({**values, setting: 0})).values()[setting] == 0
 
 
 def test_an_entry_names_its_class_however_it_is_typed():
