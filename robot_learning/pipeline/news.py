@@ -69,7 +69,7 @@ class NewsFilter(Saved):
 
     def plan(self, period: float, echoes: int) -> None:
         """A `period` of 0 is unknown. A row is part of `echoes` samples after its own."""
-        self._fast, self._echoes = period < FAST_PERIOD, echoes
+        self._timed, self._fast, self._echoes = period > 0, period < FAST_PERIOD, echoes
 
     # One sample
 
@@ -134,7 +134,7 @@ class NewsFilter(Saved):
         spread = self.spreads.of(key)
         if spread is None or labels.count(key) < len(labels):
             return None
-        return Rest.shown_by(np.asarray(raws), targets, key, spread)
+        return Rest.shown_by(np.asarray(raws), targets, key, spread, timed=self._timed)
 
     def _gap_after(self, labels: Labels) -> int:
         # The more has been learned, the less it matters that a rest is found late.

@@ -9,7 +9,8 @@ from itertools import compress
 import numpy as np
 
 from robot_learning.numerics.row_store import RowStore
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.holdback.held import samples_in
+from robot_learning.pipeline.queue import Labels, TaughtSample
 from robot_learning.pipeline.spreads import spread_of
 
 # A row has left the rest if this share of its columns are a whole spread from the median.
@@ -18,8 +19,8 @@ MOVED_SHARE = 0.2
 
 def drop_opening(
     memory: RowStore, rows: np.ndarray, labels: Sequence[Labels], targets: np.ndarray
-) -> None:
-    """Add the latest samples to a memory that is mostly one rest, and drop that rest."""
+) -> list[TaughtSample]:
+    """Add the latest samples to a memory that is mostly one rest. Take out that, and return it."""
     slots = memory.births[: memory.size, 0].argsort()
     resting = memory.rows[slots]
     rows, targets = np.vstack((resting, rows)), np.vstack((memory.targets[slots], targets))
@@ -28,5 +29,7 @@ def drop_opening(
     kept = moved.mean(axis=1) >= MOVED_SHARE
     # Even a few rows of a rest are outliers that widen a class. The move began there anyway.
     kept[-1] = True
+    rest = samples_in(memory, slots[~kept[: len(slots)]])
     memory.clear()
     memory.add(rows[kept], list(compress(labels, kept)), targets[kept])
+    return rest

@@ -81,7 +81,13 @@ class Rest(Saved):
 
     @classmethod
     def shown_by(
-        cls, raws: np.ndarray, targets: Sequence[Any], labels: Labels, spread: np.ndarray
+        cls,
+        raws: np.ndarray,
+        targets: Sequence[Any],
+        labels: Labels,
+        spread: np.ndarray,
+        *,
+        timed: bool,
     ) -> 'Rest | None':
         """Return the rest that some consecutive samples show, if no input is going anywhere."""
         inputs = raws.shape[1]
@@ -98,6 +104,10 @@ class Rest(Saved):
         lively = fills_of(rest.jitter[inputs:], rest.spread[inputs:]) > NOISY_FILL / 2
         if noisy and 2 * lively.sum() > len(lively):
             # What looks like noise in those inputs may well drive the targets.
+            return None
+        repeats = not timed and np.median(jitter[own > 0]) == 0
+        if repeats and any(labels) and fills.max() > RESTING_FILL:
+            # A sorted table: most columns describe a group of rows, and the others tell its class.
             return None
         if not rest._stands(fills):
             rest.owed = int((fill / (OWED_LABELLED_FILL if any(labels) else OWED_FILL)) ** 4)

@@ -117,9 +117,6 @@ class Spreads(Saved):
         """Whether all the probes were of one rest, to judge by the raw rows of the latest."""
         if self.probes is None or self.probes.size < LEAST_DWARFED or len(latest) < LATEST:
             return False
-        # Another class may well be quiet beside this one.
-        if any(any(key) and key != labels for key in self.probes.groups):
-            return False
         ordered, probes = np.sort(latest, axis=0), self.probes
         # The middle three of five values span about a third of their spread.
         now = 3 * (ordered[-2] - ordered[1])

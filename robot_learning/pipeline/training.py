@@ -172,10 +172,14 @@ class Training(Saved):
     def _under_way(self, labels: Labels) -> bool:
         """Whether the memory holds only a rest, from which the robot has now moved off."""
         # What a fleet has been sent cannot be taken back from here.
-        return not self.memory.origins.shape[1] and self.news.ends_opening(labels)
+        if self.memory.origins.shape[1] or not self.news.opening:
+            return False
+        # Another class may well be quiet beside this one.
+        alone = all(key == labels or not any(key) for key in self.queue.counts)
+        return alone and self.news.ends_opening(labels)
 
     def _take_back_opening(self, *latest: Any) -> None:
-        drop_opening(self.memory, *latest)
+        self.holdback.keep_opening(drop_opening(self.memory, *latest))
         dropped = self.samples - self.memory.size
         idle = min(dropped, self._tally.learned)
         # These count in learned samples.

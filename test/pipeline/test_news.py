@@ -96,6 +96,33 @@ def test_after_a_first_rest_a_peer_is_judged_by_the_motion():
     assert trainer.holdback.from_peer('other', sent, trainer.memory) == []
 
 
+@pytest.mark.parametrize(('moving', 'kept'), [(60, 660), (150, 750), (500, 500)])
+def test_a_first_stop_is_its_class_if_the_label_only_ends_late(moving, kept):
+    rows = np.random.default_rng(0).normal(size=(600 + moving + 400, 4))
+    rows[:600] *= 0.01
+    labels, pipeline = ['first'] * (600 + moving) + ['next'] * 400, pipeline_of(['bayes'], 4)
+    pipeline.step_many(rows, labels=labels, times=0.05 * np.arange(len(rows)))
+    assert pipeline.class_counts() == {'first': pytest.approx(kept, abs=15), 'next': 400}
+    assert pipeline.stream.tally.learned == pipeline.samples_learned
+    assert not pipeline.held_back()
+
+
+def test_a_few_labels_during_the_first_stop_outlast_the_first_move():
+    rows, pipeline = np.random.default_rng(0).normal(size=(900, 4)), pipeline_of(['bayes'], 4)
+    rows[:600] *= 0.02
+    pipeline.step_many(rows, labels=[None] * 401 + ['still'] * 4 + [None] * 495)
+    assert pipeline.class_counts() == {'still': 4}
+
+
+def test_a_table_that_is_sorted_by_subject_is_all_learned():
+    random, pipeline = np.random.default_rng(0), pipeline_of(['bayes'], 7, targets=[])
+    for subject in random.normal(size=(6, 6)):
+        for level, label in enumerate('ab'):
+            rows = np.c_[np.tile(subject, (200, 1)), random.normal(2 * level, size=200)]
+            pipeline.step_many(rows, labels=[label] * 200)
+    assert pipeline.stream.tally.not_learned['idle'] == 0
+
+
 def test_a_small_motion_before_a_large_one_is_kept():
     assert Arm().feed(np.vstack((0.02 * motion(500), motion(500)))) == 1000
 

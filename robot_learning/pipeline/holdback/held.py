@@ -11,6 +11,8 @@ from robot_learning.pipeline.queue import NO_NOTES, NO_ORIGIN, TaughtSample
 from robot_learning.saving.state import Saved, fields
 
 CLASS, STRAY, PEER, COLUMN = 'class', 'stray', 'peer', 'column'
+# The stop with which the first class began. It is no contradiction, so it is not named.
+OPENING = 'opening'
 # One of those kinds, and the name of the class or of the peer, or the number of the target.
 Source = tuple[str, str | int]
 

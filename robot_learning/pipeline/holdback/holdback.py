@@ -7,6 +7,7 @@ import numpy as np
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.holdback.held import (
     COLUMN,
+    OPENING,
     PEER,
     STRAY,
     Source,
@@ -34,6 +35,8 @@ class Holdback(LabelWatch, PeerWatch):
 
     def review(self, memory: RowStore, rows: np.ndarray, targets: np.ndarray) -> None:
         """These samples have just entered the memory."""
+        if (OPENING, '') in self.held.reasons:
+            self._look_again(OPENING, sum(map(any, memory.groups)) > 1)
         if not self._enabled:
             return
         # The samples that slipped through before a case began must not sway its judge.
@@ -49,6 +52,8 @@ class Holdback(LabelWatch, PeerWatch):
     def take_back(self, trainer: 'Trainer') -> None:
         """Unlearn what has since proved to be a contradiction."""
         due, self.due = self.due, []
+        if OPENING in due:
+            self._settle_opening(trainer)
         if COLUMN in due:
             self._take_back_codes(trainer)
         if PEER in due:

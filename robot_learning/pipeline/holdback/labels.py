@@ -1,5 +1,6 @@
 """Hold back a label that was left on, and one that was given only by a slip."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.holdback.case import Case
 from robot_learning.pipeline.holdback.class_judge import AGREES, CONTRADICTS
-from robot_learning.pipeline.holdback.held import CLASS, STRAY, Source, samples_in
+from robot_learning.pipeline.holdback.held import CLASS, OPENING, STRAY, Source, samples_in
 from robot_learning.pipeline.holdback.watch import Watch
 from robot_learning.pipeline.queue import Labels, TaughtSample
+from robot_learning.pipeline.tally import IDLE
 from robot_learning.saving.state import fields
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 # A label is glanced at so often, and is held back once it has been wrong for so long. Each is in
 # seconds, kept between two counts of samples.
 GLANCE, PATIENCE = (0.5, 8, 64), (5.0, 25, 250)
+# A label may outlast the stop that it was meant for by so long.
+LATE_LABEL = 10.0, 100, 2000
 # Only a label that has been on for so many samples can have been left on.
 LEAST_RUN = 6
 # A class of so few samples is a stray once so many others have followed, if it lies within a
@@ -101,6 +105,21 @@ class LabelWatch(Watch):
             trainer.release(case.waiting)
         elif case is not None and case.waiting:
             self.held.add(self._own_source, '', case.waiting)
+
+    def keep_opening(self, rest: list[TaughtSample]) -> None:
+        """The first stop has been taken back, but it may be just what its label stands for."""
+        if labelled := [sample for sample in rest if any(sample[1])]:
+            self.held.add((OPENING, ''), '', labelled)
+
+    def _settle_opening(self, trainer: 'Trainer') -> None:
+        """A second class has come. If the first ended soon after it moved, it was the stop."""
+        rest = self.held.take((OPENING, ''), trainer.memory.targets.shape[1])
+        longest = min(len(rest), _count(trainer.timed_period, *LATE_LABEL))
+        if rest and trainer.queue.counts.get(rest[0][1], 0) <= longest:
+            trainer.take_from_peer(rest)
+            tally = trainer.tally
+            tally.learned += min(len(rest), tally.not_learned[IDLE])
+            tally.not_learned -= Counter({IDLE: len(rest)})
 
     def _small_classes(self, memory: RowStore) -> list[Labels]:
         """Return those that may be strays, or were held back as such and are being taught again."""

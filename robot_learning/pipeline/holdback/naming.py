@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.pipeline.holdback.held import CLASS, STRAY, HeldBack, Source
+from robot_learning.pipeline.holdback.held import CLASS, OPENING, STRAY, HeldBack, Source
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.text import class_key, listed
 
@@ -14,6 +14,8 @@ def held_back(trainer: Trainer, targets: Sequence[str]) -> dict[Source, HeldBack
     holdback, found = trainer.holdback, {}
     for source, count in holdback.held.counts().items():
         kind, name = source
+        if kind == OPENING:
+            continue
         reason = holdback.held.reasons[source]
         if isinstance(name, int):
             codes = [f'{value:g}' for target, value in holdback.codes.known if target == name]
