@@ -237,6 +237,7 @@ class Training(Saved):
         memory.drop(slots)
         self._recount()
         self.samples = max(self.samples - counted + sum(self.queue.counts.values()), 0)
+        self.holdback.next_glance = 0
         self.guard.forget_ranges(memory.rows.shape[1], memory.targets.shape[1])
         kept = slice(memory.size)
         self._cover(memory.rows[kept], memory.keys_of(kept), memory.targets[kept])

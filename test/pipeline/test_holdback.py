@@ -52,6 +52,15 @@ def test_a_label_that_is_left_on_leaves_the_other_classes_as_they_were(answers):
     assert not pipeline.held_back()[0].ongoing
 
 
+def test_a_label_is_still_watched_after_a_long_first_stop_was_taken_back():
+    pipeline = knowing(models=['bayes'])
+    stop = np.random.default_rng(0).normal(CENTRES['snow'], 0.01, (3000, 2))
+    rows = np.vstack((stop, ground('snow', 400), ground('tile', 400), ground('snow', 400, 1)))
+    pipeline.step_many(rows, labels=['snow'] * 3400 + ['tile'] * 800, times=np.arange(4200) / 20)
+    assert pipeline.class_counts()['snow'] < 450
+    assert named(pipeline) == [('class', 'tile')]
+
+
 def test_what_was_meant_is_learned_after_a_restart_and_is_doubted_no_more(tmp_path):
     pipeline = knowing('snow', 'tile')
     teach(pipeline, ground('snow', 500, 1), 'tile')

@@ -96,7 +96,7 @@ class Holdback(LabelWatch, PeerWatch):
 
     def truths_changed(self) -> None:
         """A class has been renamed or forgotten, or targets have been added."""
-        self.far = []
+        self.far, self.next_glance = [], 0
         for case in self.peer_cases.values():
             case.waiting = []
         self.judges.dismiss()

@@ -40,6 +40,7 @@ class LabelWatch(Watch):
         # The labels at the latest glance, and the case against them.
         self.label: Labels = ()
         self.case: Case | None = None
+        # In learned samples, so it starts over when some are taken back.
         self.next_glance = 0
 
     def glance(self, trainer: 'Trainer', sample: TaughtSample) -> None:

@@ -1,7 +1,5 @@
 """What the watches over labels, peers and targets have in common."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from robot_learning.numerics.row_store import RowStore
@@ -10,10 +8,6 @@ from robot_learning.pipeline.holdback.held import Held, Source
 from robot_learning.pipeline.holdback.judges import Judges, Verdict
 from robot_learning.pipeline.queue import Labels, TaughtSample
 from robot_learning.saving.state import Saved, fields
-
-if TYPE_CHECKING:
-    pass
-
 
 # Classes that lie close take each other's looks now and then, so they get more patience.
 CLOSE_PATIENCE = 8
