@@ -20,7 +20,7 @@ class Tempering(Saved):
     any temperature the strangest rows would be the surest.
 
     >>> tempering = Tempering(sharpness=0.1, doubt=0.1)
-    >>> tempering.of_row([0.0, -10.0], 0.0)
+    >>> [round(share, 6) for share in tempering.of_row([0.0, -10.0], 0.0)]
     [0.85, 0.15]
     >>> [round(score) for score in tempering.undo([0.85, 0.15])]
     [0, -10]

@@ -27,6 +27,7 @@ class EventScores:
     >>> scores = EventScores()
     >>> truths = ['', 'bump', 'bump', '', '', '', '', 'bump', '']
     >>> scores.add(np.ones(9), 0.0, [None, None, 'bump', None, None, 'bump', *[None] * 3], truths)
+    >>> scores.end_recording()
     >>> [scores.summary()[key] for key in ('events', 'events_caught', 'false_events')]
     [2, 1, 1]
     """

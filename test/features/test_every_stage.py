@@ -66,7 +66,7 @@ def arrays_in(thing):
 
 
 def test_the_registry_is_complete():
-    assert len(STAGES) == 17
+    assert len(STAGES) == 18
 
 
 @every

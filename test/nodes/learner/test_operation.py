@@ -97,7 +97,8 @@ def test_asking_undoing_and_forgetting(ros, learner):
     after = learner.saved()
     assert after.predict([7, 0])['bayes'].values == before.predict([7, 0])['bayes'].values
     sensor.drive('sand')
-    assert learner.saved().predict([7, 0])['bayes'] == before.predict([7, 0])['bayes']
+    # Its probabilities may move, as a calibration that was under way goes on.
+    assert learner.saved().class_counts() == before.class_counts()
 
     sensor.teach('ice')
     for name, outcome in [('mud', "no class 'mud'"), ('ice', "Forgot the class 'ice'")]:

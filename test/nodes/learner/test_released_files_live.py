@@ -107,4 +107,5 @@ def test_it_publishes_what_it_answered(path, tmp_path):
             for each in record['engine']
             if (told := each[model])
         ]
-        assert_as_recorded(found, recorded, path)
+        with types_of(path):
+            assert_as_recorded(found, recorded, path)
