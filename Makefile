@@ -5,7 +5,8 @@ VENV ?= .venv
 PINS ?=
 # The ROS wheels to use: `ros` for Kilted, or `jazzy`.
 WHEELS ?= ros
-PYTEST_FLAGS ?= -n auto --dist worksteal
+# One worker more than cores, since the tests of nodes mostly wait.
+PYTEST_FLAGS ?= -n $(shell expr $$(nproc) + 1) --dist worksteal
 TEST_FLAGS ?=
 # The parts of a benchmark to run, such as `make accuracy ONLY='sarcos panda'`. Empty is all.
 ONLY ?=

@@ -11,6 +11,8 @@ from learning_support import command
 
 from robot_learning import Pipeline
 
+pytestmark = pytest.mark.run_once
+
 SETTINGS = {'inputs': ['shake', 'noise'], 'label': 'surface', 'models': ['bayes']}
 
 

@@ -10,6 +10,8 @@ from robot_learning import Pipeline
 from robot_learning.upkeep import restore_requests
 from robot_learning.upkeep.model_keeper import ModelKeeper
 
+pytestmark = pytest.mark.run_once
+
 SETTINGS = {'inputs': ['shake'], 'label': 'surface', 'models': ['bayes']}
 
 

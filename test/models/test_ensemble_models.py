@@ -12,6 +12,8 @@ from robot_learning.models.ensemble import refitter
 from robot_learning.models.ensemble.nearby import Recollection
 from robot_learning.saving.state import clone
 
+pytestmark = pytest.mark.run_once
+
 BUDGET = 0.05
 
 
@@ -210,7 +212,6 @@ def test_sifting_finds_the_very_nearest_rows():
         assert known.nearest(row, 24).tolist() == sorted(nearest)
 
 
-@pytest.mark.run_once
 def test_reaching_new_parts_of_a_room_is_no_drift(shared_data):
     table = np.loadtxt(shared_data / 'tables' / 'wall_following.csv', str, delimiter=',')[1:1400]
     pipeline = pipeline_of(['auto'], width=24, targets=[])

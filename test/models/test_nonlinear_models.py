@@ -8,6 +8,8 @@ from sklearn.svm import LinearSVC
 
 from robot_learning.models import MODELS
 
+pytestmark = pytest.mark.run_once
+
 CORNERS = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
 GATES = {'and': [0, 0, 0, 1], 'or': [0, 1, 1, 1], 'nor': [1, 0, 0, 0], 'xnor': [1, 0, 0, 1]}
 
@@ -100,7 +102,6 @@ def test_kernel_k_means_separates_two_rings(seed):
     assert adjusted_rand_score(labels[1200:], clusters) > 0.95
 
 
-@pytest.mark.run_once
 def test_a_batch_network_that_met_one_class_first_is_not_left_stuck(shared_data):
     """The penalty takes its weights to 0 meanwhile, and each new scale interrupts a restart."""
     table = np.loadtxt(shared_data / 'tables' / 'wall_following.csv', str, delimiter=',')[1:300]

@@ -165,7 +165,9 @@ def lookout():
 
 def test_a_node_that_obeys_mapped_is_in_the_way_and_a_tool_is_not(ros, lookout):
     for name, output in [('_echo', 'mapped'), ('plot', 'confidence'), ('wheels', 'mapped')]:
-        ros.make_node(name).create_subscription(Float64, f'learner/bayes/{output}', print, 1)
+        ros.make_node(name).create_subscription(
+            Float64, f'learner/bayes/{output}', lambda _: None, 1
+        )
     found = ros.wait_for(lambda: lookout.in_the_way(f'{ros.namespace}/learner'))
     assert found == [f'{ros.namespace}/wheels']
 

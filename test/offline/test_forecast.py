@@ -7,6 +7,8 @@ import pytest
 from cli.table_making import drive, write_config, write_table
 from learning_support import command
 
+pytestmark = pytest.mark.run_once
+
 CLASSES = {'inputs': ['shake', 'noise'], 'label': 'surface', 'models': ['bayes']}
 NUMBERS = {'inputs': ['a', 'b'], 'targets': ['y'], 'models': ['linear']}
 

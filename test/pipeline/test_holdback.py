@@ -8,6 +8,8 @@ from learning_support import pipeline_of
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.saving.state import clone
 
+pytestmark = pytest.mark.run_once
+
 
 def ground(name, count, seed=0):
     return np.random.default_rng([seed, count]).normal(CENTRES[name], size=(count, 2))

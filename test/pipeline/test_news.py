@@ -7,6 +7,8 @@ from learning_support import blobs, names, pipeline_of, state, teach
 from robot_learning import Pipeline
 from robot_learning.saving.state import clone
 
+pytestmark = pytest.mark.run_once
+
 RLS = {'type': 'linear', 'solver': 'rls'}
 
 

@@ -17,6 +17,8 @@ from robot_learning.recordings import open_recording
 from robot_learning.report import Trace, probing
 from robot_learning.report import trace as tracing
 
+pytestmark = pytest.mark.run_once
+
 SETTINGS = {'inputs': ['noise', 'shake'], 'label': 'surface', 'models': ['bayes']}
 
 
@@ -53,7 +55,6 @@ def report(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.run_once
 def test_every_model_is_reported_and_none_is_changed(report):
     settings = {**SETTINGS, 'targets': ['power'], 'models': list(MODELS), 'features': ['pca']}
     page = report(settings, 'drive.csv', '--save', 'with.npz')
@@ -99,7 +100,6 @@ def test_an_untaught_model_says_so(report):
     assert 'No answers' in report(SETTINGS, 'drive.csv', '--frozen').texts
 
 
-@pytest.mark.run_once
 def test_many_classes_and_targets_are_cut_down_openly(report, tmp_path):
     names = tuple(f'class{number}' for number in range(30))
     columns = drive(names, each=6, known=names)
@@ -119,7 +119,6 @@ def test_alarms_are_shown_beside_the_faults(report, tmp_path):
     assert {'alarm', 'fault'} <= set(page.texts) and page.after('faults caught') == '1 of 1'
 
 
-@pytest.mark.run_once
 def test_ten_times_the_length_takes_the_same_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(tracing, 'MOST_KEPT', 100)
     table = write_table(tmp_path / 'drive.csv', drive(['ice', 'sand'], each=150))

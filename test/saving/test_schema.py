@@ -12,6 +12,8 @@ from robot_learning.saving import model_file
 from robot_learning.saving.document import GROUPS
 from robot_learning.saving.state import GAPS, Saved, fields, migration
 
+pytestmark = pytest.mark.run_once
+
 TRUTHS = {'inputs': COLUMNS, 'label': 'class', 'targets': ['y']}
 
 

@@ -14,6 +14,8 @@ from robot_learning.engine import Engine, Listener
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.wiring import OwnRow, Partial, Role
 
+pytestmark = pytest.mark.run_once
+
 LEAD = Connection(Role.INPUT, ('lead',), ('a', 'b'))
 OTHER = Connection(Role.INPUT, ('other',), ('c', 'd'))
 LABEL = Connection(Role.LABEL, ('label',), ('label',))

@@ -187,7 +187,8 @@ def test_bags_and_single_messages_give_the_same_bits(tmp_path):
 
 
 def test_a_model_learns_a_signal_and_goes_from_a_table_to_a_bag(tmp_path, capsys):
-    values = np.random.default_rng(0).uniform(1, 2, (400, 2)).tolist()
+    # Before version 3, pandas may read a number of 17 digits one bit off.
+    values = np.random.default_rng(0).uniform(1, 2, (400, 2)).round(6).tolist()
     rows = [(number / 100, *own) for number, own in enumerate(values)]
     table = write_table(tmp_path / 'a.csv', ['time', 'volts', 'amps'], rows)
     messages = [

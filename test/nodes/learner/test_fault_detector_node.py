@@ -2,9 +2,12 @@
 
 import math
 
+import pytest
 from nodes.learner_rig import CLASSIFIER, Sensor
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
+
+pytestmark = pytest.mark.run_once
 
 
 def test_a_freeze_arms_it_and_a_fault_taught_live_is_named_and_so_is_a_dead_sensor(ros, learner):

@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nodes.learner_rig import CLASSIFIER, Sensor, refusal
 from sensor_msgs.msg import JointState
@@ -9,6 +10,8 @@ from sensor_msgs.msg import JointState
 from benchmarks.node_rig import kill
 from robot_learning.pipeline import Pipeline
 from robot_learning.upkeep.history import History
+
+pytestmark = pytest.mark.run_once
 
 # Root may write anywhere, unless it gives up this capability.
 UNPRIVILEGED = ['setpriv', '--bounding-set=-dac_override'] if os.geteuid() == 0 else []

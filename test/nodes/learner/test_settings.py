@@ -5,6 +5,8 @@ from sensor_msgs.msg import JointState
 
 from robot_learning.config import Config
 
+pytestmark = pytest.mark.run_once
+
 SETTINGS = {**CLASSIFIER, 'features': ['scale'], 'models': ['logistic'], 'logistic.input': 'scale'}
 
 
