@@ -6,7 +6,7 @@ PINS ?=
 # The ROS wheels to use: `ros` for Kilted, or `jazzy`.
 WHEELS ?= ros
 # One worker more than cores, since the tests of nodes mostly wait.
-PYTEST_FLAGS ?= -n $(shell expr $$(nproc) + 1) --dist worksteal
+PYTEST_FLAGS ?= -n $(shell expr $$(env -u OMP_NUM_THREADS nproc) + 1) --dist worksteal
 TEST_FLAGS ?=
 # The parts of a benchmark to run, such as `make accuracy ONLY='sarcos panda'`. Empty is all.
 ONLY ?=
