@@ -132,8 +132,8 @@ class Topic:
                 f'({self._import_error}). Build its package and source that workspace.'
             )
         if not self._publishers:
-            hint = self.nearest_name()
-            return f'Nothing publishes {self._resolved}. Start its node, or mend the name. {hint}'
+            text = f'Nothing publishes {self._resolved}. Start its node, or mend the name.'
+            return f'{text} {self.nearest_name()}'.rstrip()
         if others := {publisher.topic_type for publisher in self._publishers} - {self._type}:
             return (
                 f'{self._resolved} is read as {self._type}, so its publishers of '
@@ -142,7 +142,7 @@ class Topic:
         return ''
 
     def nearest_name(self) -> str:
-        """Suggest a published topic that this one may be a misspelling of."""
+        """Suggest a published topic that this one may be a misspelling of, if there is any."""
         own = f'{self._node.get_fully_qualified_name()}/'
         topics = self._node.get_topic_names_and_types()
         # A shared namespace does not make two names alike.
@@ -150,7 +150,8 @@ class Topic:
         others = {name: name.removeprefix(namespace) for name, _ in topics}
         close = get_close_matches(self._resolved.removeprefix(namespace), list(others.values()), 10)
         names = [name for name in others if others[name] in close and not name.startswith(own)]
-        return suggest(self._resolved, filter(self._node.count_publishers, names))
+        published = list(filter(self._node.count_publishers, names))
+        return suggest(self._resolved, published) if published else ''
 
     def _import(self, type_name: str) -> None:
         if type_name == self._type:
