@@ -58,11 +58,14 @@ def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Me
     methods = {}
     for number, head in enumerate(merged.heads):
         adds_up = chain.stage_at(head.tap) is None or head.tap in scalers
-        if apart and adds_up and isinstance(head.model, Mergeable) and head.model.merges_exactly:
+        if head.model.needs == 'fixed':
+            # `merge` adds up fault detectors afterwards, from robots that are no part too.
+            methods[head.name] = Method.KEPT
+        elif apart and adds_up and isinstance(head.model, Mergeable) and head.model.merges_exactly:
             _merge_statistics(merged, head, [(each, each.heads[number]) for each in pipelines])
             methods[head.name] = Method.EXACT
         else:
-            methods[head.name] = Method.KEPT if head.model.needs == 'fixed' else Method.REFIT
+            methods[head.name] = Method.REFIT
     merged.trainer.refresh()
     merged.trainer.calibrate()
     return merged, methods
