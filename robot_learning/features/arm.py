@@ -6,33 +6,11 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.features.base import Pushed, TemporalStage
-from robot_learning.features.joints import Joint, arms_of, find_joints
+from robot_learning.numerics.dynamics import CREEP, dry_friction, links_of, look_like_degrees
 from robot_learning.numerics.history import History
+from robot_learning.numerics.joints import Joint, arms_of, find_joints
 from robot_learning.saving.state import fields
 from robot_learning.settings import Flag, Number
-
-# A link's angle to gravity is a sum over the joints that turn about parallel axes. Each entry
-# gives the joints' signs, from the base on. An axis may point either way, hence the differences.
-# All possible sums would fit the taught poses as well, and others far worse.
-Links = dict[str, tuple[int, ...]]
-LINKS_OF_TWO: Links = {'sum': (1, 1), 'difference': (1, -1)}
-LINKS_OF_THREE: Links = {'sum': (0, 1, 1), 'difference': (0, 1, -1), 'total': (1, 1, 1)}
-LINKS_UP_TO_SIX: Links = {'sum': (0, 1, 1), 'difference': (0, 1, -1), 'total': (0, 1, 1, 1)}
-# With seven joints, the third rolls the upper arm and the elbow is the fourth.
-LINKS_OF_SEVEN: Links = {
-    'sum': (0, 1, 1),
-    'difference': (0, 1, -1),
-    'elbow_sum': (0, 1, 0, 1),
-    'elbow_difference': (0, 1, 0, -1),
-}
-# No joint of an arm turns further than this, in radians.
-FURTHEST_TURN = 4 * math.pi
-
-
-def _links(joints: int) -> Links:
-    if joints < 4:
-        return {2: LINKS_OF_TWO, 3: LINKS_OF_THREE}.get(joints, {})
-    return LINKS_UP_TO_SIX if joints < 7 else LINKS_OF_SEVEN
 
 
 def _with_rates(history: History, time: float, x: np.ndarray, of: np.ndarray) -> np.ndarray | None:
@@ -56,7 +34,7 @@ class Arm(TemporalStage):
         low=0,
         high=limits.WINDOW_SECONDS,
     )
-    creep = Number(0.03, 'The speed in rad/s at which dry friction has built up.', above=0)
+    creep = Number(CREEP, 'The speed in rad/s at which dry friction has built up.', above=0)
     degrees = Flag(False, 'The angles are in degrees, though their names do not say so.')
     # Column numbers count on past the inputs: first the derived velocities, then accelerations.
     saved_fit = fields(
@@ -100,7 +78,7 @@ class Arm(TemporalStage):
         own = dict(zip(self.positions.tolist(), np.diag([self._radians(j) for j in placed])))
         angles = {f'{self.inputs[column]}:': weights for column, weights in own.items()}
         for arm in arms_of(placed):
-            for name, signs in _links(len(arm)).items():
+            for name, signs in links_of(len(arm)).items():
                 columns = [joint.columns['position'] for joint in arm[: len(signs)]]
                 weights = np.dot(signs, [own[column] for column in columns])
                 angles[f'{self.inputs[columns[-1]]}:{name}_'] = weights
@@ -125,8 +103,7 @@ class Arm(TemporalStage):
                 'No column is named like position1, q1 or velocity[elbow], so all count as joint '
                 'angles. Rename them, or list the angles in `columns`.'
             )
-        turned = np.abs(self._angles[: len(self.positions)]) > FURTHEST_TURN
-        if 2 * turned.sum() > len(turned):
+        if look_like_degrees(self._angles[None, : len(self.positions)]):
             return 'Most joints are past two turns. If the angles are in degrees, set `degrees`.'
         return ''
 
@@ -154,7 +131,6 @@ class Arm(TemporalStage):
         angles = (self.to_angles @ states.take(self.positions, 1)[..., None])[..., 0]
         if len(angles):
             self._angles = angles[-1]
-        # A curve that only nears 1 would leave a tiny spread, which a scaler blows up.
-        friction = (states.take(self.velocities, 1) / self.creeps).clip(-1, 1)
+        friction = dry_friction(states.take(self.velocities, 1), self.creeps)
         kept = states.take(self.kept, 1)
         return np.concatenate((np.sin(angles), np.cos(angles), friction, kept), 1)

@@ -5,7 +5,7 @@ from features.stage_driver import push_all, unexplained
 from benchmarks import protocols
 from benchmarks.data import shipped
 from robot_learning.features.arm import Arm
-from robot_learning.features.joints import arms_of, find_joints
+from robot_learning.numerics.joints import arms_of, find_joints
 
 UR = ['shoulder_pan', 'shoulder_lift', 'elbow', 'wrist_1', 'wrist_2', 'wrist_3']
 
