@@ -8,7 +8,7 @@ from robot_learning.messages.selectors import Selector, is_index
 def check(selector: Selector, schema: Schema, *, texts: bool) -> None:
     """Refuse a selector that no message of this type can satisfy."""
     kind: str | Schema = schema
-    path = selector.topic
+    path, named = selector.topic, False
     if selector.frame and not schema.source_fields:
         selector.refuse(
             f'{schema.name} has no frame to choose by. Remove the brackets after {path}.'
@@ -24,12 +24,13 @@ def check(selector: Selector, schema: Schema, *, texts: bool) -> None:
         if found.length is None and (step.keys or step.span):
             selector.refuse(f'{path} is not an array. Remove the brackets.')
         by_frame = isinstance(found.kind, Schema) and found.kind.source_fields
-        for key in () if kind.has_names else step.keys:
+        named = named or bool(kind.names_field)
+        for key in () if named else step.keys:
             if by_frame and not is_index(key):
                 continue
             if not is_index(key):
                 selector.refuse(
-                    f'{kind.name} has no `name` array to find {key!r} in. Use an index or a slice.'
+                    f'{kind.name} has no names to find {key!r} in. Use an index or a slice.'
                 )
             if found.length and found.length > 0 and not -found.length <= int(key) < found.length:
                 selector.refuse(f'{path} has {found.length} values. Use an index below that.')

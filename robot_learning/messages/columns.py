@@ -1,6 +1,6 @@
 """Which columns a selector gives, and where in one message their values lie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import islice
@@ -62,11 +62,13 @@ class Picked:
     other_frames: list[str] = field(default_factory=list)
     # What the message has in the places that the selector does not choose by name.
     sightings: list[Sighting] = field(default_factory=list)
+    # The names from the nearest message that has some, around the one being walked.
+    _names_above: list[str] | None = None
 
     def fill(self, schema: Schema) -> None:
         selector, root = self.selector, self.layout.fields
         # The names in a JointState already keep its publishers apart.
-        reads_frames = selector.frame or not schema.has_names
+        reads_frames = selector.frame or not schema.names_field
         sources = self.layout.sources(schema, root) if reads_frames else {}
         if not selector.frame:
             self._sight(sources, selector.topic, '', selector.steps)
@@ -78,16 +80,40 @@ class Picked:
 
     def _message(self, schema: Schema, node: Any, steps: Sequence[Step], path: str) -> None:
         """Add the columns under a message. `node` is its part of the layout, or a NoValue."""
+        outer = self._names_above
+        if schema.names_field:
+            slots = [] if isinstance(node, NoValue) else node[schema.names_field]
+            self._names_above = [self.layout.text(slot).strip() for slot in slots]
         for step in steps[:1] or [Step(f.name) for f in schema.fields if not f.is_bookkeeping]:
             found = schema.field(step.field)
             assert found
             if not steps and not holds_values(found.kind, texts=self.role.is_text):
                 continue
             below = f'{path}.{step.field}'
-            if found.length is None:
-                self._value(found.kind, self._scalar(schema, node, found), steps[1:], below)
-            else:
+            if found.length is not None:
                 self._array(schema, node, found, step, steps[1:], below)
+            elif covariance := schema.covariance_of(found.name):
+                self._estimate(found, node, covariance, steps, below)
+            else:
+                self._value(found.kind, self._scalar(schema, node, found), steps[1:], below)
+        self._names_above = outer
+
+    def _estimate(
+        self, quantity: Field, node: Any, covariance: str, steps: Sequence[Step], path: str
+    ) -> None:
+        """Add an Imu's quantity. One that it does not measure is missing, if it is asked for."""
+        before = len(self.places)
+        if isinstance(node, NoValue):
+            self._value(quantity.kind, node, steps[1:], path)
+        elif not self.layout.is_negative(node[covariance].slot(0)):
+            self._value(quantity.kind, node[quantity.name], steps[1:], path)
+        elif steps or any(column.startswith(f'{path}.') for column in self.wiring.known_columns):
+            self._value(quantity.kind, NoValue.MISSING, steps[1:], path)
+        if not steps:
+            self.named.update(self._added_since(before))
+
+    def _added_since(self, count: int) -> Iterator[str]:
+        return islice(reversed(self.places), len(self.places) - count)
 
     def _scalar(self, owner: Schema, node: Any, scalar: Field) -> Any:
         if isinstance(node, NoValue):
@@ -127,7 +153,7 @@ class Picked:
         length = items.length if isinstance(items, Numbers) else len(items)
         if step.keys:
             elements = self._listed(step.keys, names, length, path)
-        elif not step.span and owner.has_names and length <= len(names):
+        elif not step.span and self._goes_by_name(owner, names, length, path):
             elements = self._all_named(names, length, path)
         else:
             elements = self._sliced(items, step.span, run, path)
@@ -150,7 +176,7 @@ class Picked:
     ) -> None:
         before = len(self.places)
         self._value(kind, node, rest, f'{array}[{element.key}]')
-        added = islice(reversed(self.places), len(self.places) - before)
+        added = self._added_since(before)
         if element.choice is ChosenBy.NAME:
             self.named.update(added)
         elif element.choice is ChosenBy.WHOLE:
@@ -165,17 +191,31 @@ class Picked:
         return None
 
     def _names_in(self, owner: Schema, node: Any, array: Field, step: Step) -> list[str]:
-        """Return the names of an array's elements: from a `name` array, or else their frames."""
+        """Return the names of an array's elements: from an array of names, or else their own."""
         names = []
-        if owner.has_names:
-            names = [self.layout.text(slot).strip() for slot in node['name']]
-        elif isinstance(array.kind, Schema) and not all(map(is_index, step.keys)):
+        kind = array.kind
+        if self._names_above is not None and owner.names_elements_of(array):
+            names = self._names_above
+        elif (
+            isinstance(kind, Schema)
+            and kind.source_fields
+            and (kind.has_own_name or not all(map(is_index, step.keys)))
+        ):
             spelled = {source_name(key): key for key in step.keys}
             for item in node[array.name]:
-                name = next(iter(self.layout.sources(array.kind, item).values()))
+                name = next(iter(self.layout.sources(kind, item).values()))
                 names.append(spelled.get(name, name))
         self.names += names
         return names
+
+    def _goes_by_name(self, owner: Schema, names: Sequence[str], length: int, path: str) -> bool:
+        """Whether a whole array's columns are called by names, and not by positions."""
+        if owner.names_field == 'name':
+            return length <= len(names)
+        known = self._known_names(path)
+        if known and known == list(map(str, range(len(known)))) and known[0] not in names:
+            return False  # The model was taught positions.
+        return bool(names) and all(names) and length in (0, len(set(names)))
 
     def _listed(
         self, keys: Sequence[str], names: Sequence[str], length: int, path: str

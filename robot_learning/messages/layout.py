@@ -85,6 +85,13 @@ class Layout:
         self._guarded.add(slot)
         return self.unpacker([slot])(self._raw)[0].decode(errors='replace')
 
+    def is_negative(self, slot: Slot) -> bool:
+        """Tell the sign of a number on which the layout's meaning depends."""
+        last = slot.offset + calcsize('<' + slot.code) - 1
+        sign = Slot(last if self.byte_order == '<' else slot.offset, 'b')
+        self._guarded.add(sign)
+        return bool(self.unpacker([sign])(self._raw)[0] < 0)
+
     def sources(self, schema: Schema, node: dict[str, Any]) -> dict[str, str]:
         """Return the frames or the name that a message, or one within it, gives in its fields."""
         slots = {

@@ -37,6 +37,7 @@ _BOOKKEEPING_TYPES = {
     'builtin_interfaces/Time',
     'builtin_interfaces/Duration',
 }
+_NAMES = re.compile(r'(\w+_)?names?|interface_groups')
 _DECLARATION = re.compile(r'(?P<sequence>sequence<)?(?P<kind>[\w/ ]+).*?(\[(?P<length>\d+)\])?')
 
 
@@ -73,10 +74,22 @@ class Schema:
         return header.kind.name == 'std_msgs/Header'
 
     @property
-    def has_names(self) -> bool:
-        """Whether a `name` array names the elements of the other arrays, as in JointState."""
-        names = self.field('name')
-        return names is not None and names.kind == 'string' and names.length is not None
+    def names_field(self) -> str:
+        """The array that names the elements of the others, as JointState's `name` does, or ''."""
+        texts = [f.name for f in self.fields if f.kind == 'string' and f.length is not None]
+        naming = [name for name in texts if _NAMES.fullmatch(name)]
+        return 'name' if 'name' in naming else naming[0] if len(naming) == 1 else ''
+
+    def names_elements_of(self, array: Field) -> bool:
+        """Whether names suit an array. A trajectory's name the values in each point instead."""
+        kind = array.kind
+        if self.names_field == 'name' or not isinstance(kind, Schema) or kind.names_field:
+            return True
+        return not any(field.length == SEQUENCE for field in kind.fields)
+
+    @property
+    def has_own_name(self) -> bool:
+        return Field('name', 'string') in self.fields
 
     @property
     def source_fields(self) -> list[str]:
@@ -99,6 +112,11 @@ class Schema:
         names = ''.join(field.name for field in self.fields)
         alike = len({field.kind for field in self.fields}) == 1
         return names in ('xyzw', 'wxyz') and alike and self._has_floats(*names)
+
+    def covariance_of(self, name: str) -> str:
+        """The array whose first value is -1 where an Imu does not measure a quantity, or ''."""
+        array = f'{name}_covariance'
+        return array if self.name == 'sensor_msgs/Imu' and self._has_floats(array, length=9) else ''
 
     def holds_quaternion(self, name: str) -> bool:
         """Whether an array is a quaternion, w first. Elsewhere than in PX4, `q` means joints."""

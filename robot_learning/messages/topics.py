@@ -155,8 +155,7 @@ class TopicReader:
 def _context_fields(schema: Schema) -> set[str]:
     """Return the fields that give the others their meaning, and so are read unselected."""
     needed = set(schema.source_fields)
-    if schema.has_names:
-        needed.add('name')
+    needed.update([schema.names_field, *(schema.covariance_of(f.name) for f in schema.fields)])
     if schema.is_scan or schema.is_range:
         needed.update(SCAN_LIMITS, RANGE_LIMITS)
     if schema.is_quaternion:

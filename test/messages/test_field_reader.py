@@ -64,6 +64,10 @@ def generate(schema, rng, lengths):
         fields[field.name] = (
             [value(field.kind) for _ in range(length)] if many else value(field.kind)
         )
+        if field.name.endswith('_covariance'):
+            fields[field.name][0] = 0.5  # A negative one says that there is no value.
+    if schema.has_own_name:
+        fields['name'] = ''  # Unnamed elements go by position, as in `flatten`.
     return class_of(schema.name)(**fields)
 
 

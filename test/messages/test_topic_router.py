@@ -106,7 +106,7 @@ def test_a_misspelt_name_and_an_empty_array_are_explained():
         ('t.orientation.x.y', 'has no fields'),
         ('t.orientation[0]', 'not an array'),
         ('t.orientation_covariance[9]', 'has 9 values'),
-        ('t.orientation_covariance[roll]', 'no `name` array'),
+        ('t.orientation_covariance[roll]', 'no names'),
         ('t.header.frame_id', 'no numbers'),
     ],
 )
