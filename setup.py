@@ -49,7 +49,7 @@ setup(
         'pyserial>=3.5',
         'rosbags>=0.11',
         'lz4',
-        'zstandard',
+        'backports.zstd; python_version < "3.14"',
         'pandas>=1.3',
         'python-dateutil',
         'tqdm',

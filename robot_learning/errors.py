@@ -3,9 +3,23 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# What to install for each module that only some jobs import.
+_PACKAGES = {
+    **{name: name for name in ('rosbags', 'lz4', 'pandas', 'matplotlib', 'tqdm', 'distributed')},
+    **{name: name for name in ('openpyxl', 'pyarrow')},
+    'backports': 'backports.zstd',
+    'dateutil': 'python-dateutil',
+}
+
 
 class RobotLearningError(Exception):
     """A wrong setting, selector or file. The message names the cause and the remedy."""
+
+
+def missing_library(error: ModuleNotFoundError) -> str:
+    module = (error.name or '').partition('.')[0]
+    remedy = f'Run: pip install {_PACKAGES[module]}' if module in _PACKAGES else 'Install it.'
+    return f'This needs the Python package {module}. {remedy}'
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -12,11 +12,10 @@ import pytest
 ROOT = Path(__file__).parents[1]
 ROSDEP_KEYS = {
     **{name: f'python3-{name}' for name in ('matplotlib', 'numpy', 'scipy', 'serial', 'tqdm')},
-    **{name: f'python3-{name}' for name in ('dateutil', 'pandas')},
-    'rosbags': 'python3-rosbags-pip',
+    **{name: f'python3-{name}' for name in ('dateutil', 'openpyxl', 'pandas')},
     'yaml': 'python3-yaml',
 }
-WITHOUT_A_KEY = {'distributed', 'lz4', 'zstandard'}
+WITHOUT_A_KEY = {'backports', 'compression', 'distributed', 'lz4', 'pyarrow', 'rosbags'}
 
 
 def imported_by(path):
@@ -32,6 +31,8 @@ def test_package_xml_declares_every_import_that_rosdep_can_supply():
     modules = {name.partition('.')[0] for path in sources for name in imported_by(path)}
     foreign = modules - {'robot_learning', *sys.stdlib_module_names, *WITHOUT_A_KEY}
     declared = {key.text for key in ElementTree.parse(ROOT / 'package.xml').iter('exec_depend')}
+    # rosdep refuses pip's keys on Ubuntu 24.04.
+    assert not [key for key in declared if key.endswith('-pip')]
     assert {'rclpy', 'launch_ros', 'matplotlib'} <= foreign
     assert {ROSDEP_KEYS.get(name, name) for name in foreign} - declared == set()
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from robot_learning.blas_threads import use_one_thread
-from robot_learning.errors import RobotLearningError
+from robot_learning.errors import RobotLearningError, missing_library
 from robot_learning.text import printable
 
 # Each is a module with `add_arguments` and `run`. Only the chosen one is imported.
@@ -46,8 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except RobotLearningError as error:
         return _fail(str(error))
     except ModuleNotFoundError as error:
-        library = (error.name or '').partition('.')[0]
-        return _fail(f'this needs the Python package {library}. Install it.')
+        return _fail(missing_library(error))
     except BrokenPipeError:
         # The reader, such as `head`, has gone. Like other tools, say so by the status alone.
         return 128 + signal.SIGPIPE

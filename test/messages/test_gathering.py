@@ -51,7 +51,7 @@ def traffic(seed):
 
 
 def readers(router):
-    types = MessageTypes(None)
+    types = MessageTypes(None, of_json=pytest.fail)
     return [TopicReader(router, each.topic, types.schema(each), False) for each in CHANNELS]
 
 

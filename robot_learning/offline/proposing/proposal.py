@@ -355,7 +355,15 @@ def _why_nothing(survey: Survey) -> str:
     if not used:
         return f'{survey.path} has no messages. Check that the topics were being published.'
     problems = [s.problem for s in used if s.problem and not names.PLUMBING_TYPE.match(s.type)]
+    if any(stream.type.startswith('diagnostic_msgs/') for stream in used):
+        problems.append(
+            'Diagnostics give their values as text, which is not read. '
+            'Publish them as numbers, on a topic of their own.'
+        )
     held = listed([f'{stream.name} ({stream.type})' for stream in used if stream.type])
     remedy = problems[0] if problems else 'Find inputs with `inspect`, and give them with --input.'
-    parts = [f'{survey.path} has no sensor values that change.', held and f'It holds {held}.']
+    parts = [
+        f'{survey.path} has no numbers from a sensor that change.',
+        held and f'It holds {held}.',
+    ]
     return ' '.join([*filter(None, parts), remedy])

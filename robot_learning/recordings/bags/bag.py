@@ -19,8 +19,8 @@ class Bag:
     def __init__(self, path: Path, resolve: Callable[[str], str], definitions: Path | None) -> None:
         self.path = path
         self._resolve = resolve
-        self._types = MessageTypes(definitions)
         self._files = BagFiles(path)
+        self._types = MessageTypes(definitions, self._files.json_schema)
 
     def outline(self, wiring: Wiring) -> Block:
         gatherer = Gatherer(wiring, self._resolve)

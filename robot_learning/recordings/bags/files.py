@@ -11,13 +11,15 @@ import yaml
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.messages.batch import Batch
+from robot_learning.messages.schema import Schema
 from robot_learning.recordings.bags import mcap_file, ros1_file, sqlite_file
+from robot_learning.recordings.bags.compression import DamagedChunkError, decompress, unpack_zstd
+from robot_learning.recordings.bags.json_messages import as_cdr, schema_of_json
 from robot_learning.recordings.bags.storage import (
+    BATCH_BYTES,
     Channel,
-    DamagedChunkError,
     Storage,
     damage_warning,
-    decompress,
     in_time_order,
 )
 
@@ -38,6 +40,7 @@ class BagFiles:
     def __init__(self, path: Path) -> None:
         self.warnings: list[str] = []
         self._bytes = 0
+        self._json_schemas: dict[Channel, Schema] = {}
         path = path.parent if path.name == _METADATA else path
         files = self._listed(path) if path.is_dir() else [path]
         self._storages = [storage for file in files if (storage := self._open(file, file.name))]
@@ -54,8 +57,26 @@ class BagFiles:
     def read(self, wanted: Sequence[Channel]) -> Iterator[tuple[Batch, float]]:
         """Yield messages in record order, with the fraction of the bag that is done.
 
-        Their channels are numbered as in `wanted`.
+        Their channels are numbered as in `wanted`. JSON comes serialised as ROS 2 would.
         """
+        schemas = {n: self.json_schema(c) for n, c in enumerate(wanted) if c.encoding == 'json'}
+        for batch, done in self._stored(wanted):
+            if schemas:
+                batch = Batch.of(
+                    [
+                        (t, n, as_cdr(schemas[n], raw) if n in schemas else raw)
+                        for t, n, raw in batch
+                    ]
+                )
+            yield batch, done
+
+    def json_schema(self, channel: Channel) -> Schema:
+        if channel not in self._json_schemas:
+            raws = (raw for batch, _ in self._stored([channel]) for raw in batch.raws())
+            self._json_schemas[channel] = schema_of_json(channel.type or 'JSON', raws)
+        return self._json_schemas[channel]
+
+    def _stored(self, wanted: Sequence[Channel]) -> Iterator[tuple[Batch, float]]:
         numbers, sources = {channel: number for number, channel in enumerate(wanted)}, []
         for storage in self._storages:
             if keys := {key: numbers[c] for key, c in storage.channels.items() if c in numbers}:
@@ -123,13 +144,11 @@ class BagFiles:
         return None
 
     def _expand(self, path: Path) -> Path:
-        import zstandard
-
         expanded = Path(self._scratch.name, path.stem)
         try:
             with path.open('rb') as source, expanded.open('wb') as destination:
-                zstandard.ZstdDecompressor().copy_stream(source, destination)
-        except zstandard.ZstdError:
+                destination.writelines(unpack_zstd(iter(lambda: source.read(BATCH_BYTES), b'')))
+        except DamagedChunkError:
             self._warn(damage_warning(path.name))
         except OSError as error:
             raise RobotLearningError(

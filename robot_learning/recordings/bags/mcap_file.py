@@ -14,15 +14,14 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from robot_learning.messages.batch import Batch, byte_rows
+from robot_learning.recordings.bags.compression import DamagedChunkError, decompress
 from robot_learning.recordings.bags.storage import (
     BATCH_BYTES,
     Batches,
     Channel,
-    DamagedChunkError,
     Source,
     Warn,
     damage_warning,
-    decompress,
 )
 
 MAGIC = b'\x89MCAP0\r\n'

@@ -1,6 +1,7 @@
 """Finds the definition of a bag's message type: in the bag, in .msg files, or among ROS's own."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -21,16 +22,19 @@ _PLACEHOLDER = 'structure_needs_at_least_one_member'
 
 
 class MessageTypes:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, of_json: Callable[[Channel], Schema]) -> None:
+        self._of_json = of_json
         self._files = sorted(folder.expanduser().rglob('*.msg')) if folder else []
         self._schemas: dict[Channel, Schema] = {}
         if folder and not self._files:
             raise RobotLearningError(f'--msg-dir: there is no .msg file in or below {folder}.')
 
     def schema(self, channel: Channel) -> Schema:
+        if channel.encoding == 'json':
+            return self._of_json(channel)
         if channel.encoding not in ('cdr', 'ros1'):
             raise RobotLearningError(
-                f'{channel.topic} is stored as {channel.encoding!r}, not as ROS messages. '
+                f'{channel.topic} is stored as {channel.encoding!r}, not as ROS messages or JSON. '
                 'Select another topic, or export this one as a table.'
             )
         if channel not in self._schemas:
@@ -95,6 +99,7 @@ class MessageTypes:
 def _parse(text: str, name: str) -> Types:
     from rosbags.typesys import TypesysError, get_types_from_idl, get_types_from_msg
 
+    text = '\n'.join(text.splitlines()) + '\n'
     try:
         if not _IDL_SECTION.match(text):
             return dict(get_types_from_msg(text, name))

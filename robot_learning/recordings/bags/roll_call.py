@@ -23,7 +23,7 @@ class RollCall:
             for field in schema.fields
             if field.length and isinstance(field.kind, Schema) and field.kind.source_fields
         }
-        self._needed = {*schema.source_fields, *self._arrays, 'name'}
+        self._needed = {*schema.source_fields, *self._arrays, schema.names_field}
         self._messages = 0
         # The sources of whole messages by field, and those of elements by array.
         self._frames: defaultdict[str, Names] = defaultdict(dict)
@@ -52,8 +52,8 @@ class RollCall:
         return [selector]
 
     def _look(self, layout: Layout) -> None:
-        if self._schema.has_names:
-            for slot in layout.fields['name']:
+        if self._schema.names_field:
+            for slot in layout.fields[self._schema.names_field]:
                 _note(self._names, layout.text(slot).strip())
             self._names_at_first = self._names_at_first or len(self._names)
             return

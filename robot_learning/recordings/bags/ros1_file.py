@@ -10,14 +10,13 @@ from struct import error, iter_unpack, unpack, unpack_from
 from typing import BinaryIO
 
 from robot_learning.messages.batch import Batch, StoredMessage
+from robot_learning.recordings.bags.compression import DamagedChunkError, decompress
 from robot_learning.recordings.bags.storage import (
     Batches,
     Channel,
-    DamagedChunkError,
     Source,
     Warn,
     damage_warning,
-    decompress,
 )
 
 MAGIC = b'#ROSBAG V2.0\n'
