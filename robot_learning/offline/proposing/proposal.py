@@ -15,8 +15,8 @@ from robot_learning.config.naming import Naming
 from robot_learning.config.options import Options
 from robot_learning.config.signals import read_signals
 from robot_learning.errors import RobotLearningError
-from robot_learning.features.joints import find_joints
 from robot_learning.features.window import Window
+from robot_learning.numerics.joints import find_joints
 from robot_learning.offline.cache import Cache, CachedRecording
 from robot_learning.offline.contents import Part, contents_of
 from robot_learning.offline.excerpts import numbered_blocks

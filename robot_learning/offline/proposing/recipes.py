@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robot_learning.features.joints import find_joints
 from robot_learning.features.magnitude import find_vectors
 from robot_learning.features.window_statistics import WindowStatistics
 from robot_learning.limits import WINDOW_SECONDS as LONGEST_SECONDS
+from robot_learning.numerics.joints import find_joints
 from robot_learning.offline.rows import Rows
 from robot_learning.offline.tuning.climbing import Axis, Point
 
