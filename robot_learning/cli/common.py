@@ -40,7 +40,7 @@ def number_that(fits: Callable[[float], bool], expected: str) -> Callable[[str],
 
 
 def add_recordings(parser: ArgumentParser) -> None:
-    help_text = 'bags or tables, in order'
+    help_text = 'bags, tables or folders of them, in order'
     parser.add_argument(
         'recordings', type=user_path, nargs='+', metavar='RECORDING', help=help_text
     )
@@ -50,6 +50,12 @@ def add_recordings(parser: ArgumentParser) -> None:
 def add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('--labels', type=user_path, metavar='FILE', help='a table: recording,start,end,label')
+    add(
+        '--labels-from',
+        type=_pattern,
+        metavar='REGEX',
+        help='the part of each path that is its class',
+    )
     add('--background', default='', metavar='NAME', help='the class between events')
     add('--msg-dir', type=user_path, metavar='FOLDER', help='.msg files of types that a bag lacks')
     parser.set_defaults(node='/learner', remap=[], begin=0.0, end=math.inf)
@@ -58,6 +64,14 @@ def add_reading(parser: ArgumentParser) -> None:
 def add_overrides(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('--set', action='append', default=[], metavar='NAME=VALUE', help='override a setting')
+    add(
+        '--episode',
+        dest='set',
+        action='append',
+        type='options.episode={!r}'.format,
+        metavar='COLUMN',
+        help="what marks episodes, or 'recording'",
+    )
     add('--node', metavar='/NS/NAME', help='the node to stand in for')
     add('--remap', action='append', metavar='FROM:=TO', help='read another topic')
 
@@ -79,42 +93,22 @@ def add_rate(parser: ArgumentParser) -> None:
     parser.add_argument('--rate', type=rate, default=0.0, metavar='HZ', help=f'rate {help_text}')
 
 
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ArgumentTypeError(f'{text!r} is no regular expression: {error}') from error
+
+
 def add_group(parser: ArgumentParser) -> None:
-    def pattern(text: str) -> re.Pattern[str]:
-        try:
-            return re.compile(text)
-        except re.error as error:
-            raise ArgumentTypeError(f'{text!r} is no regular expression: {error}') from error
-
     help_text = 'hold out together the recordings whose names give the same match'
-    parser.add_argument('--group', type=pattern, metavar='REGEX', help=help_text)
+    parser.add_argument('--group', type=_pattern, metavar='REGEX', help=help_text)
 
 
-def config_for(arguments: Namespace, paths: Sequence[Path]) -> Config:
-    """Read the config, ready for any `--labels`, which are checked against those recordings."""
-    defaults = {'label': LABEL_SELECTOR} if arguments.labels else {}
-    config = read_config(arguments.config, arguments.node, arguments.set, defaults=defaults)
-    check_labels(arguments, paths)
-    return with_labels(config, arguments)
-
-
-def with_labels(config: Config, arguments: Namespace) -> Config:
-    if arguments.background:
-        unset = [
-            m.name
-            for m in config.models
-            if m.task == 'classify' and m.settings.get('background') == ''
-        ]
-        config = adjusted(config, {f'{name}.background': arguments.background for name in unset})
-    if not arguments.labels:
-        return config
-    if not any(model.label == config.labels[0] for model in config.models):
-        raise RobotLearningError(
-            f'No model of this config learns from `label`, so {arguments.labels} would do '
-            'nothing. Leave out --labels.'
-        )
-    # The times in a file are exact, however late a person's labels come.
-    return adjusted(config, {'label_delay': 0})
+def config_for(arguments: Namespace) -> Config:
+    is_labelled = arguments.labels or arguments.labels_from
+    defaults = {'label': LABEL_SELECTOR} if is_labelled else {}
+    return read_config(arguments.config, arguments.node, arguments.set, defaults=defaults)
 
 
 def adjusted(config: Config, changes: Mapping[str, Any]) -> Config:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robot_learning.cli import common
+from robot_learning.cli.reading import Reading
 from robot_learning.config import flatten
 from robot_learning.config.config_file import parse_assignment
 from robot_learning.errors import RobotLearningError
@@ -52,8 +53,7 @@ def run(arguments: Namespace) -> None:
     paths = [path for path in arguments.paths if path not in models]
     if not models or not paths:
         raise RobotLearningError('Give models and recordings, as in: compare a.npz b.npz friday')
-    recordings = common.open_recordings(paths, arguments)
-    common.check_labels(arguments, paths)
+    reading = Reading(arguments, paths)
     changes = {**flatten(dict(map(parse_assignment, arguments.set))), 'learning': False}
     replays = {}
     for path in models:
@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> None:
             common.warn(f'{path}: {text}')
 
         try:
-            config = common.with_labels(pipeline.config.changed(changes), arguments)
+            config, recordings = reading.for_config(pipeline.config.changed(changes), pipeline)
             replays[str(path)] = Replay(config, recordings, pipeline, warn)
         except RobotLearningError as error:
             raise RobotLearningError(f'{path}: {error}') from error

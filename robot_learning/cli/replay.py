@@ -12,6 +12,7 @@ from robot_learning.cli.output_file import (
     require_own,
     write_whole,
 )
+from robot_learning.cli.reading import Reading
 from robot_learning.cli.summary import describe_run
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
@@ -42,14 +43,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    config = common.config_for(arguments, arguments.recordings)
+    config = common.config_for(arguments)
     learning = config.options.learning
     config = _for_this_run(config, arguments)
     _check_outputs(arguments)
     loaded = Pipeline.load(arguments.load) if arguments.load else None
     if loaded and (config.options.learning or arguments.save):
         require_same_labels(loaded.config, config, f'The model {arguments.load}', named=True)
-    recordings = common.open_recordings(arguments.recordings, arguments)
+    config, recordings = Reading(arguments, arguments.recordings).for_config(config, loaded)
     replay = Replay(config, recordings, loaded, common.warn)
     if arguments.report:
         from robot_learning import report

@@ -2,12 +2,15 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
+from pathlib import Path
 
 from robot_learning.cli import common
 from robot_learning.cli.output_file import require_writable, write_whole
+from robot_learning.cli.reading import Reading
 from robot_learning.cli.tune_table import table, tried
 from robot_learning.config import flatten
 from robot_learning.config.config_file import parse_assignment
@@ -78,13 +81,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    paths = [*arguments.recordings, *arguments.test]
-    config, axes = common.config_for(arguments, paths), axes_of(arguments.tries)
+    config, axes = common.config_for(arguments), axes_of(arguments.tries)
+    reading = Reading(arguments, arguments.recordings, arguments.test)
+    config, recordings = reading.for_config(config)
     grid = combinations(config, axes, arguments.model)
-    _check_paths(arguments)
-    recordings, dropped = common.open_recordings(paths, arguments), list[Standing]()
+    _check_paths(arguments, [each.path for each in recordings])
+    dropped = list[Standing]()
     with _runner(arguments.scheduler) as runner, closing(Cache(recordings)) as rows:
-        candidates, unreadable, folds = _read(arguments, grid, rows)
+        candidates, unreadable, folds = _read(arguments, grid, rows, reading.tests)
         with common.progress_bar('tune') as progress:
             total = sum(len(candidate.splits) for candidate in candidates)
             run_trials = remembering(_counting(runner, progress, total))
@@ -144,16 +148,16 @@ def _forecast(ranking: Ranking, candidates: Candidates, group: re.Pattern[str] |
     return forecast_of_choice(standings, groups)
 
 
-def _check_paths(arguments: Namespace) -> None:
-    out, recordings = arguments.out, [*arguments.recordings, *arguments.test]
+def _check_paths(arguments: Namespace, recordings: Sequence[Path]) -> None:
+    out = arguments.out
     parts = [part for path in recordings for part in path.glob('*')]
     common.refuse_overwriting([out], [arguments.config, arguments.labels, *recordings, *parts])
     if out.is_file() and not arguments.force:
         raise RobotLearningError(f'{out} exists. Choose another --out, or replace it with --force.')
     require_writable(out)
-    places = [path.resolve() for path in recordings]
+    places = Counter(path.resolve() for path in recordings)
     for path in recordings:
-        if places.count(path.resolve()) > 1:
+        if places[path.resolve()] > 1:
             raise RobotLearningError(
                 f'{path} is named twice, so it could be both learned and scored. Name it once.'
             )
@@ -177,7 +181,7 @@ def _runner(scheduler: str | None) -> Iterator[Runner]:
 
 
 def _read(
-    arguments: Namespace, grid: Sequence[Combination], rows: Cache
+    arguments: Namespace, grid: Sequence[Combination], rows: Cache, tests: int
 ) -> tuple[Candidates, list[tuple[Combination, str]], Folds | None]:
     """Return the combinations that can read the recordings, the others, and the first's folds."""
     warn_once = cache(common.warn)
@@ -202,7 +206,7 @@ def _read(
                 continue
             if (key := id(recordings)) not in folds:
                 contents[key] = contents_of(recordings, recordings[0].wiring, combination.entry)
-                tests, each = len(arguments.test), arguments.hold_out_each
+                tests, each = tests, arguments.hold_out_each
                 folds[key] = folds_of(contents[key], tests, arguments.group, each=each)
                 for warning in folds[key].warnings:
                     warn_once(warning)

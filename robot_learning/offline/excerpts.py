@@ -5,6 +5,7 @@ A recording is cut between its units: its rows or, if the config has them, its e
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -12,12 +13,14 @@ import numpy as np
 
 from robot_learning.recordings import Recording
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.blocks import Block, Messages
+from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.pairing import SLACK
 from robot_learning.stream.wiring import Role, Wiring, episode_name
 
 # Receive times that step back by less than this are only out of order.
 RESTART_SECONDS = 0.05
+# The value of `options.episode` that makes each recording one episode.
+WHOLE_RECORDING = 'recording'
 # From a position until but not including another. Several are in order, and do not overlap.
 Range = tuple[float, float]
 
@@ -66,11 +69,46 @@ class Derived:
     def outline(self, wiring: Wiring) -> Block:
         return self.recording.outline(wiring)
 
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        return self.recording.blocks(wiring)
+
     def start(self, wiring: Wiring) -> float:
         return self.recording.start(wiring)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return self.recording.survey(wiring)
+
+
+class OneEpisode(Derived):
+    """Under `options.episode: recording`, all its rows are one episode, which has that name."""
+
+    _MARKER = Connection(Role.EPISODE, (WHOLE_RECORDING,), (WHOLE_RECORDING,))
+
+    def __init__(self, recording: Recording, name: str) -> None:
+        super().__init__(recording)
+        self._name = name
+
+    def outline(self, wiring: Wiring) -> Block:
+        if wiring.episode != WHOLE_RECORDING:
+            return self.recording.outline(wiring)
+        return self._marked(self.recording.outline(replace(wiring, episode='')), False)
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        if wiring.episode != WHOLE_RECORDING:
+            yield from self.recording.blocks(wiring)
+            return
+        begun = False
+        for block in self.recording.blocks(replace(wiring, episode='')):
+            yield self._marked(block, not begun and len(block) > 0)
+            begun = begun or len(block) > 0
+
+    def _marked(self, block: Block, begins: bool) -> Block:
+        marks = []
+        if begins:
+            first = min(own.order.item(0) for own in block.messages.values() if len(own))
+            marks.append((first - 1, (None, block.rows.received.item(0), self._name)))
+        marker = {self._MARKER: Messages.of(self._MARKER, marks)}
+        return replace(block, messages={**marker, **block.messages})
 
 
 class Excerpt(Derived):

@@ -118,6 +118,10 @@ class Labelled(Derived):
         return self.recording.outline(_unlabelled(wiring)).with_labels(wiring.labels[0], [])
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        if not self._stretches:
+            for block in self.recording.blocks(_unlabelled(wiring)):
+                yield block.with_labels(wiring.labels[0], [self._background] * len(block))
+            return
         # Each label holds until the next time. The last of equal times counts.
         times = [time - SLACK for each in self._stretches for time in (each.start, each.end)]
         rest = self._background

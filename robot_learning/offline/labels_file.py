@@ -135,3 +135,8 @@ def _in_order(row: list[str], names: list[str], where: str) -> list[str]:
     if any('\n' in cell for cell in ordered):
         raise RobotLearningError(f'{where}: a cell runs over several lines. Close its quote.')
     return ordered
+
+
+def is_labels_file(start: str) -> bool:
+    """Go by the start of its text."""
+    return set(HEADER[1:]) <= set(re.findall('[a-z]+', start.partition('\n')[0].lower()))

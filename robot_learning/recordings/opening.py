@@ -1,6 +1,7 @@
-"""Tells bags from tables, and says what both can do."""
+"""Opens one recording by its kind, and says what all kinds can do."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol
@@ -31,6 +32,11 @@ class Recording(Protocol):
         """Read everything, to say what there is to select. A wiring gives a table its time."""
 
 
+# Kinds of file besides bags and tables, by their suffix in lower case.
+READERS: dict[str, Callable[[Path], Recording]] = {}
+TABLE_SUFFIXES = ('.csv', '.tsv', '.txt', '.dat', '.log')
+
+
 def open_recording(
     path: Path | str,
     *,
@@ -40,6 +46,14 @@ def open_recording(
 ) -> Recording:
     """Open a bag or a table. `definitions` is a folder of .msg files for types a bag lacks."""
     path = Path(path).expanduser()
+    with readable(path):
+        if reader := READERS.get(path.suffix.lower()):
+            return reader(path)
+        return Bag(path, resolver(node, remaps), definitions) if is_bag(path) else Table(path)
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
     try:
         if not path.exists():
             beside = sorted(item.name for item in path.parent.glob('*'))
@@ -47,7 +61,7 @@ def open_recording(
             raise RobotLearningError(f'The recording {path} does not exist. {hint}')
         if not path.is_file() and not path.is_dir():
             raise RobotLearningError(f'{path} is a pipe or a device. Save it to a file first.')
-        return Bag(path, resolver(node, remaps), definitions) if is_bag(path) else Table(path)
+        yield
     except OSError as error:
         raise RobotLearningError(
             f'Cannot read {error.filename or path}: {error.strerror}.'

@@ -1,0 +1,203 @@
+"""The recordings that a command's arguments name, with the labels that they are given."""
+
+import math
+import shlex
+from argparse import Namespace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from robot_learning.cli import common
+from robot_learning.cli.output_file import is_predictions
+from robot_learning.config import Config
+from robot_learning.config.options import Options
+from robot_learning.errors import RobotLearningError
+from robot_learning.offline.excerpts import WHOLE_RECORDING, Excerpt, OneEpisode
+from robot_learning.offline.labels import Labelled, LabelsFile, short_names
+from robot_learning.offline.labels_file import is_labels_file
+from robot_learning.offline.labels_from_paths import (
+    UnclearFoldersError,
+    classes_by_folder,
+    classes_by_pattern,
+)
+from robot_learning.offline.proposing.offers import offers_of
+from robot_learning.offline.proposing.roles import Roles, guess_roles
+from robot_learning.pipeline import Pipeline
+from robot_learning.recordings import Recording, open_recording
+from robot_learning.recordings.bags.bag import Bag
+from robot_learning.recordings.layout import open_all
+from robot_learning.recordings.opening import readable
+from robot_learning.recordings.tables.table import Table
+from robot_learning.stream.selecting import wiring_for
+from robot_learning.stream.wiring import Role, Wiring
+from robot_learning.text import listed
+
+# Enough of a file for the header of a table of predictions.
+START_BYTES = 2**16
+# This many recordings are asked whether they have labels of their own.
+MOST_ASKED = 8
+
+
+class Reading:
+    """Labels come from a flag, or else from the recordings themselves, or else from their folders.
+
+    The last `tests` recordings are those of `test_paths`.
+    """
+
+    def __init__(
+        self, arguments: Namespace, paths: Sequence[Path], test_paths: Sequence[Path] = ()
+    ) -> None:
+        if arguments.end <= arguments.begin:
+            raise RobotLearningError(
+                f'--to {arguments.end:g} must be after --from {arguments.begin:g}.'
+            )
+        if arguments.labels and arguments.labels_from:
+            raise RobotLearningError('Give --labels or --labels-from, not both.')
+        self._arguments, self._given = arguments, [*paths, *test_paths]
+        self._tell = cache(common.tell)
+        open_one = partial(
+            open_recording,
+            node=arguments.node,
+            remaps=_remaps(arguments.remap),
+            definitions=arguments.msg_dir,
+        )
+        found, tests = (
+            open_all(each, open_one, common.warn, self._is_other) for each in (paths, test_paths)
+        )
+        self._found, self.tests = [*found, *tests], len(tests)
+        self._paths = [each.path for each in self._found]
+        self._flagged = self._labelled_by_flag()
+
+    def for_config(
+        self, config: Config, loaded: Pipeline | None = None
+    ) -> tuple[Config, list[Recording]]:
+        """Return the config as the labels need it, and the recordings."""
+        if background := self._arguments.background:
+            classifiers = [m for m in config.models if m.task == 'classify']
+            unset = [m.name for m in classifiers if m.settings.get('background') == '']
+            config = common.adjusted(config, {f'{name}.background': background for name in unset})
+        labelled = self._flagged
+        if not config.labels or not any(m.label == config.labels[0] for m in config.models):
+            if labelled:
+                raise RobotLearningError(
+                    'No model of this config learns from `label`, so the labels would do nothing. '
+                    'Leave out --labels and --labels-from.'
+                )
+        elif not labelled:
+            known = list(loaded.classes[0]) if loaded and loaded.classes else []
+            labelled = self._labelled_by_folder(partial(_have_labels, config), known)
+        if labelled:
+            # These times are exact, however late a person's labels come.
+            config = common.adjusted(config, {'label_delay': 0})
+        return config, self._finished(labelled or self._found)
+
+    def for_roles(
+        self, given: Roles | None = None, settings: Mapping[str, Any] = MappingProxyType({})
+    ) -> tuple[list[Recording], bool]:
+        """Where there is no config yet: return the recordings, and whether they got labels."""
+        roles, labelled = given or Roles(), self._flagged
+        if not (labelled or roles.label or roles.targets or roles.unlabelled):
+            labelled = self._labelled_by_folder(partial(_have_truths, roles, settings))
+        return self._finished(labelled or self._found), bool(labelled)
+
+    def _is_other(self, path: Path) -> bool:
+        if path.is_dir() or path.suffix.lower() not in ('.csv', '.tsv', '.txt', '.npz'):
+            return False
+        labels = self._arguments.labels
+        if common.is_model(path) or (labels and path.name == labels.name):
+            return True
+        with readable(path), path.open('rb') as file:
+            start = file.read(START_BYTES).decode(errors='replace')
+        return is_predictions(start) or is_labels_file(start)
+
+    def _labelled_by_flag(self) -> list[Recording]:
+        arguments = self._arguments
+        if arguments.labels_from:
+            return self._with_classes(classes_by_pattern(self._paths, arguments.labels_from))
+        if not arguments.labels:
+            return []
+        labels = LabelsFile.read(arguments.labels)
+        labels.check(self._paths, common.warn, arguments.background)
+        return [labels.attach(each, arguments.background) for each in self._found]
+
+    def _labelled_by_folder(
+        self, have_their_own: Callable[[list[Recording]], bool], known: Collection[str] = ()
+    ) -> list[Recording]:
+        doubt, classes = '', []
+        try:
+            classes = classes_by_folder(self._paths, self._given, known)
+        except UnclearFoldersError as error:
+            doubt = str(error)
+        # One recording speaks for its folder.
+        some = {each.path.parent: each for each in self._found if isinstance(each, Bag | Table)}
+        if not (classes or doubt) or have_their_own(list(some.values())[:MOST_ASKED]):
+            return []
+        if doubt:
+            self._tell(f'warning: {doubt}')
+            return []
+        self._tell(f'The folders give the classes: {listed(list(dict.fromkeys(classes)), 12)}.')
+        return self._with_classes(classes)
+
+    def _with_classes(self, classes: Sequence[str]) -> list[Recording]:
+        return [Labelled(each, (), name) for each, name in zip(self._found, classes)]
+
+    def _finished(self, recordings: Sequence[Recording]) -> list[Recording]:
+        begin, end = self._arguments.begin, self._arguments.end
+        if begin or end < math.inf:
+            cut = partial(Excerpt, begin=begin, end=end)
+            recordings = list(map(cut, recordings))
+        return [
+            each if _has_marker(found) else OneEpisode(each, name)
+            for each, found, name in zip(recordings, self._found, short_names(self._paths))
+        ]
+
+
+def flags_to_repeat(arguments: Namespace) -> str:
+    """Return those that a later command needs too, to read the recordings alike."""
+    flags = {
+        'labels': arguments.labels,
+        'labels-from': arguments.labels_from and arguments.labels_from.pattern,
+        'background': arguments.labels and arguments.background,
+        'group': arguments.group and arguments.group.pattern,
+        'from': arguments.begin and f'{arguments.begin:g}',
+        'to': arguments.end < math.inf and f'{arguments.end:g}',
+    }
+    return ''.join(f' --{name} {shlex.quote(str(own))}' for name, own in flags.items() if own)
+
+
+def _remaps(rules: Sequence[str]) -> dict[str, str]:
+    remaps = {}
+    for rule in rules:
+        source, _, destination = rule.partition(':=')
+        if not source or not destination:
+            raise RobotLearningError(f'--remap {rule!r} is not FROM:=TO, as in imu/data:=/imu.')
+        remaps[source] = destination
+    return remaps
+
+
+def _has_marker(recording: Recording) -> bool:
+    """Whether a column of its own has the name that otherwise stands for the whole recording."""
+    return isinstance(recording, Table) and WHOLE_RECORDING in recording._file.names
+
+
+def _have_labels(config: Config, recordings: Sequence[Recording]) -> bool:
+    wiring = replace(wiring_for(config, ()), episode='')
+    return any(
+        role is Role.LABEL and config.labels[0] in selectors
+        for recording in recordings
+        for role, selectors, _ in recording.outline(wiring).messages
+    )
+
+
+def _have_truths(
+    given: Roles, settings: Mapping[str, Any], recordings: Sequence[Recording]
+) -> bool:
+    """A column that merely could be a label yields to the folders."""
+    options = Options.from_dotted(settings)
+    wiring = Wiring([], time_column=options.time_column, time_unit=options.time_unit)
+    offers = offers_of([each.survey(wiring) for each in recordings])
+    own, named = (guess_roles(given, offers, has_labels_file=flag) for flag in (False, True))
+    return bool(own.targets or own.alarm_truth or own.label == named.label)
