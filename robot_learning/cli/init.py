@@ -2,13 +2,13 @@
 
 import io
 import math
-import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from robot_learning.cli import common
+from robot_learning.cli.reading import Reading, flags_to_repeat
 from robot_learning.cli.summary import score_lines
 from robot_learning.config import flatten
 from robot_learning.config.config_file import parse_assignment
@@ -31,11 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('--label', metavar='SELECTOR', help="the class to learn; '' for none")
     add('--target', action='append', default=[], metavar='SELECTOR', help='numbers to learn')
     add('--input', action='append', default=[], metavar='SELECTOR', help='read only these')
-    add('--episode', default='', metavar='COLUMN', help='the column or topic that marks episodes')
+    add('--episode', default='', metavar='COLUMN', help="what marks episodes, or 'recording'")
     add('--set', action='append', default=[], metavar='NAME=VALUE', help='fix a setting')
     effort = common.number_that(lambda value: 0.01 <= value <= 100, 'from 0.01 to 100')
     add('--effort', type=effort, default=1.0, metavar='TIMES', help='scales the search; default: 1')
     common.add_group(parser)
+    common.add_stretch(parser)
     common.add_rate(parser)
 
 
@@ -54,14 +55,8 @@ def run(arguments: Namespace) -> None:
         for model in Options.from_dotted(fixed).models[:1] or ['auto']:
             fixed.setdefault(f'{model}.background', arguments.background)
     roles = _given_roles(arguments, fixed)
-    common.check_labels(arguments, arguments.recordings)
-    proposal = Proposal(
-        common.open_recordings(arguments.recordings, arguments),
-        roles,
-        fixed,
-        has_labels_file=bool(arguments.labels),
-        warn=warn,
-    )
+    recordings, labelled = Reading(arguments, arguments.recordings).for_roles(roles, fixed)
+    proposal = Proposal(recordings, roles, fixed, has_labels_file=labelled, warn=warn)
     with common.progress_bar('search') as progress:
         search = proposal.search(arguments.group, arguments.effort, progress)
     recipe = search.checks[0].recipe
@@ -141,10 +136,7 @@ def _search_lines(search: Search) -> Iterator[str]:
 
 def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[str]) -> list[str]:
     names = listed(short_names(arguments.recordings))
-    labels = f' --labels {shlex.quote(str(arguments.labels))}' if arguments.labels else ''
-    if labels and arguments.background:
-        labels += f' --background {shlex.quote(arguments.background)}'
-    flags = labels + (f' --group {shlex.quote(arguments.group.pattern)}' if arguments.group else '')
+    flags = flags_to_repeat(arguments)
     texts = [
         f'A config for {names}. Save it to a file, then run:',
         f'  robot-learning replay CONFIG RECORDING...{flags} --holdout 0.25 --report r.html',
