@@ -1,15 +1,20 @@
-"""What the text in a table's cell means: a number, a label, or nothing."""
+"""What a cell means, in a table or on a serial line: a number, a time, a label, or nothing."""
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 _FLAGS = {'true': 1.0, 'false': 0.0}
-_NO_VALUE = {'nan', 'na', 'n/a', '#n/a', '<na>', 'null', '\\n', '-', '--', '?'}
+# Arduino prints `ovf` for a float that is too large.
+_NO_VALUE = {'nan', 'n/a', '#n/a', '<na>', '\\n', '-', '--', '?', 'ovf'}
+# These are no value among numbers, and a class among words.
+NO_NUMBER = {'na', 'null', 'none'}
 # Spreadsheets group digits with these, and write a typographic minus.
-_TYPOGRAPHY = str.maketrans({'\u2212': '-', '\xa0': ' ', '\u202f': ' ', '\u2019': ' ', "'": ' '})
+_TYPOGRAPHY = str.maketrans(
+    "\u2212\u2010\u2011\u2012\u2013\u2014\uff0d\xa0\u2009\u202f\u2019'", '-------     '
+)
 _NUMBER_LIKE = re.compile(r'[-+]?[.,]?\d+([., ]\d+)*\.?(e[-+]?\d+)?|[-+]?(nan|inf)', re.IGNORECASE)
 # 1,234 and 1.234 are a fraction in one country and a thousand in the next.
 _EITHER = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
@@ -18,6 +23,8 @@ _GROUPED = {
     ',': re.compile(r'[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?'),
 }
 _WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
+# As JSON, Python, numpy and rclpy print one.
+_VECTOR = re.compile(r"\s*(?:array\((?:'\w', )?)?[\[(]([^][()]*)[\])]\)?\s*")
 
 
 class AmbiguousNumberError(Exception):
@@ -56,7 +63,7 @@ def number(cell: str, mark: str) -> float | None:
         return None
     if text in _FLAGS:
         return _FLAGS[text]
-    if text in _NO_VALUE or text == 'none':
+    if text in _NO_VALUE or text in NO_NUMBER:
         return math.nan
     if not mark and ',' in text and _EITHER.fullmatch(text):
         raise AmbiguousNumberError
@@ -91,3 +98,23 @@ def label(cell: str) -> str:
         return ''
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1] or whole[2] or whole[3])) if whole else text
+
+
+def items(cell: object, length: int = 0) -> list[object]:
+    """Return a vector's items. Any other cell, or vector of another `length`, stands for each.
+
+    >>> items('[1. -2.]'), items('(1, 2)', 2), items('oops', 2)
+    (['1.', '-2.'], ['1', '2'], ['oops', 'oops'])
+    """
+    inside = _VECTOR.fullmatch(str(cell))
+    found: list[object] = re.findall(r'[^\s,;]+', inside[1]) if inside else []
+    return found if length in (0, len(found)) else [cell] * length
+
+
+def vector_length(column: Sequence[str]) -> int:
+    """Return the length that most of the cells have as vectors of numbers, or else 0."""
+    filled = [cell for cell in column if cell.strip('[]() ')]
+    if not any(map(_VECTOR.fullmatch, filled[:3])):
+        return 0
+    usual = sorted(map(items, filled), key=len)[len(filled) // 2]
+    return 0 if any(is_text(str(item)) for item in usual) else len(usual)

@@ -16,6 +16,7 @@ from robot_learning.recordings.tables.attitudes import quaternions_in
 from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.columns import TableColumns
 from robot_learning.recordings.tables.file import Lines, TableFile
+from robot_learning.recordings.tables.formats import open_table
 from robot_learning.recordings.tables.survey import survey_table
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.quaternions import is_reversed
@@ -28,9 +29,12 @@ _Found = tuple[str, list[int]]
 
 
 class Table:
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self, path: Path, columns: Sequence[str] = (), source: TableFile | None = None
+    ) -> None:
         self.path = path
-        self._file = TableFile(path)
+        self._file = source or open_table(path, columns)
+        self.names = list(filter(None, self._file.names))
         # Finding the clock reads the file, and a table is asked for its outline, start and blocks.
         self._find_clock = lru_cache(maxsize=4)(partial(find_clock, self._file))
 

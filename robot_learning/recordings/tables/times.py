@@ -69,7 +69,7 @@ class RowTimes:
     ) -> TimedLines:
         """Read some columns, as `TableFile.chunks` does."""
         clock = self._clock
-        chunks = filter(len, self._file.chunks({*numbers, *self.used_columns}, texts, skipped))
+        chunks = self._file.chunks({*numbers, *self.used_columns}, texts, skipped)
         if clock is None:
             return _numbered(chunks, self._rate or 1.0)
         timed = self._timed(clock, chunks, warnings, skipped)

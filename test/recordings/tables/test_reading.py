@@ -62,7 +62,6 @@ def test_a_table_as_saved_reads_like_the_clean_one(table, text):
     [
         ('', 'is empty'),
         ('a,b\n', 'no rows'),
-        ('1,2\n3,4\n', 'no header'),
         ('a,b\n1,5,2,5\n', 'decimal commas'),
         ('a;b\n1,234;5\n', 'decimals or thousands'),
         ('a,a\n1,2\n', 'more than one column'),

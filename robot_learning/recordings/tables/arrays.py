@@ -1,0 +1,90 @@
+"""A table whose file a library loads whole, as named arrays."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables.file import Lines, TableFile
+from robot_learning.stream.blocks import BLOCK_ROWS, BLOCK_VALUES
+
+
+class Arrays:
+    """The variables of the commonest length are the columns. A matrix `q` gives `q[0]`, `q[1]`."""
+
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        self.left_out: dict[str, str] = {}
+        arrays = dict(_flattened(variables))
+        lengths = Counter(n for own in arrays.values() for n in set(own.shape) if own.size > 1)
+        self.rows = max(lengths.keys() - {1}, key=lambda n: (lengths[n], n), default=0)
+        self.columns: dict[str, np.ndarray] = {}
+        for name, array in arrays.items():
+            if self.rows not in array.shape or array.ndim > 2 or array.dtype.kind == 'c':
+                self.left_out[name] = f'not a real number or a text for each of {self.rows:,} rows'
+                continue
+            matrix = _as_cells(array if len(array) == self.rows else array.T).reshape(self.rows, -1)
+            limits.require_within(
+                matrix.shape[1], limits.COLUMNS, f'Columns of {name}', 'Save fewer.'
+            )
+            is_vector = matrix.shape[1] > 1
+            self.columns.update(
+                {name + f'[{n}]' * is_vector: own for n, own in enumerate(matrix.T)}
+            )
+
+
+class ArrayFile(TableFile):
+    """`load` is called for each reading, so that files which are not being read take no memory."""
+
+    def __init__(self, path: Path, given: Sequence[str], load: Callable[[], Arrays]) -> None:
+        super().__init__(path)
+        self._load, arrays = load, load()
+        if not arrays.columns:
+            raise RobotLearningError(f'{path} holds no array with a value for each of some rows.')
+        self.left_out = dict(arrays.left_out)
+        self._name(list(arrays.columns), given)
+
+    @property
+    def _chunk_rows(self) -> int:
+        return min(16 * BLOCK_ROWS, BLOCK_VALUES // len(self.names) + 1)
+
+    def _chunks(
+        self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
+    ) -> Iterator[Lines]:
+        arrays = self._load()
+        columns = list(arrays.columns.values())
+        for start in range(0, arrays.rows, size):
+            end = min(start + size, arrays.rows)
+            self.done = end / arrays.rows
+            cells = {i: columns[i][start:end].copy() for i in (*numbers, *texts)}
+            yield Lines(np.arange(start, end) + 1, cells)
+
+
+def _flattened(variables: Mapping[str, Any], above: str = '') -> Iterator[tuple[str, np.ndarray]]:
+    """Give the fields of structs dotted names, and stack the vectors that fill a column."""
+    for name, value in variables.items():
+        if fields := getattr(getattr(value, 'dtype', None), 'names', None):
+            value = {field: value[field] for field in fields}
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f'{above}{name}.')
+            continue
+        array = np.asarray(value, object if isinstance(value, list) else None)
+        if array.dtype == object and array.ndim == 1:
+            shapes = {getattr(cell, 'shape', ()) for cell in array if cell is not None}
+            if len(shapes) == 1 and (shape := shapes.pop()):
+                array = np.stack([np.full(shape, np.nan) if own is None else own for own in array])
+        yield f'{above}{name}', array
+
+
+def _as_cells(array: np.ndarray) -> np.ndarray:
+    """Keep numbers, and make texts of the rest."""
+    if array.dtype.kind in 'biuf':
+        return array
+    if array.dtype.kind == 'm':
+        return array / np.timedelta64(1, 's')
+    known = array.astype(str) if array.dtype.kind in 'SM' else array
+    texts = [np.nan if cell is None else str(cell).strip() or np.nan for cell in known.flat]
+    return np.array(texts, object).reshape(array.shape)

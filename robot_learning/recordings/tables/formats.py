@@ -1,0 +1,92 @@
+"""Opens a table by its suffix. Each format but text is one call of a library."""
+
+import io
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables.arrays import ArrayFile, Arrays
+from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables.text import TextFile
+
+
+def _mat(path: Path) -> Arrays:
+    from scipy.io import loadmat
+
+    variables = loadmat(path, simplify_cells=True)
+    return Arrays({name: own for name, own in variables.items() if not name.startswith('__')})
+
+
+def _npz(path: Path) -> Arrays:
+    with np.lib.npyio.NpzFile(path.open('rb'), own_fid=True, allow_pickle=False) as archive:
+        if 'format_version' in archive:
+            raise RobotLearningError(f'{path} is a model, and not a recording. Give it to --load.')
+        return Arrays(archive)
+
+
+def _parquet(path: Path) -> Arrays:
+    from pyarrow.parquet import read_table
+
+    table = read_table(path).flatten().flatten()
+    return Arrays({name: own.to_numpy() for name, own in zip(table.column_names, table.columns)})
+
+
+def _xlsx(path: Path) -> dict[str, bytes]:
+    """Return the sheets as CSV, in which titles, units and dates are found as in any other."""
+    import openpyxl
+    from pandas import read_excel
+
+    sheets = read_excel(
+        path, None, header=None, dtype=object, na_filter=False, engine=openpyxl.__name__
+    )
+    filled = {name: own for name, own in sheets.items() if len(own)}
+    return {name: own.to_csv(header=False, index=False).encode() for name, own in filled.items()}
+
+
+# By suffix: the loader, and how to save a file that it can read.
+LOADERS: dict[str, tuple[Callable[[Path], Any], str]] = {
+    '.mat': (_mat, "with save(..., '-v7')"),
+    '.npz': (_npz, 'with arrays of numbers or texts, since pickled objects are never loaded'),
+    '.parquet': (_parquet, 'or export it as CSV'),
+    '.xlsx': (_xlsx, 'without a password, or as CSV'),
+}
+SUFFIXES = ('.csv', '.tsv', '.txt', '.dat', '.log', '.gz', *LOADERS)
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def open_table(path: Path, columns: Sequence[str] = ()) -> TableFile:
+    """`columns` are names by position. A file of any other suffix is read as text."""
+    if (suffix := path.suffix.lower()) not in LOADERS:
+        return TextFile(path, columns)
+    load = partial(_load, path, (path.stat().st_mtime_ns, path.stat().st_size))
+    return _Sheet(path, columns, load) if suffix == '.xlsx' else ArrayFile(path, columns, load)
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, version: object) -> Any:
+    load, remedy = LOADERS[path.suffix.lower()]
+    try:
+        return load(path)
+    except (RobotLearningError, ModuleNotFoundError):
+        raise
+    except Exception as error:  # Each library has many errors of its own for a damaged file.
+        raise RobotLearningError(
+            f'{path} cannot be read as {path.suffix} ({error}). Save it again {remedy}.'
+        ) from error
+
+
+class _Sheet(TextFile):
+    def __init__(self, path: Path, given: Sequence[str], load: Callable[[], Any]) -> None:
+        self._load = load
+        super().__init__(path, given)
+        self.left_out.update(dict.fromkeys(list(load())[1:], 'only the first sheet is read'))
+
+    def _open(self) -> IO[bytes]:
+        return io.BytesIO(next(iter(self._load().values()), b''))

@@ -1,0 +1,170 @@
+"""Reads delimited text by the chunk. pandas splits the cells and reads the plain numbers."""
+
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from robot_learning import limits
+from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables import cells
+from robot_learning.recordings.tables.file import SAMPLE_LINES, Lines, TableFile
+from robot_learning.recordings.tables.header import Header, not_text, split
+
+# A chunk of longer lines than this has fewer of them.
+_USUAL_LINE_CHARACTERS = 1000
+# This many cells beyond the header's are looked at. pandas tells nothing of the lines it drops.
+_SPARE_CELLS = 3
+
+WRONG_WIDTH = 'line with more cells than the header'
+REPEATED_HEADER = 'repeated header'
+
+
+class TextFile(TableFile):
+    def __init__(self, path: Path, given: Sequence[str]) -> None:
+        super().__init__(path)
+        self._header = header = Header(path, next(self._text(SAMPLE_LINES), []), bool(given))
+        self.has_header = header.exists
+        lengths = list(map(cells.vector_length, header.columns))
+        self._lengths = {place: length for place, length in enumerate(lengths) if length}
+        # For each column: its place in a line, and for an item of a vector its place in that.
+        self._places = [(p, n) for p, length in enumerate(lengths) for n in range(length or 1)]
+        self.units = {i: header.units.get(p, '') for i, (p, _) in enumerate(self._places)}
+        names = [header.names[p] + f'[{n}]' * (p in self._lengths) for p, n in self._places]
+        self._name(names, given)
+
+    def _open(self) -> IO[bytes]:
+        return self.path.open('rb')
+
+    def _chunks(
+        self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
+    ) -> Iterator[Lines]:
+        header, count = self._header, 0
+        has_number = re.compile(rf'(?:^|[{header.delimiter}]) *"?[-+]?\d').search
+        for lines in self._text(size + header.end):
+            kept = {
+                number: line
+                for number, line in enumerate(lines, count + 1)
+                if number > header.end
+                and (
+                    (has_number(line) and line[0] != '#' and line != header.line)
+                    or self._is_row(line, number, skipped)
+                )
+            }
+            count += len(lines)
+            if kept:
+                yield self._parse(kept, numbers, texts, skipped)
+
+    def _is_row(self, line: str, number: int, skipped: Counter[str]) -> bool:
+        header = self._header
+        own, names = header.words_of(line), header.words_of(header.line)
+        if own == names and own:
+            skipped[REPEATED_HEADER] += 1
+            return False
+        if 2 * len(set(own) & set(names)) > max(len(names), 2):
+            raise RobotLearningError(
+                f'Line {number} of {self.path} is a second header, with other columns or another '
+                'order. Split the file there, and give both parts.'
+            )
+        is_comment = line[0] == '#' and line.count(header.delimiter) != len(header.names) - 1
+        return bool(own) and not is_comment
+
+    def _parse(
+        self,
+        lines: dict[int, str],
+        numbers: Collection[int],
+        texts: Collection[int],
+        skipped: Counter[str],
+    ) -> Lines:
+        import pandas
+
+        header, places = self._header, {i: self._places[i] for i in (*numbers, *texts)}
+        spare = range(len(header.names), len(header.names) + _SPARE_CELLS)
+        names = header.delimiter.join(map(str, range(spare.stop)))
+        try:
+            frame = pandas.read_csv(
+                io.BytesIO(f'{names}\n{header.plain("".join(lines.values()))}'.encode()),
+                sep=header.delimiter,
+                decimal=self.mark or '.',
+                usecols=[*{place for place, _ in places.values()}, *spare],
+                dtype={str(places[column][0]): object for column in texts},
+                index_col=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[''],
+                low_memory=False,
+            )
+        except pandas.errors.ParserError:
+            odd = (number for number, line in lines.items() if line.count('"') % 2)
+            raise self._stray_quote(next(odd, max(lines))) from None
+        found = {int(name): column.to_numpy()[:, None] for name, column in frame.items()}
+        for place in found.keys() & self._lengths:
+            items = map(partial(cells.items, length=self._lengths[place]), found[place][:, 0])
+            found[place] = np.array(list(items), object)
+        read = Lines(
+            np.array(list(lines) if len(frame) == len(lines) else self._row_ends(lines)),
+            {i: found[place][:, item] for i, (place, item) in places.items()},
+        )
+        if (too_wide := np.any([found[p] == found[p] for p in spare], axis=0)[:, 0]).any():
+            skipped[WRONG_WIDTH] += int(too_wide.sum())
+            return read[~too_wide]
+        return read
+
+    def _row_ends(self, lines: dict[int, str]) -> list[int]:
+        """Number the rows of lines in which some quoted cells go on over line ends."""
+        numbers, rows = list(lines), split(list(lines.values()), self._header.delimiter)
+        for end, row in rows.items():
+            if len(row) != len(self._header.names) and ''.join(row).count('\n') > 1:
+                raise self._stray_quote(numbers[end - 1])
+        if (end := max(rows, default=0)) < len(numbers):
+            raise self._stray_quote(numbers[end])
+        return [numbers[end - 1] for end in rows]
+
+    def _text(self, size: int) -> Iterator[list[str]]:
+        """Yield about that many lines at a time. A cell in quotes is not parted."""
+        longest = limits.TABLE_LINE_CHARACTERS
+        lines: list[str] = []
+        characters = quotes = 0
+        try:
+            with self._open() as raw:
+                total, _ = raw.seek(0, io.SEEK_END), raw.seek(0)
+                unpacked = gzip.open(raw) if self.path.suffix.lower() == '.gz' else raw
+                file = io.TextIOWrapper(unpacked, 'utf-8-sig')
+                for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), 1):
+                    if len(line) > longest:
+                        raise RobotLearningError(
+                            f'Line {count} of {self.path} is over the limit of {longest:,} '
+                            'characters. Check that the file is a table.'
+                        )
+                    lines.append(line)
+                    characters += len(line)
+                    if '"' in line:
+                        quotes += line.count('"')
+                    is_large = characters > size * _USUAL_LINE_CHARACTERS and len(lines) > 3
+                    if is_large or (len(lines) >= size and not quotes % 2):
+                        self.done = raw.tell() / total
+                        yield lines
+                        lines, characters, quotes = [], 0, 0
+        except UnicodeDecodeError as error:
+            around = error.object[max(error.start - 20, 0) : error.end + 20]
+            raise not_text(self.path, f', at {around.decode(errors="replace")!r}') from None
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise RobotLearningError(
+                f'{self.path} cannot be unpacked: {error}. Give what `zcat` can save of it.'
+            ) from None
+        self.done = 1.0
+        if lines:
+            yield lines
+
+    def _stray_quote(self, line: int) -> RobotLearningError:
+        return RobotLearningError(
+            f'{self.path} cannot be read as a table by line {line}: a quote is never closed. '
+            'Look for a stray quote at or above that line.'
+        )
