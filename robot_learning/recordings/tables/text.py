@@ -135,7 +135,7 @@ class TextFile(TableFile):
         try:
             with self._open() as raw:
                 total, _ = raw.seek(0, io.SEEK_END), raw.seek(0)
-                unpacked = gzip.open(raw) if self.path.suffix.lower() == '.gz' else raw
+                unpacked = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == '.gz' else raw
                 file = io.TextIOWrapper(unpacked, 'utf-8-sig')
                 for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), 1):
                     if len(line) > longest:
