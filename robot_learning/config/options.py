@@ -98,6 +98,7 @@ class Options(PlainOptions):
         options=('auto', 'min', 's', 'ms', 'us', 'ns'),
     )
     row_rate = Number(0, 'Rows per second of a table without time. 0 is unknown.', low=0)
+    columns = Names((), "Names for a table's columns, by position, as in ['time', 'q1..6'].")
     episode = Text(
         '', 'Selector that marks episodes: each run of one value gets one answer. Empty is none.'
     )
