@@ -1,7 +1,8 @@
 """The time of each row, and the breaks in it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 
 import numpy as np
@@ -51,7 +52,7 @@ class RowClock:
         self.time = self.previous = -math.inf
         # The latest row's stamp and receive time, as they came.
         self.stamp: float | None = None
-        self.received = -math.inf
+        self.received = self._received_before = -math.inf
         self.period = 0.0
         self.stamped = True
         # Whether the latest row showed that the break before it was only a stray stamp.
@@ -78,7 +79,7 @@ class RowClock:
 
     def advance(self, stamp: float | None, received: float, max_gap: float) -> Break | None:
         time = received if stamp is None else stamp
-        step = time - self.time
+        step, self._received_before = time - self.time, self.received
         if self._calm_without_stamps is (stamp is None) and _is_ordinary(
             step, self.period, stamp is not None, max_gap
         ):
@@ -198,3 +199,27 @@ class RowClock:
         """
         waited = self.received - received
         return self.time - waited if waited > patience else self.time
+
+    def beside_row(self, received: float, tolerance: float, patience: float) -> float:
+        """Return the row time of such a message, within `tolerance` of the row that came nearest.
+
+        Its distance is scaled to the speed of playback, so that the nearest of several is known.
+        """
+        before, after = self.received - received, received - self._received_before
+        step, span = self.time - self.previous, self.received - self._received_before
+        follows = 0 <= step < math.inf and span > 0
+        row, lag = (self.previous, after) if follows and after < before else (self.time, -before)
+        if before > patience and abs(lag) > patience:
+            return row + lag
+        return row + min(max(lag * step / span if follows else lag, -tolerance), tolerance)
+
+    @contextmanager
+    def one_row_on(self) -> Iterator[None]:
+        """Stand for a while where the next row would have come."""
+        present = self.previous, self.time, self._received_before, self.received
+        period, span = self.period or 1.0, self.received - self._received_before
+        self.previous, self._received_before = self.time, self.received
+        self.time += period
+        self.received += span if 0 < span < math.inf else period
+        yield
+        self.previous, self.time, self._received_before, self.received = present

@@ -90,10 +90,8 @@ class SideChannels:
 
     def apply_last_arrivals(self) -> None:
         """No row is to come, so let what came after the last one take effect where it would."""
-        last = self.clock.time
-        self.clock.time += self.clock.period or 1.0
-        self.apply_arrivals()
-        self.clock.time = last
+        with self.clock.one_row_on():
+            self.apply_arrivals()
 
     def _warn_of_clock(self, selector: str) -> None:
         self.warn(
@@ -150,7 +148,9 @@ class SideChannels:
         self, track: TargetTrack, stamp: float | None, received: float, values: Any
     ) -> None:
         clock, options = self.clock, self.options
-        time = clock.arrival(received, options.max_age) if clock.stamped else received
+        time = received
+        if clock.stamped:
+            time = clock.beside_row(received, options.target_tolerance, options.max_age)
         if stamp is not None and not self._came_with_row(stamp, received):
             if abs(stamp - time) > OTHER_CLOCK_SECONDS + options.target_wait:
                 if clock.stamped:

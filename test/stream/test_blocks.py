@@ -72,7 +72,10 @@ def drive(seed, config):
         if config.targets and not chance(0.003):
             lag = random.uniform(-0.05, 0.05) * chance(0.005)
             value = (math.nan,) if chance(0.003) else numbers(1)
-            yield TARGET, (stamp and stamp - lag, received, value)
+            if seed and chance(0.02):
+                yield TARGET, (None, received - random.uniform(0, 0.005), value)
+            else:
+                yield TARGET, (stamp and stamp - lag, received, value)
         row = (math.nan, 1.0) if chance(0.002) else numbers(2, 0.1 * partial_rows)
         yield LEAD, (stamp, received, row)
 

@@ -167,6 +167,19 @@ def test_targets_on_a_fast_clock_are_paired_by_arrival(skew):
     assert len(run.warnings) == (skew > 0)
 
 
+@pytest.mark.parametrize('speed', [0.25, 1, 4])
+@pytest.mark.parametrize(('rate', 'lag'), [(50, 0.002), (50, -0.002), (50, 0.0), (1, 0.3)])
+def test_a_target_without_a_stamp_goes_with_its_nearest_row(rate, lag, speed):
+    lead = stream(rate=rate, speed=speed, seconds=4)
+    run = Run(lead + [(r + lag / speed, 'target', None, v[:1]) for r, _, _, v in lead])
+    assert [sample.targets[0] for sample in run.samples] == [v[0] for _, _, _, v in lead]
+
+
+def test_of_many_targets_without_stamps_a_row_takes_the_nearest():
+    run = Run(stream(rate=10, seconds=3) + stream('target', lambda t: None, rate=100, seconds=3))
+    assert max(abs(sample.targets[0] - sample.row[0]) for sample in run.samples) < 0.005
+
+
 def test_targets_too_far_behind_to_pair_are_pointed_out():
     run = Run(stream() + stream('target', lambda t: EPOCH + t - 5))
     assert 'target_wait' in run.warnings[0]
