@@ -9,6 +9,7 @@ from typing import Any
 
 from robot_learning.cli import common
 from robot_learning.cli.output_file import write_whole
+from robot_learning.cli.reading import Reading
 from robot_learning.cli.summary import own_lines, score_lines
 from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
@@ -47,31 +48,34 @@ def run(arguments: Namespace) -> None:
 
 def _inspect_recordings(arguments: Namespace) -> None:
     paths = arguments.paths
-    recordings = common.open_recordings(paths, arguments)
+    recordings, labelled = Reading(arguments, paths).for_roles()
     if arguments.json:
         raise RobotLearningError(f'--json is for models, and {paths[0]} is none. Leave it out.')
-    common.check_labels(arguments, paths)
     if arguments.report:
         common.require_place_for_report(arguments.report)
         common.refuse_overwriting([arguments.report], [*paths, arguments.labels])
     surveys = [each.survey(Wiring([], row_rate=arguments.rate)) for each in recordings]
     text = '\n\n'.join(map(describe, surveys))
     if arguments.report:
-        table = _write_report(arguments, recordings, surveys, text)
+        table = _write_report(arguments, recordings, surveys, text, labelled)
         lines = ['Stretches that look alike, to rename and save for --labels:', *table.splitlines()]
         text += '\n\n' + '\n'.join(map(printable, lines))
     print(text)
 
 
 def _write_report(
-    arguments: Namespace, recordings: Sequence[Recording], surveys: Sequence[Survey], text: str
+    arguments: Namespace,
+    recordings: Sequence[Recording],
+    surveys: Sequence[Survey],
+    text: str,
+    labelled: bool,
 ) -> str:
     """Return the table of proposed labels that the page holds."""
     from robot_learning.offline.labels_file import as_table
     from robot_learning.offline.overview import overview
     from robot_learning.report.signals_page import render_signals
 
-    found = overview(recordings, surveys, arguments.rate, has_labels_file=bool(arguments.labels))
+    found = overview(recordings, surveys, arguments.rate, has_labels_file=labelled)
     table = as_table(stretch for signals in found for stretch in signals.stretches)
     title = f'Signals of {listed([signals.name for signals in found], 3)}'
     write_whole(arguments.report, render_signals(found, table, text, title))
