@@ -11,6 +11,7 @@ from robot_learning.saving.state import fields
 from robot_learning.settings import Choice
 
 CALIBRATION_ROWS = 16
+WIDE = 256
 
 
 class Logistic(AffineModel, Classifier):
@@ -25,10 +26,16 @@ class Logistic(AffineModel, Classifier):
 
     solver = Choice('sgd', SOLVER_HELP, options=('sgd', 'rls', *BATCH_SOLVERS))
 
+    @property
+    def refits_in_batches(self) -> bool:
+        """Descent alone needs many samples for each of many correlated inputs, as a picture's."""
+        is_young = len(self.inputs) >= WIDE and self.samples.arrivals <= self.memory
+        return self.solver != 'sgd' or self.job is not None or (is_young and self.rehearsal > 0)
+
     def batch_solver(self) -> str:
         # No recursion solves for classes. The setting is named as for `linear`, whose normal
         # equation is one step of Newton's method.
-        return 'newton_cg' if self.solver == 'rls' else self.solver
+        return {'rls': 'newton_cg', 'sgd': 'lbfgs'}.get(self.solver, self.solver)
 
     def bends(self, slopes: np.ndarray) -> np.ndarray:
         # The slopes are p - onehot(y), so the lowest is minus the probability that is misplaced.

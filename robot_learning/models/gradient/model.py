@@ -36,6 +36,8 @@ MOST_REHEARSED = 48
 # In a block, each remembered row stands in for several, so this many for each new row are enough.
 # A short block can afford more.
 DRAWS_PER_ROW, CHEAP_DRAWS = 2, 112
+# Descent goes on from where a refit ends, so that need only come near.
+ROUGH_TOLERANCE = 1e-3
 # The most samples that may pass before a batch refit, and before they are remembered.
 REFIT_SAMPLES, MOST_RECENT = 256, 41
 
@@ -149,7 +151,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
             self.descend(rows, self.encode(truths), 1.0)
 
     def advance(self) -> bool:
-        if self.solver == 'sgd':
+        if not self.refits_in_batches:
             return False
         due = self._refitting or self.unfitted >= min(self.seen / 10, REFIT_SAMPLES)
         return due and not self.settle()
@@ -249,6 +251,10 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
     def _refitting(self) -> bool:
         return bool(self.rounds_left or self.starts_left)
 
+    @property
+    def refits_in_batches(self) -> bool:
+        return self.solver != 'sgd'
+
     def batch_solver(self) -> str:
         return self.solver
 
@@ -273,14 +279,14 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
             shares / shares.sum(),
             l2=self.l2 / max(self.seen, 1.0),
             solver=self.batch_solver(),
-            tolerance=self.tolerance,
+            tolerance=self.tolerance if self.solver != 'sgd' else ROUGH_TOLERANCE,
             challenger=challenger,
         )
 
     def settle(self) -> bool:
         if not self.samples.size:
             return True
-        if self.solver == 'sgd':
+        if not self.refits_in_batches:
             if self.rounds_left:
                 self._catch_up()
             return True
@@ -297,7 +303,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         return not self._refitting
 
     def settings_changed(self) -> None:
-        if self.solver != 'sgd':
+        if self.refits_in_batches:
             self._drop_refit()
 
     @property
@@ -317,7 +323,7 @@ class GradientModel(BlockModel, Refittable, Renamable, Background):
         for start in range(0, len(rows), RELEARN_BATCH):
             batch = slice(start, start + RELEARN_BATCH)
             self.descend(rows[batch], encoded[batch], shares[batch])
-        self.rounds_left = 1
+        self.rounds_left = MOST_ROUNDS
 
     def _catch_up(self) -> None:
         memory, self.rounds_left = self.samples, 0
