@@ -111,6 +111,15 @@ class Decision(Tunable):
     def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         """Do what `review` does, for such samples."""
 
+    def observe(self, host: Host, sample: Sample) -> None:
+        """Meet a concluded sample while learning is on, even one that had no answer.
+
+        No answer may change until `learned`.
+        """
+
+    def observe_many(self, host: Host, samples: Samples) -> None:
+        """Do what `observe` does, for complete samples."""
+
     def learned(self, host: Host, samples: Sequence[Published]) -> None:
         """The model has learned a block of samples."""
 
@@ -122,6 +131,15 @@ class Decision(Tunable):
 
     def forget(self, name: str) -> None:
         """A class has been dropped, or has taken another name."""
+
+    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
+        """The same, for a decision that keeps what it knows of a class under its new name."""
+        if host.label is not None:
+            self.forget(name)
+
+    def summary(self, host: Host) -> dict[str, Any]:
+        """Return plain data, for `inspect`, `status` and the report."""
+        return {}
 
     def findings(self, host: Host) -> Iterator[Finding]:
         """Say what an operator should know."""
