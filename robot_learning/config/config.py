@@ -55,6 +55,10 @@ class Config:
         self._check_names([*options.features, *options.models])
         self.features = self._stages()
         self.models = [self._model(self._entry(name, MODELS, 'model')) for name in options.models]
+        for entry in self.models:
+            if 'modes' in entry.decisions and f'{entry.name}.named' not in self.given:
+                is_free = not any(model.label for model in self.models)
+                entry.settings['named'] = bool(options.label) and is_free
         self.warnings = self._check_leftovers() + self._check_idle()
         for required in ('inputs', 'models'):
             if not getattr(options, required):
@@ -145,9 +149,10 @@ class Config:
         if source not in sources:
             hint = suggest(source, sources)
             raise RobotLearningError(f'{name}.input: {source!r} is not in `features`. {hint}')
-        if options.episode and 'steady' in own and f'{name}.steady' not in self.given:
-            # One episode's class says nothing of the next one's.
-            own['steady'] = False
+        for setting, off in (('steady', False), ('map_rise_seconds', 0.0)):
+            if options.episode and setting in own and f'{name}.{setting}' not in self.given:
+                # One episode's class says nothing of the next one's.
+                own[setting] = off
         if 'event_sensitivity' in own and own.get('background'):
             if options.episode:
                 raise RobotLearningError(
