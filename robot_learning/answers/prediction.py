@@ -29,6 +29,7 @@ class Prediction:
     alarm: bool | None = None
     asks: bool = False
     steady_label: str | None = None
+    steady_cluster: int | None = None
     # The class of an event that begins at this sample, and the probability of any event.
     event: str | None = None
     event_score: float | None = None

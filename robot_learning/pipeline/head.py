@@ -138,6 +138,8 @@ class Head(Trainee):
         return self._follows or any(each.needs_single_steps(self) for each in self._active)
 
     def decide_many(self, answers: Answers, samples: Samples, *, conclude: bool) -> None:
+        for decision in self._active if conclude and self._learning else ():
+            decision.observe_many(self, samples)
         if answers['names'].count(None) == len(answers):
             return
         for decision in self._active:
@@ -153,6 +155,8 @@ class Head(Trainee):
     def review(self, prediction: Prediction | None, sample: Sample) -> None:
         """Show the truth of a sample to the decisions, and to a model that follows the stream."""
         truth = self.truth(sample.labels, sample.targets)
+        for decision in self._active if self._learning else ():
+            decision.observe(self, sample)
         if prediction is not None:
             for decision in self._active:
                 decision.review(self, prediction, truth, sample)
@@ -225,15 +229,15 @@ class Head(Trainee):
 
     def retire_class(self, name: str, successor: str | None) -> None:
         """Forget a class, or give it another name. The memory has done so already."""
-        if successor is None:
+        if self.label is not None and successor is None:
             self.model.forget(name)
-        else:
+        elif self.label is not None and successor is not None:
             if not (isinstance(self.model, Renamable) and self.model.rename(name, successor)):
                 self._learn_again()
             for scores in self.monitor.all_scores:
                 scores.rename(name, successor)
         for decision in self.decisions.values():
-            decision.forget(name)
+            decision.retire_class(self, name, successor)
 
     def _learn_again(self) -> None:
         memory, head = self._memory, self.restarted(afresh=True)
@@ -255,8 +259,11 @@ class Head(Trainee):
                 raise ValueError(f'{self.name} holds numbers that are not finite')
 
     def summary(self) -> dict[str, Any]:
-        """Return what the model tells about itself."""
-        return self.model.summary() if isinstance(self.model, Reporting) else {}
+        """Return what the model and its decisions tell about themselves."""
+        summary = dict(self.model.summary()) if isinstance(self.model, Reporting) else {}
+        for decision in self._active:
+            summary.update(decision.summary(self))
+        return summary
 
     def clear_decisions(self) -> None:
         """The stream has started over."""

@@ -27,5 +27,4 @@ def retire_class(trainer: Trainer, name: str, successor: str | None, *, uncount:
         memory.retire_class(name, successor)
         trainer.news.spreads.retire_class(name, successor)
         for head in trainer.heads:
-            if head.label is not None:
-                head.retire_class(name, successor)
+            head.retire_class(name, successor)
