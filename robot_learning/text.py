@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 STOPS = '.,;:!?。、 '
@@ -38,6 +38,16 @@ def class_name(value: bytes | bool | int | float) -> str:
 
 
 @lru_cache(maxsize=4096)
+def encoder_of(columns: Iterable[str]) -> str:
+    """Return the name of the encoder that some of these columns come from, if any do.
+
+    >>> encoder_of(['speed', 'camera/image_raw.encoder_46d2c063[0]'])
+    'encoder_46d2c063'
+    """
+    found = (re.search(r'\.(encoder_[0-9a-f]{8})\[\d+\]$', name) for name in columns)
+    return next((each[1] for each in found if each), '')
+
+
 def class_key(name: str) -> str:
     """Return what all the ways of typing a name have in common.
 

@@ -25,12 +25,12 @@ class Stage(Component):
     saved_fit = fields('chosen', 'passed', 'passed_names', 'outputs')
 
     def choose_inputs(self, offered: list[str]) -> list[str]:
-        for glob in self.columns:
+        for glob in (globs := self.columns):
             if not any(matches(name, glob) for name in offered):
                 raise RobotLearningError(
                     f'columns: nothing matches {glob!r}. {suggest(glob, offered)}'
                 )
-        wanted = np.array([any(matches(n, glob) for glob in self.columns or '*') for n in offered])
+        wanted = np.array([not globs or any(matches(n, glob) for glob in globs) for n in offered])
         self.chosen, self.passed = np.flatnonzero(wanted), np.flatnonzero(~wanted)
         self.passed_names = [offered[index] for index in self.passed]
         return [offered[index] for index in self.chosen]

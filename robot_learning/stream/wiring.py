@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from math import inf, nan
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from robot_learning.config.options import Options
 from robot_learning.config.signals import Signal
 from robot_learning.limits import LARGEST_VALUE
 
@@ -60,6 +61,18 @@ def usable(values: Iterable[Any]) -> list[float]:
 Push = Callable[[float | None, float, Any], None]
 
 
+class Sight(NamedTuple):
+    """How a picture becomes numbers: `options.encoder`, `encoder_input` and `region`."""
+
+    encoder: str = ''
+    encoder_input: str = 'imagenet'
+    region: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, options: Options) -> 'Sight':
+        return cls(options.encoder, options.encoder_input, options.region)
+
+
 @dataclass(frozen=True)
 class Wiring:
     """The selectors to read, by role. The first input leads."""
@@ -88,6 +101,9 @@ class Wiring:
     # Any of the selectors may be a signal's name. Its operands hold for `max_age` seconds.
     signals: Mapping[str, Signal] = field(default_factory=dict)
     max_age: float = inf
+    sight: Sight = field(default_factory=Sight)
+    # Rows that were received before this will be cut away, so their pictures need no encoding.
+    unused_before: float = -inf
 
     def _by_role(self) -> list[tuple[Role, str]]:
         roles = {

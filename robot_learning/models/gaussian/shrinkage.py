@@ -22,6 +22,8 @@ from robot_learning.saving.state import Saved, fields
 # column. The pooled one is pulled to its diagonal far more weakly.
 SAMPLES_PER_COLUMN = 3.0
 DIAGONAL_PULL = 0.03
+# Where the classes have no covariance of their own, the pooled one's errors decide alone.
+SHARED_DIAGONAL_PULL = 0.1
 MOST_AUTO_SHRINKAGE = 0.85
 SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1.2e9
 
@@ -68,7 +70,9 @@ class PooledCovariance(Saved):
 
     saved = fields('amount', 'floor', 'pooled')
 
-    def __init__(self, parts: Sequence[Moments], priors: np.ndarray, independent: float) -> None:
+    def __init__(
+        self, parts: Sequence[Moments], priors: np.ndarray, independent: float, shared: bool = False
+    ) -> None:
         within, overall = pooled_variance(parts)
         width, full = len(within), parts[0].full
         weights = np.array([part.weight for part in parts])
@@ -78,7 +82,8 @@ class PooledCovariance(Saved):
         self.amount = min(imagined / (imagined + count / len(parts)), MOST_AUTO_SHRINKAGE)
         # Classes are pooled by their priors, once they have enough samples to show their spread.
         shares = priors * weights / (weights + 2.0)
-        pull = DIAGONAL_PULL * width / (DIAGONAL_PULL * width + count) if full else 0.0
+        diagonal = (SHARED_DIAGONAL_PULL if shared else DIAGONAL_PULL) * width
+        pull = diagonal / (diagonal + count) if full else 0.0
         pooled = np.zeros(parts[0].scatter.size)
         for part, share in zip(parts, (1 - pull) * shares / shares.sum() / weights):
             pooled = daxpy(part.scatter.ravel(), pooled, a=share)
@@ -112,7 +117,7 @@ class ShrunkFit(Job[tuple[Densities, PooledCovariance]]):
     shrinkage: float | str
 
     def work(self) -> Sliced[tuple[Densities, PooledCovariance]]:
-        basis = PooledCovariance(self.parts, self.priors, self.independent)
+        basis = PooledCovariance(self.parts, self.priors, self.independent, self.shrinkage == 1)
         means = np.array([part.mean for part in self.parts])
         operations = basis.pooled.size * len(basis.pooled)
         if operations > WIDE_OPERATIONS:

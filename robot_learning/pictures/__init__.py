@@ -1,0 +1,1 @@
+"""Pictures become rows of numbers, ahead of all else. Only that needs the `camera` extra."""
