@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 
 from robot_learning.offline.excerpts import Playable
 from robot_learning.offline.replay import Progress
-from robot_learning.text import encoder_of
 from robot_learning.stream.wiring import Wiring
+from robot_learning.text import encoder_of
 
 ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 

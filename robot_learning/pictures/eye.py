@@ -1,4 +1,4 @@
-"""From a picture's bytes to its numbers. The `camera` extra is imported when one of these is made."""
+"""From a picture's bytes to its numbers. Making an `Eye` imports the `camera` extra."""
 
 from functools import lru_cache
 from pathlib import Path

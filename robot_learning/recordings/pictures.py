@@ -35,7 +35,7 @@ class PictureFile:
     def outline(self, wiring: Wiring) -> Block:
         if others := [*wiring.inputs[1:], *wiring.targets, *filter(None, [wiring.gate])]:
             raise RobotLearningError(
-                f'{self.path} is a picture, so it has no {others[0]!r}. Leave that out, or use a bag.'
+                f'{self.path} is a picture, so it has no {others[0]!r}. Leave that out.'
             )
         columns = RememberingEye(wiring.sight).encoder.columns(wiring.inputs[0])
         connection = Connection(Role.INPUT, (wiring.inputs[0],), columns)
