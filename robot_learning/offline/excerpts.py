@@ -52,7 +52,9 @@ class Playhead:
             own = received[first:] - self._origin
             reached = np.maximum.accumulate(np.maximum(own, self.seconds))
             seconds[first:] = reached
-            restart = int(np.append(own < reached - RESTART_SECONDS, True).argmax())
+            # Rows ahead of the start are from before the clock was set.
+            is_back = (own < reached - RESTART_SECONDS) & (reached > 0)
+            restart = int(np.append(is_back, True).argmax())
             self.seconds = float(reached[: restart + 1][-1])
             first += restart
             if first < len(received):

@@ -10,6 +10,8 @@ _GAP_PERIODS = 5
 # Silences up to this long are the stream's rhythm, if they recur and fill most of its time.
 _LONGEST_PAUSE = 2.0
 _FEWEST_PAUSES = 5
+# Stamps give the rate if this share of them rises, and a simulator's speed explains the difference.
+_RISING_SHARE, _SIMULATED_SPEEDS = 0.9, (1.1, 100.0)
 
 
 class Timing:
@@ -24,6 +26,15 @@ class Timing:
         # The number and total length of the short intervals, by their power of two.
         self._counts: Counter[int] = Counter()
         self._totals: defaultdict[int, float] = defaultdict(float)
+        self._stamps: Timing | None = None
+        self._rising_stamps = 0
+
+    def add_stamps(self, stamps: np.ndarray) -> None:
+        """Rows go by their stamps, which may run slower or faster than the times of receipt."""
+        own = self._stamps = self._stamps or Timing()
+        stamps = stamps[np.isfinite(stamps)]
+        self._rising_stamps += int((np.diff(stamps, prepend=own.last) > 0).sum())
+        own.add(stamps)
 
     def add(self, times: np.ndarray) -> None:
         if not len(times):
@@ -51,7 +62,12 @@ class Timing:
     def rate(self) -> float:
         """Per second, outside the gaps. 0 if there is no telling."""
         period = self._period(self.gaps)
-        return 1 / period if period > 1e-9 else 0.0
+        rate = 1 / period if period > 1e-9 else 0.0
+        if self._stamps and self._rising_stamps > _RISING_SHARE * self.count:
+            slower, faster = sorted([rate, self._stamps.rate])
+            if _SIMULATED_SPEEDS[0] * slower < faster < _SIMULATED_SPEEDS[1] * slower:
+                return self._stamps.rate
+        return rate
 
     def _period(self, left_out: Sequence[float]) -> float:
         return (self.duration - sum(left_out)) / max(self.count - 1 - len(left_out), 1)
