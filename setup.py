@@ -59,6 +59,13 @@ setup(
         # Kilted and Jazzy. Their modules have the same names, so install only one.
         'ros': ros_wheels('ros', rclpy='9.1.2', lifecycle='2.3.0', interfaces='5.5.1'),
         'jazzy': ros_wheels('ros-jazzy', rclpy='7.1.6', lifecycle='2.0.3', interfaces='5.3.6'),
+        'camera': [
+            'onnxruntime>=1.16',
+            'onnx>=1.14',
+            'pillow>=9.1',
+            'huggingface-hub',
+            'safetensors',
+        ],
         'cluster': ['distributed>=2023.1'],
         'test': [
             'distributed>=2023.1',

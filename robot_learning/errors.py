@@ -7,6 +7,9 @@ from difflib import get_close_matches
 _PACKAGES = {
     **{name: name for name in ('rosbags', 'lz4', 'pandas', 'matplotlib', 'tqdm', 'distributed')},
     **{name: name for name in ('openpyxl', 'pyarrow')},
+    **dict.fromkeys(
+        ('PIL', 'onnxruntime', 'onnx', 'huggingface_hub', 'safetensors'), "'robot_learning[camera]'"
+    ),
     'backports': 'backports.zstd',
     'dateutil': 'python-dateutil',
 }

@@ -18,7 +18,7 @@ LAYERS = [
     'config',
     'stream',
     'pipeline messages',
-    'episodes',
+    'episodes pictures',
     'engine fleet upkeep',
     'recordings',
     'offline',
@@ -34,6 +34,7 @@ HOMES = {
     'dateutil': 'recordings',
     'distributed': 'offline',
     'pickle': 'offline',
+    **dict.fromkeys(('PIL', 'onnx', 'onnxruntime', 'huggingface_hub', 'safetensors'), 'pictures'),
 }
 
 

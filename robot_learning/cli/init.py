@@ -16,6 +16,7 @@ from robot_learning.config.config_text import INDENT, as_yaml, comment
 from robot_learning.config.naming import ARROW, Naming
 from robot_learning.config.options import Options
 from robot_learning.offline.labels import short_names
+from robot_learning.offline.proposing.cameras import propose
 from robot_learning.offline.proposing.proposal import Proposal
 from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles
@@ -56,9 +57,16 @@ def run(arguments: Namespace) -> None:
             fixed.setdefault(f'{model}.background', arguments.background)
     roles = _given_roles(arguments, fixed)
     recordings, labelled = Reading(arguments, arguments.recordings).for_roles(roles, fixed)
-    proposal = Proposal(recordings, roles, fixed, has_labels_file=labelled, warn=warn)
-    with common.progress_bar('search') as progress:
-        search = proposal.search(arguments.group, arguments.effort, progress)
+    proposal, search = propose(
+        recordings,
+        roles,
+        fixed,
+        has_labels_file=labelled,
+        warn=warn,
+        group=arguments.group,
+        effort=arguments.effort,
+        bar=common.progress_bar,
+    )
     recipe = search.checks[0].recipe
     for doubt in filter(None, [_doubt(search), *proposal.config(recipe).warnings]):
         warn(doubt)

@@ -20,7 +20,8 @@ from robot_learning.settings import OWNED_BY_ROS, Setting, Text
 TYPE = Text('', 'The type of this entry, if its name is not one.')
 EPISODE = 'episode'
 # What a saved model was built with, besides the settings of its entries.
-BUILT_WITH = ('horizon', 'seed', 'memory_size', 'options.align_quaternions')
+BUILT_WITH: tuple[str, ...] = ('horizon', 'seed', 'memory_size', 'options.align_quaternions')
+BUILT_WITH += ('options.encoder', 'options.encoder_input', 'options.region')
 # These say what an entry is and where its truth comes from, which only a config can.
 NOT_INHERITED = ('type', 'label', 'targets')
 

@@ -42,10 +42,12 @@ class Naming:
         return _renamed(read, self._names)
 
     def as_read(self, column: str) -> str:
-        return _renamed(column, self._selectors)
+        return _renamed(column, self._selectors) if self._selectors else column
 
     def columns(self, read: Sequence[str], selectors: Sequence[str] = ()) -> list[str]:
         """Name the columns that `selectors` gave. A lone column takes its selector's name whole."""
+        if not self._names:
+            return list(read)
         names = {**self._names, **{selector: self.name(selector) for selector in selectors}}
         for selector in filter(self._names.__contains__, selectors):
             own = [selector] if selector in read else [c for c in read if is_below(c, selector)]

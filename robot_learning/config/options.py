@@ -1,14 +1,17 @@
 """The top-level settings."""
 
 from collections.abc import Mapping
+from operator import lt
 from typing import Any
 
 from robot_learning import limits
+from robot_learning.errors import RobotLearningError
 from robot_learning.settings import (
     Choice,
     Configurable,
     Flag,
     Integer,
+    ListOf,
     Names,
     Number,
     Setting,
@@ -16,6 +19,17 @@ from robot_learning.settings import (
 )
 
 LONGEST_WAIT = limits.WINDOW_SECONDS
+
+
+class Region(ListOf[float]):
+    def check(self, name: str, value: Any) -> tuple[float, ...]:
+        edges = self.convert(value)
+        if edges is None or (edges and not (len(edges) == 4 and all(map(lt, edges, edges[2:])))):
+            raise RobotLearningError(
+                f'{name} must be left, top, right and bottom, as shares of the picture, not '
+                f'{value!r}. Its lower half is [0.0, 0.5, 1.0, 1.0].'
+            )
+        return edges
 
 
 class PlainOptions(Configurable):
@@ -107,6 +121,17 @@ class Options(PlainOptions):
     )
     signals = Names((), "Columns worked out from others, as in ['power = volts * amps'].")
     align_quaternions = Flag(True, 'Give q and -q, the same attitude, one sign.')
+    encoder = Text('', 'ONNX file that turns pictures into numbers. Empty is MobileNetV3-small.')
+    encoder_input = Choice(
+        'imagenet',
+        'The scale of the pixels that an encoder of your own takes.',
+        options=('imagenet', '0..1', '-1..1', '0..255'),
+    )
+    region = Region(
+        (),
+        'The part of each picture to look at: left, top, right and bottom, from 0 to 1.',
+        item=Number(0, '', low=0, high=1),
+    )
     history_megabytes = Number(
         300, 'Disk space for earlier versions of the model, in its history.', low=0, live=True
     )

@@ -24,7 +24,12 @@ class InputChoice:
         self.left_out: dict[str, list[str]] = {}
         self._recordings = recordings
         if roles.inputs:
-            self.offers = [o for given in roles.inputs for o in offers if o.selected_by(given)]
+            self.offers = [
+                offer
+                for given in roles.inputs
+                for offer in offers
+                if offer.selected_by(given) or offer.selector == given.lstrip('/')
+            ]
             return
         taken = list(filter(None, [*roles.targets, roles.label, roles.episode, roles.alarm_truth]))
         self.offers = [_numbers_of(offer, [*taken, *behind]) for offer in offers]

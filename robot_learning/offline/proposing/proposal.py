@@ -41,10 +41,11 @@ from robot_learning.offline.splitting import (
     size_of,
 )
 from robot_learning.offline.trial import Outcome
+from robot_learning.pictures.mobilenet import WIDTH as PICTURE_COLUMNS
 from robot_learning.recordings import Recording
 from robot_learning.recordings.bags.survey import SCAN_SECTORS
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.wiring import Wiring
+from robot_learning.stream.wiring import Sight, Wiring
 from robot_learning.text import listed
 
 FINGERPRINT = 'tells recordings apart, and does not carry over'
@@ -68,6 +69,7 @@ class Proposal:
         if (name := 'window.seconds') in fixed:
             self._fixed[name] = Window.declared()['seconds'].check(name, fixed[name])
         self._naming, options = Naming(given.sources), Options.from_dotted(self._fixed)
+        self._sight, self.why_inputs = Sight.of(options), ''
         self._time = {
             name: getattr(options, name) for name in ('time_column', 'time_unit', 'row_rate')
         }
@@ -177,6 +179,9 @@ class Proposal:
         """Put each signal's operands in its place."""
         return Wiring(selectors, signals=self._signals).selectors
 
+    def leave_out(self, names: list[str], reason: str) -> None:
+        self._choice.left_out[reason] = names
+
     def choice_for(self, recipe: Recipe) -> InputChoice:
         return self._choice.without(recipe.without, FINGERPRINT)
 
@@ -213,6 +218,7 @@ class Proposal:
             targets=roles.targets,
             unread=list(filter(None, (roles.alarm_truth, roles.episode))),
             signals=self._signals,
+            sight=self._sight,
             sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
             **self._time,
         )
@@ -231,7 +237,7 @@ class Proposal:
 
     def _sample(self, chunks: Iterable[Iterable[Rows]]) -> dict[int, Rows]:
         offers = self._choice.offers
-        width = sum(len(offer.columns) for offer in offers)
+        width = sum(len(offer.columns) or PICTURE_COLUMNS for offer in offers)
         return sample_of(chunks, offers[0].source.count if offers else 1, width)
 
     def _require_truths(self) -> None:
@@ -287,7 +293,7 @@ class Proposal:
         inputs = list(map(self._naming.name, roles.inputs or self.choice_for(recipe).selectors()))
         targets = list(map(self._naming.name, roles.targets))
         lines: list[Line] = [
-            ('inputs', inputs, 'Each message or line of the first makes a row.'),
+            ('inputs', inputs, self.why_inputs or 'Each message or line of the first makes a row.'),
             ('label', roles.label, 'The class to learn.'),
             ('targets', targets, 'The numbers to learn from the inputs.'),
             ('alarm_truth', roles.alarm_truth, 'Marks real faults, to score the alarms by.'),

@@ -6,10 +6,12 @@ from pathlib import Path
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.messages.gathering import Gatherer
 from robot_learning.messages.topics import TopicReader
+from robot_learning.pictures.messages import is_watched
 from robot_learning.recordings.bags.files import BagFiles
 from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.storage import Channel
 from robot_learning.recordings.bags.survey import survey_bag
+from robot_learning.recordings.pictures import PictureReader
 from robot_learning.recordings.survey import Survey
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.wiring import Wiring
@@ -24,7 +26,7 @@ class Bag:
 
     def outline(self, wiring: Wiring) -> Block:
         gatherer = Gatherer(wiring, self._resolve)
-        readers = self._readers(gatherer)
+        readers = self._readers(gatherer, wiring)
         waiting = list(readers)
         unchecked = set(readers)
         while wanted := waiting:
@@ -50,10 +52,11 @@ class Bag:
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         gatherer = Gatherer(wiring, self._resolve)
-        readers = self._readers(gatherer)
+        readers = self._readers(gatherer, wiring)
+        cameras = [own for own in readers.values() if isinstance(own, PictureReader)]
         for batch, done in self._files.read(list(readers)):
             gatherer.read(batch, list(readers.values()))
-            if gatherer.is_full:
+            if gatherer.is_full or any(map(PictureReader.ends_block, cameras)):
                 yield gatherer.block(done)
         self._report(gatherer)
         for problem in gatherer.router.problems():
@@ -67,7 +70,7 @@ class Bag:
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return survey_bag(self.path, self._files, self._types)
 
-    def _readers(self, gatherer: Gatherer) -> dict[Channel, TopicReader]:
+    def _readers(self, gatherer: Gatherer, wiring: Wiring) -> dict[Channel, TopicReader]:
         router, channels = gatherer.router, self._files.channels
         present = [channel.topic for channel in channels]
         for group in router.groups:
@@ -77,13 +80,16 @@ class Bag:
                 if group.role.is_required:
                     raise RobotLearningError(f'{text} Correct the selector, or use --remap.')
                 gatherer.warn(text)
-        return {
-            channel: TopicReader(
-                router, channel.topic, self._types.schema(channel), channel.encoding == 'ros1'
-            )
-            for channel in channels
-            if channel.topic in router.topics
-        }
+        readers: dict[Channel, TopicReader] = {}
+        for channel in channels:
+            if channel.topic in router.topics:
+                own = router, channel.topic, self._types.schema(channel)
+                ros1 = channel.encoding == 'ros1'
+                is_picture = is_watched(*own)
+                readers[channel] = (
+                    PictureReader(*own, ros1, wiring) if is_picture else TopicReader(*own, ros1)
+                )
+        return readers
 
     def _report(self, gatherer: Gatherer) -> None:
         """Tell of damage, and of the selectors that the whole bag gave nothing for."""

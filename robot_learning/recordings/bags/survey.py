@@ -1,6 +1,7 @@
 """Tries every field of every topic in a bag, through the reader that a replay uses."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from robot_learning.messages.checks import holds_values
 from robot_learning.messages.gathering import Gatherer
 from robot_learning.messages.schema import Schema
 from robot_learning.messages.topics import TopicReader
+from robot_learning.pictures.errors import BadPictureError
+from robot_learning.pictures.messages import PICTURE_TYPES, PictureMessage
 from robot_learning.recordings.bags.files import BagFiles
 from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.roll_call import RollCall
@@ -53,8 +56,12 @@ class _Topic:
         self._stream = Stream(channel.topic, channel.type.replace('/msg/', '/'))
         self._probes: list[_Probe] = []
         self._roll: RollCall | None = None
+        self._picture: Schema | None = None
         try:
             schema = types.schema(channel)
+            if schema.name in PICTURE_TYPES:
+                self._picture = schema
+                return
             self._probes = [
                 _Probe(selector, is_text, channel, schema)
                 for selector, is_text in _selectors(schema, channel.topic[1:])
@@ -65,6 +72,11 @@ class _Topic:
 
     def take(self, batch: Batch) -> None:
         stream = self._stream
+        if self._picture and not stream.selections:
+            with suppress(BadPictureError):
+                ros1 = self._channel.encoding == 'ros1'
+                kind = str(PictureMessage(self._picture, next(batch.raws()), ros1))
+                stream.selections = [Selection(stream.name[1:], picture=kind or 'compressed')]
         if self._probes and self._roll:
             if not stream.timing.count:
                 stream.problem = self._types.misfit(self._channel, next(batch.raws()))
@@ -89,7 +101,7 @@ class _Topic:
         return [probe for probe in self._probes if probe not in earlier]
 
     def result(self) -> Stream:
-        if self._stream.timing.count:
+        if self._stream.timing.count and not self._picture:
             self._stream.selections = [probe.result() for probe in self._probes]
         return self._stream
 
