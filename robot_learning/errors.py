@@ -8,7 +8,8 @@ _PACKAGES = {
     **{name: name for name in ('rosbags', 'lz4', 'pandas', 'matplotlib', 'tqdm', 'distributed')},
     **{name: name for name in ('openpyxl', 'pyarrow')},
     **dict.fromkeys(
-        ('PIL', 'onnxruntime', 'onnx', 'huggingface_hub', 'safetensors'), "'robot_learning[camera]'"
+        ('PIL', 'onnxruntime', 'onnx', 'huggingface_hub', 'safetensors'),
+        'onnxruntime onnx pillow huggingface-hub safetensors',
     ),
     'backports': 'backports.zstd',
     'dateutil': 'python-dateutil',
