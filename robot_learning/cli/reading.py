@@ -34,6 +34,7 @@ from robot_learning.recordings.tables.table import Table
 from robot_learning.stream.selecting import wiring_for
 from robot_learning.stream.wiring import Role, Wiring
 from robot_learning.text import listed
+from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
 # Enough of a file for the header of a table of predictions.
 START_BYTES = 2**16
@@ -80,7 +81,9 @@ class Reading:
             unset = [m.name for m in classifiers if m.settings.get('background') == '']
             config = common.adjusted(config, {f'{name}.background': background for name in unset})
         labelled = self._flagged
-        if not config.labels or not any(m.label == config.labels[0] for m in config.models):
+        is_learned = any(m.label and m.label == config.labels[0] for m in config.models)
+        names_clusters = config.labels and any(m.settings.get('named') for m in config.models)
+        if not (is_learned or names_clusters):
             if labelled:
                 raise RobotLearningError(
                     'No model of this config learns from `label`, so the labels would do nothing. '
@@ -89,6 +92,10 @@ class Reading:
         elif not labelled:
             known = list(loaded.classes[0]) if loaded and loaded.classes else []
             labelled = self._labelled_by_folder(partial(_have_labels, config), known)
+            # Clusters do without names, so a label that is only there for later is not missed.
+            is_spare = not (labelled or is_learned) and config.labels == [LABEL_SELECTOR]
+            if is_spare and not any(_have_labels(config, [each]) for each in self._found):
+                labelled = self._with_classes([''] * len(self._found))
         if labelled:
             # These times are exact, however late a person's labels come.
             config = common.adjusted(config, {'label_delay': 0})
