@@ -23,6 +23,7 @@ from robot_learning.offline.labels_from_paths import (
     classes_by_folder,
     classes_by_pattern,
 )
+from robot_learning.offline.pictures import encode_ahead
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.pipeline import Pipeline
@@ -99,7 +100,11 @@ class Reading:
         if labelled:
             # These times are exact, however late a person's labels come.
             config = common.adjusted(config, {'label_delay': 0})
-        return config, self._finished(labelled or self._found)
+        recordings = self._finished(labelled or self._found)
+        if not isinstance(self._found[0], Table):
+            wiring = wiring_for(config.filled_from(loaded.config) if loaded else config, ())
+            encode_ahead(recordings, wiring, common.progress_bar)
+        return config, recordings
 
     def for_roles(
         self, given: Roles | None = None, settings: Mapping[str, Any] = MappingProxyType({})

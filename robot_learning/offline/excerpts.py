@@ -121,7 +121,8 @@ class Excerpt(Derived):
         self._begin, self._end = begin, end
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
-        playhead = Playhead(self.start(wiring))
+        playhead = Playhead(start := self.start(wiring))
+        wiring = replace(wiring, unused_before=start + self._begin - RESTART_SECONDS)
 
         def seconds(block: Block, units: Messages, first: int) -> np.ndarray:
             # The rows between the starts of episodes show where the time starts over.

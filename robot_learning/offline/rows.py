@@ -40,7 +40,8 @@ class Rows:
         return replace(self, **{name: part[which] for name, part in self._arrays().items()})
 
     def select(self, columns: Sequence[str]) -> 'Rows':
-        places = [self.columns.index(name) for name in columns]
+        where = {name: place for place, name in enumerate(self.columns)}
+        places = [where[name] for name in columns]
         return replace(self, columns=list(columns), values=self.values[:, places])
 
     @staticmethod

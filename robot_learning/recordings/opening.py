@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Protocol
 
 from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.recordings import pictures
 from robot_learning.recordings.bags.bag import Bag
 from robot_learning.recordings.bags.files import is_bag
 from robot_learning.recordings.bags.topic_names import resolver
@@ -33,7 +34,9 @@ class Recording(Protocol):
 
 
 # Kinds of file besides bags and tables, by their suffix in lower case.
-READERS: dict[str, Callable[[Path], Recording]] = {}
+READERS: dict[str, Callable[[Path], Recording]] = {
+    **dict.fromkeys(pictures.SUFFIXES, pictures.PictureFile),
+}
 TABLE_SUFFIXES = ('.csv', '.tsv', '.txt', '.dat', '.log')
 
 
