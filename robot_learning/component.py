@@ -1,7 +1,8 @@
 """What stages and models have in common."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,36 @@ def matches(column: str, glob: str) -> bool:
     """
     pattern = re.sub(r'(\\\*)+', '.*', re.escape(glob)).replace(r'\?', '.')
     return re.fullmatch(pattern, column, re.DOTALL) is not None
+
+
+def matching(columns: Collection[str], glob: str, known: Collection[str] = ()) -> set[str]:
+    """Return the columns that match, whatever their case, unless two differ only by it.
+
+    A model gains no column by its case: `known` are its own, if any, in folded case.
+
+    >>> sorted(matching(['Q1', 'q2', 'Q2', 'x'], 'q*'))
+    ['Q1', 'q2']
+    """
+    spellings = Counter(map(str.casefold, set(columns)))
+    blind = {key for key, count in spellings.items() if count == 1 and (not known or key in known)}
+    return {
+        name
+        for name in columns
+        if matches(name, glob)
+        or (name.casefold() in blind and matches(name.casefold(), glob.casefold()))
+    }
+
+
+def spelled_as(name: str, columns: Collection[str]) -> str:
+    """Return the one column that differs from a name only by case, or else the name.
+
+    >>> [spelled_as(name, ['FORCE', 'Fx', 'fx']) for name in ('force', 'fx', 'FX')]
+    ['FORCE', 'fx', 'FX']
+    """
+    if name in columns:
+        return name
+    alike = {column for column in columns if column.casefold() == name.casefold()}
+    return alike.pop() if len(alike) == 1 else name
 
 
 class Tunable(Configurable, Saved):

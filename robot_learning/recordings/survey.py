@@ -1,6 +1,7 @@
 """What a recording holds, gathered in bounded memory, and its description for the user."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,10 +12,11 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.recordings.timing import MOST_GAPS, Timing
-from robot_learning.text import printable
+from robot_learning.text import listed, printable
 
 MOST_CLASSES = 30
 _LISTED_COLUMNS = 12
+_WITH_UNIT = re.compile(r'[-+]?[\d.,]+ ?([^\d\s]\S{0,7})')
 
 
 @dataclass(eq=False)
@@ -36,6 +38,16 @@ class Column:
     @property
     def live(self) -> bool:
         return len(self.values) > 1
+
+    @property
+    def has_few_values(self) -> bool:
+        return 1 < len(self.values) <= MOST_CLASSES
+
+    @property
+    def has_units(self) -> bool:
+        """Whether its texts are numbers with one unit, such as `90%`."""
+        found = [_WITH_UNIT.fullmatch(text) for text in self.values] if self.is_text else [None]
+        return all(found) and len({each[1] for each in found if each}) == 1
 
     @property
     def is_counter(self) -> bool:
@@ -97,6 +109,8 @@ class Survey:
     # The columns that give a table its time, and the value for `time_unit` if that was guessed.
     time_columns: list[str] = field(default_factory=list)
     time_unit: str = 'auto'
+    # What else a table's file holds, each with the reason that it cannot be selected.
+    left_out: dict[str, str] = field(default_factory=dict)
 
     @property
     def time_column(self) -> str:
@@ -125,6 +139,9 @@ def describe(survey: Survey) -> str:
         entries = [entry for selection in stream.selections for entry in _entries(selection)]
         width = max((len(name) for name, _ in entries), default=0)
         lines += [f'  {name:<{width}}  {text}'.rstrip() for name, text in entries]
+    for reason in dict.fromkeys(survey.left_out.values()):
+        names = [name for name, own in survey.left_out.items() if own == reason]
+        lines += ['', f'Left out ({reason}): {listed(names, _LISTED_COLUMNS)}']
     return '\n'.join(map(printable, lines))
 
 

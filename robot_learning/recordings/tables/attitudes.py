@@ -12,8 +12,8 @@ _W = re.compile(r'(.*)w(\W*|\W*\(.*\))', re.IGNORECASE)
 _ZEROTH = re.compile(r'(.*\b(?:q|q_d|quat\w*?)[_\[ ]?)0(\]?)', re.IGNORECASE)
 
 
-def quaternions_in(file: TableFile) -> list[list[int]]:
-    """Return the columns x, y, z and w of each."""
+def quaternions_in(file: TableFile, read: set[int]) -> list[list[int]]:
+    """Return the columns x, y, z and w of each of which some are read."""
     positions = {name.lower(): i for i, name in enumerate(file.names)}
     found = []
     for name in positions:
@@ -23,7 +23,7 @@ def quaternions_in(file: TableFile) -> list[list[int]]:
                 is_joints = pattern is _ZEROTH and f'{match[1]}4{match[2]}' in positions
                 if all(each in positions for each in names) and not is_joints:
                     found.append([positions[each] for each in names])
-    return [columns for columns in found if _has_unit_length(file, columns)]
+    return [columns for columns in found if read & set(columns) and _has_unit_length(file, columns)]
 
 
 def _has_unit_length(file: TableFile, columns: Sequence[int]) -> bool:

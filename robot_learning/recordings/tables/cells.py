@@ -10,7 +10,7 @@ _FLAGS = {'true': 1.0, 'false': 0.0}
 # Arduino prints `ovf` for a float that is too large.
 _NO_VALUE = {'nan', 'n/a', '#n/a', '<na>', '\\n', '-', '--', '?', 'ovf'}
 # These are no value among numbers, and a class among words.
-NO_NUMBER = {'na', 'null', 'none'}
+_NO_NUMBER = {'na', 'null', 'none'}
 # Spreadsheets group digits with these, and write a typographic minus.
 _TYPOGRAPHY = str.maketrans(
     "\u2212\u2010\u2011\u2012\u2013\u2014\uff0d\xa0\u2009\u202f\u2019'", '-------     '
@@ -25,6 +25,14 @@ _GROUPED = {
 _WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
 # As JSON, Python, numpy and rclpy print one.
 _VECTOR = re.compile(r"\s*(?:array\((?:'\w', )?)?[\[(]([^][()]*)[\])]\)?\s*")
+_DATE_AND_TIME = re.compile(
+    r'(?:(?P<date>(?P<first>\d{1,4})(?P<between>[-/. ])(?P<second>\d\d?|[a-z]{3})(?P=between)'
+    r'\d{1,4})[T_ ,]*|(?P<days>\d+) days?,? )?'
+    r'(?:(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<seconds>\d\d?))?'
+    r'(?:[.,](?P<fraction>\d+)|:(?P<millis>\d{1,3}))?)? ?(?P<half>[AP]M)?'
+    r' ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d:?(?:\d\d)?)?',
+    re.IGNORECASE,
+)
 
 
 class AmbiguousNumberError(Exception):
@@ -34,6 +42,12 @@ class AmbiguousNumberError(Exception):
 def looks_numeric(cell: str) -> bool:
     match = _NUMBER_LIKE.fullmatch
     return (match(cell) or match(cell.translate(_TYPOGRAPHY).strip())) is not None
+
+
+def time_parts(cell: str) -> re.Match[str] | None:
+    """Return the parts of a date, a time of day or a duration, or None if the cell is none."""
+    parts = _DATE_AND_TIME.fullmatch(cell.strip(' "\''))
+    return parts if parts and (parts['first'] or parts['hour']) else None
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
@@ -63,7 +77,7 @@ def number(cell: str, mark: str) -> float | None:
         return None
     if text in _FLAGS:
         return _FLAGS[text]
-    if text in _NO_VALUE or text in NO_NUMBER:
+    if text in _NO_VALUE or text in _NO_NUMBER:
         return math.nan
     if not mark and ',' in text and _EITHER.fullmatch(text):
         raise AmbiguousNumberError
@@ -94,7 +108,7 @@ def label(cell: str) -> str:
     text = cell.strip()
     if text.lower() in _FLAGS:
         return text.lower()
-    if text.lower() in _NO_VALUE:
+    if text.lower().translate(_TYPOGRAPHY) in _NO_VALUE:
         return ''
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1] or whole[2] or whole[3])) if whole else text

@@ -1,79 +1,71 @@
 """Finds the columns that give a table its time, and reads them as seconds."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells, dates, time_names
+from robot_learning.recordings.tables import cells, dates, time_names, time_units
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.time_names import PER_SECOND
-from robot_learning.recordings.tables.time_units import guess_unit
 
 # Enough for a clock in whole seconds to tick at a kilohertz.
 JUDGED_ROWS = 2000
 # A microcontroller's clock starts over after this many.
 _COUNTER_TICKS = 2**32
-
-# Gives a number for each line, or NaN where its cells hold none.
+# Gives seconds for each line, or NaN where its cells hold none.
 Read = Callable[[Lines], np.ndarray]
 
 
 @dataclass
 class TableClock:
-    """`read` gives the lines' times. `times` are those of the first rows."""
+    """The time is the sum of what is read from some columns. `first` are the first rows."""
 
-    columns: list[int]
-    read: Read
+    parts: dict[int, Read]
+    first: Lines
     # The seconds after which the time starts over, as a time of day does, or 0.
     cycle: float = 0.0
-    guessed_unit: str = ''
-    times: list[float] = field(default_factory=list)
-    # The column of dates that showed the unit to be another than its name or its numbers suggest.
-    unit_from: int | None = None
+    # The unit, if the file does not rightly state it, and what the user should hear of that.
+    unit: str = 'auto'
+    doubt: str = ''
 
-    @property
-    def steps(self) -> list[float]:
-        """The changes of time from row to row, without those of 0."""
-        return [later - earlier for earlier, later in pairwise(self.times) if later != earlier]
+    def __post_init__(self) -> None:
+        self.columns, times = list(self.parts), self.read(self.first)
+        self.times = times[np.isfinite(times)]
+        steps = np.diff(self.times)
+        self.steps, self.falls = steps[steps != 0], int((steps < 0).sum())
+        # Whether many rows share their time with the row before.
+        self.is_coarse = len(self.steps) < 0.75 * len(steps)
+        self.pace = float(steps[steps > 0].sum()) / max(len(steps), 1)
 
-    @property
-    def falls(self) -> int:
-        return sum(step < 0 for step in self.steps)
-
-    @property
-    def is_coarse(self) -> bool:
-        """Whether many rows share their time with the row before."""
-        return len(self.steps) < 0.75 * (len(self.times) - 1)
+    def read(self, lines: Lines) -> np.ndarray:
+        return np.sum([read(lines) for read in self.parts.values()], axis=0)
 
 
 def find_clock(
-    file: TableFile, chosen: int | None, unit: str, selected: Collection[str]
+    file: TableFile, chosen: int | None, unit: str, selected: Collection[int]
 ) -> TableClock | None:
     """Return the clock of the `chosen` column, or else the table's most obvious one."""
     sure = time_names.sure_times(file.names) if chosen is None else [chosen]
     likely = [
         i
-        for i, (name, (cell, *_)) in enumerate(zip(file.names, file.sample))
-        if name not in selected
-        and (dates.parts_of(cell) or time_names.suggests_time(_with_unit(file, i), is_first=i == 0))
+        for i, (cell, *_) in enumerate(file.sample)
+        if cells.time_parts(cell) or time_names.suggests_time(_title(file, i), is_first=i == 0)
     ]
-    if not sure and not likely:
+    if not (columns := list(dict.fromkeys(sure + [i for i in likely if i not in selected]))):
         return None
-    judge = _Judge(file, [*sure, *likely], unit)
+    judge = _Judge(file, columns, unit)
     clocks = [judge.clock(column) for column in sure[:1]]
     if not clocks or (chosen is None and (clocks[0].is_coarse or clocks[0].falls)):
-        clocks += judge.rising_clocks([i for i in [*sure, *likely] if i not in sure[:1]])
+        clocks += judge.rising_clocks(columns[len(clocks) :])
     parts = {column for clock in clocks for column in clock.columns[1:]}
-    clocks = [clock for clock in clocks if clock.columns[0] not in parts]
-    if not clocks:
+    if not (clocks := [clock for clock in clocks if clock.columns[0] not in parts]):
         return None
-    best = next((clock for clock in clocks if not clock.is_coarse), None)
-    best = best or max(clocks, key=lambda clock: len(clock.steps))
-    best = judge.held_against_dates(best)
+    fine = [clock for clock in clocks if not clock.is_coarse]
+    best = judge.held_against_dates(fine[0] if fine else max(clocks, key=lambda c: len(c.steps)))
     # A coarse time that a finer one replaces is still no input.
     best.columns = list(dict.fromkeys([*best.columns, *sure[:1]]))
     return best
@@ -83,27 +75,22 @@ class _Judge:
     """Makes clocks of some columns, from their first rows."""
 
     def __init__(self, file: TableFile, columns: Sequence[int], unit: str) -> None:
-        self._file = file
-        self._unit = '' if unit == 'auto' else unit
-        units = map(time_names.unit_in, file.names)
-        self._fractions = [i for i, unit in enumerate(units) if unit in ('ms', 'us', 'ns')]
+        self._file, self._unit = file, '' if unit == 'auto' else unit
+        units = enumerate(map(time_names.unit_in, file.names))
+        self._fractions = {i: unit for i, unit in units if unit in ('ms', 'us', 'ns')}
         self._lines = file.first_lines({*columns, *self._fractions}, JUDGED_ROWS)
-        self._dates = [i for i in columns if dates.is_date_alone(file.sample[i][0])]
-        self._calendars = [i for i in columns if dates.parts_of(file.sample[i][0])]
+        self._calendars = {i: own for i in columns if (own := cells.time_parts(file.sample[i][0]))}
 
     def clock(self, column: int) -> TableClock:
-        name = self._file.names[column]
-        examples = list(filter(str.strip, self._lines.texts(column)))
-        if 2 * sum(map(cells.looks_numeric, examples)) > len(examples):
-            clock = self._counter(column)
-        else:
-            clock = self._calendar(column, examples)
-        clock.times = self._tried(clock.read)
+        name, examples = (
+            self._file.names[column],
+            list(filter(str.strip, self._lines.texts(column))),
+        )
+        is_counter = 2 * sum(map(cells.looks_numeric, examples)) >= len(examples)
+        clock = self._counter(column) if is_counter else self._calendar(column, examples)
         if 2 * len(clock.times) < len(examples):
-            raise RobotLearningError(
-                f'Column {name!r}: {examples[0]!r} is not a time. {dates.REMEDY}'
-            )
-        clock = self._with_fraction(clock)
+            raise RobotLearningError(f'Column {name!r}: {examples[0]!r} is no time. {dates.REMEDY}')
+        clock = self._with_fraction(clock, name)
         if len(clock.steps) > 1 and 3 * clock.falls > len(clock.steps) + 1:
             raise RobotLearningError(
                 f'The times in column {name!r} do not rise. Sort the table with the oldest row '
@@ -111,122 +98,78 @@ class _Judge:
             )
         return clock
 
-    def rising_clocks(self, columns: Sequence[int]) -> list[TableClock]:
-        """Return the clocks of the columns that behave as a time does."""
+    def rising_clocks(self, columns: Collection[int]) -> list[TableClock]:
         clocks = []
         for column in columns:
             with suppress(RobotLearningError):
-                clock = self.clock(column)
-                if 5 * clock.falls < len(clock.steps):
-                    clocks.append(clock)
-        return clocks
+                clocks.append(self.clock(column))
+        return [clock for clock in clocks if 5 * clock.falls < len(clock.steps)]
 
     def held_against_dates(self, clock: TableClock) -> TableClock:
         """Dates cannot be in the wrong unit, so they decide that of a counter beside them."""
-        column = clock.columns[0]
-        if self._unit or column in self._calendars or len(clock.columns) > 1 or not clock.steps:
+        column, *others = clock.columns
+        if self._unit or column in self._calendars or others:
             return clock
-        counted = _pace(self._tried(_number_reader(self._file, column)))
         for dated in self.rising_clocks(self._calendars):
-            if dated.guessed_unit or len(dated.steps) < 2:
+            if dated.doubt or len(dated.steps) < 2:
                 continue
-            pace = _pace(dated.times)
-            if pace / 2 < _pace(clock.times) < 2 * pace:
-                return clock
-            for unit, ticks in PER_SECOND.items():
-                if pace / 2 < counted / ticks < 2 * pace:
-                    other = self._counter(column, unit)
-                    return replace(other, times=self._tried(other.read), unit_from=dated.columns[0])
+            doubt = f'disagrees with {self._file.names[dated.columns[0]]!r}. It is read as'
+            rivals = [replace(self._counter(column, u), unit=u, doubt=doubt) for u in PER_SECOND]
+            return next((c for c in (clock, *rivals) if 0.5 < c.pace / dated.pace < 2), clock)
         return clock
 
     def _counter(self, column: int, unit: str = '') -> TableClock:
-        name = _with_unit(self._file, column)
-        count = _number_reader(self._file, column)
-        values = self._tried(count) or [0.0]
-        unit, is_plain = unit or self._unit or time_names.unit_in(name), True
-        if not unit:
-            unit, is_plain = guess_unit(name, values)
+        name, values = _title(self._file, column), self._file.numbers(self._lines, column)[0]
+        values, stated = values[np.isfinite(values)], unit or self._unit or time_names.unit_in(name)
+        unit, is_plain = (stated, True) if stated else time_units.guess_unit(name, values)
         ticks, cycle = PER_SECOND[unit], 0.0
-        if unit in ('ms', 'us') and max(values) < _COUNTER_TICKS:
+        if unit in ('ms', 'us') and (values < _COUNTER_TICKS).all():
             cycle = _COUNTER_TICKS / ticks
         elif unit == 's' and 'minute' in map(str.lower, self._file.names):
             cycle = 60.0
-        return TableClock(
-            [column], lambda lines: count(lines) / ticks, cycle, '' if is_plain else unit
-        )
+        parts = {column: lambda lines: self._file.numbers(lines, column)[0] / ticks}
+        doubt = '' if is_plain else 'has no unit. It is read as'
+        return TableClock(parts, self._lines, cycle, 'auto' if stated else unit, doubt)
 
     def _calendar(self, column: int, examples: Sequence[str]) -> TableClock:
         read = self._date_reader(column)
-        cycle = dates.cycle_of(examples[0]) if examples else 0.0
-        if examples and not self._dates and all(map(dates.has_two_parts, examples)):
-            return self._stopwatch_or_wall_clock(column, read, max(self._tried(read)))
-        if cycle != dates.DAY or not self._dates:
-            return TableClock([column], read, cycle)
-        beside = self._dates[0]
+        clock = TableClock({column: read}, self._lines, dates.cycle_of(examples[0]))
+        beside = next((i for i, parts in self._calendars.items() if not parts['hour']), None)
+        if beside is None and all(re.fullmatch(r'\W*\d\d?:\d\d?\W*', cell) for cell in examples):
+            # The unit of a time like 12:30 is that of its last part.
+            stated = self._unit or time_names.last_unit_in(_title(self._file, column))
+            unit = stated or ('min' if (clock.times < dates.DAY).all() else 's')
+            if unit != 'min':
+                clock = TableClock({column: lambda own: read(own) / 60}, self._lines, dates.HOUR)
+            doubt = 'may be hh:mm or mm:ss. Its last part is read as'
+            return clock if stated else replace(clock, unit=unit, doubt=doubt)
+        if beside is None or clock.cycle != dates.DAY:
+            return clock
         with suppress(RobotLearningError):
             read_day = self._date_reader(beside)
             if not np.isnan(days := read_day(self._lines)).any():
-                return TableClock(
-                    [column, beside], lambda lines: read_day(lines) - days[0] + read(lines)
-                )
+                parts = {column: read, beside: lambda lines: read_day(lines) - days[0]}
+                return TableClock(parts, self._lines)
         # Without its date, a time of day still shows when midnight passes.
-        return TableClock([column, beside], read, cycle)
+        return replace(clock, parts={column: read, beside: lambda lines: np.zeros(len(lines))})
 
     def _date_reader(self, column: int) -> Read:
         day_first = dates.day_comes_first(self._file.names[column], self._lines.texts(column))
         return lambda lines: np.array([dates.seconds(t, day_first) for t in lines.texts(column)])
 
-    def _stopwatch_or_wall_clock(
-        self, column: int, as_time_of_day: Read, latest: float
-    ) -> TableClock:
-        """The unit of a time like 12:30 is that of its last part."""
-        stated = self._unit or time_names.last_unit_in(_with_unit(self._file, column))
-        unit = stated or ('min' if latest < dates.DAY else 's')
-        shrink = 1 if unit == 'min' else 60
-        return TableClock(
-            [column],
-            lambda lines: as_time_of_day(lines) / shrink,
-            dates.DAY if unit == 'min' else dates.HOUR,
-            guessed_unit='' if stated else unit,
-        )
-
-    def _with_fraction(self, whole: TableClock) -> TableClock:
+    def _with_fraction(self, whole: TableClock, name: str) -> TableClock:
         """Join a column such as `nanosec` to a clock in whole seconds."""
-        names = self._file.names
-        name = names[whole.columns[0]]
-        expects_one = whole.is_coarse or time_names.unit_in(name) == 's'
-        if not expects_one or any(time % 1 for time in whole.times):
-            return whole
-        for column in self._fractions:
-            related = time_names.stem(names[column]) in ((), time_names.stem(name))
-            if related and column not in whole.columns:
-                count = _number_reader(self._file, column)
-                ticks = PER_SECOND[time_names.unit_in(names[column])]
-                if 0 < max(self._tried(count), default=0) < ticks:
-                    return self._sum(whole, column, count, ticks)
+        if (whole.is_coarse or time_names.unit_in(name) == 's') and not (whole.times % 1).any():
+            for column, unit in self._fractions.items():
+                related = time_names.stem(self._file.names[column]) in ((), time_names.stem(name))
+                if related and column not in whole.parts:
+                    fraction = self._counter(column, unit)
+                    if 0 < fraction.times.max(initial=0) < 1:
+                        return TableClock(whole.parts | fraction.parts, self._lines, whole.cycle)
         return whole
 
-    def _sum(self, whole: TableClock, column: int, count: Read, ticks: float) -> TableClock:
-        def read(lines: Lines) -> np.ndarray:
-            return whole.read(lines) + count(lines) / ticks
 
-        return TableClock([*whole.columns, column], read, whole.cycle, times=self._tried(read))
-
-    def _tried(self, read: Read) -> list[float]:
-        values = read(self._lines)
-        return values[np.isfinite(values)].tolist()
-
-
-def _pace(times: Sequence[float]) -> float:
-    """Return the mean step from row to row, without those in which the time starts over."""
-    return float(np.maximum(np.diff(times), 0).sum()) / max(len(times) - 1, 1)
-
-
-def _with_unit(file: TableFile, column: int) -> str:
+def _title(file: TableFile, column: int) -> str:
     """Return a column's name, followed by what the row of units says of it."""
-    unit = file.units.get(column, '').strip(' ()[]')
+    unit = file.units.get(column)
     return f'{file.names[column]} ({unit})' if unit else file.names[column]
-
-
-def _number_reader(file: TableFile, column: int) -> Read:
-    return lambda lines: file.numbers(lines, column)[0]

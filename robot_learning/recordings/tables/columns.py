@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
 from robot_learning import limits
-from robot_learning.component import matches
+from robot_learning.component import matching, spelled_as
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.clocks import TableClock
 from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables.kinds import Kind
 from robot_learning.recordings.tables.times import RowTimes
 from robot_learning.stream.wiring import Wiring
 
@@ -19,54 +19,61 @@ class TableColumns:
     """The columns of a file, by their position."""
 
     def __init__(
-        self, file: TableFile, wiring: Wiring, find_clock: Callable[..., TableClock | None]
+        self,
+        file: TableFile,
+        wiring: Wiring,
+        find_clock: Callable[..., TableClock | None],
+        kind_of: Callable[[int], Kind],
     ) -> None:
-        self.file, self.names = file, file.names
-        self.signals = wiring.signals
+        self.file, self.names, self.signals, self.kind_of = (
+            file,
+            file.names,
+            wiring.signals,
+            kind_of,
+        )
         # PlotJuggler gives each message a line, and leaves the other topics' cells empty.
         self.sparse = '__time' in self.names
-        self._hidden: set[int] = set()
-        chosen = None
-        if wiring.time_column:
-            chosen = next(iter(self.find(wiring.time_column)), None)
-            if chosen is None:
-                raise RobotLearningError(self.absence(wiring.time_column, 'time_column'))
-        clock = find_clock(chosen, wiring.time_unit, frozenset(wiring.selectors))
+        self._hidden = {i for i, name in enumerate(self.names) if not name}
+        self._taught = set(map(str.casefold, wiring.known_columns))
+        chosen = next(iter(self.find(wiring.time_column)), None) if wiring.time_column else None
+        if wiring.time_column and chosen is None:
+            raise RobotLearningError(self.absence(wiring.time_column, 'time_column'))
+        selected = set(map(str.casefold, wiring.selectors))
+        named = frozenset(i for i, name in enumerate(self.names) if name.casefold() in selected)
+        clock = find_clock(chosen, wiring.time_unit, named)
         self.times = RowTimes(file, clock, wiring.row_rate, self.sparse)
         # Globs pass over the time, unless a saved model was taught on it.
-        taught = set(wiring.known_columns) - set(wiring.selectors)
-        self._hidden = {i for i in self.times.columns if self.names[i] not in taught}
+        taught = self._taught - selected
+        self._hidden |= {i for i in self.times.columns if self.names[i].casefold() not in taught}
         unread = [text for selector in wiring.unread for text in wiring.read_for(selector)]
         self._hidden |= {i for selector in unread for i in self.find(selector)}
 
-    def find(self, selector: str, reserved: Collection[int | None] = ()) -> list[int]:
-        """Return the column of that name, or else those that match it as a glob."""
+    def find(self, selector: str, reserved: Collection[int] = ()) -> list[int]:
+        """Return the column of that name, or else those of that vector, or else of that glob."""
         if signal := self.signals.get(selector):
             # It has a value on the lines on which its first operand has one.
             return self.numeric(signal.first, (), lambda text: None)[:1]
-        name = ' '.join(selector.split())
-        found = [i for i, known in enumerate(self.names) if known == name]
-        found = found or [
-            i
-            for i, known in enumerate(self.names)
-            if known and i not in self._hidden and i not in reserved and matches(known, name)
-        ]
-        limits.require_within(
-            len(found), limits.COLUMNS, f'Columns of {selector!r}', 'Select fewer columns.'
-        )
-        if len({self.names[i] for i in found}) < len(found):
-            twice = next(self.names[i] for i in found if self.names.count(self.names[i]) > 1)
-            raise RobotLearningError(
-                f'{self.file.path} has more than one column named {twice!r}. Rename all but one.'
-            )
+        text = spelled_as(' '.join(selector.split()), self.names)
+        if not (found := [i for i, name in enumerate(self.names) if name == text]):
+            names = matching(self.names, f'{text}[*]', self._taught)
+            names = names or matching(self.names, text, self._taught)
+            passed = self._hidden.union(reserved)
+            found = [i for i, name in enumerate(self.names) if name in names and i not in passed]
+        limits.require_within(len(found), limits.COLUMNS, f'Columns of {text!r}', 'Select fewer.')
+        for name, uses in Counter(self.names[i] for i in found).items():
+            if uses > 1:
+                raise RobotLearningError(
+                    f'{self.file.path} has more than one column named {name!r}. Rename all but '
+                    'one, there or with --columns.'
+                )
         return found
 
     def numeric(
-        self, selector: str, reserved: Collection[int | None], warn: Callable[[str], None]
+        self, selector: str, reserved: Collection[int], warn: Callable[[str], None]
     ) -> list[int]:
         """Like `find`, but leave out the columns of text, and refuse if that leaves none."""
         found = self.find(selector, reserved)
-        texts = {i: text for i in found if (text := self.text_in(i))}
+        texts = {i: text for i in found if (text := self.kind_of(i).text)}
         for i, text in texts.items():
             cause = f'Column {self.names[i]!r} holds text, such as {text[:40]!r}'
             if len(texts) == len(found):
@@ -74,14 +81,17 @@ class TableColumns:
             warn(f'{cause}, so {selector!r} leaves it out.')
         return [i for i in found if i not in texts]
 
-    def text_in(self, column: int) -> str:
-        """Return an example of a column's text, or '' if most of its first cells are numbers."""
-        filled = list(filter(None, map(str.strip, self.file.sample[column])))
-        texts = list(filter(cells.is_text, filled))
-        return texts[0] if 2 * len(texts) > len(filled) else ''
+    def name_for(self, selector: str, column: int) -> str:
+        """Return a column's name as its selector spells it, which is then alike in every file."""
+        name, start = self.names[column], self.names[column][: len(selector)]
+        if selector in self.signals:
+            return selector
+        return selector + name[len(start) :] if start.casefold() == selector.casefold() else name
 
     def absence(self, selector: str, setting: str) -> str:
         hint = suggest(selector, filter(None, self.names))
+        if self.names[0] == 'column1':
+            hint = 'It has no header, so name its columns with --columns.'
         return f'{self.file.path} has no column {selector!r} for {setting}. {hint}'
 
     def filled_together(self, columns: Sequence[int]) -> list[int]:
@@ -96,6 +106,3 @@ class TableColumns:
             if not (wanted := wanted - len(own)):
                 break
         return together
-
-    def always_filled(self, columns: Sequence[int]) -> bool:
-        return all(all(self.file.sample[i]) for i in columns)

@@ -1,48 +1,24 @@
 """Reads dates and times of day as seconds."""
 
 import math
-import re
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from functools import lru_cache
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables.cells import time_parts
 
 HOUR, DAY = 3600.0, 86_400.0
 REMEDY = 'Save times as seconds or like 2024-01-31T09:30:00.25, or set time_column.'
-
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_DATE_AND_TIME = re.compile(
-    r'(?:(?P<date>(?P<first>\d{1,4})(?P<between>[-/. ])(?P<second>\d\d?|[a-z]{3})(?P=between)'
-    r'\d{1,4})[T_ ,]*|(?P<days>\d+) days?,? )?'
-    r'(?:(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<seconds>\d\d?))?'
-    r'(?:[.,](?P<fraction>\d+)|:(?P<millis>\d{1,3}))?)? ?(?P<half>[AP]M)?'
-    r' ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d:?(?:\d\d)?)?',
-    re.IGNORECASE,
-)
-
-
-def parts_of(cell: str) -> re.Match[str] | None:
-    parts = _DATE_AND_TIME.fullmatch(cell.strip(' "\''))
-    return parts if parts and (parts['first'] or parts['hour']) else None
-
-
-def is_date_alone(cell: str) -> bool:
-    parts = parts_of(cell)
-    return parts is not None and not parts['hour']
-
-
-def has_two_parts(cell: str) -> bool:
-    """Whether it is like 12:30, which may be hours and minutes, or minutes and seconds."""
-    return re.fullmatch(r'\d\d?:\d\d?', cell.strip(' "\'')) is not None
 
 
 def cycle_of(cell: str) -> float:
     """Return the seconds after which times like this one start over, or 0 if they have a date."""
-    parts = parts_of(cell)
+    parts = time_parts(cell)
     if parts is None or parts['first'] or parts['days']:
         return 0.0
-    return HOUR if _lacks_hours(parts) else DAY
+    return HOUR if parts['fraction'] and not parts['seconds'] else DAY
 
 
 def seconds(cell: str, day_first: bool) -> float:
@@ -51,10 +27,10 @@ def seconds(cell: str, day_first: bool) -> float:
     >>> seconds('02.01.1970 01:00:00.5+01:00', True), seconds('1 day, 0:00:02', True)
     (86400.5, 86402.0)
     """
-    if (parts := parts_of(cell)) is None:
+    if (parts := time_parts(cell)) is None:
         return math.nan
     hour, minute, whole = (int(parts[key] or 0) for key in ('hour', 'minute', 'seconds'))
-    if _lacks_hours(parts):
+    if parts['fraction'] and not parts['seconds']:  # Spreadsheets show such times like 17:21.8.
         hour, minute, whole = 0, hour, minute
     rest = whole + float(f'0.{parts["fraction"] or 0}') + int(parts['millis'] or 0) / 1000
     date, half, zone = (parts[key] or '' for key in ('date', 'half', 'zone'))
@@ -75,17 +51,10 @@ def _minute(text: str, day_first: bool) -> float:
         return math.nan
 
 
-def _lacks_hours(parts: re.Match[str]) -> bool:
-    """Whether it is like 17:21.8, as spreadsheets show any time with a fraction."""
-    return bool(parts['fraction']) and not parts['seconds']
-
-
 def day_comes_first(name: str, examples: Sequence[str]) -> bool:
-    matched = filter(None, map(parts_of, examples))
-    dates = [parts for parts in matched if parts['first'] and len(parts['first']) < 4]
+    dates = [p for p in map(time_parts, examples) if p and 0 < len(p['first'] or '') < 4]
     if not dates or any(
-        int(parts['first']) > 12 or parts['between'] == '.' or parts['second'].isalpha()
-        for parts in dates
+        int(p['first']) > 12 or p['between'] == '.' or p['second'].isalpha() for p in dates
     ):
         return True
     if any(int(parts['second']) > 12 for parts in dates):

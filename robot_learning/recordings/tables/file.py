@@ -99,6 +99,10 @@ class TableFile(ABC):
             f'{self.path} has a header but no rows. Record or export it again.'
         )
 
+    def begins_with_numbers(self, column: int) -> bool:
+        filled = list(filter(None, self.sample[column]))
+        return 2 * sum(map(cells.looks_numeric, filled)) > len(filled)
+
     def numbers(self, lines: Lines, column: int) -> tuple[np.ndarray, str]:
         """Return a column's numbers, with NaN for what is none, and where it first has text."""
         own = lines.cells[column]

@@ -1,68 +1,69 @@
 """Reads every column of a table, to say which hold what and how often."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from os.path import commonprefix
 
 from robot_learning import limits
 from robot_learning.recordings.survey import Column, Selection, Stream, Survey
-from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.columns import TableColumns
+from robot_learning.recordings.tables.kinds import Kind
 from robot_learning.recordings.timing import Timing
+
+_NAMES_A_SIGNAL = re.compile(
+    r'(?i)_?(topic|signal|series|variable|channel|field|metric|key|tag|joint|sensor|name)(.?name)?'
+)
 
 
 def survey_table(table: TableColumns) -> Survey:
-    names = table.names
-    limits.require_within(
-        len(names), limits.COLUMNS, f'Columns of {table.file.path}', 'Export fewer columns.'
-    )
-    uses = Counter(names)
-    columns = {
-        i: Column(name, is_text=bool(table.text_in(i)))
-        for i, name in enumerate(names)
-        if name and i not in table.times.columns
-    }
-    skipped: Counter[str] = Counter()
-    warnings = list(table.times.doubts)
-    numeric = [i for i, column in columns.items() if not column.is_text]
-    # In a sparse export each column has its own rate, and its text may begin late.
-    watched = {i: Timing() for i in columns} if table.sparse else {}
-    texts = {i: Column(names[i], is_text=True) for i in columns if table.sparse or i not in numeric}
-    timing = Timing()
-    chunks = table.times.chunks(numeric, columns.keys() - numeric, warnings, skipped)
-    for times, lines in chunks:
-        timing.add(times)
-        for i in numeric:
-            columns[i].add_numbers(table.file.numbers(lines, i)[0])
-        for i, own in watched.items():
-            own.add(times[lines.filled(i)])
-        for i, column in texts.items():
-            if not columns[i].count or columns[i].is_text:
-                column.add_texts(map(cells.label, lines.texts(i)))
+    file, names, times = table.file, table.names, table.times
+    limits.require_within(len(names), limits.COLUMNS, f'Columns of {file.path}', 'Export fewer.')
+    kinds = {i: Kind(file, i) for i, name in enumerate(names) if name and i not in times.columns}
+    # In a sparse export each column has its own rate.
+    timing, own_timings = Timing(), {i: Timing() for i in kinds if table.sparse}
+    for seconds, lines in times.chunks(kinds, ()):
+        timing.add(seconds)
+        for kind in kinds.values():
+            kind.add(lines)
+        for i, own in own_timings.items():
+            own.add(seconds[lines.filled(i)])
 
     streams: dict[tuple[int, float, float], Stream] = {}
+    columns, uses = {i: kind.column for i, kind in kinds.items()}, Counter(names)
     for i, column in columns.items():
-        if i in texts and texts[i].count and not column.count:
-            column = texts[i]
-        own = watched.get(i, timing)
+        own = own_timings.get(i, timing)
         stream = streams.setdefault((own.count, own.first, own.last), Stream('Columns', timing=own))
         problem = 'more than one column has this name' if uses[column.name] > 1 else ''
         stream.selections.append(Selection(column.name, [column], problem))
-    if table.sparse:
-        for stream in streams.values():
-            stream.name = _shared_path([s.selector for s in stream.selections]) or stream.name
-    warnings += [f'{n:,} skipped: {reason}.' for reason, n in skipped.items()]
-    return Survey(
-        table.file.path,
-        list(streams.values()),
-        is_table=True,
-        warnings=warnings,
-        has_time=table.times.in_seconds,
-        time_columns=[names[i] for i in table.times.used_columns],
-        time_unit=table.times.guessed_unit,
-    )
+    for stream in streams.values():
+        if table.sparse:
+            shared = commonprefix([each.selector.split('/') for each in stream.selections])
+            stream.name = '/'.join(shared) or stream.name
+        else:
+            stream.problem = _long_form(table, list(columns.values()))
+    survey = Survey(file.path, list(streams.values()), is_table=True, has_time=times.in_seconds)
+    survey.warnings = times.warnings + [
+        f'{n:,} skipped: {why}.' for why, n in times.skipped.items()
+    ]
+    if clock := times.clock:
+        survey.time_columns = [names[i] for i in clock.parts]
+        survey.time_unit = 'auto' if clock.unit == 'days' else clock.unit
+    unused = (names[i] for i in times.columns if names[i] not in survey.time_columns)
+    survey.left_out = file.left_out | dict.fromkeys(unused, 'a time that is too coarse')
+    return survey
 
 
-def _shared_path(names: Sequence[str]) -> str:
-    shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*(n.split('/') for n in names)))
-    return '/'.join(parts[0] for parts in shared)
+def _long_form(table: TableColumns, columns: Sequence[Column]) -> str:
+    """Say so if each line has one signal, whose name is in a column."""
+    has_value = any(column.name.casefold().strip('_') == 'value' for column in columns)
+    for column in columns:
+        is_named = _NAMES_A_SIGNAL.fullmatch(column.name) is not None
+        takes_turns = column.runs > 0.9 * column.count and column.count > 3 * len(column.values)
+        is_signal = (takes_turns and (is_named or table.times.spreads)) or (is_named and has_value)
+        if column.is_text and column.has_few_values and is_signal:
+            return (
+                f'Each line holds one signal, which {column.name!r} names. Give each signal a column '
+                f'of its own, as pandas does with pivot_table(index=TIME, columns={column.name!r}).'
+            )
+    return ''

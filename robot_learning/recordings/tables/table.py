@@ -1,9 +1,8 @@
 """Reads the selected columns of a table, by the block."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.columns import TableColumns
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.formats import open_table
+from robot_learning.recordings.tables.kinds import Kind
 from robot_learning.recordings.tables.survey import survey_table
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.quaternions import is_reversed
@@ -35,11 +35,13 @@ class Table:
         self.path = path
         self._file = source or open_table(path, columns)
         self.names = list(filter(None, self._file.names))
-        # Finding the clock reads the file, and a table is asked for its outline, start and blocks.
-        self._find_clock = lru_cache(maxsize=4)(partial(find_clock, self._file))
-
-    def _columns(self, wiring: Wiring) -> TableColumns:
-        return TableColumns(self._file, wiring, self._find_clock)
+        # These read the file, and a table is asked for its outline, its start and its blocks.
+        self._columns = partial(
+            TableColumns,
+            self._file,
+            find_clock=lru_cache(maxsize=4)(partial(find_clock, self._file)),
+            kind_of=cache(partial(Kind.of, self._file)),
+        )
 
     def outline(self, wiring: Wiring) -> Block:
         return _Reading(self._columns(wiring), wiring).outline()
@@ -56,7 +58,7 @@ class Table:
             )
 
     def start(self, wiring: Wiring) -> float:
-        chunks = self._columns(wiring).times.chunks((), (), [], Counter())
+        chunks = self._columns(wiring).times.chunks((), ())
         return next((times.item(0) for times, _ in chunks), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
@@ -76,92 +78,76 @@ class _Reading:
     """Making one matches the selectors to columns."""
 
     def __init__(self, table: TableColumns, wiring: Wiring) -> None:
-        self._file, self._table = table.file, table
-        self._warnings = list(table.times.doubts)
-        self._skipped: Counter[str] = Counter()
+        self._file, self._table, self._signals = table.file, table, SignalBlocks(wiring)
+        self._warnings, self._skipped = table.times.warnings, table.times.skipped
         self._with_text: set[int] = set()
         # In the order in which a line's messages come. The leading group is last.
         self._groups: list[_Group] = []
-        warn, timed = self._warnings.append, table.times.in_seconds
-
-        self._signals = SignalBlocks(wiring)
-        behind_truths = self._add_operands(wiring)
+        # The columns of truths, and of the signals that give truths. Globs pass over them.
+        reserved, timed = set[int](), table.times.in_seconds
+        for selector, roles in wiring.operands.items():
+            columns = self._select(Role.OPERAND, selector, required=roles[0].is_required)
+            self._add(Role.OPERAND, [(selector, columns)], timed)
+            reserved.update(columns if set(roles) != {Role.INPUT} else ())
         singles = [(Role.EPISODE, wiring.episode), *((Role.LABEL, s) for s in wiring.labels)]
-        singles += [(Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]
-        found = [(role, text, table.find(text)) for role, text in singles if text]
-        reserved = {i for _, _, columns in found for i in columns} | behind_truths
-        found += [(Role.TARGET, s, table.numeric(s, reserved, warn)) for s in wiring.targets]
-        reserved |= {i for _, _, columns in found for i in columns}
-        inputs = [(Role.INPUT, s, table.numeric(s, reserved, warn)) for s in wiring.inputs]
-        for role, selector, columns in inputs + found:
-            if not columns and role.is_required:
-                raise RobotLearningError(table.absence(selector, role.value))
-            if not columns and selector in wiring.signals:
-                continue
-            if not columns:
-                warn(table.absence(selector, role.value))
-            elif role is Role.TARGET:
-                self._add(role, [(selector, columns)], table.sparse)
-            elif role is not Role.INPUT and len(columns) > 1:
+        for role, selector in [*singles, (Role.GATE, wiring.gate), (Role.TRUTH, wiring.truth)]:
+            if len(columns := self._select(role, selector) if selector else []) > 1:
                 raise RobotLearningError(
                     f'{role.value} takes one column, and {selector!r} matches {len(columns)}. '
                     f'Name one, such as {table.names[columns[0]]!r}.'
                 )
-            elif role is not Role.INPUT:
-                columns = columns if role.is_text else table.numeric(selector, (), warn)
-                self._add(role, [(selector, columns)], timed)
-        self._add_inputs([(selector, columns) for _, selector, columns in inputs])
+            self._add(role, [(selector, columns)], timed)
+            reserved.update(columns)
+        for selector, columns in [
+            (s, self._select(Role.TARGET, s, reserved)) for s in wiring.targets
+        ]:
+            self._add(Role.TARGET, [(selector, columns)], table.sparse)
+            reserved.update(columns)
+        self._add_inputs([(s, self._select(Role.INPUT, s, reserved)) for s in wiring.inputs])
 
         numeric = [group for group in self._groups if not group.connection.role.is_text]
-        self._numeric = sorted({i for group in numeric for i in group.columns})
+        self._numeric = {i for group in numeric for i in group.columns}
         self._texts = [group.columns[0] for group in self._groups if group not in numeric]
-        quaternions = quaternions_in(table.file) if wiring.align_quaternions else []
-        self._quaternions = [each for each in quaternions if set(each) & set(self._numeric)]
+        self._quaternions = quaternions_in(table.file, self._numeric) * wiring.align_quaternions
         # What other topics have said since the last row, where a glob spans topics.
         self._gathered = Messages.of(self._groups[-1].connection)
 
-    def _add_operands(self, wiring: Wiring) -> set[int]:
-        """Return the columns that signals other than inputs come from. Globs pass over them."""
-        table, behind_truths = self._table, set[int]()
-        for selector, roles in wiring.operands.items():
-            if columns := table.numeric(selector, (), self._warnings.append):
-                self._add(Role.OPERAND, [(selector, columns)], table.times.in_seconds)
-            elif roles[0].is_required:
-                raise RobotLearningError(table.absence(selector, Role.OPERAND.value))
-            else:
-                self._warnings.append(table.absence(selector, Role.OPERAND.value))
-            if set(roles) != {Role.INPUT}:
-                behind_truths.update(columns)
-        return behind_truths
+    def _select(
+        self, role: Role, selector: str, reserved: Collection[int] = (), required: bool = False
+    ) -> list[int]:
+        table, warn = self._table, self._warnings.append
+        columns = table.find(selector) if role.is_text else table.numeric(selector, reserved, warn)
+        if not columns and (required or role.is_required):
+            raise RobotLearningError(table.absence(selector, role.value))
+        if not columns and selector not in table.signals:
+            warn(table.absence(selector, role.value))
+        return columns
 
     def _add_inputs(self, found: list[_Found]) -> None:
         table, timed = self._table, self._table.times.in_seconds
         first, others = found[0][1], [i for _, own in found[1:] for i in own]
         # A line with a value in one of these makes a row.
         self._leading = table.filled_together(first) if table.sparse else first
-        if not table.sparse and table.always_filled(first + others):
+        if not table.sparse and all(all(self._file.sample[i]) for i in first + others):
             # Every line makes a row, so nothing is left to join.
             self._add(Role.INPUT, found, timed)
             self._groups[-1].holds[: len(first)] = [False] * len(first)
-            return
-        if others:
+        else:
             self._add(Role.INPUT, found[1:], timed)
-        self._add(Role.INPUT, found[:1], self._leading != first)
+            self._add(Role.INPUT, found[:1], self._leading != first)
 
     def _add(self, role: Role, found: list[_Found], hold: bool) -> None:
-        signals, header = self._table.signals, self._file.names
-        names = [text if text in signals else header[i] for text, own in found for i in own]
-        connection = Connection(role, tuple(text for text, _ in found), tuple(names))
-        columns = [i for _, own in found for i in own]
-        self._groups.append(_Group(connection, columns, [hold] * len(columns)))
+        if columns := [i for _, own in found for i in own]:
+            names = tuple(self._table.name_for(text, i) for text, own in found for i in own)
+            connection = Connection(role, tuple(text for text, _ in found), names)
+            self._groups.append(_Group(connection, columns, [hold] * len(columns)))
 
     def outline(self) -> Block:
         return self._block([Messages.of(group.connection) for group in self._groups], 0.0)
 
     def blocks(self) -> Iterator[Block]:
-        numeric = set(self._numeric).union(*self._quaternions)
-        chunks = self._table.times.chunks(numeric, self._texts, self._warnings, self._skipped)
-        for times, lines in chunks:
+        numeric = self._numeric.union(*self._quaternions)
+        for times, lines in self._table.times.chunks(numeric, self._texts):
             numbers = {column: self._numbers(lines, column) for column in sorted(numeric)}
             for columns in self._quaternions:
                 with np.errstate(invalid='ignore', over='ignore'):
@@ -180,6 +166,13 @@ class _Reading:
             )
         return numbers
 
+    def _labels(self, lines: Lines, column: int) -> np.ndarray:
+        names = np.array(list(map(cells.label, lines.texts(column))), object)
+        for name in set(names):
+            if name.lower() in ('na', 'null') and not self._table.kind_of(column).column.is_text:
+                names[names == name] = ''
+        return names
+
     def _messages(
         self, times: np.ndarray, lines: Lines, numbers: dict[int, np.ndarray]
     ) -> list[Messages]:
@@ -192,15 +185,13 @@ class _Reading:
             order = lines.numbers * len(self._groups) + turn
             filled = np.column_stack([lines.filled(i) for i in group.columns])
             if group.connection.role.is_text:
-                names = np.array(list(map(cells.label, lines.texts(group.columns[0]))), object)
+                names = self._labels(lines, group.columns[0])
                 # In a sparse export a label is a message on its topic, and holds until the next.
                 each = Messages(order, no_stamps, times, names, own_row=not sparse)
                 found.append(each[filled[:, 0] if sparse else is_row])
                 continue
-            values, absent = (
-                np.column_stack([numbers[i] for i in group.columns]),
-                ~filled & group.holds,
-            )
+            values = np.column_stack([numbers[i] for i in group.columns])
+            absent = ~filled & group.holds
             each = Messages(order, no_stamps, times, values, absent if absent.any() else None)
             if group is not lead:
                 found.append(each[np.flatnonzero(filled.any(axis=1))] if group.holds[0] else each)

@@ -36,7 +36,9 @@ class TextFile(TableFile):
         self._lengths = {place: length for place, length in enumerate(lengths) if length}
         # For each column: its place in a line, and for an item of a vector its place in that.
         self._places = [(p, n) for p, length in enumerate(lengths) for n in range(length or 1)]
-        self.units = {i: header.units.get(p, '') for i, (p, _) in enumerate(self._places)}
+        self.units = {
+            i: header.units.get(p, '').strip(' ()[]') for i, (p, _) in enumerate(self._places)
+        }
         names = [header.names[p] + f'[{n}]' * (p in self._lengths) for p, n in self._places]
         self._name(names, given)
 
