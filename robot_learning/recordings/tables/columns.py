@@ -23,14 +23,9 @@ class TableColumns:
         file: TableFile,
         wiring: Wiring,
         find_clock: Callable[..., TableClock | None],
-        kind_of: Callable[[int], Kind],
+        kinds: Callable[[], dict[int, Kind]],
     ) -> None:
-        self.file, self.names, self.signals, self.kind_of = (
-            file,
-            file.names,
-            wiring.signals,
-            kind_of,
-        )
+        self.file, self.names, self.signals, self._kinds = file, file.names, wiring.signals, kinds
         # PlotJuggler gives each message a line, and leaves the other topics' cells empty.
         self.sparse = '__time' in self.names
         self._hidden = {i for i, name in enumerate(self.names) if not name}
@@ -55,8 +50,8 @@ class TableColumns:
             return self.numeric(signal.first, (), lambda text: None)[:1]
         text = spelled_as(' '.join(selector.split()), self.names)
         if not (found := [i for i, name in enumerate(self.names) if name == text]):
-            names = matching(self.names, f'{text}[*]', self._taught)
-            names = names or matching(self.names, text, self._taught)
+            is_vector = spelled_as(f'{text}[0]', self.names) in self.names
+            names = matching(self.names, f'{text}[*]' if is_vector else text, self._taught)
             passed = self._hidden.union(reserved)
             found = [i for i, name in enumerate(self.names) if name in names and i not in passed]
         limits.require_within(len(found), limits.COLUMNS, f'Columns of {text!r}', 'Select fewer.')
@@ -73,13 +68,20 @@ class TableColumns:
     ) -> list[int]:
         """Like `find`, but leave out the columns of text, and refuse if that leaves none."""
         found = self.find(selector, reserved)
-        texts = {i: text for i in found if (text := self.kind_of(i).text)}
+        texts = {i: text for i in found if (text := self.text_in(i))}
         for i, text in texts.items():
             cause = f'Column {self.names[i]!r} holds text, such as {text[:40]!r}'
             if len(texts) == len(found):
                 raise RobotLearningError(f'{cause}. Select numbers, written without units.')
             warn(f'{cause}, so {selector!r} leaves it out.')
         return [i for i in found if i not in texts]
+
+    def text_in(self, column: int) -> str:
+        """Return an example of a column's text, or '' if it is one of numbers."""
+        return '' if self.file.begins_with_numbers(column) else self._kinds()[column].text
+
+    def has_numbers(self, column: int) -> bool:
+        return self.file.begins_with_numbers(column) or not self._kinds()[column].column.is_text
 
     def name_for(self, selector: str, column: int) -> str:
         """Return a column's name as its selector spells it, which is then alike in every file."""

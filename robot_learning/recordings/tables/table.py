@@ -16,7 +16,7 @@ from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.columns import TableColumns
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.formats import open_table
-from robot_learning.recordings.tables.kinds import Kind
+from robot_learning.recordings.tables.kinds import doubtful_kinds
 from robot_learning.recordings.tables.survey import survey_table
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.quaternions import is_reversed
@@ -40,7 +40,7 @@ class Table:
             TableColumns,
             self._file,
             find_clock=lru_cache(maxsize=4)(partial(find_clock, self._file)),
-            kind_of=cache(partial(Kind.of, self._file)),
+            kinds=cache(partial(doubtful_kinds, self._file)),
         )
 
     def outline(self, wiring: Wiring) -> Block:
@@ -169,7 +169,7 @@ class _Reading:
     def _labels(self, lines: Lines, column: int) -> np.ndarray:
         names = np.array(list(map(cells.label, lines.texts(column))), object)
         for name in set(names):
-            if name.lower() in ('na', 'null') and not self._table.kind_of(column).column.is_text:
+            if name.lower() in ('na', 'null') and self._table.has_numbers(column):
                 names[names == name] = ''
         return names
 

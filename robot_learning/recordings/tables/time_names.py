@@ -3,9 +3,6 @@
 import re
 
 PER_SECOND = {'ns': 1e9, 'us': 1e6, 'ms': 1e3, 's': 1.0, 'min': 1 / 60, 'days': 1 / 86_400}
-UNIT_NAMES = dict(
-    zip(PER_SECOND, 'nanoseconds microseconds milliseconds seconds minutes days'.split())
-)
 _SPELLINGS = {
     'ns': 'ns|nsecs?|nanos|nanosecs?|nanoseconds?',
     'us': 'us|[\xb5\u03bc]s|usecs?|micros|microsecs?|microseconds?',
