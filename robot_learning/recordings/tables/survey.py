@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from robot_learning import limits
 from robot_learning.recordings.survey import Column, Selection, Stream, Survey
@@ -38,8 +38,9 @@ def survey_table(table: TableColumns) -> Survey:
         stream.selections.append(Selection(column.name, [column], problem))
     for stream in streams.values():
         if table.sparse:
-            shared = commonprefix([each.selector.split('/') for each in stream.selections])
-            stream.name = '/'.join(shared) or stream.name
+            levels = zip(*(each.selector.split('/') for each in stream.selections))
+            shared = takewhile(lambda parts: len(set(parts)) == 1, levels)
+            stream.name = '/'.join(parts[0] for parts in shared) or stream.name
         else:
             stream.problem = _long_form(table, list(columns.values()))
     survey = Survey(file.path, list(streams.values()), is_table=True, has_time=times.in_seconds)
@@ -63,7 +64,7 @@ def _long_form(table: TableColumns, columns: Sequence[Column]) -> str:
         is_signal = (takes_turns and (is_named or table.times.spreads)) or (is_named and has_value)
         if column.is_text and column.has_few_values and is_signal:
             return (
-                f'Each line holds one signal, which {column.name!r} names. Give each signal a column '
-                f'of its own, as pandas does with pivot_table(index=TIME, columns={column.name!r}).'
+                f'Each line holds one signal, which {column.name!r} names. Give each its own '
+                f'column, as pandas does with pivot_table(index=TIME, columns={column.name!r}).'
             )
     return ''
