@@ -86,6 +86,8 @@ class Selection:
     problem: str = ''
     # Whether the columns are the sector minima of a scan.
     is_scan: bool = False
+    # The size and encoding of a picture. Its columns come from an encoder, and are not surveyed.
+    picture: str = ''
 
 
 @dataclass(eq=False)
@@ -159,6 +161,8 @@ def _heading(stream: Stream, survey: Survey) -> str:
 
 def _entries(selection: Selection) -> Iterable[tuple[str, str]]:
     columns = selection.columns
+    if selection.picture:
+        return [(selection.selector, f'pictures: {selection.picture}')]
     if selection.problem or not columns:
         return [(selection.selector, selection.problem or 'empty')]
     if selection.is_scan:
