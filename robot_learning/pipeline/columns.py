@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from robot_learning.component import matches
 from robot_learning.errors import RobotLearningError
-from robot_learning.text import listed
+from robot_learning.text import encoder_of, listed
 
 AFRESH = 'Use the config that it was made with, or move it away to start afresh.'
 
@@ -18,6 +18,11 @@ def positions(columns: Sequence[str], known: Sequence[str], title: str, what: st
     where = {name: position for position, name in enumerate(known)}
     if len(columns) == len(where) and where.keys() == set(columns):
         return [where[name] for name in columns]
+    if all(encoders := [encoder_of(known), encoder_of(columns)]) and len(set(encoders)) > 1:
+        raise RobotLearningError(
+            f'{title} was taught with another encoder: {encoders[0]}, and not {encoders[1]}. '
+            'Set options.encoder and options.encoder_input as they were, or start afresh.'
+        )
     lacking, extra = sorted(where.keys() - set(columns)), sorted(set(columns) - where.keys())
     details = [
         f'{wording} {listed(names)}'
