@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from robot_learning.component import matches
 from robot_learning.offline.proposing import names
-from robot_learning.recordings.survey import Column, Survey, Timing
+from robot_learning.recordings.survey import MOST_CLASSES, Column, Survey, Timing
 
 MOST_SPELLED_OUT = 32
 
@@ -109,6 +109,6 @@ def _column_of_both(one: Column, other: Column) -> Column:
         high=max(one.high, other.high),
         whole=one.whole and other.whole,
         rising=one.rising and other.rising,
-        values=one.values | other.values,
+        values=one.values if len(one.values) > MOST_CLASSES else one.values | other.values,
         runs=one.runs + other.runs,
     )

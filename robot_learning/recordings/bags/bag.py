@@ -1,6 +1,6 @@
 """Reads the selected values of a bag, by the block."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError, suggest
@@ -16,12 +16,23 @@ from robot_learning.recordings.survey import Survey
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.wiring import Wiring
 
+# A simulator's clock that is first heard later than this had been running before.
+LATEST_FIRST_TICK = 5.0
+
 
 class Bag:
-    def __init__(self, path: Path, resolve: Callable[[str], str], definitions: Path | None) -> None:
-        self.path = path
+    def __init__(
+        self,
+        path: Path,
+        resolve: Callable[[str], str],
+        definitions: Path | None,
+        parts: Sequence[Path] = (),
+    ) -> None:
+        """With `parts`, those bags are read as one, and `path` only names it."""
+        self.path, self.parts = path, parts or [path]
         self._resolve = resolve
-        self._files = BagFiles(path)
+        self._files = BagFiles(*self.parts)
+        self.channels = self._files.channels
         self._types = MessageTypes(definitions, self._files.json_schema)
 
     def outline(self, wiring: Wiring) -> Block:
@@ -64,8 +75,14 @@ class Bag:
         yield gatherer.block(1.0)
 
     def start(self, wiring: Wiring) -> float:
-        batches = self._files.read(self._files.channels)
-        return next((batch.received.item(0) for batch, _ in batches if len(batch)), 0.0)
+        """A recorder on simulated time writes 0 until it hears the clock."""
+        has_zeros = False
+        for batch, _ in self._files.read(self._files.channels):
+            known = batch.received[batch.received != 0]
+            has_zeros |= len(known) < len(batch)
+            if len(known):
+                return 0.0 if has_zeros and known[0] <= LATEST_FIRST_TICK else known.item(0)
+        return 0.0
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
         return survey_bag(self.path, self._files, self._types)

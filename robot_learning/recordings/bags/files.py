@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import yaml
 
@@ -35,14 +35,15 @@ def is_bag(path: Path) -> bool:
 
 
 class BagFiles:
-    """A bag folder or a single file. `warnings` gathers the damage that is met."""
+    """Bag folders or single files, of one run. `warnings` gathers the damage that is met."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, *paths: Path) -> None:
         self.warnings: list[str] = []
         self._bytes = 0
         self._json_schemas: dict[Channel, Schema] = {}
-        path = path.parent if path.name == _METADATA else path
-        files = self._listed(path) if path.is_dir() else [path]
+        files = []
+        for path in (own.parent if own.name == _METADATA else own for own in paths):
+            files += self._listed(path) if path.is_dir() else [path]
         self._storages = [storage for file in files if (storage := self._open(file, file.name))]
         for storage in self._storages:
             for key, channel in storage.channels.items():
@@ -51,7 +52,9 @@ class BagFiles:
         self.channels = list(dict.fromkeys(c for s in self._storages for c in s.channels.values()))
         if not self.channels:
             raise RobotLearningError(
-                ' '.join([f'{path} holds no topics. Check that it is a ROS bag.', *self.warnings])
+                ' '.join(
+                    [f'{paths[0]} holds no topics. Check that it is a ROS bag.', *self.warnings]
+                )
             )
 
     def read(self, wanted: Sequence[Channel]) -> Iterator[tuple[Batch, float]]:
@@ -137,14 +140,15 @@ class BagFiles:
             log = path.with_name(path.name + '-wal')
             private = log.exists() and log.stat().st_size > 0
             if private:
-                shutil.copyfile(log, Path(self._scratch.name, log.name))
-                path = shutil.copyfile(path, Path(self._scratch.name, path.name))
+                folder = mkdtemp(dir=self._scratch.name)
+                shutil.copyfile(log, Path(folder, log.name))
+                path = shutil.copyfile(path, Path(folder, path.name))
             return sqlite_file.SqliteFile(path, name, self._warn, private=private)
         self._warn(f'{name} is {"not in a bag format" if magic else "empty"}, and is left out.')
         return None
 
     def _expand(self, path: Path) -> Path:
-        expanded = Path(self._scratch.name, path.stem)
+        expanded = Path(mkdtemp(dir=self._scratch.name), path.stem)
         try:
             with path.open('rb') as source, expanded.open('wb') as destination:
                 destination.writelines(unpack_zstd(iter(lambda: source.read(BATCH_BYTES), b'')))
@@ -152,7 +156,7 @@ class BagFiles:
             self._warn(damage_warning(path.name))
         except OSError as error:
             raise RobotLearningError(
-                f'Cannot unpack {path} into {expanded.parent}: {error.strerror}. '
+                f'Cannot unpack {path} into {self._scratch.name}: {error.strerror}. '
                 'Set TMPDIR to a folder with room for it.'
             ) from error
         return expanded

@@ -85,6 +85,8 @@ class _Topic:
         stream.timing.add(batch.received)
         for probe in self._probes:
             probe.take(batch)
+        if self._probes:
+            stream.timing.add_stamps(max((probe.stamps for probe in self._probes), key=len))
 
     def split(self) -> list['_Probe']:
         """Replace the probes that mix sources with one for each source, and return the new ones."""
@@ -132,6 +134,8 @@ class _Probe:
         is_scan = schema.is_scan and selector.endswith(('.ranges', '.intensities'))
         self._selection = Selection(selector, is_scan=is_scan)
         self._unreadable = False
+        # Those of the latest batch.
+        self.stamps = np.empty(0)
         wiring = Wiring(
             inputs=[] if is_text else [selector],
             labels=[selector] if is_text else [],
@@ -142,7 +146,7 @@ class _Probe:
         self._reader = TopicReader(self._gatherer.router, channel.topic, schema, ros1)
 
     def take(self, batch: Batch) -> None:
-        selection = self._selection
+        selection, self.stamps = self._selection, np.empty(0)
         if selection.problem:
             return
         try:
@@ -153,6 +157,7 @@ class _Probe:
         block = self._gatherer.block()
         self._unreadable |= bool(block.skipped)
         for connection, messages in block.messages.items():
+            self.stamps = messages.stamps
             selection.columns = selection.columns or [
                 Column(name, self.is_text) for name in connection.columns
             ]
