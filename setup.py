@@ -52,6 +52,7 @@ setup(
         'backports.zstd; python_version < "3.14"',
         'pandas>=1.3',
         'python-dateutil',
+        'openpyxl',
         'tqdm',
         'matplotlib',
     ],
@@ -66,12 +67,15 @@ setup(
             'huggingface-hub',
             'safetensors',
         ],
+        # Older versions unpickle what a file names.
+        'parquet': ['pyarrow>=14.0.1'],
         'cluster': ['distributed>=2023.1'],
         'test': [
             'distributed>=2023.1',
             'hypothesis',
             'mcap',
             'mypy>=2.5,<2.6',
+            'pyarrow>=14.0.1',
             'pytest',
             'pytest-xdist',
             'ruff>=0.17,<0.18',
