@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from robot_learning.component import Component, Forgetful, matches
+from robot_learning.component import Component, Forgetful, matching
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.numerics.moments import Moments
 from robot_learning.saving.state import clone, fields
@@ -26,11 +26,12 @@ class Stage(Component):
 
     def choose_inputs(self, offered: list[str]) -> list[str]:
         for glob in (globs := self.columns):
-            if not any(matches(name, glob) for name in offered):
+            if not matching(offered, glob):
                 raise RobotLearningError(
                     f'columns: nothing matches {glob!r}. {suggest(glob, offered)}'
                 )
-        wanted = np.array([not globs or any(matches(n, glob) for glob in globs) for n in offered])
+        chosen = set().union(*(matching(offered, glob) for glob in globs))
+        wanted = np.array([not globs or name in chosen for name in offered])
         self.chosen, self.passed = np.flatnonzero(wanted), np.flatnonzero(~wanted)
         self.passed_names = [offered[index] for index in self.passed]
         return [offered[index] for index in self.chosen]
