@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from robot_learning.component import matches
+from robot_learning.component import matches, spelled_as
 from robot_learning.errors import RobotLearningError
 from robot_learning.text import encoder_of, listed
 
@@ -10,11 +10,12 @@ AFRESH = 'Use the config that it was made with, or move it away to start afresh.
 
 
 def positions(columns: Sequence[str], known: Sequence[str], title: str, what: str) -> list[int]:
-    """Return where each column is among the known ones. They may differ in order alone.
+    """Return where each column is among the known ones. They may differ in order and case.
 
     >>> positions(['b', 'a'], ['a', 'b'], 'The model', 'inputs')
     [1, 0]
     """
+    columns = [spelled_as(name, known) for name in columns]
     where = {name: position for position, name in enumerate(known)}
     if len(columns) == len(where) and where.keys() == set(columns):
         return [where[name] for name in columns]

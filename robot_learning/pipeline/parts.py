@@ -1,10 +1,13 @@
 """What a pipeline is made of, and how its config and its columns shape that."""
 
+import re
+import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from robot_learning import limits
+from robot_learning.component import spelled_as
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
 from robot_learning.numerics.row_store import RowStore
@@ -15,7 +18,7 @@ from robot_learning.pipeline.ledger import Ledger
 from robot_learning.pipeline.step import Step
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.pipeline.truths import add_targets
-from robot_learning.saving.state import Saved, fields
+from robot_learning.saving.state import Record, Saved, fields, migration
 from robot_learning.scores.drift import InputDrift
 
 
@@ -26,6 +29,7 @@ class Parts(Saved):
         'columns',
         'target_columns',
         'selected_targets',
+        'units',
         'settings',
         'frozen_by_operator',
         'classes',
@@ -43,6 +47,8 @@ class Parts(Saved):
         self.target_columns: list[str] = []
         # The columns of each target selector that has been met.
         self.selected_targets: dict[str, list[str]] = {}
+        # Those that tables have stated, by column.
+        self.units: dict[str, str] = {}
         self.settings = config.values()
         # Whether learning was turned off in a running node, which then restarts frozen.
         self.frozen_by_operator = False
@@ -154,8 +160,22 @@ class Parts(Saved):
         """Return where each of a source's columns is among the inputs."""
         return positions(columns, self.columns, self._title, 'inputs')
 
+    def require_units(self, units: Mapping[str, str], source: object) -> None:
+        """Refuse a table that states other units for its columns than an earlier one did."""
+        for column, unit in units.items():
+            known = self.units.setdefault(
+                spelled_as(column, self.units.keys() - units.keys()), unit
+            )
+            if _unit_key(known) != _unit_key(unit):
+                raise RobotLearningError(
+                    f'{source} has {column!r} in {unit}, and the model has it in {known}. Convert '
+                    'one of the tables or, if the units are the same, spell them alike.'
+                )
+
     def connect_targets(self, selector: str, columns: Sequence[str]) -> list[int]:
         """Return where a target selector's columns are, adding them if they are new."""
+        others = self.selected_targets.keys() - set(self._config.targets)
+        selector = spelled_as(selector, others)
         if selector not in self.selected_targets:
             self.selected_targets[selector] = list(columns)
             self.target_columns += columns
@@ -186,3 +206,12 @@ class Parts(Saved):
             'memory': self.memory,
             'fleet': self.ledger,
         }
+
+
+def _unit_key(unit: str) -> str:
+    return re.sub(r'[ ^*]', '', unicodedata.normalize('NFKC', unit)).replace('°', 'deg').casefold()
+
+
+@migration(Parts, to=1)
+def _from_format_2(state: Record) -> None:
+    state['units'] = {}

@@ -19,7 +19,9 @@ def require_same_labels(saved: Config, config: Config, title: str, *, named: boo
         is_column_and_topic = ('.' in old) != ('.' in new)
         is_from_labels_file = named and LABEL_SELECTOR in (old, new)
         is_meant = old in config.options.former_labels
-        if old != new and not (is_column_and_topic or is_from_labels_file or is_meant):
+        if old.casefold() != new.casefold() and not (
+            is_column_and_topic or is_from_labels_file or is_meant
+        ):
             raise RobotLearningError(
                 f'{title} was taught from the label {old!r}, and this config has {new!r}. Give '
                 'it a model file of its own or, if both mean the same, set '
