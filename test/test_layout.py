@@ -8,7 +8,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / 'robot_learning'
 # From the bottom up. The parts of one layer do not import each other.
 LAYERS = [
-    'errors blas_threads text',
+    'errors blas_threads text cells',
     'replacing limits settings',
     'saving',
     'answers component numerics simulation',

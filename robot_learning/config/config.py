@@ -265,6 +265,9 @@ class Config:
         """Name the first way in which the other's structure differs, if any."""
         theirs = other.structure()
         for name, value in self.structure().items():
+            is_columns = name.endswith(('.targets', '.columns'))
+            if is_columns and str(theirs.get(name)).casefold() == str(value).casefold():
+                continue
             if theirs.get(name) != value:
                 there, here = (
                     list(v) if isinstance(v, tuple) else v for v in (theirs.get(name), value)
@@ -279,6 +282,6 @@ class Config:
         ours, theirs = self.definitions(learned), other.definitions(learned)
         for name in {**ours, **theirs}:
             there, here = (each.get(name, 'no signal') for each in (theirs, ours))
-            if there != here:
+            if there.casefold() != here.casefold():
                 return f'{name} is {there} there, but {here} here'
         return ''

@@ -12,6 +12,8 @@ from robot_learning.recordings.survey import MOST_CLASSES, Column
 LONGEST_HOLD = 60.0
 MOST_INPUTS = 256
 CLOCK, CHECKSUM = 'a clock or a counter', 'a checksum'
+NOT_GIVEN, BEHIND_LABEL = 'not among the given inputs', 'the label is worked out from it'
+UNITS = 'numbers with a unit in each cell; move the unit to the header'
 
 
 class InputChoice:
@@ -23,6 +25,14 @@ class InputChoice:
         """`behind` are what a signal works the label out from, which would give it away."""
         self.left_out: dict[str, list[str]] = {}
         self._recordings = recordings
+        taken = list(filter(None, [*roles.targets, roles.label, roles.episode, roles.alarm_truth]))
+        for offer in offers:
+            spoken_for = any(map(offer.selected_by, [*taken, *roles.inputs]))
+            if offer.source.in_table and not spoken_for:
+                if roles.inputs or any(map(offer.selected_by, behind)):
+                    self._leave_out(offer.selector, NOT_GIVEN if roles.inputs else BEHIND_LABEL)
+                elif offer.columns[0].is_text and not offer.problem:
+                    self._leave_out(offer.selector, UNITS if offer.columns[0].has_units else 'text')
         if roles.inputs:
             self.offers = [
                 offer
@@ -31,7 +41,6 @@ class InputChoice:
                 if offer.selected_by(given) or offer.selector == given.lstrip('/')
             ]
             return
-        taken = list(filter(None, [*roles.targets, roles.label, roles.episode, roles.alarm_truth]))
         self.offers = [_numbers_of(offer, [*taken, *behind]) for offer in offers]
         self.offers = [offer for offer in self.offers if offer.columns or offer.problem]
         self._drop_offers(self._offer_flaw)
@@ -117,7 +126,8 @@ class InputChoice:
         if kind == 'sensor_msgs/LaserScan' and not offer.selector.endswith('.ranges'):
             return 'not the ranges of a scan'
         if offer.problem:
-            return 'cannot be read; see `robot-learning inspect`'
+            unreadable = 'cannot be read; see `robot-learning inspect`'
+            return offer.problem if offer.source.in_table else unreadable
         return 'not in every recording' if offer.found < self._recordings else ''
 
     def _flaw(self, column: Column, fullest: int) -> str:

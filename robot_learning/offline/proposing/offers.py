@@ -1,12 +1,13 @@
 """What several recordings offer to select, taken together."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from robot_learning.component import matches
+from robot_learning.component import matches, matching, spelled_as
 from robot_learning.offline.proposing import names
-from robot_learning.recordings.survey import MOST_CLASSES, Column, Survey, Timing
+from robot_learning.recordings.survey import MOST_CLASSES, Column, Selection, Survey, Timing
 
 MOST_SPELLED_OUT = 32
 
@@ -42,6 +43,8 @@ class Offer:
     width: int
     # In how many recordings it has the same columns.
     found: int = 1
+    # Whether another column of the table differs from it only by case.
+    has_twin: bool = False
 
     @property
     def is_divisible(self) -> bool:
@@ -63,7 +66,10 @@ class Offer:
     def selected_by(self, selector: str) -> list[Column]:
         """Return the columns that a user's selector takes. Of an array, that may be too many."""
         if self.source.in_table:
-            return [c for c in self.columns if matches(c.name, ' '.join(selector.split()))]
+            text, name = ' '.join(selector.split()), self.selector
+            globs = [text, f'{text}[*]'] if name.endswith(']') and '*' not in text else [text]
+            fits = (matches(name, g) if self.has_twin else matching([name], g) for g in globs)
+            return self.columns if any(fits) else []
         path = selector.strip().lstrip('/')
         exact = [column for column in self.columns if column.name == path]
         field_path = path.partition('[')[0]
@@ -74,7 +80,16 @@ class Offer:
 def offers_of(surveys: Sequence[Survey]) -> list[Offer]:
     offers: dict[str, Offer] = {}
     for number, survey in enumerate(surveys):
+        uses = Counter(s.selector.casefold() for own in survey.streams for s in own.selections)
         for stream in survey.streams:
+            if survey.is_table and number:
+                stream = replace(
+                    stream,
+                    selections=[
+                        s if uses[s.selector.casefold()] > 1 else _respelled(s, offers)
+                        for s in stream.selections
+                    ],
+                )
             if not stream.timing.count or names.PLUMBING_TYPE.match(stream.type):
                 continue
             known = (offers[s.selector].source for s in stream.selections if s.selector in offers)
@@ -83,9 +98,16 @@ def offers_of(surveys: Sequence[Survey]) -> list[Offer]:
             for each in stream.selections:
                 problem, width = stream.problem or each.problem, len(each.columns)
                 new = Offer(source, each.selector, each.columns, problem, each.is_scan, width)
+                new.has_twin = uses[each.selector.casefold()] > 1
                 earlier = offers.get(each.selector)
                 offers[each.selector] = _together(earlier, new) if earlier else new
     return list(offers.values())
+
+
+def _respelled(own: Selection, earlier: Collection[str]) -> Selection:
+    """Spell a table's column as the earlier tables do."""
+    name = spelled_as(own.selector, earlier)
+    return replace(own, selector=name, columns=[replace(own.columns[0], name=name)])
 
 
 def _together(earlier: Offer, later: Offer) -> Offer:

@@ -87,8 +87,12 @@ class Proposal:
             targets=self._read_for(self.roles.targets),
         )
         self._choice = InputChoice(offers, read, len(recordings), self._read_for([read.label]))
+        for survey in self._surveys:
+            for name, reason in survey.left_out.items():
+                if name not in (listing := self._choice.left_out.setdefault(reason, [])):
+                    listing.append(name)
         if not self._inputs:
-            raise RobotLearningError(_why_nothing(self._surveys[0]))
+            raise RobotLearningError(_why_nothing(self._surveys[0], self._choice.left_out))
         # By the number of each recording.
         self._rows = self._read()
         self._classes = len(set().union(*(rows.labels for rows in self._rows.values())) - {''})
@@ -311,6 +315,12 @@ class Proposal:
             lines.append(
                 ('options.row_rate', self._time['row_rate'] or 1.0, 'Rows a second, in a table.')
             )
+        first, *others = (survey.time_columns for survey in self._surveys)
+        is_alike = all(str(own).casefold() == str(first).casefold() for own in others)
+        # `__time` marks a whole format, and is no guess.
+        if first and is_alike and first != ['__time']:
+            beside = f', together with {listed(first[1:])}' if first[1:] else ''
+            lines.append(('time_column', first[0], f'The time of each row{beside}.'))
         units = {survey.time_unit for survey in self._surveys}
         if len(units) == 1 and units != {'auto'}:
             lines.append(('options.time_unit', units.pop(), 'A guess at the unit of the times.'))
@@ -356,7 +366,13 @@ def _with_fixed(lines: Sequence[Line], fixed: Mapping[str, Any]) -> list[Line]:
     return [*merged, *((name, value, '') for name, value in rest.items())]
 
 
-def _why_nothing(survey: Survey) -> str:
+def _why_nothing(survey: Survey, left_out: Mapping[str, Sequence[str]]) -> str:
+    if survey.is_table:
+        reasons = '; '.join(f'{listed(own)} ({why})' for why, own in left_out.items())
+        remedy = 'Give inputs with --input, or name the columns alike in each file with --columns.'
+        return next((f'{survey.path}: {s.problem}' for s in survey.streams if s.problem), '') or (
+            f'{survey.path} has no column for an input. Left out: {reasons or "none"}. {remedy}'
+        )
     used = [stream for stream in survey.streams if stream.timing.count]
     if not used:
         return f'{survey.path} has no messages. Check that the topics were being published.'

@@ -89,7 +89,7 @@ def _label_ranks(columns: Sequence[Column], offers: Sequence[Offer]) -> dict[Col
             fits = short and (column.live or named or name in text_topics)
         else:
             fits = column.whole and column.live and (named or status or column.values == {0, 1})
-        bookkeeping = any(
+        bookkeeping = column.has_units or any(
             names.says(kind, name)
             for kind in (names.INDEX, names.CLOCK, names.SET_POINT, names.ORIGIN)
         )
