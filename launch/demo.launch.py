@@ -33,7 +33,10 @@ def generate_launch_description() -> LaunchDescription:
                 package='robot_learning',
                 executable='simulated_sensor',
                 namespace=LaunchConfiguration('namespace'),
-                remappings=[('throttle', [LaunchConfiguration('name'), '/bayes/mapped'])],
+                remappings=[
+                    ('throttle', [LaunchConfiguration('name'), '/bayes/mapped']),
+                    ('throttle_ahead', 'eyes/ahead/mapped'),
+                ],
                 ros_arguments=['--log-level', LaunchConfiguration('log_level')],
                 respawn=LaunchConfiguration('respawn'),
                 output='screen',

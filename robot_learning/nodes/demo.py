@@ -16,15 +16,15 @@ import rclpy
 import yaml
 from rclpy.signals import SignalHandlerOptions
 
-from robot_learning.errors import RobotLearningError
-from robot_learning.nodes.demo_audience import PATIENCE_SECONDS, SPEEDUP, Audience, share
+from robot_learning.nodes.demo_audience import SPEEDUP, Audience, share
 from robot_learning.simulation.surfaces import SURFACES
 
 TOUR_SECONDS = 5
 FIRST_ACT_SECONDS, SECOND_ACT_SECONDS = 6, 7
 ROUGH, ROUGH_THROTTLE = 'gravel', 0.5
 LAST_ACT_STRETCHES, STRETCH_SECONDS, LAST_ACT_SPEEDUP = 4, 10, 5
-LEARNER = {
+THROTTLES = 'throttle:=learner/bayes/mapped', 'throttle_ahead:=eyes/ahead/mapped'
+LEARNER: dict[str, Any] = {
     'inputs': [
         'imu/data.angular_velocity',
         'imu/data.linear_acceleration',
@@ -46,9 +46,11 @@ LEARNER = {
 def _started(name: str, settings: dict[str, Any], folder: Path, namespace: str) -> Iterator[Any]:
     config = folder / f'{name}.yaml'
     config.write_text(yaml.safe_dump({'/**': {'ros__parameters': settings}}))
-    program = f'from robot_learning.nodes.{name} import main; raise SystemExit(main())'
+    module = name if name == 'simulated_sensor' else 'learner'
+    program = f'from robot_learning.nodes.{module} import main; raise SystemExit(main())'
     arguments = ['--ros-args', '--params-file', str(config), '-r', f'__ns:={namespace}']
-    arguments += ['-r', 'throttle:=learner/bayes/mapped']
+    for rule in (f'__node:={name}', *THROTTLES):
+        arguments += ['-r', rule]
     process = subprocess.Popen([sys.executable, '-c', program, *arguments, '--log-level', 'error'])
     try:
         yield process
@@ -58,9 +60,7 @@ def _started(name: str, settings: dict[str, Any], folder: Path, namespace: str) 
 
 
 def _teach(audience: Audience, familiar: list[str], new: str) -> None:
-    audience.wait(PATIENCE_SECONDS, audience.is_ready)
-    if not audience.answers:
-        raise RobotLearningError(f'The learner gave no answer within {PATIENCE_SECONDS} s.')
+    audience.await_first_answer()
     print(f'The robot drives over {", ".join(familiar)}, at up to {SPEEDUP} times real time.')
     print('Each answer is given before its sample is learned.')
     audience.watch(FIRST_ACT_SECONDS)
@@ -93,7 +93,9 @@ def _close_the_loop(audience: Audience, smooth: list[str]) -> None:
     print(f'It slows down to {rough:.2f} m/s on {ROUGH}, from {others:.2f} m/s elsewhere.')
 
 
-def run_demo() -> None:
+@contextmanager
+def on_stage(nodes: dict[str, Any]) -> Iterator[Audience]:
+    """Start a node of each name with its settings, and listen to them."""
     os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
     if os.environ.get('ROS_DISTRO') == 'humble':
         os.environ['ROS_LOCALHOST_ONLY'] = '1'
@@ -102,19 +104,24 @@ def run_demo() -> None:
     robots = int(os.environ.get('ROS_DOMAIN_ID') or 0)
     os.environ['ROS_DOMAIN_ID'] = str(random.choice([n for n in range(215, 233) if n != robots]))
     namespace = f'/demo_{os.getpid()}'
-    *familiar, new = list(SURFACES)[:4]
-    simulator = {'tour': familiar, 'tour_seconds': float(TOUR_SECONDS), 'wheel_rate': 20.0}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print('Starting simulated_sensor and learner, over DDS on this machine only.', flush=True)
+    print(f'Starting {", ".join(nodes)}, over DDS on this machine only.', flush=True)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        nodes: dict[str, Any] = {'learner': LEARNER, 'simulated_sensor': simulator}
-        processes = [
-            stack.enter_context(_started(*node, folder, namespace)) for node in nodes.items()
-        ]
+        processes = {
+            name: stack.enter_context(_started(name, settings, folder, namespace))
+            for name, settings in nodes.items()
+        }
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.try_shutdown)
         audience = Audience(namespace, processes)
         stack.callback(audience.node.destroy_node)
+        yield audience
+
+
+def run_demo() -> None:
+    *familiar, new = list(SURFACES)[:4]
+    simulator = {'tour': familiar, 'tour_seconds': float(TOUR_SECONDS), 'wheel_rate': 20.0}
+    with on_stage({'learner': LEARNER, 'simulated_sensor': simulator}) as audience:
         _teach(audience, familiar, new)
         _close_the_loop(audience, [name for name in (*familiar, new) if name != ROUGH])

@@ -23,12 +23,14 @@ LONGEST_LAG_SECONDS = 0.75
 class Audience:
     """Scores the learner's published answers against the simulator's published labels."""
 
-    def __init__(self, namespace: str, processes: list[Any]) -> None:
+    def __init__(self, namespace: str, processes: dict[str, Any]) -> None:
         self.node = rclpy.create_node('demo', namespace=namespace)
         self.processes = processes
         self.surface = ''
         self.top_speedup = SPEEDUP
-        self._answered_at, self._speedup = 0.0, 1
+        self._speedup = 1
+        # The stamp of each learner's latest answer.
+        self.answered_at = {'learner': 0.0}
         self.known: list[str] = []
         self.answers: list[tuple[str, bool]] = []
         # Each stretch of one surface, with the robot's speeds on it.
@@ -38,7 +40,7 @@ class Audience:
         self.node.create_subscription(JointState, 'joint_states', self._on_wheels, 1)
         self.clients: dict[str, Any] = {
             name: self.node.create_client(SetParameters, f'{name}/set_parameters')
-            for name in ('simulated_sensor', 'learner')
+            for name in processes
         }
 
     def _on_label(self, message: String) -> None:
@@ -48,7 +50,7 @@ class Audience:
 
     def _on_wheels(self, message: JointState) -> None:
         self.stretches[-1][1].append(WHEEL_RADIUS * fmean(message.velocity))
-        keeps_up = _seconds(message) - self._answered_at < LONGEST_LAG_SECONDS
+        keeps_up = seconds_of(message) - min(self.answered_at.values()) < LONGEST_LAG_SECONDS
         speedup = self.top_speedup if keeps_up else 1
         if speedup != self._speedup and self.is_ready():
             self._speedup = speedup
@@ -59,7 +61,7 @@ class Audience:
 
     def _on_answer(self, message: JointState) -> None:
         if message.name:
-            self._answered_at = _seconds(message)
+            self.answered_at['learner'] = seconds_of(message)
             self.known = list(message.name)
             _, answer = max(zip(message.position, message.name))
             self.answers.append((self.surface, answer == self.surface))
@@ -67,9 +69,14 @@ class Audience:
     def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not until():
-            if any(process.poll() is not None for process in self.processes):
+            if any(process.poll() is not None for process in self.processes.values()):
                 raise RobotLearningError('A node of the demo stopped; its message is above.')
             rclpy.spin_once(self.node, timeout_sec=0.05)
+
+    def await_first_answer(self) -> None:
+        self.wait(PATIENCE_SECONDS, self.is_ready)
+        if not self.answers:
+            raise RobotLearningError(f'The learner gave no answer within {PATIENCE_SECONDS} s.')
 
     def await_end_of_stretch(self, number: int) -> None:
         self.wait(PATIENCE_SECONDS, lambda: len(self.stretches) > number + 1)
@@ -100,5 +107,5 @@ def share(outcomes: list[bool]) -> float:
     return sum(outcomes) / max(len(outcomes), 1)
 
 
-def _seconds(message: JointState) -> float:
+def seconds_of(message: JointState) -> float:
     return message.header.stamp.sec + message.header.stamp.nanosec / 1e9

@@ -2,9 +2,11 @@
 
 import math
 import time
+from array import array
+from functools import partial
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import BatteryState, Imu, JointState
+from sensor_msgs.msg import BatteryState, Image, Imu, JointState
 from std_msgs.msg import Float64, String
 
 from robot_learning.nodes.parameters import Parameters
@@ -17,6 +19,7 @@ from robot_learning.simulation.serial_board import SerialBoard
 # Past this, simulated time slows down, so that parameters and signals are still answered.
 ROWS_PER_STEP = 500
 QUEUE_SIZE = 2 * ROWS_PER_STEP
+QUEUED_PICTURES = 10
 
 
 class PublishedRobot(SimulatedRobot):
@@ -24,6 +27,9 @@ class PublishedRobot(SimulatedRobot):
 
     wheel_rate = Number(
         50, 'Wheel and battery messages per simulated second, up to `rate`.', above=0, live=True
+    )
+    camera_rate = Number(
+        0, 'Pictures per simulated second. 0 is no camera.', low=0, high=60, live=True
     )
     speedup = Number(1, 'Simulated seconds per real second.', above=0, high=1000, live=True)
     labelling = Flag(True, 'Publish the truth on `terrain` and `bump`.', live=True)
@@ -53,10 +59,13 @@ class SimulatedSensor(SteppedNode):
         self._wheels_publisher = self.create_publisher(JointState, 'joint_states', QUEUE_SIZE)
         self._battery_publisher = self.create_publisher(BatteryState, 'battery', QUEUE_SIZE)
         self._terrain, self._bump = LabelTopic(self, 'terrain'), LabelTopic(self, 'bump')
-        self.create_subscription(Float64, 'throttle', self._on_throttle, 1)
+        self._camera_publisher = self.create_publisher(Image, 'camera/image_raw', QUEUED_PICTURES)
+        self._throttles = dict.fromkeys(('throttle', 'throttle_ahead'), 1.0)
+        for topic in self._throttles:
+            self.create_subscription(Float64, topic, partial(self._on_throttle, topic), 1)
         # Building a message costs more than publishing it, so each is filled in again.
         self._imu, self._wheels, self._battery = _blank_messages()
-        self._wheel_tick = -1
+        self._wheel_tick = self._camera_tick = -1
         self._board = SerialBoard(self._robot.serial_link) if self._robot.serial_link else None
         self._start_stamp = self.get_clock().now().nanoseconds
         self._last_step = time.monotonic()
@@ -73,9 +82,10 @@ class SimulatedSensor(SteppedNode):
         if self._board:
             self._board.print(readings)
 
-    def _on_throttle(self, message: Float64) -> None:
+    def _on_throttle(self, topic: str, message: Float64) -> None:
         if math.isfinite(message.data):
-            self._robot.throttle = min(max(message.data, 0.0), 1.0)
+            self._throttles[topic] = min(max(message.data, 0.0), 1.0)
+            self._robot.throttle = min(self._throttles.values())
 
     def close(self) -> None:
         if self._board:
@@ -95,8 +105,20 @@ class SimulatedSensor(SteppedNode):
             if tick != self._wheel_tick:
                 self._wheel_tick = tick
                 self._publish_wheels_and_battery(readings, row)
+            tick = int(seconds * self._robot.camera_rate + SLACK)
+            if self._robot.camera_rate and tick != self._camera_tick:
+                self._camera_tick = tick
+                self._publish_picture(readings, row)
             gyro.x, gyro.y, gyro.z, accelerometer.x, accelerometer.y, accelerometer.z = values
             self._imu_publisher.publish(imu)
+
+    def _publish_picture(self, readings: Readings, row: int) -> None:
+        pixels = self._robot.picture(readings, row)
+        height, width, _ = pixels.shape
+        image = Image(height=height, width=width, encoding='rgb8', step=3 * width)
+        image.header.stamp, image.header.frame_id = self._imu.header.stamp, 'camera'
+        image.data = array('B', pixels.tobytes())
+        self._camera_publisher.publish(image)
 
     def _publish_wheels_and_battery(self, readings: Readings, row: int) -> None:
         wheels, battery = self._wheels, self._battery

@@ -1,5 +1,6 @@
 """From a picture's bytes to its numbers. Making an `Eye` imports the `camera` extra."""
 
+import io
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,8 @@ from robot_learning.stream.wiring import Sight
 
 if TYPE_CHECKING:
     from robot_learning.pictures.encoder import Encoder
+
+THUMBNAIL_SIZE = 160, 160
 
 
 class Frame(NamedTuple):
@@ -34,6 +37,14 @@ class Eye:
 
     def encode(self, frame: Frame) -> np.ndarray:
         return self.encoder.encode(self.decode(frame), self.region)
+
+    def thumbnail(self, frame: Frame) -> bytes:
+        """Return a small JPEG of the region."""
+        from robot_learning.pictures.encoder import resized
+
+        file = io.BytesIO()
+        resized(self.decode(frame), self.region, THUMBNAIL_SIZE).save(file, 'JPEG', quality=80)
+        return file.getvalue()
 
     def decode(self, frame: Frame) -> Any:
         from robot_learning.pictures.pixels import compressed_picture, raw_picture

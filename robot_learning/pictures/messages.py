@@ -34,6 +34,8 @@ class PictureMessage:
         except CorruptMessageError:
             raise BadPictureError(BROKEN, 'the message is cut short') from None
         fields, self._byte_order = layout.fields, layout.byte_order
+        seconds, nanoseconds = layout.unpacker(fields['header']['stamp'].values())(raw)
+        self.stamp = seconds + nanoseconds / 1e9
         offset, _, length = fields['data']
         data = memoryview(raw)[offset : offset + length]
         if 'format' in fields:

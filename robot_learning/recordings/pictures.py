@@ -44,11 +44,13 @@ class PictureFile:
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         (connection,) = nothing = self.outline(wiring).messages
         try:
-            values = RememberingEye(wiring.sight).encode(self.frame())
+            values = RememberingEye(wiring.sight).encode(frame := self.frame())
         except BadPictureError as error:
             warning = f'{self.path} is skipped: {error}.'
             yield Block(nothing, connection, False, Counter([error.reason]), [warning], 1.0)
         else:
+            if wiring.on_picture:
+                wiring.on_picture('', 0.0, 0.0, frame)
             times = np.full(1, np.nan), np.zeros(1)
             row = Messages(np.zeros(1, np.int64), *times, values[None].astype(float))
             yield Block({connection: row}, connection, timed=False, done=1.0)
@@ -81,6 +83,7 @@ class PictureReader(TopicReader):
         self, router: TopicRouter, topic: str, schema: Schema, ros1: bool, wiring: Wiring
     ) -> None:
         self._sink, self._topic, self._schema, self._ros1 = router.sink, topic, schema, ros1
+        self._on_picture = wiring.on_picture
         self._eye = RememberingEye(wiring.sight)
         self._plain = TopicReader(router, topic, encoded_schema(schema, self._eye), ros1)
         # Another input's value may hold for long, so only the leading one's can be spared.
@@ -101,6 +104,8 @@ class PictureReader(TopicReader):
             self._sink.skip(error.reason)
             self._sink.warn(skipping(self._topic, error))
         else:
+            if self._on_picture:
+                self._on_picture(self._topic, message.stamp, received, message.frame)
             self._plain.handle(message.holding(values), received)
 
     def ends_block(self) -> bool:

@@ -12,8 +12,9 @@ from robot_learning.report.drawing import house_style
 from robot_learning.report.feature_map import feature_map
 from robot_learning.report.probing import Probe
 from robot_learning.report.trace import Trace
+from robot_learning.report.wrong_frames import HOLDS_PICTURES
 from robot_learning.scores.headline import with_headline
-from robot_learning.text import listed
+from robot_learning.text import encoder_of, listed
 
 MOST_INPUTS = 12
 MOST_RECORDINGS = 12
@@ -62,6 +63,8 @@ def _overview(trace: Trace, summary: dict[str, Any]) -> Iterator[str]:
             ('warnings', f'{len(warnings):,}', 'listed last' if warnings else ''),
         ]
     )
+    if any(each.count for each in trace.wrong_frames.values()):
+        yield markup.notice(HOLDS_PICTURES)
     if taught := summary.get('holdout'):
         yield markup.notice(
             f'The models were taught {taught["samples_learned"]:,} samples. This page is about '
@@ -91,6 +94,8 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
         yield honesty.held_out_recordings(scores['forecast'])
     if 'confusion' in scores:
         yield score_tables.confusion_matrix(scores)
+    if number in trace.wrong_frames:
+        yield trace.wrong_frames[number].panel()
     if 'calibration' in scores:
         yield honesty.calibration(scores['calibration'])
     changes = scores.get('all_answers', {}).get('changes_per_minute')
@@ -110,7 +115,9 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
     # A health figure follows the stream, so single rows tell nothing about it.
     if probe.usable and not model.gives_health:
         yield feature_map(probe, model.head)
-        yield _inputs(probe, model.head, scores)
+        # Which of an encoder's outputs matters most tells nobody anything.
+        if not encoder_of(trace.replay.pipeline.columns):
+            yield _inputs(probe, model.head, scores)
     if 'experts' in scores:
         yield honesty.experts(scores)
 

@@ -11,6 +11,8 @@ from robot_learning.answers.block import Answers
 from robot_learning.answers.sample import Samples
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline.head import Head
+from robot_learning.report.wrong_frames import WrongFrames
+from robot_learning.text import encoder_of
 
 MOST_SPANS = 512
 MOST_KEPT = 2000
@@ -135,6 +137,12 @@ class Trace:
     def __init__(self, replay: Replay) -> None:
         self.replay, pipeline = replay, replay.pipeline
         self.models = [ModelTrace(head) for head in pipeline.heads]
+        # By the number of each classifier, if an input is a picture.
+        self.wrong_frames = {
+            number: WrongFrames(replay, number)
+            for number, head in enumerate(pipeline.heads)
+            if head.model.task == 'classify' and encoder_of(pipeline.columns)
+        }
         # A random `share` of the samples: every nth would fall in step with periodic data.
         self.kept: list[Kept] = []
         self.share = 1.0

@@ -9,6 +9,7 @@ import numpy as np
 from robot_learning.errors import RobotLearningError
 from robot_learning.settings import Choice, Configurable, Integer, Names, Number
 from robot_learning.simulation.bumps import bumps_at
+from robot_learning.simulation.camera import view
 from robot_learning.simulation.readings import Readings, joined
 from robot_learning.simulation.signals import Meander, Resonance
 from robot_learning.simulation.surfaces import SURFACES, Surface
@@ -109,6 +110,16 @@ class SimulatedRobot(Configurable):
     def time(self) -> float:
         """Return the time of the next row."""
         return self._epoch + self._rows / self.rate
+
+    def surface_at(self, time: float) -> str:
+        if self.surface != 'tour':
+            return self.surface
+        return self.tour[int(time / self.tour_seconds + SLACK) % len(self.tour)]
+
+    def picture(self, readings: Readings, row: int) -> np.ndarray:
+        """Return what the camera sees at one row of a drive, as (120, 160, 3) bytes of RGB."""
+        metres = WHEEL_RADIUS * float(readings.wheel_position[row].mean())
+        return view(readings.time.item(row), metres, self.surface_at)
 
     def configure(self, **changes: Any) -> None:
         """Change live settings from the next row on."""

@@ -104,6 +104,8 @@ class Wiring:
     sight: Sight = field(default_factory=Sight)
     # Rows that were received before this will be cut away, so their pictures need no encoding.
     unused_before: float = -inf
+    # Is shown each recorded picture: its topic, its stamp or 0, its receive time and its `Frame`.
+    on_picture: Callable[[str, float, float, Any], None] | None = None
 
     def _by_role(self) -> list[tuple[Role, str]]:
         roles = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from rclpy.node import Node
 
+from robot_learning.nodes.learner.cameras import Cameras
 from robot_learning.nodes.learner.subscribing import Topic
 from robot_learning.stream.arrivals import Arrivals
 from robot_learning.stream.backlog import Arrival
@@ -31,7 +32,9 @@ class Inbox:
         *,
         leading: str = '',
         streams: Collection[str] = (),
+        cameras: Cameras | None = None,
     ) -> None:
+        self._cameras = cameras
         self.topics = {name: Topic(node, name, queue_size, name in streams) for name in topics}
         self._leading_topic = leading
         self._ordering = Ordering()
@@ -57,13 +60,18 @@ class Inbox:
         topic that may be held up on the network.
         """
         now, until = time.time(), math.inf
-        for topic in self.topics.values():
-            self._ordering.add(topic.drain(limit))
+        for name, topic in self.topics.items():
+            messages = topic.drain(limit)
+            if self._cameras is not None:
+                messages = self._cameras.exchange(name, topic.message_class, messages)
+            self._ordering.add(messages)
             for queue in topic.queues:
                 until = min(until, queue.arrivals.horizon)
         self.behind = until < math.inf
         if patient:
             until = min(until, complete_until(now, self._leading, self._awaited))
+            if self._cameras:
+                until = min(until, self._cameras.complete_until())
         return self._ordering.release(now, until)
 
     def message_class(self, topic: str) -> Any:

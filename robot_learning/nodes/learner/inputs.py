@@ -9,8 +9,8 @@ from rclpy.node import Node
 
 from robot_learning.engine import Engine
 from robot_learning.errors import RobotLearningError
-from robot_learning.messages.schema import schema_of_class
 from robot_learning.messages.topics import Handler, TopicRouter
+from robot_learning.nodes.learner.cameras import Cameras
 from robot_learning.nodes.learner.inbox import Inbox
 from robot_learning.nodes.middleware import Hearing
 from robot_learning.stream.backlog import Arrival, Backlog
@@ -38,6 +38,7 @@ class LearnerInputs:
         for group in self.router.groups:
             self.roles[group.topic].add(group.role)
         leading = self.router.leading_topic
+        self.cameras = Cameras(self.router, engine.wiring().sight)
         self.inbox = Inbox(
             node,
             self.router.topics,
@@ -45,6 +46,7 @@ class LearnerInputs:
             # The end of an episode is answered at once, and not at the next row.
             leading='' if engine.wiring().episode else leading,
             streams=[topic for topic, roles in self.roles.items() if roles & STREAM_ROLES],
+            cameras=self.cameras,
         )
         self.backlog = Backlog(leading, engine.options.queue_size)
         # The latest message that could not be used.
@@ -74,7 +76,7 @@ class LearnerInputs:
     @property
     def dropped(self) -> int:
         """Messages that were sent but never handled, whether lost on the way or let go here."""
-        return self.backlog.dropped + sum(self.inbox.lost().values())
+        return self.backlog.dropped + self.cameras.dropped + sum(self.inbox.lost().values())
 
     def is_silent(self, topic: str, now: float) -> bool:
         """Whether a topic has never spoken, or not for so long that its values are stale."""
@@ -124,6 +126,9 @@ class LearnerInputs:
 
     def finish(self) -> None:
         """Handle what has come. Rows for which there is no time count as dropped."""
+        if self.cameras:
+            self.work()
+            self.cameras.wait(CATCH_UP_SECONDS)
         self.catch_up()
         if self.backlog.size:
             self._skip_rows(self.backlog.drop_rows())
@@ -142,12 +147,14 @@ class LearnerInputs:
 
     def idle(self) -> bool:
         """Let the rows go, and keep each other topic's latest. Return True if more waits."""
+        self.cameras.resting = True
         for message in (*self.backlog, *self.inbox.take(patient=False)):
             if message[1] != self.router.leading_topic:
                 self._while_idle[message[1]] = message
         return self.inbox.behind
 
     def resume(self) -> None:
+        self.cameras.resting = False
         kept, self._while_idle = sorted(self._while_idle.values()), {}
         self._skip_rows(kept)
 
@@ -166,7 +173,7 @@ class LearnerInputs:
         try:
             handler = self._handlers.get(topic)
             if handler is None:
-                schema = schema_of_class(self.inbox.message_class(topic))
+                schema = self.cameras.schema_of(topic, self.inbox.message_class(topic))
                 handler = self._handlers[topic] = self.router.handler(topic, schema)
             handler(self._raw, received)
         except RobotLearningError as error:

@@ -53,6 +53,7 @@ class Learner(Listener):
             self.engine = self.autosave.engine
             parameters.show(self.engine.config.values())
             self.inputs = LearnerInputs(node, self.engine)
+            resources.callback(self.inputs.cameras.close)
             self.parts: list[NodePart] = []
             for kind in parts:
                 self.parts.append(kind(self))
@@ -84,9 +85,10 @@ class Learner(Listener):
             return LONGEST_SLEEP
         options = self.engine.options
         # A fleet's work is done in small slices between steps, so it needs many of them.
+        # A frame must be taken well before its answer is due.
         return (
             options.batch_period
-            if options.share
+            if options.share or self.inputs.cameras
             else self._sleep_plan.sleep(started, options.batch_period)
         )
 

@@ -13,6 +13,7 @@ from robot_learning.errors import suggest
 from robot_learning.nodes.entities import checked_topic
 from robot_learning.nodes.learner.raw_queue import Quality, RawQueue, Taken
 from robot_learning.nodes.learner.sequence_gaps import SequenceGaps
+from robot_learning.pictures.messages import PICTURE_TYPES
 from robot_learning.stream.arrivals import Arrivals
 from robot_learning.stream.backlog import Arrival
 
@@ -23,6 +24,8 @@ REMEMBERED_MESSAGES = 4096
 # the next message is soon there to stand in for a lost one, and each fits in one packet.
 MOST_STALLS, STALLS_SECONDS = 3, 60.0
 FAST_PERIOD, PACKET_BYTES = 0.25, 1400
+# The middleware counts messages, and `queue_size` pictures would fill any memory.
+QUEUED_PICTURES = 8
 
 
 class Topic:
@@ -187,9 +190,9 @@ class Topic:
         return often and self._is_stream and self._message_bytes <= PACKET_BYTES
 
     def _subscribe(self, quality: Quality) -> None:
-        self.queues.append(
-            RawQueue(self._node, self.message_class, self._name, quality, self._queue_size)
-        )
+        is_picture = self._type.replace('/msg/', '/') in PICTURE_TYPES
+        depth = min(self._queue_size, QUEUED_PICTURES) if is_picture else self._queue_size
+        self.queues.append(RawQueue(self._node, self.message_class, self._name, quality, depth))
         self.is_latched |= quality.latched
         # Of two copies the first drained is kept, so reliable queues go first.
         self.queues.sort(key=lambda queue: queue.quality, reverse=True)
