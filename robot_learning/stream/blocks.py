@@ -106,6 +106,8 @@ class Block:
     warnings: Sequence[str] = ()
     # The fraction of the recording that has been read.
     done: float = 0.0
+    # The units that a table states, by column.
+    units: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
