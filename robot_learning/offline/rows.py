@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robot_learning.answers.sample import Samples
+from robot_learning.component import spelled_as
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
 from robot_learning.models.base import Model
@@ -41,7 +42,7 @@ class Rows:
 
     def select(self, columns: Sequence[str]) -> 'Rows':
         where = {name: place for place, name in enumerate(self.columns)}
-        places = [where[name] for name in columns]
+        places = [where[spelled_as(name, where)] for name in columns]
         return replace(self, columns=list(columns), values=self.values[:, places])
 
     @staticmethod
