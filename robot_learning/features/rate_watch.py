@@ -8,7 +8,7 @@ from robot_learning.saving.state import Record, fields, migration
 # A rate is another one if it is off by the first factor for a while, or by the second at once.
 LASTING_FACTOR, PLAIN_FACTOR = 1.1, 1.3
 # The taught rate is the median of the first spans, so that a ragged start does not set it.
-KEPT_RATES = 9
+KEPT_RATES, SECONDS_APART = 9, 1.0
 # With fewer, it is not sure enough to refuse rows for.
 TRUSTED_RATES = 3
 # So many rows may be missing from any span, as stamps jitter and come in batches.
@@ -36,7 +36,7 @@ class RateWatch:
         self._rate, self._start, self._end = rate, start, end
         if not (rate and taught):
             return
-        usual = _usual(taught)
+        usual = usual_rate(taught)
         if _factor(rate, usual) < LASTING_FACTOR:
             self.other_rate, self._agreed_until = None, end
         elif self.other_rate:
@@ -52,12 +52,13 @@ class RateWatch:
         """Whether the latest span lacks rows that it was taught with, beyond a few lost ones."""
         if len(taught) < TRUSTED_RATES or not self._rate:
             return False
-        usual = _usual(taught)
+        usual = usual_rate(taught)
         # Jitter makes a span seem as much too slow as it made a taught one seem too fast.
         least = usual - (taught[-1] - usual)
         lacking = (least - self._rate) * (self._end - self._start)
-        plainly = usual > LASTING_FACTOR * self._rate and lacking > LOST_ROWS
-        return plainly or (self.other_rate is not None and self.other_rate[0] < usual)
+        slowest = slowest_rate(usual, settled=len(taught) == KEPT_RATES)
+        plainly = self._rate < slowest and lacking > LOST_ROWS
+        return plainly or (self.other_rate is not None and self.other_rate[0] < slowest)
 
     def is_plainly_other(self, taught: Rates) -> bool:
         """Rows without times count as one a second, and so may be at any rate."""
@@ -70,7 +71,7 @@ class RateWatch:
         """Return `taught` with the latest rate, if it still needs one from a span of its own."""
         if len(taught) == KEPT_RATES or not self._rate or self._start < self._recorded_until:
             return taught
-        self._recorded_until = self._end
+        self._recorded_until = max(self._end, self._start + SECONDS_APART)
         return tuple(sorted((*taught, self._rate)))
 
     def trouble(self) -> str:
@@ -101,8 +102,13 @@ def _from_format_2(state: Record) -> None:
     state.setdefault('taught_rates', ())
 
 
-def _usual(taught: Rates) -> float:
+def usual_rate(taught: Rates) -> float:
     return taught[(len(taught) - 1) // 2]
+
+
+def slowest_rate(taught: float, *, settled: bool) -> float:
+    """Refused rows teach no rate, so one that the next spans may yet outvote refuses less."""
+    return taught / (LASTING_FACTOR if settled else PLAIN_FACTOR)
 
 
 def _factor(rate: float, other: float) -> float:

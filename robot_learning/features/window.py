@@ -1,7 +1,8 @@
 """Summarise the last stretch of each channel."""
 
 import math
-from bisect import bisect_left, bisect_right
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import starmap
@@ -11,7 +12,13 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.features.base import Pushed
-from robot_learning.features.rate_watch import RateBoundStage
+from robot_learning.features.sound import (
+    MOST_LOST,
+    SOUND_STATISTICS,
+    SoundStage,
+    sound_statistics,
+    sound_suffixes,
+)
 from robot_learning.features.window_statistics import STATISTICS, WindowStatistics
 from robot_learning.settings import Integer, Names, Number
 
@@ -21,7 +28,7 @@ TIME_SLACK = 1e-5
 BATCH_VALUES = 2**14
 
 
-class Window(RateBoundStage):
+class Window(SoundStage):
     """Statistics of each channel over a sliding stretch of time.
 
     >>> window = Window(['x'], seconds=2, statistics=['mean', 'max'])
@@ -32,19 +39,27 @@ class Window(RateBoundStage):
     seconds = Number(1.0, 'Length of the window.', above=0, high=limits.WINDOW_SECONDS)
     every = Number(0.2, 'Seconds between samples. 0 gives one for each row.', low=0)
     statistics = Names(
-        ('mean', 'log_deviation', 'bands'), 'What to compute for each channel.', options=STATISTICS
+        ('mean', 'log_deviation', 'bands'),
+        'What to compute for each channel.',
+        options=(*STATISTICS, *SOUND_STATISTICS),
     )
     bands = Integer(8, 'Equal frequency bands, up to half the row rate.', low=1, high=256)
+    parts = Integer(1, 'Equal parts of what is audible, each with its `cepstra`.', low=1, high=256)
     floor = Number(1e-6, 'A deviation below this counts as still, in sensor units.', above=0)
 
     def setup(self) -> None:
         super().setup()
         self.statistics = tuple(dict.fromkeys(self.statistics)) or ('mean',)
         self.reset_caches()
-        self.outputs = self._statistics.outputs
+        suffixes = [each for name in self._of_sound for each in sound_suffixes(name, self.parts)]
+        self.outputs = self._statistics.outputs + [
+            f'{column}:{suffix}' for suffix in suffixes for column in self.inputs
+        ]
 
     def reset_caches(self) -> None:
-        self._statistics = WindowStatistics(self.inputs, self.statistics, self.bands, self.floor)
+        self._of_sound = [name for name in self.statistics if name in SOUND_STATISTICS]
+        others = [name for name in self.statistics if name not in SOUND_STATISTICS]
+        self._statistics = WindowStatistics(self.inputs, others, self.bands, self.floor)
         self._pack_row = partial(pack, f'{len(self.inputs)}d')
 
     def clear_stream(self) -> None:
@@ -52,7 +67,8 @@ class Window(RateBoundStage):
         # Packing tuples into bytes, many at once, is far quicker than writing each into an array.
         self._values = bytearray()
         self._unpacked: list[tuple[float, ...]] = []
-        self._times: list[float] = []
+        self._times = array('d')
+        self._slack = TIME_SLACK
         self._room = 64
         self._due = -math.inf
         self._oldest = 0.0
@@ -63,6 +79,11 @@ class Window(RateBoundStage):
     def oldest(self) -> float:
         """The time of the first row in the latest output."""
         return self._oldest
+
+    @property
+    def due(self) -> float:
+        """No row before this time gives an output."""
+        return self._due
 
     @property
     def needs_seconds(self) -> bool:
@@ -85,7 +106,7 @@ class Window(RateBoundStage):
                 f'{self._statistics.least_rows}. Raise `seconds`, lower `bands`, or check the '
                 "rows' times."
             )
-        return ''
+        return super().trouble()
 
     def push(self, time: float, x: np.ndarray | Sequence[float]) -> np.ndarray | None:
         times = self._times
@@ -100,37 +121,45 @@ class Window(RateBoundStage):
         if time < self._due:
             return None
         window = self._window_ending_at(time)
-        return None if window is None else self._statistics.of(window)
+        if window is None:
+            return None
+        return self._summary_of_sound(window) if self._of_sound else self._statistics.of(window)
 
     def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:
         positions, starts = [], []
         outputs = [np.zeros((0, len(self.outputs)))]
         batch: list[np.ndarray] = []
-        for position, window in self._windows_in(times.tolist(), rows):
+        for position, window in self._windows_in(np.asarray(times, dtype=float), rows):
+            if not self._of_sound:
+                batch.append(window)
+            elif (summary := self._summary_of_sound(window)) is not None:
+                outputs.append(summary[None])
+            else:
+                continue
             positions.append(position)
             starts.append(self._oldest)
             if learning:
                 self.taught()
-            batch.append(window)
             if len(batch) * window.size >= BATCH_VALUES:
                 outputs.append(self._statistics.of_each(batch))
                 batch.clear()
-        outputs.append(self._statistics.of_each(batch))
+        if batch:
+            outputs.append(self._statistics.of_each(batch))
         return Pushed(np.array(positions, dtype=int), np.concatenate(outputs), np.array(starts))
 
-    def _windows_in(self, times: list[float], rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    def _windows_in(self, times: np.ndarray, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """Take in the rows, all those up to the next window at once. Give it with its last row."""
         self._pack()
         rows, taken = np.asarray(rows, dtype=float), 0
         while taken < len(times):
             if len(self._times) == self._room:
-                self._make_room(times[taken])
-            due = bisect_left(times, self._due, taken)
+                self._make_room(times.item(taken))
+            due = max(int(times.searchsorted(self._due)), taken)
             end = min(due + 1, taken + self._room - len(self._times), len(times))
-            self._times += times[taken:end]
+            self._times.frombytes(times[taken:end].tobytes())
             self._values += rows[taken:end].tobytes()
             taken = end
-            if due < end and (window := self._window_ending_at(times[due])) is not None:
+            if due < end and (window := self._window_ending_at(times.item(due))) is not None:
                 yield due, window
 
     def _window_ending_at(self, time: float) -> np.ndarray | None:
@@ -139,7 +168,10 @@ class Window(RateBoundStage):
         count = len(times)
         period = (time - times[0]) / (count - 1 or 1)
         if count * period < self.seconds - 0.5 * period:
+            # However the next rows come, they cannot fill it sooner.
+            self._due = times[0] + self.seconds / (1 + 1.5 / count) - TIME_SLACK
             return None
+        self._slack = min(TIME_SLACK, 0.25 * period)
         # Half a period of slack keeps jitter in the stamps from changing the rate or the length.
         self._due = time + self.every - 0.5 * period
         first = min(self._first_inside(time + min(0.5 * period, 0.25 * self.seconds)), count - 1)
@@ -148,7 +180,20 @@ class Window(RateBoundStage):
         width = len(self.inputs)
         rows = np.frombuffer(self._values[8 * width * first :]).reshape(-1, width)
         self._check_rows(len(rows), time)
-        return self._at_taught_rate(rows, first) if self._statistics.depend_on_rate else rows
+        is_thinned = self._statistics.depend_on_rate and not self._of_sound
+        return self._at_taught_rate(rows, first) if is_thinned else rows
+
+    def _summary_of_sound(self, rows: np.ndarray) -> np.ndarray | None:
+        times = np.frombuffer(self._times[-len(rows) :])
+        # A window that begins in a gap is short, though its rows show no break.
+        if times[-1] - times[0] < (1 - MOST_LOST) * self.seconds:
+            return None
+        if (sound := self.sound_of(times, rows)) is None:
+            return None
+        spectra = sound_statistics(sound, self._of_sound, self.parts, self.floor)
+        if not self._statistics.outputs:
+            return spectra
+        return np.concatenate((self._statistics.of(sound.rows), spectra))
 
     def _pack(self) -> None:
         self._values += b''.join(starmap(self._pack_row, self._unpacked))
@@ -174,7 +219,7 @@ class Window(RateBoundStage):
         return rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
 
     def _first_inside(self, time: float) -> int:
-        return bisect_right(self._times, time - self.seconds + TIME_SLACK)
+        return bisect_right(self._times, time - self.seconds + self._slack)
 
     def _make_room(self, time: float) -> None:
         # One row beyond the window stays, as the proof that the window is full.

@@ -132,13 +132,13 @@ class WindowStatistics:
         self.depend_on_rate = not {'bands', 'tapered_bands', 'steps'}.isdisjoint(names)
         # Each band needs a frequency of its own, and a spread needs two rows.
         needs = {'bands': 2 * bands, 'tapered_bands': 4 * bands, 'mean': 1, 'min': 1, 'max': 1}
-        self.least_rows = max(needs.get(name, 2) for name in names)
+        self.least_rows = max((needs.get(name, 2) for name in names), default=1)
         count = len(columns) * sum(len(_suffixes(name, bands)) for name in names)
         if 'correlations' in names:
             count += len(columns) * (len(columns) - 1) // 2
         remedy = 'Use fewer `bands`, `statistics` or `columns`.'
         limits.require_within(count, limits.COLUMNS, 'Columns of statistics', remedy)
-        if not count:
+        if names and not count:
             raise RobotLearningError('`correlations` needs two columns. Add another statistic.')
         self.outputs: list[str] = []
         for name in names:

@@ -1,7 +1,7 @@
 """A stretch of a recording as arrays: plain data, which can be cached, cut and sent.
 
-Nothing here is tied to serialised messages. A step ahead of the rows, such as one that encodes
-scans or unpacks several samples from a message, is a function from blocks to blocks.
+Nothing here is tied to serialised messages. A step ahead of the rows, such as `Block.unpacked`, is
+a function from blocks to blocks.
 """
 
 import math
@@ -16,6 +16,10 @@ from robot_learning.stream.wiring import OwnRow, Partial, Role
 
 # A source ends a block once it has this many rows or values.
 BLOCK_ROWS, BLOCK_VALUES = 4096, 500_000
+# A burst's rows get this many places in the order. No array in a message is longer.
+BURST_PLACES = 2**26
+# Rows that are closer than this many seconds share their labels.
+DENSE_SECONDS = 0.002
 # The arguments of a `Push`.
 Pushed = tuple[float | None, float, Any]
 
@@ -26,6 +30,15 @@ class Connection(NamedTuple):
     role: Role
     selectors: tuple[str, ...]
     columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Burst:
+    """The rows of one message of many samples, with the stamp and the receive time of each."""
+
+    stamps: np.ndarray
+    received: np.ndarray
+    values: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,7 @@ class Messages:
         order = np.array([number for number, _ in numbered], dtype=np.int64)
         times = np.array([pushed[:2] for _, pushed in numbered], dtype=float).reshape(-1, 2)
         values = [pushed[2] for _, pushed in numbered]
-        if connection.role.is_text:
+        if connection.role.is_text or Burst in map(type, values[:1]):
             own_row = OwnRow in map(type, values)
             return cls(order, times[:, 0], times[:, 1], np.array(values, object), None, own_row)
         absent = None
@@ -108,6 +121,30 @@ class Block:
     done: float = 0.0
     # The units that a table states, by column.
     units: dict[str, str] = field(default_factory=dict)
+    # Whether the rows are samples of sound or the like, whose times were counted from its rate.
+    counted: bool = False
+
+    @classmethod
+    def of_burst(cls, leading: Connection, burst: Burst) -> 'Block':
+        rows = Messages(np.arange(len(burst.values)), burst.stamps, burst.received, burst.values)
+        return cls({leading: rows}, leading, counted=True)
+
+    def unpacked(self) -> 'Block':
+        """Put the rows of the leading connection's bursts in their place."""
+        assert self.leading is not None
+        start = min(each.order[0] for each in self.messages.values() if len(each))
+        spread = {
+            key: replace(each, order=BURST_PLACES * (each.order - start))
+            for key, each in self.messages.items()
+        }
+        bursts = spread[self.leading]
+        parts = [
+            (order + np.arange(len(burst.values)), burst.stamps, burst.received, burst.values)
+            for order, burst in zip(bursts.order, bursts.values)
+        ]
+        order, stamps, received, values = map(np.concatenate, zip(*parts))
+        spread[self.leading] = Messages(order, stamps, received, values)
+        return replace(self, messages=spread, counted=True)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -151,11 +188,18 @@ class Block:
         return replace(self, messages=latest, skipped=Counter())
 
     def with_labels(self, selector: str, names: Sequence[str] | np.ndarray) -> 'Block':
-        """Put a label just ahead of each row. An empty one leaves its row unlabelled."""
+        """Put a label ahead of each row, or one text ahead of all. Empty is no label."""
         rows = self.rows
         spread = {key: replace(each, order=2 * each.order) for key, each in self.messages.items()}
-        stamps, texts = np.full(len(rows), np.nan), np.array(names, dtype=object)
-        labels = Messages(2 * rows.order - 1, stamps, rows.received, texts, own_row=True)
+        texts = np.broadcast_to(np.asarray(names, dtype=object), len(rows))
+        steps = np.diff(rows.received, prepend=-math.inf)
+        # Such a label holds until the next, so sound needs one only where it changes.
+        own = (steps < 0) | (steps >= DENSE_SECONDS)
+        if not own.all():
+            own[1:] |= not isinstance(names, str) and texts[1:] != texts[:-1]
+            rows, texts = rows[own], texts[own]
+        stamps = np.full(len(rows), np.nan)
+        labels = Messages(2 * rows.order - 1, stamps, rows.received, texts.copy(), own_row=True)
         connection = Connection(Role.LABEL, (selector,), (selector,))
         return replace(self, messages={connection: labels, **spread})
 
