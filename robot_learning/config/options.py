@@ -113,6 +113,15 @@ class Options(PlainOptions):
     )
     row_rate = Number(0, 'Rows per second of a table without time. 0 is unknown.', low=0)
     columns = Names((), "Names for a table's columns, by position, as in ['time', 'q1..6'].")
+    audio_info = Text('', "Topic of the AudioInfo that describes the leading input's sound.")
+    sample_rate = Number(
+        0,
+        "Samples a second in the leading input's array, each of which is then a row. 0 is none.",
+        low=0,
+        high=limits.SAMPLE_RATE,
+    )
+    channels = Integer(1, 'Channels whose samples take turns in that array.', low=1, high=1024)
+    sample_format = Text('', 'What its bytes hold, such as S24LE. Empty is S16LE for AudioData.')
     episode = Text(
         '', 'Selector that marks episodes: each run of one value gets one answer. Empty is none.'
     )

@@ -85,6 +85,11 @@ class Layout:
         self._guarded.add(slot)
         return self.unpacker([slot])(self._raw)[0].decode(errors='replace')
 
+    def count(self, slot: Slot) -> int:
+        """Return a whole number on which the layout's meaning depends."""
+        self._guarded.add(slot)
+        return int(self.unpacker([slot])(self._raw)[0])
+
     def is_negative(self, slot: Slot) -> bool:
         """Tell the sign of a number on which the layout's meaning depends."""
         last = slot.offset + calcsize('<' + slot.code) - 1

@@ -66,6 +66,8 @@ class Recipe:
     complexity: float = 0.0
     # The input columns that it does without.
     without: Sequence[str] = ()
+    # What a value that it reads costs, against the usual.
+    reading_cost: float = 1.0
 
     @property
     def title(self) -> str:

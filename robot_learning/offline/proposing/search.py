@@ -156,6 +156,7 @@ class Search:
         """Return as much of a split as counts for that many samples, and its share."""
         size, recordings = size_of([*split.taught, *split.held]), self._cache.recordings_for(config)
         values = sum(each.numbers for each in recordings) / sum(c.length for c in self._contents)
+        values *= recipe.reading_cost
         cost = (1 + recipe.width / USUAL_WIDTH) / recipe.stride + values / VALUES_IN_A_SAMPLE
         self._costs[id(config)] = cost
         # What is normal shows only over long stretches.
