@@ -1,7 +1,5 @@
 """Take a whole episode through a pipeline."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,38 +9,45 @@ from robot_learning.answers.sample import Sample
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.episode import Episode
 from robot_learning.pipeline import arguments
-from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.blocks import form_samples
 from robot_learning.pipeline.step import Step
 
 
-def answer_episode(
-    chain: Chain,
-    answer: Callable[[float, Any], Sample | None],
-    times: Sequence[float],
-    rows: Sequence[Any],
+def episode_sample(
+    step: Step,
+    times: np.ndarray,
+    rows: np.ndarray,
+    *,
+    gate_opened: float | None = None,
+    to_learn: bool = True,
 ) -> Sample | None:
-    """Give each row to `answer`, and return the one sample. None means that no row was usable."""
+    """Return the one sample of the rows. None means that none of them was usable."""
+    chain = step.trainer.chain
     stage = next((stage for stage in chain.temporal if isinstance(stage, Episode)), None)
     if stage is None:
         raise RobotLearningError('This model answers rows. For episodes, set options.episode.')
     if not len(rows):
         return None
     # A row with a missing value may be skipped, so it cannot be the one that ends the episode.
-    whole = (n for n in reversed(range(len(rows))) if _is_whole(rows[n]))
-    last = next(whole, len(rows) - 1)
+    whole = (np.abs(rows) < limits.LARGEST_VALUE).all(axis=1)
+    last = len(rows) - 1 - int(whole[::-1].argmax())
     chain.clear()
     stage.begin()
     try:
-        for time, row in zip(times[:last], rows):
-            answer(time, row)
+        form_samples(step, times[:last], rows[:last], None, to_learn=to_learn)
         stage.end_with_next_row()
-        sample = answer(times[last], rows[last])
+        sample = step.answer(times.item(last), rows[last].copy(), gate_opened, to_learn)
     finally:
         chain.clear()
     if sample is not None:
-        sample.start = times[0]
+        sample.start = times.item(0)
         sample.interval = sample.interval or sample.time - sample.start
     return sample
+
+
+def answer_episode(chain: Any, answer: Any, times: Any, rows: Any) -> Sample | None:
+    step = answer.func.__self__
+    return episode_sample(step, np.array(times), np.array(rows, float), **answer.keywords)
 
 
 def answer_given_episode(step: Step, rows: Any, times: Any, *, to_learn: bool) -> Sample | None:
@@ -53,9 +58,4 @@ def answer_given_episode(step: Step, rows: Any, times: Any, *, to_learn: bool) -
         # Each episode may have a time of its own.
         step.restart_clock()
     seconds = list(map(step.keep_time, given)) if given else [step.keep_time(None) for _ in table]
-    answer = partial(step.answer, to_learn=to_learn)
-    return answer_episode(step.trainer.chain, answer, seconds, list(table.copy()))
-
-
-def _is_whole(row: Any) -> bool:
-    return bool(np.all(np.abs(np.array(row, dtype=float)) < limits.LARGEST_VALUE))
+    return episode_sample(step, np.array(seconds), table.copy(), to_learn=to_learn)
