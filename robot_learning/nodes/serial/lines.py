@@ -1,9 +1,9 @@
 """Named values from the lines that microcontroller sketches print."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
-from robot_learning import limits
+from robot_learning import cells, limits
 from robot_learning.nodes.serial import styles
 from robot_learning.nodes.serial.tags import Reading, TagKeeper
 
@@ -71,10 +71,19 @@ class LineParser:
             # Lines that name their values cannot be confused, so they may differ from one another.
             fits = self._fits(line.names if line.is_sentence else 'named')
             return self._tags.admit(line) if fits else self._skip('other shape')
-        count = len(line.values)
-        if (self._given_names and count != len(self._given_names)) or not self._fits(count):
+        times = tuple(isinstance(v, str) and bool(cells.time_parts(v)) for v in line.values)
+        untimed = [value for value, is_time in zip(line.values, times) if not is_time]
+        # Names may be for all fields, for all but the times, or for the numbers alone.
+        numbers = [value for value in untimed if isinstance(value, float)]
+        fields = {len(own): own for own in (numbers, untimed, list(line.values))}
+        if (self._given_names and len(self._given_names) not in fields) or not self._fits(times):
             return self._skip('other shape')
-        return [Reading(self._given_names or self._names_for(text, count), line.values)]
+        names = self._given_names or self._header_for(text, fields.keys())
+        if self._shape == times:
+            self._texts, self._numbers_seen = [], True
+        names = names or tuple(f'value{index}' for index in range(len(untimed)))
+        pairs = [pair for pair in zip(names, fields[len(names)]) if isinstance(pair[1], float)]
+        return [Reading(*zip(*pairs))]
 
     def _skip(self, reason: str) -> list[Reading]:
         self.skipped[reason] += 1
@@ -88,16 +97,12 @@ class LineParser:
             self._shape = shape
         return self._shape in (None, shape)
 
-    def _names_for(self, line: str, count: int) -> tuple[str, ...]:
+    def _header_for(self, line: str, counts: Collection[int]) -> tuple[str, ...]:
         # Learners select by name, so a header is kept for as long as it fits.
-        if len(self._header) != count and self._texts:
+        if len(self._header) not in counts and self._texts:
             delimiter = next((mark for mark in ',;|\t' if mark in line), None)
             # Between readings, any few words would pass for a header without delimiters.
             if delimiter or not self._numbers_seen:
                 headers = (styles.header(text, delimiter) for text in reversed(self._texts))
-                self._header = next((each for each in headers if len(each) == count), self._header)
-        if self._shape == count:
-            self._texts, self._numbers_seen = [], True
-        if len(self._header) == count:
-            return self._header
-        return tuple(f'value{index}' for index in range(count))
+                self._header = next((each for each in headers if len(each) in counts), self._header)
+        return self._header if len(self._header) in counts else ()

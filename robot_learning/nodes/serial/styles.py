@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-# Arduino prints `ovf` for a float that is too large.
+from robot_learning import cells
+
 NUMBER = r'(?:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|ovf)\b))'
 NUMBERS = rf'{NUMBER}(?:[,;\s]+{NUMBER})*'
 SEPARATOR = re.compile(r'\s*[,;|]\s*|\s+')
-FIELD = re.compile(f'{NUMBER}?', re.IGNORECASE)
+HAS_NUMBER = re.compile(NUMBER, re.IGNORECASE)
+DELIMITER = re.compile(r'\s*[,;|\t]\s*')
 ANY_UNIT = r'[^\s\d,;:=.+-][^\s,;:=]*'
 KNOWN_UNIT = (
     r'(?:[kmuµchdM]?(?:[mgsVAWNTCFK]|Nm|Pa|Hz|bar|rad)|[*°][CF]?|%'
@@ -18,6 +20,7 @@ KNOWN_UNIT = (
 )
 BRACKETED_UNIT = re.compile(r'(?<=\w) ?[(\[][^()\[\]]*[)\]]')
 
+TYPOGRAPHY = str.maketrans('\xa0\u2212', ' -')
 COLOUR = re.compile(r'\x1b\[[\d;]*[A-Za-z]')
 CHECKSUM = re.compile(r'^\$(.*?)(?:\*[\dA-F]{2})?$')
 # As ESP-IDF, Zephyr, the ESP32's Arduino core and plainer loggers begin a line.
@@ -25,18 +28,19 @@ LOG_PREFIX = re.compile(
     r'(?:[IDV] \([\d:.]+\)|\[[\d:.,]+\] <(?:inf|dbg)>) (?P<tag>[\w.-]+): '
     r'|\[ *\d+\]\[[IDV]\]\[[^]]*\] \w+\(\): '
     r'|(?:\[ *\d[\d:.]* ?m?s?\] |\[(?:INFO|DEBUG)\] ?)+(?![\s\[(])'
-    r'|(?:[\d/-]{10}[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?(?: -> |[,;\s]+)'
 )
+# Teleplot's `>name:stamp:value§unit|flags`, or `>name:x:y|xy`.
+TELEPLOT = re.compile(r'^(>[^:]+:)(?:[\d.]+:(?!.*\|xy))?([^;§|]+)(?:[§|].*)?$')
 QUOTED_PAIR = re.compile(r"""(["'])(?P<key>\w+)\1\s*:\s*(["'])(?P<text>(?:(?!\3).)*)\3""")
 SOURCE_KEYS = ('sensor', 'id', 'name', 'type', 'topic')
-FLAGS = {'true': '1', 'false': '0', 'null': 'nan', 'none': 'nan'}
-FLAG = re.compile(rf'(?<![^:=,\[(])\s*({"|".join(FLAGS)})\b', re.IGNORECASE)
+FLAG = re.compile(
+    rf'(?<=[:=,\[(])\s*({"|".join(map(re.escape, cells.WORDS))})(?![^\s,;\])}}]| \d)', re.IGNORECASE
+)
 # A lone number in brackets is an index or a unit, unless it is a value or the whole line.
 BRACKETED_NUMBERS = re.compile(
     rf'[(\[<]\s*({NUMBER}[,;\s]+{NUMBERS})[,\s]*[)\]>]|(?:^|(?<=[:=]))\s*[(\[<]({NUMBER}),?[)\]>]',
     re.IGNORECASE,
 )
-STRUCTURED = re.compile('["\'(\\[<]|[Tt]rue|[Ff]alse')
 DEEPEST_BRACKETS = 3
 
 # `: 1.5` or `= 1, 2, 3`, but no part of a time, an address or a version.
@@ -48,7 +52,6 @@ SENTENCE = re.compile(rf'([^\W\d]+(?: [^\W\d]+)*)[,\s]+({NUMBER})(?: ?{ANY_UNIT}
 WORD = re.compile(r'[^\W\d][\w/]*')
 UNIT_AFTER_NUMBER = re.compile(rf'(?<=\d) ?{KNOWN_UNIT}(?![^\s,;|])')
 PROGRESS = re.compile(r'\d+ ?%')
-HEADING = re.compile(r'"?([^\W\d][\w./ -]*)(?<![. ])"?')
 # Words that make a line a greeting or a status, though it has the shape of a header or a reading.
 STATUS = re.compile(
     r'\b(?:ready|ok|done|hello|welcome|found|failed|warning|version|firmware|baud|retry|setup'
@@ -61,14 +64,16 @@ class Line(NamedTuple):
     """Values, with their names if it gives any. `tag` says whose they are, as in `Force X: 1`."""
 
     names: tuple[str, ...]
-    values: tuple[float, ...]
+    values: tuple[float | str, ...]
     tag: str = ''
     is_sentence: bool = False
 
 
 def without_dressing(text: str) -> str:
     """Remove colours, and the marks that open and close a line."""
-    text = CHECKSUM.sub(r'\1', COLOUR.sub('', text).replace('\xa0', ' ').strip().strip('\0'))
+    text = CHECKSUM.sub(r'\1', COLOUR.sub('', text).translate(TYPOGRAPHY).strip().strip('\0'))
+    text = cells.MONITOR_STAMP.sub('', text)
+    text = TELEPLOT.sub(lambda plot: plot[1] + plot[2].replace(':', ','), text)
     return text.removeprefix('#').strip(' \t{}').rstrip(',; \t')
 
 
@@ -78,8 +83,10 @@ def parse(text: str) -> Line | None:
     >>> parse('I (812) imu: "acc": [1, 2], "on": true')
     Line(names=('acc0', 'acc1', 'on'), values=(1.0, 2.0, 1.0), tag='imu', is_sentence=False)
     """
-    if values := _numbers(text):
+    if values := _row(text):
         return Line((), values)
+    while len(parts := SEPARATOR.split(text, 1)) > 1 and cells.time_parts(parts[0]):
+        text = parts[1]
     tag = ''
     if prefix := LOG_PREFIX.match(text):
         text, tag = text[prefix.end() :], prefix['tag'] or ''
@@ -93,12 +100,11 @@ def parse(text: str) -> Line | None:
 
 def header(text: str, delimiter: str | None) -> tuple[str, ...]:
     # `Sensor online` and `Careful, hot` are prose; `Roll Pitch` and `X, y` are not.
-    if STATUS.search(text) or re.fullmatch(r'[A-Z][a-z]+(?:,? [a-z]+)+', text):
+    if STATUS.search(text) or re.fullmatch(r'[A-Z][a-z]+(?:,? [a-z]+)+|.*[:=!].*|.*[.?]', text):
         return ()
     fields = BRACKETED_UNIT.sub('', text).split(delimiter)
-    headings = [HEADING.fullmatch(field.strip()) for field in fields]
-    names = [_name(heading[1]) for heading in headings if heading]
-    return distinct(names) if len(names) == len(headings) else ()
+    names = [_name(field) for field in fields if not cells.looks_numeric(field)]
+    return distinct(names) if len(names) == len(fields) and all(names) else ()
 
 
 def distinct(names: Sequence[str]) -> tuple[str, ...]:
@@ -112,12 +118,10 @@ def distinct(names: Sequence[str]) -> tuple[str, ...]:
 
 def _flattened(text: str) -> str:
     """Rewrite the texts, flags and lists of JSON and Python as plain numbers after names."""
-    if not STRUCTURED.search(text):
-        return text
     # Without a number or a quote, `Calibrated: true` is a status.
     if re.search('[\\d"\']', text):
         text = QUOTED_PAIR.sub(_unquoted, text)
-        text = FLAG.sub(lambda flag: FLAGS[flag[1].lower()], text)
+        text = FLAG.sub(lambda flag: f'{cells.number(flag[1], "."):g}', text)
     for _ in range(DEEPEST_BRACKETS):
         text = BRACKETED_NUMBERS.sub(lambda inside: f' {inside[1] or inside[2]}', text)
     return text.strip(' \t,')
@@ -129,13 +133,30 @@ def _unquoted(pair: re.Match[str]) -> str:
 
 
 def _numbers(text: str) -> tuple[float, ...]:
-    """Return the values of a line that has nothing else. An empty field is missing."""
-    fields = SEPARATOR.split(text)
-    if not any(fields) or not all(map(FIELD.fullmatch, fields)):
-        return ()
-    return tuple(
-        float(field) if field and 'ovf' not in field.lower() else math.nan for field in fields
-    )
+    values = _row(text)
+    numbers = tuple(value for value in values if isinstance(value, float))
+    return numbers if len(numbers) == len(values) else ()
+
+
+def _row(text: str) -> tuple[float | str, ...]:
+    """Read a line that could be a table's. Its times, and words at its end, stay texts."""
+    values: list[float | str] = []
+    words = 0
+    for field in DELIMITER.split(text):
+        for cell in [field] if ':' in field and cells.time_parts(field) else field.split() or ['']:
+            values.append(value := _value(cell))
+            words += isinstance(value, str) and not cells.time_parts(cell)
+            if words and not WORD.fullmatch(field):
+                return ()
+    numbers = sum(isinstance(value, float) for value in values)
+    return tuple(values) if numbers >= max(words, 1) and HAS_NUMBER.search(text) else ()
+
+
+def _value(cell: str) -> float | str:
+    try:
+        return math.nan if (number := cells.number(cell, '.')) is None else number
+    except ValueError:
+        return cell
 
 
 def _assignments(text: str) -> Line | None:
@@ -200,7 +221,7 @@ def _words_and_numbers(text: str) -> Line | None:
     """Read `rpy 1 2 3` or `x,1,y,2`."""
     groups: list[tuple[str, list[float]]] = []
     for field in SEPARATOR.split(text):
-        if groups and FIELD.fullmatch(field):
+        if groups and (not field or _numbers(field)):
             groups[-1][1].extend(_numbers(field) or [math.nan])
         elif WORD.fullmatch(field):
             groups.append((_name(field), []))

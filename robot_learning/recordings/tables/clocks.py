@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robot_learning import cells
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells, dates, time_names, time_units
+from robot_learning.recordings.tables import dates, time_names, time_units
 from robot_learning.recordings.tables.file import Lines, TableFile
 from robot_learning.recordings.tables.time_names import PER_SECOND
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 from functools import lru_cache
 
+from robot_learning.cells import time_parts
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables.cells import time_parts
 
 HOUR, DAY = 3600.0, 86_400.0
 REMEDY = 'Save times as seconds or like 2024-01-31T09:30:00.25, or set time_column.'

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from robot_learning import limits
+from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells
 from robot_learning.stream.blocks import BLOCK_ROWS
 
 SAMPLE_LINES = 200

@@ -1,19 +1,16 @@
 """Finds the delimiter and the header of a table, from its first lines."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
+from robot_learning import cells
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells
 
 _DELIMITERS = ',;\t| '
-# How Arduino's serial monitor begins each line.
-_MONITOR = re.compile(r'[\d:.]+ -> ')
 
 
 class Header:
@@ -23,7 +20,7 @@ class Header:
         if head and '\0' in head[0]:
             raise not_text(path)
         self.delimiter = max(_DELIMITERS, key=lambda mark: _numeric_share(head[-60:], mark))
-        self._is_stamped = any(map(_MONITOR.match, head[-2:]))
+        self._is_stamped = any(map(cells.MONITOR_STAMP.match, head[-2:]))
         by_end = split(list(map(self.plain, head)), self.delimiter)
         ends, rows = [0, *by_end], list(by_end.values())
         at, first = _names_and_first_row(path, rows)

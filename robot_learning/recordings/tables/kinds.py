@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from robot_learning import cells
 from robot_learning.recordings.survey import MOST_CLASSES, Column
-from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.file import Lines, TableFile
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robot_learning import cells
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.survey import Survey
-from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.attitudes import quaternions_in
 from robot_learning.recordings.tables.clocks import find_clock
 from robot_learning.recordings.tables.columns import TableColumns
@@ -143,7 +143,9 @@ class _Reading:
             self._groups.append(_Group(connection, columns, [hold] * len(columns)))
 
     def outline(self) -> Block:
-        return self._block([Messages.of(group.connection) for group in self._groups], 0.0)
+        block = self._block([Messages.of(group.connection) for group in self._groups], 0.0)
+        units = {self._file.names[i]: self._file.units.get(i, '') for i in sorted(self._numeric)}
+        return replace(block, units={name: unit for name, unit in units.items() if unit.strip('-')})
 
     def blocks(self) -> Iterator[Block]:
         numeric = self._numeric.union(*self._quaternions)

@@ -12,9 +12,8 @@ from typing import IO
 
 import numpy as np
 
-from robot_learning import limits
+from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells
 from robot_learning.recordings.tables.file import SAMPLE_LINES, Lines, TableFile
 from robot_learning.recordings.tables.header import Header, not_text, split
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 _FLAGS = {'true': 1.0, 'false': 0.0}
 # Arduino prints `ovf` for a float that is too large.
-_NO_VALUE = {'nan', 'n/a', '#n/a', '<na>', '\\n', '-', '--', '?', 'ovf'}
+_NO_VALUE = {'nan', 'n/a', '#n/a', '<na>', '\\n', '-', '--', '?', 'ovf', '-ovf'}
 # These are no value among numbers, and a class among words.
 _NO_NUMBER = {'na', 'null', 'none'}
 # Spreadsheets group digits with these, and write a typographic minus.
@@ -33,6 +33,9 @@ _DATE_AND_TIME = re.compile(
     r' ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d:?(?:\d\d)?)?',
     re.IGNORECASE,
 )
+# How Arduino's serial monitor begins each line.
+MONITOR_STAMP = re.compile(r'^[\d:.]+ -> ')
+WORDS = sorted({*_FLAGS, *_NO_VALUE, *_NO_NUMBER})
 
 
 class AmbiguousNumberError(Exception):
