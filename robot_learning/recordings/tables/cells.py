@@ -1,0 +1,3 @@
+"""Moved to robot_learning.cells."""
+
+from robot_learning.cells import *  # noqa: F403
