@@ -62,7 +62,7 @@ class Console:
     def screen(self, columns: int, rows: int) -> list[str]:
         learner = self._learner
         self._give_keys(*learner.facts['classes'])
-        lines = status_lines(learner.facts, self._keyed)
+        lines = status_lines(learner.facts, self._keyed, console=True)
         if (silence := time.monotonic() - learner.heard_at) > SILENT_SECONDS:
             lines = [f'{learner.name} has not answered for {silence:.0f} s.']
         prompt = f'{self._question}: {self._typed}_' if self._question else self._note
@@ -111,12 +111,16 @@ class Console:
         self._ask('Class to teach', self.teach)
 
     def _ask_for_rename(self) -> None:
-        self._ask('Class to rename', self._ask_for_new_name)
+        self._ask('Class or cluster to rename', self._ask_for_new_name)
 
     def _ask_for_new_name(self, old: str) -> None:
-        old = self._learner.class_named(old)
-        if old not in (classes := self._learner.facts['classes']):
-            raise RobotLearningError(f'There is no class {old!r}. {suggest(old, classes)}')
+        facts, old = self._learner.facts, self._learner.class_named(old)
+        modes = [mode for model in facts['models'].values() for mode in model.get('modes', ())]
+        clusters = [f'cluster{mode["cluster"]}' for mode in modes]
+        if old not in facts['classes'] and f'cluster{old}' in clusters:
+            old = f'cluster{old}'
+        if old not in (known := [*facts['classes'], *clusters]):
+            raise RobotLearningError(f'There is no class {old!r}. {suggest(old, known)}')
         self._ask(
             f'New name for {old}, or a class to merge it into', lambda n: self._rename(old, n)
         )

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from robot_learning.scores.modes import mode_lines
 from robot_learning.text import listed, printable
 
 BAR_WIDTH, NAME_WIDTH = 20, 24
 Facts = dict[str, Any]
 
 
-def status_lines(facts: Facts, keyed: Sequence[str] = ()) -> list[str]:
+def status_lines(facts: Facts, keyed: Sequence[str] = (), *, console: bool = False) -> list[str]:
     """`keyed` are the classes that the keys from 1 stand for, taught yet or not."""
     lines = [_headline(facts), *_alarms(facts), *_held_back(facts), *_health(facts)]
     if classes := list(dict.fromkeys([*keyed, *facts['classes']])):
@@ -17,6 +18,7 @@ def status_lines(facts: Facts, keyed: Sequence[str] = ()) -> list[str]:
     lines.append('')
     for name, model in facts['models'].items():
         lines.append(f'{name}: {"; ".join(filter(None, [_answer(model), *_scores(model)]))}')
+        lines += [f'  {line}' for line in mode_lines(model, brief=console)]
     return [printable(line) for line in lines]
 
 
@@ -74,6 +76,9 @@ def _class_table(facts: Facts, classes: list[str], keyed: Sequence[str]) -> Iter
 
 
 def _answer(model: Facts) -> str:
+    if (cluster := model.get('cluster')) is not None:
+        place = f'in cluster{cluster}' if cluster >= 0 else 'in no cluster yet'
+        return f'says {model["answer"]}, {place}' if model['answer'] else place
     if model['answer']:
         return f'says {model["answer"]}'
     values = [f'{name} {value:.4g}' for name, value in model['values'].items() if value is not None]

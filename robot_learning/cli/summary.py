@@ -5,6 +5,7 @@ from typing import Any
 
 from robot_learning.offline.forecast import caveat_lines, forecast_lines
 from robot_learning.scores.headline import MEASURES, with_headline
+from robot_learning.scores.modes import mode_lines
 from robot_learning.text import listed, printable
 
 MOST_COUNTS = 64
@@ -47,6 +48,11 @@ def score_lines(scores: Scores, *, brief: bool = False) -> Iterator[str]:
         yield from _course_lines(scores)
     if 'clusters' in scores:
         yield f'samples in each cluster: {_counts(scores["clusters"])}'
+    for key, title in (('cluster', 'the cluster'), ('steady_cluster', 'the steady cluster')):
+        if (rate := scores.get(f'{key}_changes_per_minute')) is not None:
+            yield f'{title} changes {rate:.3g} times a minute'
+    if (named := scores.get('names', {})).get('scored'):
+        yield f'the name is the label for {named["accuracy"]:.1%} of {named["scored"]:,} samples'
     if 'asks' in scores:
         yield f'requests for a label: {scores["asks"]}'
     if scores.get('drifts'):
@@ -145,6 +151,7 @@ def own_lines(facts: Scores) -> Iterator[str]:
     for key in ('taught_faults', 'drifting_columns', 'clock_columns', 'constant_columns'):
         if facts.get(key):
             yield f'{key.replace("_", " ")}: {listed(facts[key], MOST_COUNTS)}'
+    yield from mode_lines(facts)
     if 'experts' in facts:
         weights = (f'{name} {share:.0%}' for name, share in facts['experts'].items())
         yield f'weights of the experts: {", ".join(weights)}'

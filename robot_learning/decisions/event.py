@@ -12,7 +12,7 @@ from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
 from robot_learning.decisions.event_threshold import LEAST_EVENTS, EventThreshold, log_odds
 from robot_learning.models.base import Model
 from robot_learning.saving.state import fields
-from robot_learning.settings import Number, Text
+from robot_learning.settings import Number, NumberOrAuto, Text
 from robot_learning.text import class_key, listed
 
 EVENT = Output('event', str, 'event')
@@ -35,6 +35,13 @@ class Event(ClassDecision):
     )
     event_sensitivity = Number(
         1, 'More catches more events, and gives more false ones. Try 3 or 0.3.', above=0, live=True
+    )
+    event_threshold = NumberOrAuto(
+        'The probability at which an event begins. `init` finds it on held-out recordings, and '
+        '`auto` on the answers given before each was learned.',
+        low=0,
+        high=1,
+        live=True,
     )
     saved = fields('concluded', 'judged_against', threshold=EventThreshold)
     learns_from_answers = True
@@ -105,7 +112,9 @@ class Event(ClassDecision):
         kept = math.exp(-max(time - then, 0.0) / lag) if lag else 0.0
         averages = {name: p + kept * (averages.get(name, 0.0) - p) for name, p in given.items()}
         score = sum(averages.values())
-        excess = log_odds(score) + math.log(self.event_sensitivity) - self.threshold.level
+        given_level = self.event_threshold
+        level = self.threshold.level if isinstance(given_level, str) else log_odds(given_level)
+        excess = log_odds(score) + math.log(self.event_sensitivity) - level
         lasts = until is not None and time <= until
         begins = excess >= 0 and gate_open and not lasts
         if begins or (lasts and excess >= -RELEASE):
@@ -117,14 +126,35 @@ class Event(ClassDecision):
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         self.concluded = self._state
+        if host.learning:
+            moment = sample.time, sample.start, sample.interval, sample.gate_open
+            self._judge(host, prediction.event_score, sample.last_labels or sample.labels, *moment)
+
+    def judge_many(self, host: Host, samples: Samples) -> None:
+        """Let the answers of a first model, which follows no events, count for the threshold."""
+        answers, labels = samples.answers[0], samples.last_labels or samples.labels
+        moments = samples.time, samples.start, samples.interval, samples.gate_open
+        rows = zip(answers['names'], answers['values'], labels, *(own.tolist() for own in moments))
+        for names, values, own, *moment in rows:
+            if names is not None:
+                self._judge(host, self._follow(names, values, *moment)[1], own, *moment)
+
+    def _judge(
+        self,
+        host: Host,
+        score: float | None,
+        labels: Sequence[str | None],
+        time: float,
+        start: float,
+        interval: float,
+        gate_open: bool,
+    ) -> None:
+        """`labels` are those of the newest row, which a window has even as an event enters it."""
         assert host.label is not None
-        # The label of its newest row, which a window has even as an event enters it.
-        label = (sample.last_labels or sample.labels)[host.label]
-        if host.learning and sample.gate_open and label and prediction.event_score is not None:
-            span, interval = sample.time - sample.start, sample.interval
+        if gate_open and (label := labels[host.label]) and score is not None:
+            calm = self._calm(time - start, interval) + (time - start)
             name = '' if self.is_background(label) else label
-            calm = self._calm(span, interval) + span
-            self.threshold.see(sample.time, interval, prediction.event_score, name, calm)
+            self.threshold.see(time, interval, score, name, calm)
 
     def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         self.concluded = self._state
@@ -140,7 +170,7 @@ class Event(ClassDecision):
             yield Severity.WARN, f'no events: {text}'
         elif len(classes) == 1:
             yield Severity.WARN, 'no events: none has been taught. Each must outlast a window'
-        elif classes and self.threshold.events < LEAST_EVENTS:
+        elif classes and self.event_threshold == 'auto' and self.threshold.events < LEAST_EVENTS:
             yield (
                 Severity.OK,
                 f'the threshold for events is a guess until {LEAST_EVENTS} are taught',

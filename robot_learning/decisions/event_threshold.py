@@ -32,8 +32,11 @@ class EventThreshold(Saved):
     saved = fields(
         'level', 'events', 'caught', 'false', 'weight', 'lengths', 'name', 'start', 'end', 'peak'
     )
+    _fades = True
 
-    def __init__(self) -> None:
+    def __init__(self, *, fades: bool = True) -> None:
+        """One that judges fitted models, and is never saved, counts all its events alike."""
+        self._fades = fades
         self.level, self.events = USUAL_LEVEL, 0
         # For each level, the events and the rises that passed it; and all the events. These fade.
         self.caught, self.false, self.weight = np.zeros(len(LEVELS)), np.zeros(len(LEVELS)), 0.0
@@ -49,7 +52,7 @@ class EventThreshold(Saved):
         """
         is_next = name and self.name and (name != self.name or time > self.end + 1.5 * interval)
         if is_next or not self.start <= time <= self.end + calm:
-            self._close()
+            self.close()
         if name and not self.name:
             self.name, self.start = name, time - interval
         elif self.peak < 0:
@@ -58,7 +61,12 @@ class EventThreshold(Saved):
             self.end = time
         self.peak = max(self.peak, score)
 
-    def _close(self) -> None:
+    @property
+    def probability(self) -> float:
+        return 1 / (1 + math.exp(-self.level))
+
+    def close(self) -> None:
+        """Count what is being followed."""
         if self.peak >= 0:
             passed = 1 / (1 + np.exp((LEVELS - log_odds(self.peak)) / BLUR))
             if self.name:
@@ -70,7 +78,7 @@ class EventThreshold(Saved):
         self.name, self.peak = '', -1.0
 
     def _count_event(self, passed: np.ndarray) -> None:
-        kept = 0.5 ** (1 / HALF_LIFE_EVENTS)
+        kept = 0.5 ** (1 / HALF_LIFE_EVENTS) if self._fades else 1.0
         self.caught, self.false = kept * self.caught + passed, kept * self.false
         self.weight, self.events = kept * self.weight + 1, self.events + 1
         length = self.end - self.start

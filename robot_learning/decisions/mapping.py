@@ -10,12 +10,17 @@ from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
+from robot_learning.decisions.base import Finding, Host, Severity
+from robot_learning.decisions.following import Following, is_gap, step_to
+from robot_learning.decisions.modes import Modes
 from robot_learning.models.base import Classifier, Model
-from robot_learning.settings import Names, NumberOrAuto
+from robot_learning.saving.state import Record, migration
+from robot_learning.settings import Names, Number, NumberOrAuto
 from robot_learning.text import find_class
 
 MAPPED = Output('mapped', float, 'mapped')
+# Seconds since 1970 are only good to about a microsecond in a float.
+TIME_SLACK = 1e-5
 
 
 def _numbers_by_class(entries: Sequence[str]) -> dict[str, float]:
@@ -46,13 +51,22 @@ class ClassNumbers(Names):
         return entries if len(usable) == len(entries or ()) else None
 
 
-class ClassMap(ClassDecision):
+class ClassMap(Following):
+    """The least number of the steady label and of all the recent answers."""
+
     map = ClassNumbers('The number that `mapped` gives for each class.')
     map_fallback = NumberOrAuto(
         'What `mapped` gives with no answer, or for a label that `map` lacks. `auto` is the least '
         'number of `map`.',
         low=-math.inf,
         high=math.inf,
+        live=True,
+    )
+    map_rise_seconds = Number(
+        1,
+        'How long a class must last before `mapped` rises to it. It falls at once. 0 follows the '
+        'steady label both ways.',
+        low=0,
         live=True,
     )
 
@@ -79,20 +93,44 @@ class ClassMap(ClassDecision):
         return bool(self.map)
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        prediction.mapped = self._number_of(prediction.steady_label or prediction.label)
+        labels = prediction.label, prediction.steady_label
+        prediction.mapped = self._follow(sample.time, sample.gate_open, *labels)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
+        moments = samples.time.tolist(), samples.gate_open.tolist()
+        rows = zip(*moments, answers['label'], answers['steady_label'])
         answers['mapped'] = [
-            None if names is None else self._number_of(steady or label)
-            for names, steady, label in zip(
-                answers['names'], answers['steady_label'], answers['label']
-            )
+            None if names is None else self._follow(*row)
+            for names, row in zip(answers['names'], rows)
         ]
+
+    def _follow(self, time: float, gate_open: bool, label: str | None, steady: str | None) -> float:
+        number = self._number_of(steady or label)
+        if not self.map_rise_seconds:
+            return number
+        # Behind a closed gate the steady label holds because the answers mean nothing.
+        own = self._number_of(label) if gate_open else number
+        then, before, last, lower = self._state or self.concluded or (math.inf, 0, 0, {})
+        seconds = step_to(time, then, before)
+        if is_gap(seconds, before, self.map_rise_seconds):
+            last, lower = min(self._numbers.values()), {}
+        # For each lower number, the seconds since the first answer above it.
+        lower = {
+            each: since + seconds
+            for each, since in lower.items()
+            if each < own and since + seconds < self.map_rise_seconds - TIME_SLACK
+        }
+        if last < own:
+            lower[last] = 0.0
+        self._state = time, min(seconds, 1e30), own, lower
+        return min(number, own, *lower)
 
     def findings(self, host: Host) -> Iterator[Finding]:
         """A class may be left out on purpose, or listed before it is taught. Both is a slip."""
-        assert isinstance(host.model, Classifier)
-        classes = host.model.classes
+        modes = host.decisions.get('modes')
+        classes: Sequence[str] = list(modes.examples) if isinstance(modes, Modes) else []
+        if isinstance(host.model, Classifier):
+            classes = host.model.classes
         untaught = {
             name.casefold(): name for name in self._numbers if not find_class(name, classes)
         }
@@ -101,3 +139,8 @@ class ClassMap(ClassDecision):
             if near and not find_class(name, self._numbers):
                 text = f'map lists {untaught[near[0]]!r} but not the class {name!r}'
                 yield Severity.WARN, f'{text}, which gets map_fallback'
+
+
+@migration(ClassMap, to=1)
+def _from_format_2(state: Record) -> None:
+    state['concluded'] = None

@@ -1,4 +1,4 @@
-"""A label that does not flicker."""
+"""A label, or a cluster, that does not flicker."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,15 +8,21 @@ from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.base import ClassDecision, Host
+from robot_learning.decisions.base import Host, Published
+from robot_learning.decisions.class_lengths import ClassLengths
+from robot_learning.decisions.following import Following, is_gap, step_to
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
 from robot_learning.models.calibrated import Calibrated
-from robot_learning.saving.state import fields
-from robot_learning.settings import Flag, Number
+from robot_learning.models.gaussian.clusterer import cluster_called
+from robot_learning.saving.state import Record, fields, migration
+from robot_learning.settings import Flag, NumberOrAuto
 
 STEADY_LABEL = Output('steady_label', str, 'steady_label', absent='')
-# Times here count in units of `steady_seconds`. In one, the answers weigh as much as this many.
+STEADY_CLUSTER = Output('steady_cluster', int, 'steady_cluster', absent=-1)
+# The pace is this many seconds, or less where that fits too few times into the briefest class.
+USUAL_PACE, PACES_IN_A_CLASS = 1.0, 6
+# Times here count in units of the pace. In one, the answers weigh as much as this many.
 ANSWERS = 1.25
 # The longer a label has held, the longer it is likely to go on: the class is drawn afresh at the
 # rate 1 / (YOUNGEST + the time held). That stops at OLDEST, which bounds the delay.
@@ -28,96 +34,114 @@ LEAST_PROBABILITY = 0.001
 # Another class takes over once it is this many times as likely, so that a tie does not flicker.
 LEAD = 1.1
 
-# A sample's time, the seconds since the one before, the steady label, how long that has held, and
-# each class's belief.
-State = tuple[float, float, str, float, dict[str, float]]
 
+class Steady(Following):
+    """The forward filter of a hidden Markov model, in seconds and so alike at any sample rate.
 
-class Steady(ClassDecision):
-    """The forward filter of a hidden Markov model, in seconds and so alike at any sample rate."""
+    Its state is a sample's time, the seconds since the one before, the steady label, how long that
+    has held, and each class's belief.
+    """
 
     steady = Flag(False, 'Add `steady_label`, which changes only on lasting evidence.', live=True)
-    steady_seconds = Number(
-        1,
-        'About how long `steady_label` lags behind a change. More is calmer.',
+    steady_seconds = NumberOrAuto(
+        'About how long the steady output lags behind a change. More is calmer. `auto` is 1, or '
+        'a sixth of the briefest taught class.',
         low=0,
+        high=math.inf,
         live=True,
     )
-    saved = fields('concluded')
+    saved = fields('taught_pace', lengths=ClassLengths)
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
-        return [STEADY_LABEL.used_if(settings['steady'])]
+        output = STEADY_LABEL if task == 'classify' else STEADY_CLUSTER
+        return [output.used_if(settings['steady'])]
 
     def setup(self) -> None:
-        # The state when a sample was last concluded. A stream that goes on from there takes it up.
-        self.concluded: State | None = None
-
-    def clear_stream(self) -> None:
-        self._state: State | None = None
+        super().setup()
+        self.lengths, self.taught_pace = ClassLengths(), USUAL_PACE
 
     def active(self, model: Model) -> bool:
         return self.steady
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        prediction.steady_label = self._follow(
-            host.model, sample.time, prediction.names, prediction.values, prediction.label
-        )
+        answer = prediction.names, prediction.values, prediction.label
+        label = self.follow(host.model, sample.time, sample.gate_open, *answer)
+        if prediction.cluster is None:
+            prediction.steady_label = label
+        else:
+            prediction.steady_cluster = cluster_called(label)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        columns = answers['names'], answers['values'], answers['label']
-        answers['steady_label'] = [
-            None if names is None else self._follow(host.model, time, names, values, label)
-            for time, names, values, label in zip(samples.time.tolist(), *columns)
-        ]
+        moments = samples.time.tolist(), samples.gate_open.tolist()
+        rows = zip(*moments, answers['names'], answers['values'], answers['label'])
+        labels = [None if row[2] is None else self.follow(host.model, *row) for row in rows]
+        if host.model.task == 'classify':
+            answers['steady_label'] = labels
+        else:
+            answers['steady_cluster'] = [label and cluster_called(label) for label in labels]
 
-    def _follow(
+    def follow(
         self,
         model: Model,
         time: float,
+        gate_open: bool,
         names: Sequence[str],
         values: list[float],
         answer: str | None,
     ) -> str:
-        if isinstance(model, Calibrated):
-            # The filter discounts each answer itself. Twice would make the label late.
-            values = model.uncalibrated(values)
-        seconds, label, held, belief = self._before(time)
-        evidence = dict(zip(names, values))
-        if answer == UNKNOWN and UNKNOWN not in evidence:
-            evidence = {name: 0.1 * p for name, p in evidence.items()} | {UNKNOWN: 0.9}
-        elif UNKNOWN in belief:
-            evidence.setdefault(UNKNOWN, 0.0)
-        elapsed = seconds / self.steady_seconds if self.steady_seconds else math.inf
-        held = min(held + elapsed, OLDEST) if elapsed < LONG_GAP else 0.0
-        belief = _filtered(belief, evidence, elapsed, held)
-        best = max(belief, key=belief.__getitem__)
-        if not self.steady_seconds:
-            label = answer or best
-        elif belief[best] > LEAD * belief.get(label, 0.0):
-            label, held = best, 0.0
+        """Take the next answer, and return the steady one of its names."""
+        then, before, label, held, belief = (
+            self._state or self.concluded or (math.inf, 0, '', 0, {})
+        )
+        seconds = step_to(time, then, before)
+        # Over a gap the robot may have been carried anywhere.
+        if seconds == math.inf or (not gate_open and is_gap(seconds, before, LONG_GAP)):
+            label, held, belief = '', 0.0, {}
+        if gate_open:
+            if isinstance(model, Calibrated):
+                # The filter discounts each answer itself. Twice would make the label late.
+                values = model.uncalibrated(values)
+            evidence = dict(zip(names, values))
+            if answer == UNKNOWN and UNKNOWN not in evidence:
+                evidence = {name: 0.1 * p for name, p in evidence.items()} | {UNKNOWN: 0.9}
+            elif UNKNOWN in belief:
+                evidence.setdefault(UNKNOWN, 0.0)
+            given = self.steady_seconds
+            pace = self.taught_pace if isinstance(given, str) else given
+            elapsed = seconds / pace if pace else math.inf
+            held = min(held + elapsed, OLDEST) if elapsed < LONG_GAP else 0.0
+            belief = _filtered(belief, evidence, elapsed, held)
+            best = max(belief, key=belief.__getitem__)
+            if not pace:
+                label = answer or best
+            elif belief[best] > LEAD * belief.get(label, 0.0):
+                label, held = best, 0.0
         self._state = time, min(seconds, 1e30), label, held, belief
-        return label
+        return label or UNKNOWN
 
-    def _before(self, time: float) -> tuple[float, str, float, dict[str, float]]:
-        """Return the seconds since the state before, and the rest of that state."""
-        if state := self._state or self.concluded:
-            then, interval, label, held, belief = state
-            if time >= then:
-                return time - then, label, held, belief
-            # Rows without a time count as a second each, and start from 0 again after a load.
-            if (time, interval) == (0, 1):
-                return interval, label, held, belief
-        return math.inf, '', 0.0, {}
+    def observe(self, host: Host, sample: Sample) -> None:
+        if host.label is not None:
+            self.lengths.see(sample.time, (sample.last_labels or sample.labels)[host.label])
 
-    def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
-        self.concluded = self._state
+    def observe_many(self, host: Host, samples: Samples) -> None:
+        if host.label is not None:
+            for time, labels in zip(samples.time.tolist(), samples.last_labels or samples.labels):
+                self.lengths.see(time, labels[host.label])
 
-    def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        self.concluded = self._state
+    def learned(self, host: Host, samples: Sequence[Published]) -> None:
+        self.taught_pace = min(self.lengths.briefest / PACES_IN_A_CLASS, USUAL_PACE)
 
-    def forget(self, name: str) -> None:
-        self.concluded = self._state = None
+    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
+        if host.label is not None:
+            self.concluded = self._state = None
+            self.lengths.retire_class(name, successor)
+            self.learned(host, ())
+
+
+@migration(Steady, to=1)
+def _from_format_2(state: Record) -> None:
+    state.update(lengths=ClassLengths(), taught_pace=USUAL_PACE)
 
 
 def _filtered(

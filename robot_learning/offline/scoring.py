@@ -11,6 +11,7 @@ import numpy as np
 from robot_learning.answers.sample import Samples
 from robot_learning.config import Entry
 from robot_learning.decisions.event import Event
+from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.tally import Tally
 from robot_learning.scores.alarms import AlarmScores
@@ -48,7 +49,6 @@ class RunScores:
         self.seconds = self._seconds_in_alarm = 0.0
         self._alarm = False
         self._against_faults = AlarmScores()
-        self._clusters: Counter[int] = Counter()
         self._suspects: Counter[str] = Counter()
         self._named_faults: Counter[str] = Counter()
         self._earlier_drifts, self._learning = head.monitor.drift.detections, head.learning
@@ -59,8 +59,6 @@ class RunScores:
             return
         self._answered += answered.count
         self.seconds += float(answered.of(samples.interval).sum())
-        if 'cluster' in self._outputs:
-            self._clusters.update(each for each in answered['cluster'] if each is not None)
         if (novelty := answered['novelty']).count(None) < answered.count:
             self._watch(answered, np.array(novelty, float))
         self._score(answered)
@@ -117,8 +115,6 @@ class RunScores:
         summary.update(answered=self._answered, **self._task_summary())
         if not math.isnan((headline := self.headline(tally)).value):
             summary['headline'] = headline.summary()
-        if self._clusters:
-            summary['clusters'] = {str(id_): n for id_, n in sorted(self._clusters.items())}
         if 'alarm' in self._outputs:
             share = self._seconds_in_alarm / self.seconds if self.seconds else None
             summary.update(alarms=self._alarms, time_in_alarm=share)
@@ -212,6 +208,42 @@ class EventClassifierScores(ClassifierScores):
         return {**super()._task_summary(), **self._events.summary(), 'event_notes': notes}
 
 
+class ClusterScores(RunScores):
+    def __init__(self, number: int, head: Head, entry: Entry) -> None:
+        super().__init__(number, head, entry)
+        self._clusters: Counter[int] = Counter()
+        self._courses = {key: LabelTimeline() for key in ('cluster', 'steady_cluster')}
+        self._names = LabelTimeline()
+
+    def _score(self, answered: Answered) -> None:
+        samples, times = answered.samples, answered.of(answered.samples.time)
+        self._clusters.update(each for each in answered['cluster'] if each is not None)
+        for key in self._courses.keys() & self._outputs:
+            self._courses[key].add(times, list(map(str, answered[key])), [None] * len(times))
+        if 'label' in self._outputs and all(samples.labels):
+            names = answered['steady_label' if 'steady_label' in self._outputs else 'label']
+            truths = [own[0] for own in answered.of(samples.last_labels or samples.labels)]
+            self._names.add(times, [name or UNKNOWN for name in names], truths)
+
+    def end_recording(self) -> None:
+        super().end_recording()
+        for timeline in (*self._courses.values(), self._names):
+            timeline.start_over()
+
+    def _task_summary(self) -> dict[str, Any]:
+        if not self._clusters:
+            return {}
+        summary: dict[str, Any] = {
+            f'{key}_changes_per_minute': own.summary(self.seconds)['changes_per_minute']
+            for key, own in self._courses.items()
+            if key in self._outputs
+        }
+        summary['clusters'] = {str(id_): n for id_, n in sorted(self._clusters.items())}
+        if (names := self._names.summary(self.seconds))['scored']:
+            summary['names'] = names
+        return summary
+
+
 class RegressorScores(RunScores):
     def __init__(self, number: int, head: Head, entry: Entry) -> None:
         super().__init__(number, head, entry)
@@ -243,5 +275,7 @@ class RegressorScores(RunScores):
 def scores_for(number: int, head: Head, entry: Entry) -> RunScores:
     if isinstance(event := head.decisions.get('event'), Event) and event.background:
         return EventClassifierScores(number, head, entry, event)
+    if any(output.name == 'cluster' for output in entry.outputs):
+        return ClusterScores(number, head, entry)
     kinds = {'classify': ClassifierScores, 'regress': RegressorScores, 'describe': RunScores}
     return kinds[head.model.task](number, head, entry)

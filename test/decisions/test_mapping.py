@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from fixtures.records import FOLDER
 
@@ -19,7 +20,7 @@ def mapped(pipeline, values, times=None):
 
 def test_an_unlisted_or_unknown_label_and_no_answer_give_the_fallback():
     pipeline = taught(map=['gravel=0.3', ' wet ice = 1e-1'], map_fallback=-1, unknown_quantile=0.99)
-    assert mapped(pipeline, [0.1, 5.1, 10.1, 500]) == [0.3, -1, 0.1, -1]
+    assert mapped(pipeline, np.repeat([0.1, 5.1, 10.1, 500], 2))[1::2] == [0.3, -1, 0.1, -1]
     (output,) = [each for each in pipeline.config.models[0].outputs if each.name == 'mapped']
     assert output.absent == -1 and output.in_use
 
@@ -52,7 +53,33 @@ def test_an_older_file_loses_its_fallback_of_zero_unless_the_config_gives_it(nam
 
 
 def test_an_entry_names_its_class_however_it_is_typed():
-    assert mapped(taught(map=['Gravel=0.3', 'TILE=1', 'wet_ice=2']), [5.1, 10.1]) == [1, 2]
+    pipeline = taught(map=['Gravel=0.3', 'TILE=1', 'wet_ice=2'], map_rise_seconds=0)
+    assert mapped(pipeline, [5.1, 10.1]) == [1, 2]
+
+
+@pytest.mark.parametrize('steady', [False, True])
+@pytest.mark.parametrize('rate', [1, 10, 100])
+def test_it_falls_at_once_and_rises_only_after_a_second(steady, rate):
+    values = np.repeat([0.1, 5.1, 0.1, 5.1, 0.1], [5 * rate, 1, 5 * rate - 1, 5 * rate, 1])
+    times = 1.7e9 + np.arange(len(values)) / rate
+    found = mapped(taught(map=['gravel=0.5', 'tile=1.2'], steady=steady), values, times)
+    assert found == [0.5] * 11 * rate + [1.2] * 4 * rate + [0.5]
+
+
+def test_it_rises_by_steps_and_starts_low_after_a_gap():
+    pipeline = taught(map=['wet ice=0.1', 'gravel=0.5', 'tile=1.2'])
+    times = np.append(np.arange(20), 100 + np.arange(12)) / 10
+    found = mapped(pipeline, [0.1] * 5 + [5.1] * 27, 1000 + times)
+    assert found == [0.1] * 10 + [0.5] * 5 + [1.2] * 5 + [0.1] * 10 + [1.2] * 2
+
+
+def test_a_save_and_a_load_change_no_number(tmp_path):
+    pipeline, times = taught(map=['gravel=0.5', 'tile=1.2']), 1000 + np.arange(12) / 10
+    pipeline.set({'learning': False})
+    pipeline.step_many([[5.1]] * 6, times=times[:6])
+    pipeline.save(tmp_path / 'model.npz')
+    found = mapped(Pipeline.load(tmp_path / 'model.npz'), [5.1] * 6, times[6:])
+    assert found == [0.5] * 4 + [1.2] * 2
 
 
 def test_it_follows_the_steady_label():

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from robot_learning import Pipeline
+from robot_learning.decisions.class_lengths import ClassLengths
+from robot_learning.engine import Engine, Listener
 from robot_learning.saving import model_file
+from robot_learning.stream.wiring import Role
 
 
 def taught(**settings):
@@ -86,3 +89,51 @@ def test_a_forgotten_class_is_no_steady_label():
     steady_labels(pipeline, [-1.0] * 20, 1000 + np.arange(20) / 20)
     pipeline.forget('ice')
     assert steady_labels(pipeline, [-1.0], [1001.0]) == ['snow']
+
+
+@pytest.mark.parametrize('answers_wanted', [True, False])
+def test_it_takes_its_pace_from_brief_classes_and_erases_none(answers_wanted):
+    pipeline = Pipeline({'inputs': ['x'], 'label': 'y', 'models': ['bayes'], 'bayes.steady': True})
+    labels = np.array((['flat'] * 96 + ['bump'] * 4) * 6)
+    values = 6.0 * (labels == 'bump') + np.random.default_rng(0).normal(size=600)
+    pipeline.want_answers(answers_wanted)
+    pipeline.step_many(values[:, None], labels=labels, times=np.arange(600) / 20)
+    pipeline.want_answers(True)
+    pipeline.set({'learning': False})
+    found = steady_labels(pipeline, values, 100 + np.arange(600) / 20)
+    assert (found[1:] != found[:-1]).sum() == 11 and np.mean(found == labels) > 0.98
+    pipeline.set({'bayes.steady_seconds': 1})
+    assert set(steady_labels(pipeline, values, 200 + np.arange(600) / 20)) == {'flat'}
+
+
+@pytest.mark.parametrize(
+    'labels',
+    [
+        (['ice'] + [None] * 99 + ['snow'] + [None] * 99) * 5,
+        (['ice'] * 100 + ['snow'] * 100) * 2 + ['ice'] * 100 + ['snow'] * 3 + ['ice'] * 100,
+        ['ice', 'snow'] * 100,
+    ],
+    ids=['sparse labels', 'a slip', 'rows out of order'],
+)
+def test_what_makes_no_class_brief(labels):
+    lengths = ClassLengths()
+    for tick, label in enumerate(labels):
+        lengths.see(tick / 10, label)
+    assert lengths.briefest >= 9.9
+
+
+def test_behind_a_closed_gate_it_holds_and_so_does_mapped():
+    pipeline, found, listener = taught(map=['ice=1', 'snow=0.5']), [], Listener()
+    listener.concluded = lambda sample: found.append(sample.predictions[0])
+    engine = Engine(pipeline.config.changed({'learn_when': 'speed'}), listener, pipeline)
+    gate = engine.connect(Role.GATE, ['speed'], ['speed'])
+    push = engine.connect(Role.INPUT, ['x'], ['x'])
+    for tick, (speed, x) in enumerate(np.repeat([(0, 1), (1, -1), (0, 1), (1, 1)], 30, axis=0)):
+        gate(None, 1000 + tick / 10, (float(speed),))
+        push(None, 1000 + tick / 10, (float(x),))
+    assert [(each.label, each.steady_label, each.mapped) for each in found[29::30]] == [
+        ('snow', 'unknown', 0.5),
+        ('ice', 'ice', 1),
+        ('snow', 'ice', 1),
+        ('snow', 'snow', 0.5),
+    ]

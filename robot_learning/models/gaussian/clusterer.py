@@ -20,11 +20,22 @@ from robot_learning.models.gaussian.em import CentreFamily, GaussianFamily
 from robot_learning.models.gaussian.mixture import Mixture
 from robot_learning.numerics.softmax import softmax
 from robot_learning.saving.state import Record, build, fields, migration
-from robot_learning.settings import Choice, Flag, Integer
+from robot_learning.settings import Choice, Flag, Integer, Number
 
 WIDE_PARAMETERS = 5000
 # The densities are refitted after this many samples, or an eighth more if that is fewer.
 REFIT_SAMPLES = 64
+PREFIX = 'cluster'
+
+
+def cluster_called(name: str) -> int:
+    """Return the cluster of a name in a prediction, or -1.
+
+    >>> cluster_called('cluster12'), cluster_called('unknown')
+    (12, -1)
+    """
+    number = name.removeprefix(PREFIX)
+    return int(number) if number != name and number.isdecimal() else -1
 
 
 class Clusterer(BlockModel, Refittable, Rescalable, Background):
@@ -69,7 +80,7 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
         shares = softmax(logs, top)
         log_density = top - math.log(max(shares))
         cluster = ids[shares.index(max(shares))]
-        names = [f'cluster{id_}' for id_ in ids]
+        names = [f'{PREFIX}{id_}' for id_ in ids]
         return Prediction(names, shares, None, cluster, -log_density - self.log_volume)
 
     def learn_many(self, rows: np.ndarray, truths: list[Any]) -> None:
@@ -100,10 +111,11 @@ class Clusterer(BlockModel, Refittable, Rescalable, Background):
 
     def recall(self, rows: np.ndarray) -> list[Any] | None:
         # Starting from the old assignments keeps each cluster's id.
-        if self.mixture.densities is None:
-            return None
-        nearest = self.mixture.densities.log_joint(rows).argmax(axis=1)
-        return [self.mixture.ids[index] for index in nearest]
+        return None if self.mixture.densities is None else self.clusters_of(rows).tolist()
+
+    def clusters_of(self, rows: np.ndarray) -> np.ndarray:
+        assert self.mixture.densities is not None
+        return np.array(self.mixture.ids)[self.mixture.densities.log_joint(rows).argmax(axis=1)]
 
     def relearn(self, rows: np.ndarray, truths: list[Any], weights: np.ndarray) -> None:
         self.seen += len(rows)
@@ -123,9 +135,17 @@ class Gmm(Clusterer, Alarming):
     """Online EM: the cluster, each cluster's share, and novelty from the likelihood."""
 
     covariance = Choice('full', "Each component's covariance.", options=('full', 'diagonal'))
+    resolution = Number(
+        0,
+        "The least deviation of a cluster, as a share of the data's. More gives fewer of them.",
+        low=0,
+        high=1,
+    )
+    steady = Flag(True, 'Add `steady_cluster`, which changes only on lasting evidence.', live=True)
 
     def family(self) -> GaussianFamily:
-        return GaussianFamily(len(self.inputs), full=self.covariance == 'full')
+        full = self.covariance == 'full'
+        return GaussianFamily(len(self.inputs), full=full, resolution=self.resolution)
 
     def accept(self) -> None:
         # The new state needs a component of its own, once the memory has some rows of it.

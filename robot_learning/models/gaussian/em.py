@@ -12,7 +12,7 @@ from robot_learning.numerics.gaussians import (
     whitener,
 )
 from robot_learning.numerics.moments import Moments
-from robot_learning.saving.state import Saved, fields
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 
 def pooled_variance(parts: Sequence[Moments]) -> tuple[np.ndarray, np.ndarray]:
@@ -27,10 +27,10 @@ def pooled_variance(parts: Sequence[Moments]) -> tuple[np.ndarray, np.ndarray]:
 class GaussianFamily(Saved):
     """Components with full or diagonal covariances, which share rows softly."""
 
-    saved = fields('width', 'full')
+    saved = fields('width', 'full', 'resolution')
 
-    def __init__(self, width: int, *, full: bool) -> None:
-        self.width, self.full = width, full
+    def __init__(self, width: int, *, full: bool, resolution: float = 0.0) -> None:
+        self.width, self.full, self.resolution = width, full, resolution
 
     @property
     def parameters(self) -> float:
@@ -45,11 +45,12 @@ class GaussianFamily(Saved):
         within, overall = pooled_variance(parts)
         # A few imagined rows of the usual spread keep a small component from collapsing.
         imagined = 1 + self.width / 8 if self.full else 1
+        floor = variance_floor(overall) + self.resolution**2 * overall.sum()
         whiteners = []
         for part in parts:
             covariance = add_to_diagonal(part.scatter.copy(), imagined * within)
             covariance /= part.weight + imagined
-            whiteners.append(whitener(add_to_diagonal(covariance, variance_floor(overall))))
+            whiteners.append(whitener(add_to_diagonal(covariance, floor)))
         weights = np.array([part.weight for part in parts])
         return Gaussians(np.array([part.mean for part in parts]), whiteners, weights)
 
@@ -73,6 +74,11 @@ class CentreFamily(GaussianFamily):
     def expect(self, densities: Gaussians, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logs = densities.log_joint(rows)
         return np.eye(logs.shape[1])[logs.argmax(axis=1)], logs.max(axis=1)
+
+
+@migration(GaussianFamily, to=1)
+def _from_format_2(state: Record) -> None:
+    state['resolution'] = 0.0
 
 
 FAMILIES = {'gaussian_family': GaussianFamily, 'centre_family': CentreFamily}

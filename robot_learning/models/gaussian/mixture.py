@@ -12,6 +12,7 @@ from robot_learning.saving.state import Record, Saved, clone, fields, migration
 MEMORY_ROWS = 1500
 ROWS_PER_COMPONENT = 4
 MATCHED_ROWS = 200
+MOST_MERGED, EVIDENCE = 4, 5.0
 LONGEST_SEARCH_INTERVAL = 4096
 
 
@@ -107,15 +108,20 @@ class Mixture(Saved):
     def _new_search(self, present: Gaussians) -> MixtureSearch:
         rows = self.memory.rows[: self.memory.size]
         longest = min(max(2 * self.weight, 256), LONGEST_SEARCH_INTERVAL)
-        interval = min(max(self.memory.arrivals / 3, 8), longest)
+        resolution = self.family.resolution
+        interval = min(max(self.memory.arrivals / (6 if resolution else 3), 8), longest)
         self.next_search = self.memory.arrivals + int(interval)
         most = max(min(self.components, len(rows) // ROWS_PER_COMPONENT), 1)
         sizes, penalty = [most, most], 0.0
         if self.choose:
             now = len(self.parts)
-            sizes = sorted({min(max(size, 1), most) for size in (now - 1, now, now + 1, now + 2)})
+            # Coarse clusters merge several at once when the data comes to spread more widely.
+            fewest = now - (MOST_MERGED if resolution else 1)
+            sizes = sorted({min(max(size, 1), most) for size in range(fewest, now + 3)})
+            # Further rows would only prove differences that are finer than the resolution.
+            count = min(len(rows), EVIDENCE / resolution**2 if resolution else np.inf)
             # BIC per row: -log L / n + (parameters / 2) log(n) / n
-            penalty = 0.5 * self.family.parameters * np.log(len(rows)) / len(rows)
+            penalty = 0.5 * self.family.parameters * np.log(count) / count
         seed = int(self.memory.random.integers(2**32))
         return MixtureSearch(self.family, rows.copy(), clone(present), sizes, penalty, seed)
 

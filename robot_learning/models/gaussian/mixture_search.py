@@ -1,6 +1,7 @@
 """Batch EM over remembered rows, from several starts, a slice at a time."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,8 @@ class MixtureSearch(Job[Found]):
         for number, size in reversed(list(enumerate(self.sizes))):
             # While components are missing, such as dead ones, one start keeps those that work.
             kept = [part.mean for part in best] if not number and len(best) < size else []
+            if self.family.resolution and size < len(best):
+                kept = _merged_means(best, size)
             parts, score = yield from self._converge(self._seeded(size, kept, random))
             if score > best_score + (0 if fresh else WINNING_MARGIN):
                 best, best_score, fresh = parts, score, True
@@ -76,3 +79,18 @@ class MixtureSearch(Job[Found]):
         parts = self.family.empty(len(centres))
         accumulate(parts, rows, np.eye(len(centres))[nearest_centres(rows, centres)], None)
         return self.family.densities([part for part in parts if part.weight])
+
+
+def _merged_means(parts: list[Moments], size: int) -> list[np.ndarray]:
+    """Join the nearest pairs by Ward's rule, until so many are left."""
+    left = [(part.weight, part.mean) for part in parts]
+
+    def cost(pair: tuple[int, int]) -> float:
+        (one, mean), (other, other_mean) = left[pair[0]], left[pair[1]]
+        return float(np.square(mean - other_mean).sum()) * one * other / (one + other)
+
+    while len(left) > size:
+        first, second = min(combinations(range(len(left)), 2), key=cost)
+        (one, mean), (other, other_mean) = left[first], left.pop(second)
+        left[first] = one + other, (one * mean + other * other_mean) / (one + other)
+    return [mean for _, mean in left]

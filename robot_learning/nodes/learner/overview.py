@@ -58,18 +58,23 @@ class Overview(NodePart):
         while_learning, while_frozen = pipeline.scores(frozen=False), pipeline.scores(frozen=True)
         models = {}
         for head, prediction in zip(pipeline.heads, self.learner.answers(now)):
+            summary = head.summary()
             models[head.name] = facts = {
                 'task': head.model.task,
                 'answer': None,
+                'cluster': None,
                 'answering': prediction is not None,
                 'values': {},
                 'novelty': prediction and prediction.novelty,
-                'held_out': head.summary().get('held_out'),
+                'held_out': summary.get('held_out'),
                 'learning_scores': plain_scores(while_learning[head.name]),
                 'frozen_scores': plain_scores(while_frozen[head.name]),
                 'alarm': None,
             }
+            facts.update({key: summary[key] for key in summary.keys() & {'modes', 'modes_seconds'}})
             if prediction is not None:
+                steady = prediction.steady_cluster
+                facts['cluster'] = prediction.cluster if steady is None else steady
                 facts['answer'] = prediction.steady_label or prediction.label or prediction.fault
                 facts['values'] = dict(
                     islice(zip(prediction.names, prediction.values), MOST_VALUES)
