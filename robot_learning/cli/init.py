@@ -21,6 +21,7 @@ from robot_learning.offline.proposing.proposal import Proposal
 from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles
 from robot_learning.offline.proposing.search import Search, is_weak
+from robot_learning.scores.modes import mode_lines
 from robot_learning.text import listed
 
 NAMES_PER_REASON = 24
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('--target', action='append', default=[], metavar='SELECTOR', help='numbers to learn')
     add('--input', action='append', default=[], metavar='SELECTOR', help='read only these')
     add('--episode', default='', metavar='COLUMN', help="what marks episodes, or 'recording'")
+    add('--modes', action='store_true', help="find a machine's modes, with no labels")
     add('--set', action='append', default=[], metavar='NAME=VALUE', help='fix a setting')
     effort = common.number_that(lambda value: 0.01 <= value <= 100, 'from 0.01 to 100')
     add('--effort', type=effort, default=1.0, metavar='TIMES', help='scales the search; default: 1')
@@ -99,6 +101,7 @@ def _given_roles(arguments: Namespace, fixed: dict[str, Any]) -> Roles:
         episode=options.episode or arguments.episode,
         alarm_truth=options.alarm_truth,
         unlabelled='' in (arguments.label, fixed.get('label')),
+        modes=arguments.modes,
         sources=list(options.sources) or named,
     )
 
@@ -106,6 +109,8 @@ def _given_roles(arguments: Namespace, fixed: dict[str, Any]) -> Roles:
 def _doubt(search: Search) -> str:
     """Say why the config cannot be trusted, if so."""
     outcome, forecast = search.checks[0].outcome, search.forecast
+    if 'modes' in outcome.scores:
+        return ''
     if forecast is None or outcome.scores.get('scored') == 0:
         return f'The config could not be checked. {outcome.failure or "No answer had a truth."}'
     headline = forecast.headline
@@ -120,6 +125,7 @@ def _doubt(search: Search) -> str:
 def _verdict(search: Search) -> Iterator[str]:
     (first, *later), forecast = search.checks, search.forecast
     if forecast is None:
+        yield from mode_lines(first.outcome.scores, brief=True)
         return
     scores = first.outcome.scores
     if has_truth := 'scored' in scores or 'auroc' in scores:
@@ -145,9 +151,10 @@ def _search_lines(search: Search) -> Iterator[str]:
 def _heading(arguments: Namespace, verdict: Sequence[str], warnings: Sequence[str]) -> list[str]:
     names = listed(short_names(arguments.recordings))
     flags = flags_to_repeat(arguments)
+    flags += ' --save model.npz' if arguments.modes else ' --holdout 0.25'
     texts = [
         f'A config for {names}. Save it to a file, then run:',
-        f'  robot-learning replay CONFIG RECORDING...{flags} --holdout 0.25 --report r.html',
+        f'  robot-learning replay CONFIG RECORDING...{flags} --report r.html',
         *verdict,
         *(f'Warning: {warning}' for warning in warnings),
     ]

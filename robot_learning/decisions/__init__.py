@@ -6,6 +6,7 @@ from robot_learning.decisions.base import Decision
 from robot_learning.decisions.bounds import Bounds
 from robot_learning.decisions.event import Event
 from robot_learning.decisions.mapping import ClassMap
+from robot_learning.decisions.modes import Modes
 from robot_learning.decisions.novelty import Novelty
 from robot_learning.decisions.steady import Steady
 from robot_learning.decisions.threshold import Threshold
@@ -21,6 +22,7 @@ DECISIONS: dict[str, type[Decision]] = {
     'ask': Ask,
     'event': Event,
     'steady': Steady,
+    'modes': Modes,
     'mapping': ClassMap,
 }
 

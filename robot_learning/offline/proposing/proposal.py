@@ -23,7 +23,9 @@ from robot_learning.offline.excerpts import numbered_blocks
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.background import background_in
 from robot_learning.offline.proposing.fingerprints import fingerprints_in
+from robot_learning.offline.proposing.gate import gate_for
 from robot_learning.offline.proposing.inputs import CHECKSUM, CLOCK, InputChoice
+from robot_learning.offline.proposing.modes import SETTING, modes_recipe, settings_in, try_modes
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.recipes import Menu, Recipe, has_joints
 from robot_learning.offline.proposing.roles import Roles, guess_roles
@@ -47,6 +49,7 @@ from robot_learning.recordings.bags.survey import SCAN_SECTORS
 from robot_learning.recordings.survey import Survey
 from robot_learning.stream.wiring import Sight, Wiring
 from robot_learning.text import listed
+from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
 FINGERPRINT = 'tells recordings apart, and does not carry over'
 # A setting's name, its value, and the reason for it.
@@ -101,8 +104,14 @@ class Proposal:
         self._rate = rate_of(list(self._rows.values()))
         given_backgrounds = [value for name, value in fixed.items() if name.endswith('.background')]
         self._background = next(iter(given_backgrounds), '')
-        if self._timed and not (given_backgrounds or self.roles.episode or 'models' in fixed):
+        are_states = self.roles.episode or self.roles.modes or 'models' in fixed
+        if self._timed and not (given_backgrounds or are_states):
             self._background = background_in(list(self._rows.values()), self._rate)
+        self._gate = None
+        if not (self._background or self.roles.episode or self.roles.modes or self.roles.targets):
+            self._gate = None if 'learn_when' in fixed else gate_for(list(self._rows.values()))
+        if self._gate:
+            self._fixed['options.signals'] = [*options.signals, self._gate.signal]
         # How long a fault detector is taught what is normal.
         self._normal_seconds = 0.0
 
@@ -116,6 +125,12 @@ class Proposal:
             search = Search(
                 self.config, cache, contents, group=group, effort=effort, progress=progress
             )
+            if self.roles.modes:
+                recipe = self._modes_recipe()
+                search.checks.append(
+                    try_modes(recipe, self.config(recipe), cache, effort, progress)
+                )
+                return search
             # A pattern that fits no name is a mistake, and not a lack of data.
             groups_of(contents, group)
             try:
@@ -136,6 +151,20 @@ class Proposal:
                 'before the model goes on a robot.'
             )
         return search
+
+    def _modes_recipe(self) -> Recipe:
+        sample = list(self._rows.values())
+        if not self.roles.inputs:
+            codes = settings_in(sample)
+            self._choice = self._choice.without(codes, SETTING)
+            kept = [column for column in sample[0].columns if column not in codes]
+            sample = [rows.select(kept) for rows in sample]
+        recipe = modes_recipe(sample, self._rate, timed=self._timed)
+        lines = [] if 'models' in self._fixed else list(recipe.lines)
+        if not (self.roles.label or self.roles.unlabelled):
+            reason = 'Names for the clusters come on this topic, or from a labels file.'
+            lines.append(('label', LABEL_SELECTOR, reason))
+        return replace(self._as_fixed() if 'features' in self._fixed else recipe, lines=lines)
 
     def _taught_rows(self, split: Split, recordings: Sequence[CachedRecording]) -> list[Rows]:
         """Inputs that were picked with a look at the held-out labels would flatter the score."""
@@ -286,11 +315,13 @@ class Proposal:
         lines = [*self._reading_lines(recipe), *self._time_lines(recipe)]
         if self._classes > Options().max_classes:
             lines.append(('max_classes', self._classes, 'As many as the recordings have.'))
-        lines += [*self._stage_lines(recipe), *self._model_lines()]
+        lines += [*(self._gate.lines if self._gate else ()), *self._stage_lines(recipe)]
+        if not any(name == 'models' for name, _, _ in recipe.lines):
+            lines += self._model_lines()
         if self._background and 'models' not in self._fixed:
             reason = 'Every other class is an event, with one message on ~/auto/event for each.'
             lines.append(('auto', {'background': self._background}, reason))
-        return _with_fixed(lines, self._fixed)
+        return _with_fixed([*lines, *recipe.lines], self._fixed)
 
     def _reading_lines(self, recipe: Recipe) -> list[Line]:
         roles = self.roles

@@ -68,6 +68,8 @@ class Recipe:
     without: Sequence[str] = ()
     # What a value that it reads costs, against the usual.
     reading_cost: float = 1.0
+    # Further settings, each with its value and the reason for it.
+    lines: Sequence[tuple[str, Any, str]] = ()
 
     @property
     def title(self) -> str:
@@ -191,18 +193,15 @@ class Menu:
             recipe = Recipe(['fewer inputs'], width=width, complexity=-2, without=self._doubted)
         if self._for_events and not choice.length:
             return None
-        # A few events do not come from every direction, so they start with magnitudes.
+        # A few events do not come from every direction, which folds of those few cannot show.
         vectors = find_vectors(columns)
-        if bool(choice.magnitude) != (self._for_events and bool(vectors)):
+        if choice.magnitude or (self._for_events and vectors):
             if not vectors:
                 return None
             width += len(vectors)
             reason = 'The length of a vector is the same however the sensor is turned.'
             stages: dict[str, dict[str, Any]] = {'magnitude': {}}
-            cost = -1 if self._for_events else 1
-            recipe = recipe.then(
-                Recipe(['magnitudes'], reason, stages, width=width, complexity=cost)
-            )
+            recipe = recipe.then(Recipe(['magnitudes'], reason, stages, width=width, complexity=1))
         if sum(map(bool, (choice.length, choice.lags, choice.arm))) > 1:
             return None
         if self._episodic:

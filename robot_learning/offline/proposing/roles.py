@@ -24,6 +24,8 @@ class Roles:
     alarm_truth: str = ''
     # Whether the user has said that there is no label.
     unlabelled: bool = False
+    # Whether clusters are wanted. A label then only names them, and none is guessed.
+    modes: bool = False
     # The columns that are as likely to be the label, and flags that might be.
     other_labels: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
@@ -34,6 +36,8 @@ class Roles:
 def guess_roles(given: Roles, offers: Sequence[Offer], *, has_labels_file: bool) -> Roles:
     """Fill in all but the inputs."""
     roles = replace(given)
+    if roles.modes:
+        return replace(roles, label=roles.label or (LABEL_SELECTOR if has_labels_file else ''))
     spoken_for = [*given.inputs, *given.targets, given.label, given.episode]
     free = [
         offer

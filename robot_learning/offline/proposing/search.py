@@ -11,16 +11,17 @@ from robot_learning.models.ensemble.auto import Auto
 from robot_learning.offline.cache import Cache
 from robot_learning.offline.contents import Contents
 from robot_learning.offline.forecast import Forecast
+from robot_learning.offline.proposing.event_threshold import with_threshold
 from robot_learning.offline.proposing.recipes import Menu, Recipe
 from robot_learning.offline.replay import Progress
-from robot_learning.offline.splitting import Split, size_of
+from robot_learning.offline.splitting import Part, Split, size_of
 from robot_learning.offline.trial import Outcome, Trial
 from robot_learning.offline.tuning.climbing import Climb, Point
 from robot_learning.offline.tuning.folds import folds_within
 from robot_learning.offline.tuning.grid import Combination
 from robot_learning.offline.tuning.local import run_locally
 from robot_learning.offline.tuning.ranking import Candidate, remembering
-from robot_learning.offline.tuning.thinning import thinned
+from robot_learning.offline.tuning.thinning import parts_of, stretches_of, thinned
 from robot_learning.scores.headline import Headline
 
 # At an effort of 1: the samples of the whole search, and of one of its trials.
@@ -81,12 +82,21 @@ class Search:
 
     def run(self, turns: Sequence[Split], menu_for: Callable[[Split], Menu | Recipe]) -> None:
         """A few recordings give a rough score, so others are held out too as the budget allows."""
+        chosen = []
         for split in turns:
             before, menu = self._spent, menu_for(split)
             recipe = self._choose(menu, split) if isinstance(menu, Menu) else menu
-            self.checks.append(self._check(recipe, split))
+            chosen.append(recipe)
+            self.checks.append(self._check(self._with_threshold(recipe, split.taught), split))
             if 2 * self._spent - before > self._budget or not _is_rough(self.forecast):
                 break
+        # The forecast is made, so the threshold may now rest on what was held out too.
+        everything = parts_of(stretches_of([*turns[0].taught, *turns[0].held]))
+        self.checks[0] = replace(self.checks[0], recipe=self._with_threshold(chosen[0], everything))
+
+    def _with_threshold(self, recipe: Recipe, parts: Sequence[Part]) -> Recipe:
+        config = self._config_of(recipe)
+        return with_threshold(recipe, config, self._cache, self._contents, parts, self._group)
 
     def _choose(self, menu: Menu, split: Split) -> Recipe:
         starts = menu.starts()
