@@ -19,11 +19,17 @@ LINKS_OF_SEVEN: Links = {
     'difference': (0, 1, -1),
     'elbow_sum': (0, 1, 0, 1),
     'elbow_difference': (0, 1, 0, -1),
+    'sum_sum': (0, 1, 1, 1),
+    'sum_difference': (0, 1, 1, -1),
+    'difference_sum': (0, 1, -1, 1),
+    'difference_difference': (0, 1, -1, -1),
 }
 # No joint of an arm turns further than this, in radians.
 FURTHEST_TURN = 4 * math.pi
 # The speed in rad/s at which dry friction has built up.
 CREEP = 0.03
+# Each link is taken to weigh on a joint about this share of what the one before it does.
+TAPER = 0.6
 # The ridge penalty for each sample, on terms in radians and seconds.
 USUAL_PENALTY = 1e-3
 
@@ -56,6 +62,19 @@ def gravity_angles(joints: int) -> np.ndarray:
     return np.array([*np.eye(joints)[int(base_is_upright(joints)) :], *links]).T
 
 
+def outermost(angles: np.ndarray) -> np.ndarray:
+    """Return the last joint in each of the `gravity_angles`."""
+    return len(angles) - 1 - (angles[::-1] != 0).argmax(axis=0)
+
+
+def bearing(link: np.ndarray | int, joint: np.ndarray | int) -> np.ndarray:
+    """Return how large the slope of a link's gravity term in a joint's effort is likely to be.
+
+    Where a still wrist makes two links move as one, this gives the weight to the inner one.
+    """
+    return TAPER ** np.maximum(link - np.maximum(joint, 1), 0)
+
+
 def joint_terms(
     positions: np.ndarray, velocities: np.ndarray, accelerations: np.ndarray
 ) -> np.ndarray:
@@ -63,10 +82,13 @@ def joint_terms(
 
     A joint has the gravity terms, all accelerations, and only its own velocity and friction.
     """
-    angles = by_row(positions, gravity_angles(positions.shape[1]))
-    shared = np.hstack((np.sin(angles), np.cos(angles), accelerations))
-    shared = np.repeat(shared[:, None], positions.shape[1], axis=1)
-    return np.dstack((shared, velocities, dry_friction(velocities)))
+    joints = positions.shape[1]
+    to_angles = gravity_angles(joints)
+    angles = by_row(positions, to_angles)[:, None]
+    sizes = bearing(outermost(to_angles), np.arange(joints)[:, None])
+    inertia = np.repeat(accelerations[:, None], joints, axis=1)
+    gravity = sizes * np.sin(angles), sizes * np.cos(angles)
+    return np.dstack((*gravity, inertia, velocities, dry_friction(velocities)))
 
 
 def fit_joints(

@@ -23,3 +23,26 @@ def time_folds(
         middles = np.cumsum(weights[mine]) - weights[mine] / 2
         numbers[mine] = np.minimum(count * middles / weights[mine].sum(), count - 1)
     return (numbers + groups) % folds
+
+
+def region_folds(points: np.ndarray, folds: int, halvings: int) -> np.ndarray:
+    """Return the fold of each point, such that a place is in one fold however often it is met.
+
+    The points are halved again and again across their longest axis, and the parts dealt in turn.
+
+    >>> region_folds(np.array([[0.0], [5], [1], [4], [0.1], [5], [1], [4]]), 2, 2).tolist()
+    [1, 0, 0, 1, 1, 0, 0, 1]
+    """
+    parts = [np.arange(len(points))]
+    for _ in range(halvings):
+        halves = []
+        for part in filter(len, parts):
+            centred = points[part] - points[part].mean(axis=0)
+            axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
+            along = centred @ (axis * -np.sign(axis[np.abs(axis).argmax()]))
+            halves += np.array_split(part[np.argsort(along, kind='stable')], 2)
+        parts = halves
+    numbers = np.zeros(len(points), dtype=np.int64)
+    for number, part in enumerate(parts):
+        numbers[part] = number % folds
+    return numbers

@@ -101,12 +101,8 @@ class NumberBlend(Saved):
     def keep(self, experts: np.ndarray) -> None:
         self.favours, self.variance_gains = self.favours[experts], self.variance_gains[experts]
 
-    def calibrate(
-        self, means: np.ndarray, variances: np.ndarray, truths: np.ndarray, shares: np.ndarray
-    ) -> None:
-        """Scale the deviations so that two of them cover what they would of a normal error."""
-        values, deviations = self.answer(means, variances)
-        misses = np.abs(values - truths) / deviations
+    def calibrate(self, misses: np.ndarray, shares: np.ndarray) -> None:
+        """Given errors in deviations, scale those so that two cover as of a normal error."""
         order = np.argsort(misses, axis=0)
         edges = (np.cumsum(shares[order], axis=0) >= COVERED_SHARE).argmax(axis=0)
         reach = np.take_along_axis(misses, order, axis=0)[edges, np.arange(len(edges))]

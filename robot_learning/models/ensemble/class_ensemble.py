@@ -10,7 +10,7 @@ from robot_learning.models.ensemble.blending import (
     usual_class_weights,
 )
 from robot_learning.models.ensemble.expert import Expert
-from robot_learning.models.ensemble.fitted import ExpertName, FittedEnsemble, fit_experts
+from robot_learning.models.ensemble.fitted import FittedEnsemble, fit_experts
 from robot_learning.models.ensemble.folded import FoldedData
 from robot_learning.models.ensemble.standard import Standard
 from robot_learning.numerics.jobs import Job, Sliced
@@ -63,7 +63,7 @@ class ClassRefit(Job[list[ClassEnsemble]]):
     numbers: np.ndarray
     weights: np.ndarray
     classes: int
-    experts: list[ExpertName]
+    experts: list[str]
     checks: bool
     budget: float
     seed: int

@@ -6,7 +6,6 @@ import numpy as np
 
 from robot_learning.models.ensemble.class_ensemble import ClassEnsemble, ClassRefit
 from robot_learning.models.ensemble.drift import old_rows_mislead
-from robot_learning.models.ensemble.fitted import ExpertName
 from robot_learning.models.ensemble.refitter import STAND_IN_SHARE, Refitter
 from robot_learning.models.ensemble.solved import Ridge
 from robot_learning.models.ensemble.standard import Standard
@@ -33,7 +32,7 @@ class ClassRefitter(Refitter[ClassEnsemble]):
     saved_fit = fields(ensembles=ClassEnsemble, stand_ins=ClassEnsemble)
     saved = fields('last_class', 'run_length', job=ClassRefit)
 
-    def __init__(self, width: int, experts: list[ExpertName], scale: float, seed: int) -> None:
+    def __init__(self, width: int, experts: list[str], scale: float, seed: int) -> None:
         super().__init__(width, experts, scale, seed)
         self.last_class, self.run_length = -1, 0
 

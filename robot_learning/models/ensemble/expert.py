@@ -34,6 +34,8 @@ class Fit(NamedTuple):
     variances: np.ndarray | None = None
     # What each column has gained, in an expert that can tell.
     gains: np.ndarray | None = None
+    # How far each checked row is from the nearest in another fold.
+    distances: np.ndarray | None = None
 
 
 def tempered(log_densities: np.ndarray) -> np.ndarray:

@@ -28,8 +28,6 @@ EXPERTS: dict[type[Expert], Callable[[FoldedData, np.random.Generator], Sliced[F
     Quadratic: fit_quadratic,
     Nearby: fit_nearby,
 }
-# An expert's name, or the columns of a `Nearby` that reads only those.
-ExpertName = str | list[int]
 
 
 class FittedEnsemble(Saved):
@@ -50,20 +48,19 @@ class FittedEnsemble(Saved):
         self.checks = 0
         self.scores = np.zeros(0)
 
+    @property
+    def parts(self) -> list[tuple[str, float]]:
+        return [(expert.name, share) for expert, share in zip(self.experts, self.shares.tolist())]
+
 
 def fit_experts(
-    data: FoldedData, names: Sequence[ExpertName], random: np.random.Generator
+    data: FoldedData, names: Sequence[str], random: np.random.Generator
 ) -> Sliced[list[Fit]]:
     """Name trees first, as they find which columns matter to the others."""
     fitters = {kind.name: fit for kind, fit in EXPERTS.items()}
     fits = []
     for name in names:
-        work = (
-            fit_nearby(data, random, name)
-            if isinstance(name, list)
-            else fitters[name](data, random)
-        )
-        fits.append((yield from work))
+        fits.append((yield from fitters[name](data, random)))
         if fits[-1].gains is not None:
             data.relevance = _relevance(data, [fit.gains for fit in fits if fit.gains is not None])
         yield 0.1

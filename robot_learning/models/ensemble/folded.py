@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from robot_learning.numerics.folds import time_folds
+from robot_learning.numerics.folds import region_folds, time_folds
 from robot_learning.numerics.sampling import spread_over
 
-FOLDS = 4
+FOLDS, POSE_HALVINGS = 4, 3
 LEAST_CHECKED_ROWS, MOST_CHECKED_ROWS = 6, 2000
 
 
@@ -33,7 +33,7 @@ class FoldedData:
         self.effort = budget**0.5
         # Whether samples come so fast that each answer has to be cheap.
         self.hurried = hurried
-        self.folds = np.zeros(len(rows), dtype=np.int64)
+        self.folds, self.by_pose = np.zeros(len(rows), dtype=np.int64), False
         self.checked = np.zeros(0, dtype=np.int64)
         # How much each column counts in a distance. The mean is 1.
         self.relevance = np.ones(rows.shape[1])
@@ -55,14 +55,19 @@ class FoldedData:
         """Return the rows' weights with each of the folds left out: shape (folds, rows)."""
         return np.where((self.folds == folds[:, None]) & (self.fold_count > 0), 0.0, self.weights)
 
-    def hold_out(self) -> None:
-        """Cut the folds, and choose the rows to check: those whose class is in other folds too."""
+    def hold_out(self, poses: np.ndarray | None = None) -> None:
+        """Cut the folds, and choose the rows to check: those whose class is in other folds too.
+
+        An arm comes back to its `poses`, so its folds are regions of those.
+        """
+        groups = np.zeros(len(self.rows), dtype=np.int64)
         if self.classifies:
             groups = self.targets.argmax(axis=1)
             folds = time_folds(groups, FOLDS, weights=self.weights)
+        elif poses is not None:
+            folds, self.by_pose = region_folds(poses, FOLDS, POSE_HALVINGS), True
         else:
             # With two stretches to a fold, few checks lie wholly outside the taught range.
-            groups = np.zeros(len(self.rows), dtype=np.int64)
             folds = time_folds(groups, FOLDS, weights=self.weights, stretches=2)
         present = np.zeros((groups.max() + 1, FOLDS), dtype=bool)
         present[groups, folds] = True

@@ -34,6 +34,14 @@ def from_format_2(model: Record) -> None:
         unreviewed=len(refitter['unseen']) < len(refitter['taught']),
         retention=1.0,
     )
+    if refitter.type == 'numbers':
+        origin = 0 if model['origin'] is None else model['origin']
+        refitter.update(
+            inputs=list(model['inputs']),
+            outputs=list(model['outputs']),
+            origin=origin / model['unit'],
+            experts=[name for name in refitter['experts'] if isinstance(name, str)],
+        )
     for ensemble in refitter['ensembles'] + refitter['stand_ins']:
         del ensemble['lesson'], ensemble['waiting']
         ensemble['experts'] = list(map(_expert, ensemble['experts']))
@@ -42,7 +50,8 @@ def from_format_2(model: Record) -> None:
             ensemble['weights'] = blend['weights']
         else:
             del blend['adam']
-            ensemble['blend'] = blend
+            spreads = ensemble['target_standard']['deviation'].copy()
+            ensemble.update(blend=blend, spreads=spreads, trend=None, fading=None)
 
 
 def _expert(old: Record) -> Record:

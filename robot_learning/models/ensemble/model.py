@@ -1,6 +1,5 @@
 """What `auto`, `trees` and `gaussian_process` share: a memory, sliced refits and a blend."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -21,37 +20,13 @@ from robot_learning.models.base import (
 )
 from robot_learning.models.ensemble.class_refitter import ClassRefitter
 from robot_learning.models.ensemble.format_2 import from_format_2
-from robot_learning.models.ensemble.nearby import Nearby
 from robot_learning.models.ensemble.number_refitter import NumberRefitter
 from robot_learning.saving.state import fields, migration
 from robot_learning.settings import Choice, Number
 
-MOST_FIELDS = 3
 # Bounds the memory that answering takes, since every row visits every tree.
 ROWS_AT_ONCE = 128
 DEFERRED_BLOCK = 1024
-# What tells the columns of one field apart: an index, an axis, or a number at the end.
-MEMBER = re.compile(r'\[.*\]|[._][xyzw]$|\d+$')
-POSE = re.compile(r'(?i)(?<![a-z])(pos|position|angle|q)s?(?![a-z])')
-
-
-def fields_of(columns: Sequence[str]) -> list[list[int]]:
-    """Return the first few sets of columns that are one field, unless that is all there is.
-
-    Where there is a pose, only that is taken. On a short path speeds pick out the place as well,
-    and then fail on the way back.
-
-    >>> fields_of(['heat[hip]', 'heat[knee]', 'load', 'speed1', 'speed2'])
-    [[0, 1], [3, 4]]
-    >>> fields_of(['arm.velocity[hip]', 'arm.velocity[knee]', 'arm.position[0]', 'arm.position[1]'])
-    [[2, 3]]
-    """
-    fields: dict[str, list[int]] = {}
-    for number, column in enumerate(columns):
-        fields.setdefault(MEMBER.sub('', column), []).append(number)
-    fields = {name: field for name, field in fields.items() if 1 < len(field) < len(columns)}
-    poses = [field for name, field in fields.items() if POSE.search(name)]
-    return (poses or list(fields.values()))[:MOST_FIELDS]
 
 
 class EnsembleModel(
@@ -105,9 +80,8 @@ class EnsembleModel(
         width, seed = len(self.inputs), int(self.random.integers(2**32))
         if self.task != 'regress' and not self.outputs:
             return ClassRefitter(width, list(self.for_classes), self.budget, seed)
-        fields = fields_of(self.inputs) if Nearby.name in self.for_numbers else []
-        refitter = NumberRefitter(width, [*self.for_numbers, *fields], self.budget, seed)
-        refitter.memory.widen_targets(len(self.outputs))
+        refitter = NumberRefitter(self.inputs, list(self.for_numbers), self.budget, seed)
+        refitter.name_targets(self.outputs)
         return refitter
 
     def add_outputs(self, names: Sequence[str]) -> None:
@@ -115,8 +89,8 @@ class EnsembleModel(
         if isinstance(self.refitter, ClassRefitter):
             # Made without a `task`, it learns numbers from the moment that it has targets.
             self.refitter = self._new_refitter()
-        self.refitter.memory.widen_targets(len(self.outputs))
-        self.refitter.reset_caches()
+        assert isinstance(self.refitter, NumberRefitter)
+        self.refitter.name_targets(self.outputs)
 
     def _own(self, x: np.ndarray) -> np.ndarray:
         return ((x - self.origin) / self.unit).astype(np.float32)
@@ -141,6 +115,8 @@ class EnsembleModel(
         if self.origin is None:
             self.origin, self.unit = x.copy(), np.ones(len(x))
         if isinstance(self.refitter, NumberRefitter):
+            if not self.refitter.memory.arrivals:
+                self.refitter.origin = self.origin / self.unit
             return 0
         if truth not in self.classes:
             self.classes = [*self.classes, truth]

@@ -15,6 +15,8 @@ from robot_learning.saving.state import fields
 WIDTH = 3.0
 NOISES, UNCHECKED_NOISE = (0.002, 0.03, 0.5), 0.005
 NEIGHBOURS, FEW_NEIGHBOURS = 64, 24
+# The power of the columns' relevance at which little but the best of them counts.
+NARROWING = 8
 CHECKS_A_SLICE = 8
 SIFTED_EVERY = 8
 
@@ -24,9 +26,11 @@ class Posterior(NamedTuple):
     variances: np.ndarray
     # How many times larger the variances would be without the rows that came after the fit.
     news: np.ndarray
+    # How far off the nearest row is, in deviations of a usual column.
+    distances: np.ndarray
 
 
-def typical_error(data: FoldedData, answers: np.ndarray) -> float:
+def _typical_error(data: FoldedData, answers: np.ndarray) -> float:
     """Return the mean log squared error on the checked rows.
 
     It favours being very right at times, since the blend listens only when the variance is small.
@@ -64,19 +68,16 @@ class Recollection:
 
 
 class Nearby(Expert):
-    """Needs no fitting, so it answers from the latest sample on. Only its noise is chosen.
-
-    It may read one field alone, such as the joint positions: that recalls a pose, at whatever
-    speed it is met again.
-    """
+    """Needs no fitting, so it answers from the latest sample on. Only its noise is chosen."""
 
     name = 'nearby'
     saved = fields('columns', 'scales', 'neighbours', 'noise')
 
-    def __init__(self, columns: np.ndarray, relevance: np.ndarray, neighbours: int) -> None:
+    def __init__(self, relevance: np.ndarray, neighbours: int) -> None:
         super().__init__(classifies=False)
-        self.columns, self.neighbours, self.noise = columns, neighbours, UNCHECKED_NOISE
-        relevance = np.sqrt(relevance[columns])
+        self.neighbours, self.noise = neighbours, UNCHECKED_NOISE
+        # One that was fitted by an earlier release may read only some columns.
+        self.columns, relevance = np.arange(len(relevance)), np.sqrt(relevance)
         self.scales = np.sqrt(relevance / relevance.sum()).astype(np.float32)
         self.reset_caches()
 
@@ -112,7 +113,7 @@ class Nearby(Expert):
         doubts = np.diag(1 / known.weights[near])
         # Neighbours are in order of time, so the factor's first rows are that of the older ones.
         older = np.searchsorted(near, self._fitted_rows)
-        results = []
+        distance, results = np.sqrt(products.diagonal().min()), []
         for noise in noises:
             white = dtrtrs(cholesky(kernel + noise * doubts), right, lower=1)[0]
             sums = white.T @ white
@@ -120,30 +121,34 @@ class Nearby(Expert):
             signal = (sums.diagonal()[1:] + 1) / (len(near) + 1)
             left = noise + max(1 - sums[0, 0], 0.0)
             lately = white[older:, 0]
-            results.append(Posterior(sums[0, 1:], signal * left, 1 + lately @ lately / left))
+            news = 1 + lately @ lately / left
+            results.append(Posterior(sums[0, 1:], signal * left, news, distance))
         return results
 
     def posterior(self, rows: np.ndarray) -> Posterior:
         """Each row has neighbours of its own, so there is no work to share between them."""
         each = [self.posteriors(row, (self.noise,))[0] for row in rows]
-        means, variances, news = map(np.array, zip(*each))
-        return Posterior(means, variances, news[:, None])
+        means, variances, news, distances = map(np.array, zip(*each))
+        return Posterior(means, variances, news[:, None], distances[:, None])
 
     def answer(self, rows: np.ndarray) -> np.ndarray:
         return self.posterior(rows).means
 
 
-def fit_nearby(
-    data: FoldedData, random: np.random.Generator, field: list[int] | None = None
-) -> Sliced[Fit]:
-    columns = np.array(field or range(data.rows.shape[1]))
-    nearby = Nearby(
-        columns, data.relevance, FEW_NEIGHBOURS if field or data.hurried else NEIGHBOURS
-    )
-    # One field is of use only where it recalls the targets closely.
-    noises = NOISES[:1] if field else NOISES
+def fit_nearby(data: FoldedData, random: np.random.Generator) -> Sliced[Fit]:
+    """All of an arm's joints make its pose. Elsewhere a few columns may be all that matters."""
+    fit = yield from _fit(data, data.relevance)
+    if data.by_pose or not data.fold_count or np.ptp(data.relevance) == 0:
+        return fit
+    narrow = yield from _fit(data, data.relevance**NARROWING)
+    return min(fit, narrow, key=lambda each: _typical_error(data, each.held_out))
+
+
+def _fit(data: FoldedData, relevance: np.ndarray) -> Sliced[Fit]:
+    nearby = Nearby(relevance, FEW_NEIGHBOURS if data.hurried else NEIGHBOURS)
     # For each checked row and noise, the means and the variances.
-    tried = np.zeros((len(data.checked), len(noises), 2, data.targets.shape[1]))
+    tried = np.zeros((len(data.checked), len(NOISES), 2, data.targets.shape[1]))
+    distances = np.zeros((len(data.checked), 1))
     for fold in range(data.fold_count):
         seen = data.folds != fold
         nearby.recall(data.rows[seen], data.targets[seen], data.weights[seen] / data.weights.max())
@@ -151,11 +156,13 @@ def fit_nearby(
         for start in range(0, len(unseen), CHECKS_A_SLICE):
             places = unseen[start : start + CHECKS_A_SLICE]
             for place, row in zip(places, data.rows[data.checked[places]]):
-                tried[place] = [each[:2] for each in nearby.posteriors(row, noises)]
+                posteriors = nearby.posteriors(row, NOISES)
+                tried[place] = [each[:2] for each in posteriors]
+                distances[place] = posteriors[0].distances
             yield len(places) * (0.2 + nearby.neighbours * 0.008 + data.rows.size * 4e-7)
     choice = 0
     if data.fold_count:
-        choice = int(np.argmin([typical_error(data, m) for m in tried[:, :, 0].swapaxes(0, 1)]))
-        nearby.noise = noises[choice]
+        choice = int(np.argmin([_typical_error(data, m) for m in tried[:, :, 0].swapaxes(0, 1)]))
+        nearby.noise = NOISES[choice]
     nearby.reset_caches()
-    return Fit(nearby, tried[:, choice, 0], tried[:, choice, 1])
+    return Fit(nearby, tried[:, choice, 0], tried[:, choice, 1], distances=distances)

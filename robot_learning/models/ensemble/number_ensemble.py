@@ -4,9 +4,11 @@ import numpy as np
 
 from robot_learning.models.ensemble.blending import NumberBlend
 from robot_learning.models.ensemble.expert import Expert
+from robot_learning.models.ensemble.fading import Fading
 from robot_learning.models.ensemble.fitted import FittedEnsemble
 from robot_learning.models.ensemble.nearby import Nearby
 from robot_learning.models.ensemble.standard import Standard
+from robot_learning.models.ensemble.trend import Trend
 from robot_learning.saving.state import fields
 
 
@@ -23,10 +25,17 @@ def variances_of_all(of_nearby: list[np.ndarray], means: np.ndarray) -> np.ndarr
 
 
 class NumberEnsemble(FittedEnsemble):
-    """Its `scores` are each target's mean squared error, over its variance."""
+    """The experts learn what the trend leaves, where there is one.
+
+    Its `scores` are each target's mean squared error, over the square of its spread.
+    """
 
     saved = fields(
-        'targets', 'births', 'trusts', 'era', target_standard=Standard, blend=NumberBlend
+        *('targets', 'births', 'trusts', 'era', 'spreads'),
+        target_standard=Standard,
+        blend=NumberBlend,
+        trend=Trend,
+        fading=Fading,
     )
 
     def __init__(
@@ -36,12 +45,16 @@ class NumberEnsemble(FittedEnsemble):
         *,
         targets: list[int],
         target_standard: Standard,
+        spreads: np.ndarray,
+        trend: Trend | None,
+        fading: Fading | None,
         births: np.ndarray,
         trusts: np.ndarray,
         era: int | None,
     ) -> None:
         super().__init__(standard, experts)
         self.targets, self.target_standard, self.era = targets, target_standard, era
+        self.spreads, self.trend, self.fading = spreads, trend, fading
         self.blend = NumberBlend(len(experts), len(targets))
         # When each of the rows that it was fitted to arrived, and how far it was trusted.
         self.births, self.trusts = births, trusts / trusts.max()
@@ -50,34 +63,49 @@ class NumberEnsemble(FittedEnsemble):
     def nearby(self) -> list[Nearby]:
         return [expert for expert in self.experts if isinstance(expert, Nearby)]
 
-    def _standard_rows(self, rows: np.ndarray) -> np.ndarray:
-        return self.standard.apply(with_era(rows, np.full(len(rows), np.inf), self.era))
+    @property
+    def parts(self) -> list[tuple[str, float]]:
+        """The trend's part is its share of the variance that is explained."""
+        if self.trend is None:
+            return super().parts
+        left = np.mean(np.square(self.target_standard.deviation / (self.spreads + 1e-100)))
+        explained = max(1 - float(self.scores.mean()) if self.checks else 0.0, 1 - left, 1e-9)
+        own = max(float(1 - left), 0.0) / explained
+        return [(self.trend.name, own), *((name, (1 - own) * part) for name, part in super().parts)]
 
-    def _standard_targets(self, targets: np.ndarray) -> np.ndarray:
-        return self.target_standard.unbounded(targets.take(self.targets, axis=-1))
+    def _present(self, rows: np.ndarray) -> np.ndarray:
+        return with_era(rows, np.full(len(rows), np.inf), self.era)
+
+    def _standard_targets(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        targets = targets.take(self.targets, axis=-1)
+        left = targets - self.trend.answer(rows)[0] if self.trend else targets
+        return self.target_standard.unbounded(left)
 
     def recall(self, rows: np.ndarray, targets: np.ndarray, births: np.ndarray) -> None:
         """Give the memory to the experts that answer straight from it."""
         if not self.nearby:
             return
-        targets = self._standard_targets(targets)
+        rows = with_era(rows, births, self.era)
+        targets = self._standard_targets(rows, targets)
         known = np.isfinite(targets).all(axis=1)
-        rows = self.standard.apply(with_era(rows, births, self.era)[known])
+        rows = self.standard.apply(rows[known])
         weights = np.interp(births[known], self.births, self.trusts, right=1.0)
         fitted_rows = int(np.count_nonzero(births[known] <= self.births[-1]))
         for expert in self.nearby:
             expert.recall(rows, targets[known], weights, fitted_rows)
 
     def append(self, row: np.ndarray, targets: np.ndarray) -> None:
-        targets = self._standard_targets(targets)
+        rows = self._present(row[None])
+        targets = self._standard_targets(rows, targets[None])[0]
         if np.isfinite(targets).all():
-            row = self._standard_rows(row[None])[0]
+            row = self.standard.apply(rows)[0]
             for expert in self.nearby:
                 expert.append(row, targets)
 
     def answer(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the values and deviations of its targets."""
-        rows = self._standard_rows(rows)
+        given = self._present(rows)
+        rows = self.standard.apply(given)
         posteriors = [expert.posterior(rows) for expert in self.nearby]
         others = self.experts[: len(self.experts) - len(posteriors)]
         means = np.array([*(e.answer(rows) for e in others), *(each.means for each in posteriors)])
@@ -87,5 +115,10 @@ class NumberEnsemble(FittedEnsemble):
             variances *= posteriors[0].news ** 2
             variances[len(others)] = posteriors[0].variances
         values, deviations = self.blend.answer(means, variances)
-        unit = self.target_standard.deviation
-        return self.target_standard.mean + unit * values, unit * deviations
+        mean, unit = self.target_standard.mean, self.target_standard.deviation
+        if self.trend is None or self.fading is None:
+            return mean + unit * values, unit * deviations
+        (trend, outside), distances = self.trend.answer(given), posteriors[0].distances
+        deviations = np.sqrt(np.square(deviations) + self.fading.variances(distances, outside))
+        values = self.fading.values(values, distances)
+        return trend + mean + unit * values, unit * deviations

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_learning.models.ensemble.expert import Fit
-from robot_learning.models.ensemble.fitted import ExpertName, fit_experts
-from robot_learning.models.ensemble.folded import FoldedData
-from robot_learning.models.ensemble.nearby import Nearby, typical_error
+from robot_learning.models.ensemble.fading import Fading
+from robot_learning.models.ensemble.fitted import fit_experts
+from robot_learning.models.ensemble.folded import FOLDS, LEAST_CHECKED_ROWS, FoldedData
+from robot_learning.models.ensemble.nearby import Nearby
 from robot_learning.models.ensemble.number_ensemble import (
     NumberEnsemble,
     variances_of_all,
@@ -15,6 +16,9 @@ from robot_learning.models.ensemble.number_ensemble import (
 )
 from robot_learning.models.ensemble.solved import Ridge
 from robot_learning.models.ensemble.standard import Standard
+from robot_learning.models.ensemble.terms import Terms
+from robot_learning.models.ensemble.trend import MOST_TREND_COLUMNS, Trend, fit_trend
+from robot_learning.numerics.folds import region_folds
 from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.saving.state import GAPS, fields
 
@@ -24,6 +28,10 @@ TOGETHER_SHARE = 0.6
 HURRIED_PERIOD = 0.006
 # An expert with less than this part in every target is not worth asking.
 LEAST_PART = 0.03
+# The least deviation of what a trend leaves, as a share of the target's.
+LEAST_RESIDUAL = 1e-3
+# A stand-in's trend is fitted to at most about so many.
+STAND_IN_ROWS = 1000
 
 
 def target_groups(known: np.ndarray) -> list[list[int]]:
@@ -46,17 +54,23 @@ def target_groups(known: np.ndarray) -> list[list[int]]:
 
 @dataclass(eq=False)
 class NumberRefit(Job[list[NumberEnsemble]]):
-    """Fits an ensemble for each group of targets. Without `experts`, nothing is held out."""
+    """Fits an ensemble for each group of targets. For a stand-in, nothing is held out."""
 
     saved = fields(
-        'rows', 'trusts', 'births', 'era', 'experts', 'budget', 'period', 'seed', truths=GAPS
+        *('rows', 'trusts', 'births', 'era', 'inputs', 'outputs', 'origin', 'experts'),
+        *('stand_in', 'budget', 'period', 'seed'),
+        truths=GAPS,
     )
     rows: np.ndarray
     truths: np.ndarray
     trusts: np.ndarray
     births: np.ndarray
     era: int | None
-    experts: list[ExpertName]
+    inputs: list[str]
+    outputs: list[str]
+    origin: np.ndarray
+    experts: list[str]
+    stand_in: bool
     budget: float
     period: float
     seed: int
@@ -75,6 +89,18 @@ class NumberRefit(Job[list[NumberEnsemble]]):
         rows, trusts = with_era(self.rows, self.births, self.era)[mine], self.trusts[mine]
         truths = self.truths[mine][:, targets]
         standard, target_standard = Standard(rows, trusts), Standard(truths, trusts)
+        spreads, names = target_standard.deviation, self.experts
+        checked = not self.stand_in and len(rows) >= LEAST_CHECKED_ROWS
+        trend = fading = poses = None
+        if Ridge.name in names and len(self.inputs) <= MOST_TREND_COLUMNS:
+            names = [name for name in names if name != Ridge.name]
+            trend, errors, poses = yield from self._trend(rows, truths, trusts, targets, checked)
+            truths = truths - trend.answer(rows)[0]
+            target_standard = Standard(truths, trusts)
+            # A fit that nothing has checked says little about how large its errors will be.
+            target_standard.widen(spreads * (LEAST_RESIDUAL if checked else 1.0))
+            unit = target_standard.deviation + 1e-100
+            fading = Fading(errors / np.square(unit), unit / (spreads + 1e-100))
         data = FoldedData(
             standard.apply(rows),
             target_standard.unbounded(truths),
@@ -83,16 +109,18 @@ class NumberRefit(Job[list[NumberEnsemble]]):
             budget=budget,
             hurried=self.period < HURRIED_PERIOD / budget,
         )
-        if self.experts:
-            data.hold_out()
-        yield 0.5 + rows.size * 1.5e-5
-        names: list[ExpertName] = self.experts if data.fold_count else [Nearby.name]
-        fits = _with_best_field((yield from fit_experts(data, names, random)), data)
+        if checked:
+            data.hold_out(poses)
+        yield 0.5 + rows.size * 3e-5
+        fits = yield from fit_experts(data, names if data.fold_count else [Nearby.name], random)
         ensemble = NumberEnsemble(
             standard,
             [fit.expert for fit in fits],
             targets=targets,
             target_standard=target_standard,
+            spreads=spreads,
+            trend=trend,
+            fading=fading,
             births=self.births[mine],
             trusts=trusts,
             era=self.era,
@@ -101,16 +129,34 @@ class NumberRefit(Job[list[NumberEnsemble]]):
             yield from _weigh_experts(ensemble, fits, data)
         return ensemble
 
-
-def _with_best_field(fits: list[Fit], data: FoldedData) -> list[Fit]:
-    """Keep one of the nearby experts that read a single field, as each costs time in an answer."""
-    of_fields = [fit for fit in fits if isinstance(fit.expert, Nearby)][1:]
-    of_fields.sort(key=lambda fit: typical_error(data, fit.held_out))
-    return fits[: len(fits) - len(of_fields)] + of_fields[:1]
+    def _trend(
+        self,
+        rows: np.ndarray,
+        truths: np.ndarray,
+        trusts: np.ndarray,
+        targets: list[int],
+        checked: bool,
+    ) -> Sliced[tuple[Trend, np.ndarray, np.ndarray | None]]:
+        """Return it, its squared errors on regions that are left out, and an arm's poses."""
+        if not checked:
+            some = slice(None, None, 1 + len(rows) // STAND_IN_ROWS)
+            rows, truths, trusts = rows[some], truths[some], trusts[some]
+        eras = rows.shape[1] - len(self.inputs)
+        columns, outputs = self.inputs + [''] * eras, [self.outputs[own] for own in targets]
+        terms = Terms(rows, trusts, np.pad(self.origin, (0, eras)), columns, outputs)
+        yield 2 + rows.size * 1e-5
+        design = terms.of(rows)
+        poses = design[:, terms.pose] if len(terms.pose) else None
+        folds = np.zeros(len(rows), dtype=np.int64)
+        if checked:
+            folds = region_folds(design if poses is None else poses, FOLDS, halvings=2)
+        yield 0.5 + rows.size * 2e-5
+        trend, errors = yield from fit_trend(terms, design, truths, trusts, folds)
+        return trend, errors, poses
 
 
 def _weigh_experts(ensemble: NumberEnsemble, fits: list[Fit], data: FoldedData) -> Sliced[None]:
-    """Fit the blend, and keep only the experts that are worth their time."""
+    """Fit the blend and its fading, and keep only the experts that are worth their time."""
     blend, means = ensemble.blend, np.array([fit.held_out for fit in fits])
     variances = variances_of_all(
         [fit.variances for fit in fits if fit.variances is not None], means
@@ -122,12 +168,18 @@ def _weigh_experts(ensemble: NumberEnsemble, fits: list[Fit], data: FoldedData) 
     mean_parts, heeded = parts.mean(axis=1), parts.max(axis=1) >= LEAST_PART
     if data.hurried:
         heeded &= mean_parts >= np.sort(mean_parts)[-2:][0]
-    heeded |= [isinstance(each, Ridge) or each in ensemble.nearby[:1] for each in ensemble.experts]
+    heeded |= [isinstance(each, Ridge) or each in ensemble.nearby for each in ensemble.experts]
     ensemble.experts = [expert for expert, kept in zip(ensemble.experts, heeded) if kept]
     ensemble.shares = mean_parts[heeded] / mean_parts[heeded].sum()
     blend.keep(heeded)
 
-    means, variances = means[heeded], variances[heeded]
-    blend.calibrate(means, variances, truths, shares)
+    values, deviations = blend.answer(means[heeded], variances[heeded])
+    if ensemble.fading and (distances := fits[-1].distances) is not None:
+        ensemble.fading.fit(values, distances, truths, shares)
+        values = ensemble.fading.values(values, distances)
+        # The trend was fitted to the checked rows too, which matters where they are new poses.
+        ensemble.fading.vouched = 0.0 if data.by_pose else float(np.quantile(distances, 0.9))
+    blend.calibrate(np.abs(values - truths) / deviations, shares)
     ensemble.checks = len(shares)
-    ensemble.scores = shares @ np.square(blend.answer(means, variances)[0] - truths)
+    left = ensemble.target_standard.deviation / (ensemble.spreads + 1e-100)
+    ensemble.scores = shares @ np.square(values - truths) * np.square(left)

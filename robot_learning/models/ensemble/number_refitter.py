@@ -16,7 +16,18 @@ class NumberRefitter(Refitter[NumberEnsemble]):
     """Has an ensemble for each group of targets. Its nearby experts answer from the memory."""
 
     saved_fit = fields(ensembles=NumberEnsemble, stand_ins=NumberEnsemble, memory=RowStore)
-    saved = fields(job=NumberRefit)
+    saved = fields('inputs', 'outputs', 'origin', job=NumberRefit)
+
+    def __init__(self, inputs: list[str], experts: list[str], scale: float, seed: int) -> None:
+        # An arm's terms need the names of the columns, and what the rows are measured from.
+        self.inputs, self.origin = list(inputs), np.zeros(len(inputs))
+        self.outputs: list[str] = []
+        super().__init__(len(inputs), experts, scale, seed)
+
+    def name_targets(self, outputs: list[str]) -> None:
+        self.outputs = list(outputs)
+        self.memory.widen_targets(len(outputs))
+        self.reset_caches()
 
     def reset_caches(self) -> None:
         super().reset_caches()
@@ -38,7 +49,11 @@ class NumberRefitter(Refitter[NumberEnsemble]):
             self.trusts(),
             births_of(memory),
             era=self.eras[-1] if self.eras else None,
-            experts=[] if stand_in else self.experts,
+            inputs=self.inputs,
+            outputs=self.outputs,
+            origin=self.origin,
+            experts=self.experts,
+            stand_in=stand_in,
             budget=self.scale,
             period=self.period,
             seed=int(memory.random.integers(2**32)),
@@ -102,7 +117,7 @@ class NumberRefitter(Refitter[NumberEnsemble]):
         each: dict[str, float] = {}
         for ensemble in (each for each in self.ensembles if each.checks):
             errors += ensemble.scores.tolist()
-            sizes = np.sqrt(ensemble.scores) * ensemble.target_standard.deviation
+            sizes = np.sqrt(ensemble.scores) * ensemble.spreads
             each.update(zip((names[target] for target in ensemble.targets), sizes.tolist()))
         return {
             'measure': 'normalised_error',

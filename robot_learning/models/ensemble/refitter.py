@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from robot_learning.models.ensemble.drift import DriftWatch
-from robot_learning.models.ensemble.fitted import ExpertName, FittedEnsemble
+from robot_learning.models.ensemble.fitted import FittedEnsemble
 from robot_learning.models.ensemble.thinning import (
     births_of,
     fair_chances,
@@ -45,7 +45,7 @@ class Refitter(Saved, Generic[Kind]):
         watch=DriftWatch,
     )
 
-    def __init__(self, width: int, experts: list[ExpertName], scale: float, seed: int) -> None:
+    def __init__(self, width: int, experts: list[str], scale: float, seed: int) -> None:
         """`scale` is the model's `budget` setting."""
         self.experts, self.scale = experts, scale
         self.memory = RowStore(width, 0, seed, np.float32)
@@ -196,8 +196,8 @@ class Refitter(Saved, Generic[Kind]):
             return {}
         shares: dict[str, float] = {}
         for ensemble in self.ensembles:
-            for expert, share in zip(ensemble.experts, ensemble.shares.tolist()):
-                shares[expert.name] = shares.get(expert.name, 0.0) + share / len(self.ensembles)
+            for name, share in ensemble.parts:
+                shares[name] = shares.get(name, 0.0) + share / len(self.ensembles)
         samples = max(ensemble.checks for ensemble in self.ensembles)
         return {
             'experts': shares,

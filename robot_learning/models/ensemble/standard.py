@@ -8,6 +8,15 @@ from robot_learning.saving.state import Saved, fields
 LINEAR_DEVIATIONS = 5.0
 
 
+def drawn_in(scores: np.ndarray, reach: float) -> np.ndarray:
+    """Change in place the scores that lie past `reach`."""
+    far = np.abs(scores) > reach
+    if np.count_nonzero(far):
+        excess = np.minimum(np.abs(scores[far]) - reach, 1e9)
+        scores[far] = np.copysign(reach + np.log1p(excess), scores[far])
+    return scores
+
+
 class Standard(Saved):
     """The weighted mean and deviation of each column."""
 
@@ -29,6 +38,10 @@ class Standard(Saved):
     def reset_caches(self) -> None:
         self._divisor = np.where(self.deviation > 0, self.deviation, np.inf)
 
+    def widen(self, least: np.ndarray) -> None:
+        self.deviation = np.maximum(self.deviation, least)
+        self.reset_caches()
+
     def unbounded(self, rows: np.ndarray) -> np.ndarray:
         """Return standard scores, with 0 for a column that never varied."""
         return (rows - self.mean) / self._divisor
@@ -38,8 +51,4 @@ class Standard(Saved):
         # A filtered signal at rest can vary by 1e-40, and then move.
         with np.errstate(over='ignore'):
             scores = self.unbounded(rows)
-        far = np.abs(scores) > LINEAR_DEVIATIONS
-        if np.count_nonzero(far):
-            excess = np.minimum(np.abs(scores[far]) - LINEAR_DEVIATIONS, 1e9)
-            scores[far] = np.copysign(LINEAR_DEVIATIONS + np.log1p(excess), scores[far])
-        return scores.astype(np.float32, copy=False)
+        return drawn_in(scores, LINEAR_DEVIATIONS).astype(np.float32, copy=False)

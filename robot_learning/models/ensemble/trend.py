@@ -1,0 +1,109 @@
+"""The ridge regression that a regressor starts from, and leans on beyond what was taught."""
+
+import numpy as np
+
+from robot_learning.models.ensemble.standard import LINEAR_DEVIATIONS, drawn_in
+from robot_learning.models.ensemble.terms import Terms
+from robot_learning.numerics.dynamics import USUAL_PENALTY
+from robot_learning.numerics.jobs import Sliced
+from robot_learning.numerics.products import by_row
+from robot_learning.saving.state import Saved, fields
+
+# For each sample.
+PENALTIES = np.geomspace(3e-7, 3, 8)
+# Few poses leave some of an arm's slopes open, which held-out poses of the same motion hide.
+LEAST_JOINT_PENALTY = 2e-5
+# The fits are averaged, each weighted by its held-out error to minus this power.
+CHOOSINESS = 5.0
+# A fit to all the terms has to be this much better than one to a joint's own, to count alike.
+HANDICAP = 3.0
+FURTHEST_REACH = 100.0
+MOST_TREND_COLUMNS = 160
+
+
+class Trend(Saved):
+    """Linear in the terms. Behind an arm, that is a physical model of each joint."""
+
+    saved = fields('slopes', 'offsets', 'reach', 'name', terms=Terms)
+
+    def __init__(self, terms: Terms, slopes: np.ndarray, *, reach: float, name: str) -> None:
+        """The last row of the slopes is the offsets. Terms past `reach` are drawn in."""
+        self.terms, self.slopes, self.offsets = terms, slopes[:-1].copy(), slopes[-1].copy()
+        self.reach, self.name = reach, name
+
+    def answer(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the values, and how far `outside` the taught range each row is."""
+        terms = self.terms.of(rows)
+        outside = self.terms.outside(terms)
+        return by_row(drawn_in(terms, self.reach), self.slopes) + self.offsets, outside
+
+
+def fit_trend(
+    terms: Terms, design: np.ndarray, truths: np.ndarray, weights: np.ndarray, folds: np.ndarray
+) -> Sliced[tuple[Trend, np.ndarray]]:
+    """Return it, and its squared errors on the folds that are left out, if there are several.
+
+    `design` is the `terms` of the rows.
+    """
+    shares, width = weights / weights.sum(), design.shape[1] + 1
+    mean = shares @ truths
+    joined = np.column_stack((design, np.ones(len(design)), truths - mean))
+    joined *= np.sqrt(shares)[:, None]
+    # Each fold's products of terms and truths are all that a fit or its error needs.
+    grams = np.zeros((folds.max() + 1, joined.shape[1], joined.shape[1]))
+    for fold, gram in enumerate(grams):
+        part = joined[folds == fold] if len(grams) > 1 else joined
+        gram += part.T @ part
+        yield 0.3 + part.size * (width + 100) * 1e-7
+
+    everything, targets = np.ones(width - 1), np.arange(truths.shape[1])
+    jointed = [target for target in targets.tolist() if terms.own(target).any()]
+    choices = [(terms.own(target), np.array([target]), 1.0) for target in jointed]
+    if len(grams) > 1:
+        choices.append((everything, targets, HANDICAP))
+    elif len(jointed) < len(targets):
+        choices.append((everything, np.setdiff1d(targets, jointed), 1.0))
+    # With nothing held out, the penalty is that of a prior which is worth one sample.
+    penalties = PENALTIES[PENALTIES >= LEAST_JOINT_PENALTY] if jointed else PENALTIES
+    if len(grams) == 1:
+        penalties = np.array([USUAL_PENALTY / 10 + shares @ shares])
+    spreads = grams.sum(axis=0).diagonal()[width:] + 1e-300
+    slopes, votes = np.zeros((len(grams) + 1, width, len(targets))), np.zeros(len(targets))
+    for sizes, own, handicap in choices:
+        # The constant is all but free.
+        sizes = np.append(sizes, 1e5)
+        columns = np.flatnonzero(sizes)
+        both = np.append(columns, width + own)
+        fits, errors = _ridges(grams[:, both][:, :, both], penalties[:, None] / sizes[columns] ** 2)
+        heeded = (handicap * (errors / spreads[own]).clip(1e-12, 1e12)) ** -CHOOSINESS
+        slopes[:, columns[:, None], own] += np.einsum('fpct,pt->fct', fits, heeded)
+        votes[own] += heeded.sum(axis=0)
+        yield 0.4 + fits.shape[0] * len(penalties) * len(columns) ** 2 * 2e-5
+    slopes /= votes
+
+    errors = _errors(grams, slopes[:-1, None])[0] if len(grams) > 1 else spreads
+    slopes[-1, -1] += mean
+    # The less it explains, the more of its slopes are chance, and the sooner they are cut short.
+    left = float((errors / spreads).max())
+    reach = min(LINEAR_DEVIATIONS / min(left + 1e-12, 1.0) ** 0.5, FURTHEST_REACH)
+    name = 'physical' if jointed else 'linear'
+    return Trend(terms, slopes[-1], reach=reach, name=name), errors
+
+
+def _ridges(grams: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit without each fold, and then with all, for each row of the terms' penalties.
+
+    Return (folds + 1, penalties, width, targets) slopes, and (penalties, targets) held-out errors.
+    """
+    whole, width = grams.sum(axis=0), penalties.shape[1]
+    taught = np.array([*(whole - grams), whole] if len(grams) > 1 else [whole, whole])[:, None]
+    ridges = penalties[:, None] * np.eye(width)
+    slopes = np.linalg.solve(taught[..., :width, :width] + ridges, taught[..., :width, width:])
+    return slopes, _errors(grams, slopes[:-1])
+
+
+def _errors(grams: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    # |Xb - y|^2 = b'(X'X b - 2 X'y) + y'y
+    width, held = slopes.shape[2], grams[:, None]
+    excess = held[..., :width, :width] @ slopes - 2 * held[..., :width, width:]
+    return np.fmax((slopes * excess).sum(axis=(0, 2)) + grams.sum(axis=0).diagonal()[width:], 0)

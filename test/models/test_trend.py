@@ -1,0 +1,94 @@
+"""`auto` away from what it was taught: on an arm's new motions, and beyond any taught range."""
+
+import numpy as np
+import pytest
+
+from robot_learning import Pipeline
+from robot_learning.numerics.dynamics import efforts_from, fit_joints, joint_terms
+from robot_learning.numerics.joints import ArmColumns
+
+JOINTS = range(1, 5)
+
+
+def answers(inputs, targets, taught, truths, asked, **settings):
+    """Return the frozen values and deviations."""
+    config = {'inputs': inputs, 'targets': targets, 'models': ['auto'], 'auto.budget': 0.05}
+    pipeline = Pipeline({**config, **settings})
+    pipeline.step_many(taught, targets=truths)
+    pipeline.finish()
+    own = [each['auto'] for each in pipeline.predict_many(asked)]
+    values, deviations = np.array([(each.values, each.deviations) for each in own]).swapaxes(0, 1)
+    return values, deviations
+
+
+def motion(seed, wrist):
+    """Return positions, their two rates and torques. `wrist` is how far the last joint swings."""
+    random = np.random.default_rng(seed)
+    speeds, swings = random.uniform(0.3, 2, (3, 4)), np.array([1.5, 1.2, 1.2, wrist]) / 2
+    phases = np.arange(200)[:, None, None] / 5 * speeds + random.uniform(0, 6, (3, 4))
+    waves = np.sin(phases), speeds * np.cos(phases), -(speeds**2) * np.sin(phases)
+    q, v, a = (swings * wave.sum(axis=1) for wave in waves)
+    elbow = 8 * np.cos(q[:, 1] + q[:, 2])
+    gravity = np.column_stack((0 * elbow, 20 * np.cos(q[:, 1]) + elbow, elbow, 0 * elbow))
+    torques = gravity + (a + v + np.sign(v)) * [2, 2, 1, 0] + random.normal(0, 0.3, q.shape)
+    return q, v, a, torques
+
+
+@pytest.mark.parametrize(
+    ('features', 'unit', 'target'),
+    [(['arm'], '', 'current'), (['arm'], ' (deg)', 'u'), ([], '', 'tau'), ([], 'unsaid', 'tau')],
+)
+def test_an_arm_is_right_on_a_motion_in_which_a_still_joint_swings(features, unit, target):
+    (*taught, truths), (*new, expected) = motion(0, wrist=1e-3), motion(1, wrist=1.5)
+    gain, suffix = 180 / np.pi if unit else 1, unit.replace('unsaid', '')
+    inputs = [f'{name}{joint}{suffix}' for name in ('q', 'qd', 'qdd') for joint in JOINTS]
+    targets = [f'{target}{joint}' for joint in JOINTS]
+    values, deviations = answers(
+        inputs, targets, gain * np.hstack(taught), truths, gain * np.hstack(new), features=features
+    )
+    assert np.sqrt(np.mean(np.square(values - expected))) < 1.0
+    assert np.mean(np.abs(values - expected) < 2 * deviations) > 0.85
+
+
+@pytest.mark.parametrize('bend', [0.0, 0.5])
+def test_beyond_the_taught_range_it_follows_the_trend_and_owns_its_doubt(bend):
+    def truth(rows):
+        return 3 * rows[:, :1] - rows[:, 1:] + bend * rows[:, :1] ** 2
+
+    random = np.random.default_rng(0)
+    taught, asked = random.uniform(-1, 1, (200, 2)), np.array([[0.0, 0], [2, 0], [5, 0], [12, 0]])
+    truths = truth(taught) + random.normal(0, 0.05, (200, 1))
+    values, deviations = answers(['a', 'b'], ['y'], taught, truths, asked)
+    assert values[:, 0] == pytest.approx(3 * asked[:, 0], rel=0.1, abs=0.3)
+    assert (np.abs(values - truth(asked)) < 2.5 * deviations).all()
+    assert deviations[0] < 0.1 and (deviations[1:] > 1.5 * deviations[:-1]).all()
+
+
+def test_a_column_that_hardly_moved_does_not_throw_the_answer_when_it_does():
+    random = np.random.default_rng(0)
+    taught = random.normal(size=(200, 2)) * [1, 1e-9]
+    truths = taught[:, :1] + random.normal(0, 0.1, (200, 1))
+    values, _ = answers(['a', 'b'], ['y'], taught, truths, np.array([[1.0, 1e-6]]))
+    assert values[0, 0] == pytest.approx(1, abs=1)
+
+
+def test_the_joints_fit_of_one_motion_holds_on_another():
+    (*taught, truths), (*new, expected) = motion(0, wrist=1e-3), motion(1, wrist=1.5)
+    values = efforts_from(joint_terms(*new), fit_joints(joint_terms(*taught), truths))
+    assert np.sqrt(np.mean(np.square(values - expected))) < 1.0
+
+
+@pytest.mark.parametrize(
+    'names',
+    [
+        ('joint_states.position[j{}]', 'joint_states.velocity[j{}]', 'joint_states.effort[j{}]'),
+        ('actual_q_{}', 'actual_qd_{}', 'actual_current_{}'),
+        ('q[{}]', 'dq[{}]', 'tau_J[{}]'),
+        ('J{} Position (deg)', 'J{} Velocity (deg/s)', 'J{} Torque (Nm)'),
+    ],
+)
+def test_an_arm_is_found_with_its_measured_efforts(names):
+    others = ['target_q_1', 'target_current_1', 'wrench.torque.x', 'voltage']
+    arm = ArmColumns.find(others + [name.format(joint) for name in names for joint in (2, 1)])
+    assert (arm.positions, arm.velocities, arm.efforts) == ([5, 4], [7, 6], [9, 8])
+    assert arm.accelerations is None and ArmColumns.find(others) is None
