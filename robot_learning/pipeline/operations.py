@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from robot_learning.decisions.modes import Modes
 from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.features.base import TemporalStage
+from robot_learning.models.gaussian.clusterer import cluster_called
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.holdback import naming
 from robot_learning.pipeline.holdback.held import HeldBack
@@ -39,14 +41,34 @@ class Operations(Parts):
         self.ledger.forget(name, spelled)
 
     def rename(self, old: Any, new: Any) -> None:
-        """Give a class another name. If that is a class already, the two become one."""
-        old, new = self._known_class(old), (arguments.as_label(new) or '').strip()
+        """Give a class another name. If that is a class already, the two become one.
+
+        `old` may be a cluster, as in `cluster2`, of the first model that has clusters.
+        """
+        new = (arguments.as_label(new) or '').strip()
+        if new and self._name_cluster(arguments.as_label(old) or '', self.class_named(new)):
+            return
+        old = self._known_class(old)
         if not new or new == old:
             raise RobotLearningError(f'{old!r} needs another name than {new!r}.')
         others = [name for classes in self.classes for name in classes if name != old]
         new, spelled = self._step.class_list.find(new, others), self._spelling_of_courses()
         self.retire_class(old, new)
         self.ledger.rename(old, new, spelled)
+
+    def _name_cluster(self, old: str, new: str) -> bool:
+        head = next((head for head in self.heads if 'modes' in head.decisions), None)
+        if head is None or cluster_called(old) < 0 or any(old in own for own in self.classes):
+            return False
+        modes = head.decisions['modes']
+        assert isinstance(modes, Modes)
+        if not (self.classes and modes.named):
+            raise RobotLearningError(f'To name clusters, set `label` and {head.name}.named.')
+        examples = modes.rows_in(head, cluster_called(old))
+        if why := self.admit_classes((new, *[None] * (len(self.classes) - 1))):
+            raise RobotLearningError(f'{new!r} would make {why}.')
+        modes.name_cluster(head, cluster_called(old), new, examples)
+        return True
 
     def _spelling_of_courses(self) -> Spelling:
         """As it is now, before a class goes."""
