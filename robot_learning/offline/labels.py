@@ -120,7 +120,7 @@ class Labelled(Derived):
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         if not self._stretches:
             for block in self.recording.blocks(_unlabelled(wiring)):
-                yield block.with_labels(wiring.labels[0], [self._background] * len(block))
+                yield block.with_labels(wiring.labels[0], self._background)
             return
         # Each label holds until the next time. The last of equal times counts.
         times = [time - SLACK for each in self._stretches for time in (each.start, each.end)]

@@ -51,6 +51,12 @@ class Timing:
             self._counts[power] += int((powers == power).sum())
             self._totals[power] += float(short[powers == power].sum())
 
+    def add_evenly(self, times: np.ndarray, period: float) -> None:
+        """Take samples of a known period, whose times say only when they came."""
+        self.duration += period * (len(times) - (not self.count))
+        self.first = self.first if self.count else times.item(0)
+        self.last, self.count = times.item(-1), self.count + len(times)
+
     @property
     def gaps(self) -> list[float]:
         """The lengths of the gaps in seconds, longest first. At most a hundred are kept."""

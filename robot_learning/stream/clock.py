@@ -15,6 +15,9 @@ LEAST_GAP_SECONDS, GAP_PERIODS = 0.5, 5
 LIKELY_PLAYBACK = 20
 # The weight of each step in the period.
 FOLLOWING = 0.05
+# Rows that come quicker than this are passed as arrays, at most so many at once.
+DENSE_PERIOD, DENSE_ROWS = 0.002, 8192
+_GROWTH = (1 - FOLLOWING) ** -np.arange(1.0, DENSE_ROWS + 1)
 # A message may be overtaken by this much. If only such come for a while, time has gone back.
 LATEST_SECONDS, LATE_RUN_SECONDS = 5.0, 0.5
 # Stamps that are back on their course within this time had only strayed.
@@ -55,6 +58,8 @@ class RowClock:
         self.received = self._received_before = -math.inf
         self.period = 0.0
         self.stamped = True
+        # Whether the stamps were counted from a sample rate, and so need no check.
+        self.counted = False
         # Whether the latest row showed that the break before it was only a stray stamp.
         self.returned = False
         self._check = StampCheck()
@@ -81,7 +86,7 @@ class RowClock:
         time = received if stamp is None else stamp
         step, self._received_before = time - self.time, self.received
         if self._calm_without_stamps is (stamp is None) and _is_ordinary(
-            step, self.period, stamp is not None, max_gap
+            step, self.period, stamp is not None and not self.counted, max_gap
         ):
             self.previous, self.time = self.time, time
             self.stamp, self.received = stamp, received
@@ -89,34 +94,53 @@ class RowClock:
             return None
         found = self._examine(stamp, received, max_gap)
         self.stamp, self.received = stamp, received
-        calm = self.period and not self._late_rows and (stamp is None or self._check.calm)
+        calm = (
+            self.period
+            and not self._late_rows
+            and (stamp is None or self.counted or self._check.calm)
+        )
         self._calm_without_stamps = stamp is None if calm else None
         return found
 
     def ordinary_periods(
         self, stamps: np.ndarray, received: np.ndarray, max_gap: float
-    ) -> list[float]:
+    ) -> np.ndarray:
         """Return the period after each of these rows, up to the first that must be examined."""
         if self._calm_without_stamps is None:
-            return []
+            return np.empty(0)
         stamped, period, periods = not self._calm_without_stamps, self.period, []
+        checked = stamped and not self.counted
+        if is_dense := period < DENSE_PERIOD:
+            stamps, received = stamps[:DENSE_ROWS], received[:DENSE_ROWS]
         times = stamps if stamped else np.where(np.isnan(stamps), received, np.nan)
-        for step in np.diff(times, prepend=self.time).tolist():
-            if not _is_ordinary(step, period, stamped, max_gap):
+        steps = times - np.concatenate(([self.time], times[:-1]))
+        if is_dense:
+            longest = min(max_gap or LONGEST_STEP, LONGEST_STEP)
+            ordinary = (steps > (SHORTEST_STEP if checked else 0)) & (steps <= longest)
+            growth = _GROWTH[: len(steps) if ordinary.all() else ordinary.argmin()]
+            # The sums that the loop below comes to.
+            return (period + FOLLOWING * np.cumsum(steps[: len(growth)] * growth)) / growth
+        for step in steps.tolist():
+            if not _is_ordinary(step, period, checked, max_gap):
                 break
             period += FOLLOWING * (step - period)
             periods.append(period)
-        return periods
+        return np.array(periods)
 
     def move(self, previous: float, time: float, received: float, period: float) -> None:
         """Stand at one of the rows that `ordinary_periods` has passed."""
         self.previous, self.time, self.received, self.period = previous, time, received, period
         self.stamp = None if self._calm_without_stamps else time
 
+    def pass_over(self, stamps: np.ndarray, received: np.ndarray, periods: np.ndarray) -> None:
+        """Stand at the last of several such rows."""
+        previous, time = (received if self._calm_without_stamps else stamps)[-2:].tolist()
+        self.move(previous, time, received.item(-1), periods.item(-1))
+
     def _examine(self, stamp: float | None, received: float, max_gap: float) -> Break | None:
         check = self._check
         self.previous, self.returned = self.time, False
-        if stamp is not None and self.stamp is not None:
+        if stamp is not None and self.stamp is not None and not self.counted:
             check.see((self.stamp, self.received), stamp, received)
             if self.stamped:
                 self._watch_for_return(stamp, received)

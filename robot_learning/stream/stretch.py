@@ -11,7 +11,8 @@ import numpy as np
 
 from robot_learning.answers.sample import Samples
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.stream.blocks import Messages
+from robot_learning.stream.blocks import Block, Messages
+from robot_learning.stream.clock import DENSE_ROWS
 from robot_learning.stream.joiner import Joiner, LatestValues
 from robot_learning.stream.pairing import LabelSpans, LabelTrack, TargetTrack
 from robot_learning.stream.side_channels import (
@@ -24,11 +25,12 @@ from robot_learning.stream.side_channels import (
 
 def plain_periods(
     sides: SideChannels, rows: Messages, others: Mapping[Track, Messages]
-) -> list[float]:
+) -> np.ndarray:
     """Return the clock's period after each of the first rows that can make a `Stretch`."""
     options = sides.options
     if sides.arrived or options.label_delay or (sides.targets and options.horizon):
-        return []
+        return np.empty(0)
+    rows = rows[:DENSE_ROWS]
     plain = np.ones(len(rows), dtype=bool)
     for track in {*others, *sides.targets.values()}:
         messages = others.get(track, rows[:0])
@@ -37,7 +39,7 @@ def plain_periods(
         if not isinstance(track, TargetTrack):
             plain &= counts <= QUEUED_MESSAGES
         elif not len(messages) or track.newest > sides.clock.time:
-            return []
+            return np.empty(0)
         else:
             # Only a whole target that comes in its row's message is surely the nearest.
             own = messages[arrived - 1]
@@ -46,6 +48,22 @@ def plain_periods(
             plain &= (np.abs(own.values) < LARGEST_VALUE).all(axis=1)
     rows = rows[: np.append(plain, False).argmin()]
     return sides.clock.ordinary_periods(rows.stamps, rows.received, options.max_gap)
+
+
+def quiet_periods(sides: SideChannels, block: Block, due: float) -> np.ndarray:
+    """The same for the rows before another message, and before the time that a sample is `due`.
+
+    They make a `Stretch` however samples are paired, since they give none.
+    """
+    if sides.arrived:
+        return np.empty(0)
+    rows = block.rows
+    for connection, messages in block.messages.items():
+        if connection != block.leading and len(messages):
+            rows = rows[: rows.order.searchsorted(messages.order[0])]
+    periods = sides.clock.ordinary_periods(rows.stamps, rows.received, sides.options.max_gap)
+    times = rows.stamps if sides.clock.stamped else rows.received
+    return periods[: times[: len(periods)].searchsorted(due)]
 
 
 class Stretch:
@@ -57,11 +75,11 @@ class Stretch:
         joiner: Joiner,
         rows: Messages,
         others: Mapping[Track, Messages],
-        periods: list[float],
+        periods: np.ndarray,
     ) -> None:
         self._sides, self._rows, self._others, self._periods = sides, rows, others, periods
         self.times = rows.received if np.isnan(rows.stamps[0]) else rows.stamps
-        self._times = [sides.clock.time, *self.times.tolist()]
+        self._times = np.concatenate(([sides.clock.time], self.times))
         self.values = joiner.join_many(
             [self._leading(joiner.groups[0]), *map(self._held, joiner.groups[1:])]
         )
@@ -69,10 +87,10 @@ class Stretch:
         self._spans = [self._label_spans(track) for track in sides.labels.values()]
         faults, counts = self._states(FAULT, lambda: sides.fault)
         self._faults = None if faults == [None] else np.array(faults, dtype=object)[counts]
-        for track in sides.targets.values():
+        for track in filter(others.__contains__, sides.targets.values()):
             # No later sample looks back past a whole target.
             track.clear()
-            track.put(self._times[-1], others[track].values[-1].tolist())
+            track.put(self._times.item(-1), others[track].values[-1].tolist())
         self._move_clock(len(rows) - 1)
 
     def pair(self, samples: Samples) -> None:
@@ -102,8 +120,10 @@ class Stretch:
         return np.cumsum(np.bincount(at, minlength=len(self._rows)))
 
     def _move_clock(self, row: int) -> None:
-        previous, time = self._times[row : row + 2]
-        self._sides.clock.move(previous, time, self._rows.received.item(row), self._periods[row])
+        previous, time = self._times[row : row + 2].tolist()
+        self._sides.clock.move(
+            previous, time, self._rows.received.item(row), self._periods.item(row)
+        )
 
     def _states(self, track: Track, look: Callable[[], Any]) -> tuple[list[Any], np.ndarray]:
         """Apply a track's messages. Return its state before and after each, and each row's."""
@@ -117,10 +137,10 @@ class Stretch:
 
     def _leading(self, lead: LatestValues) -> np.ndarray:
         if self._rows.absent is None:
-            lead.put(self._times[-1], tuple(self._rows.values[-1].tolist()))
+            lead.put(self._times.item(-1), tuple(self._rows.values[-1].tolist()))
             return self._rows.values
         rows = []
-        for time, (_, _, values) in zip(self._times[1:], self._rows.singly()):
+        for time, (_, _, values) in zip(self.times.tolist(), self._rows.singly()):
             lead.put(time, values)
             rows.append(lead.since(time - self._sides.options.max_age))
         return np.array(rows)
