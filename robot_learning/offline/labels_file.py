@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from robot_learning import limits
+from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables import cells
 
 HEADER = ('recording', 'start', 'end', 'label')
 LARGEST_BYTES = 16 * 2**20

@@ -46,8 +46,9 @@ class Replay(Listener):
         self.engine = Engine(config, self, pipeline)
         for recording in recordings:
             self.engine.begin()
-            self.engine.take(recording.outline(self.engine.wiring()))
+            self.engine.take(outline := recording.outline(self.engine.wiring()))
             self.pipeline = self.engine.prepare()
+            self.pipeline.require_units(outline.units, recording.path)
         # The number of the recording that is being played.
         self.playing = 0
         # Whether the scored samples are also learned.
