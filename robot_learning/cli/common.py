@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,9 @@ from typing import Any
 from robot_learning.cli.output_file import is_report, require_own, require_writable
 from robot_learning.config import Config
 from robot_learning.config.config_file import read_config
+from robot_learning.config.config_text import as_yaml
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.excerpts import Excerpt
-from robot_learning.offline.labels import LabelsFile
 from robot_learning.pipeline import Pipeline
-from robot_learning.recordings import Recording, open_recording
 from robot_learning.saving import model_file, model_lock
 from robot_learning.text import printable
 from robot_learning.upkeep.label_check import LABEL_SELECTOR
@@ -50,13 +48,13 @@ def add_recordings(parser: ArgumentParser) -> None:
 def add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('--labels', type=user_path, metavar='FILE', help='a table: recording,start,end,label')
-    add(
-        '--labels-from',
-        type=_pattern,
-        metavar='REGEX',
-        help='the part of each path that is its class',
-    )
+    add('--labels-on-clock', action='store_true', help="its times are on the recording's clock")
+    add('--labels-from', type=_pattern, metavar='REGEX', help='the class within each path')
+    help_text = 'give the classes that match a glob another name'
+    add('--relabel', type=_rule, action='append', default=[], metavar='OLD=NEW', help=help_text)
     add('--background', default='', metavar='NAME', help='the class between events')
+    add('--join', action='store_true', help="each folder's files are the sensors of one recording")
+    _add_setting(parser, 'columns', 'A,B1..6', "names for a table's columns", _names)
     add('--msg-dir', type=user_path, metavar='FOLDER', help='.msg files of types that a bag lacks')
     parser.set_defaults(node='/learner', remap=[], begin=0.0, end=math.inf)
 
@@ -64,16 +62,42 @@ def add_reading(parser: ArgumentParser) -> None:
 def add_overrides(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('--set', action='append', default=[], metavar='NAME=VALUE', help='override a setting')
-    add(
-        '--episode',
-        dest='set',
-        action='append',
-        type='options.episode={!r}'.format,
-        metavar='COLUMN',
-        help="what marks episodes, or 'recording'",
-    )
+    _add_setting(parser, 'episode', 'COLUMN', "what marks episodes, or 'recording'", str)
+    _add_setting(parser, 'rate', 'HZ', 'rate of a table without time', _rate, 'row_rate')
     add('--node', metavar='/NS/NAME', help='the node to stand in for')
     add('--remap', action='append', metavar='FROM:=TO', help='read another topic')
+
+
+def _add_setting(
+    parser: ArgumentParser,
+    flag: str,
+    metavar: str,
+    help_text: str,
+    convert: Callable[[str], Any],
+    option: str = '',
+) -> None:
+    """Add a flag that is short for a `--set`."""
+
+    def assignment(text: str) -> str:
+        return f'options.{option or flag}={as_yaml(convert(text))}'
+
+    settings: dict[str, Any] = {'dest': 'set', 'action': 'append', 'default': []}
+    parser.add_argument(f'--{flag}', type=assignment, metavar=metavar, help=help_text, **settings)
+
+
+def _names(text: str) -> list[str]:
+    return text.split(',')
+
+
+def _rate(text: str) -> float:
+    return number_that(lambda value: value > 0, 'above 0')(text)
+
+
+def _rule(text: str) -> tuple[str, str]:
+    old, equals, new = text.rpartition('=')
+    if not equals or not old:
+        raise ArgumentTypeError(f"must be OLD=NEW, as in '*_turn=turn', not {text!r}")
+    return old.strip(), new.strip()
 
 
 def add_config_and_recordings(parser: ArgumentParser) -> None:
@@ -89,8 +113,8 @@ def add_stretch(parser: ArgumentParser) -> None:
 
 
 def add_rate(parser: ArgumentParser) -> None:
-    rate, help_text = number_that(lambda value: value > 0, 'above 0'), 'of a table without time'
-    parser.add_argument('--rate', type=rate, default=0.0, metavar='HZ', help=f'rate {help_text}')
+    help_text = 'rate of a table without time'
+    parser.add_argument('--rate', type=_rate, default=0.0, metavar='HZ', help=help_text)
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -118,43 +142,18 @@ def adjusted(config: Config, changes: Mapping[str, Any]) -> Config:
     return changed
 
 
-def check_labels(arguments: Namespace, paths: Sequence[Path]) -> None:
-    if arguments.labels:
-        LabelsFile.read(arguments.labels).check(paths, warn, arguments.background)
-
-
-def open_recordings(paths: Iterable[Path], arguments: Namespace) -> list[Recording]:
-    remaps = {}
-    for rule in arguments.remap:
-        source, _, destination = rule.partition(':=')
-        if not source or not destination:
-            raise RobotLearningError(f'--remap {rule!r} is not FROM:=TO, as in imu/data:=/imu.')
-        remaps[source] = destination
-    if arguments.end <= arguments.begin:
-        raise RobotLearningError(
-            f'--to {arguments.end:g} must be after --from {arguments.begin:g}.'
-        )
-    recordings = [
-        open_recording(path, node=arguments.node, remaps=remaps, definitions=arguments.msg_dir)
-        for path in paths
-    ]
-    if arguments.labels:
-        labels = LabelsFile.read(arguments.labels)
-        recordings = [labels.attach(each, arguments.background) for each in recordings]
-    if arguments.begin or arguments.end < math.inf:
-        recordings = [Excerpt(each, arguments.begin, arguments.end) for each in recordings]
-    return recordings
-
-
 def is_model(path: Path) -> bool:
-    """Go by the name or the archive's first entry, which a file that was cut short still has."""
-    if path.name.lower().endswith('.npz'):
-        return True
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with path.open('rb') as file:
-        start = file.read(64)
-    return start.startswith(b'PK') and b'format_version.npy' in start
+    """Go by the archive's first entry, which a file that was cut short still has.
+
+    A .npz that is no archive at all is reported as a damaged model.
+    """
+    start = b''
+    if os.path.isfile(path) and os.access(path, os.R_OK):
+        with path.open('rb') as file:
+            start = file.read(64)
+    if start.startswith(b'PK') and len(start) == 64:
+        return b'format_version.npy' in start
+    return path.name.lower().endswith('.npz')
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ def run(arguments: Namespace) -> None:
     paths = [path for path in arguments.paths if path not in models]
     if not models or not paths:
         raise RobotLearningError('Give models and recordings, as in: compare a.npz b.npz friday')
-    reading = Reading(arguments, paths)
+    reading = cache(lambda columns: Reading(arguments, paths, columns=columns))
     changes = {**flatten(dict(map(parse_assignment, arguments.set))), 'learning': False}
     replays = {}
     for path in models:
@@ -63,7 +64,8 @@ def run(arguments: Namespace) -> None:
             common.warn(f'{path}: {text}')
 
         try:
-            config, recordings = reading.for_config(pipeline.config.changed(changes), pipeline)
+            config = pipeline.config.changed(changes)
+            config, recordings = reading(tuple(config.options.columns)).for_config(config, pipeline)
             replays[str(path)] = Replay(config, recordings, pipeline, warn)
         except RobotLearningError as error:
             raise RobotLearningError(f'{path}: {error}') from error

@@ -5,6 +5,7 @@ import shlex
 from argparse import Namespace
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
 from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
@@ -12,24 +13,28 @@ from typing import Any
 
 from robot_learning.cli import common
 from robot_learning.cli.output_file import is_predictions
-from robot_learning.config import Config
+from robot_learning.config import Config, flatten
+from robot_learning.config.config_file import parse_assignment
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.excerpts import WHOLE_RECORDING, Excerpt, OneEpisode
-from robot_learning.offline.labels import Labelled, LabelsFile, short_names
+from robot_learning.offline.excerpts import WHOLE_RECORDING, Excerpt, OneEpisode, units_of
+from robot_learning.offline.labels import Labelled, Relabelled, short_names
 from robot_learning.offline.labels_file import is_labels_file
 from robot_learning.offline.labels_from_paths import (
     UnclearFoldersError,
     classes_by_folder,
     classes_by_pattern,
 )
+from robot_learning.offline.labels_matching import labels_files, stretches_for
+from robot_learning.offline.labels_taught_live import TaughtLive, as_taught
 from robot_learning.offline.pictures import encode_ahead
 from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.pipeline import Pipeline
 from robot_learning.recordings import Recording, open_recording
 from robot_learning.recordings.bags.bag import Bag
-from robot_learning.recordings.layout import open_all
+from robot_learning.recordings.joined_tables import JoinedTables
+from robot_learning.recordings.layout import Layout, parts_of
 from robot_learning.recordings.opening import readable
 from robot_learning.recordings.tables.table import Table
 from robot_learning.stream.selecting import wiring_for
@@ -46,11 +51,17 @@ MOST_ASKED = 8
 class Reading:
     """Labels come from a flag, or else from the recordings themselves, or else from their folders.
 
-    The last `tests` recordings are those of `test_paths`.
+    The last `tests` recordings are those of `test_paths`. `columns` are a config's.
     """
 
     def __init__(
-        self, arguments: Namespace, paths: Sequence[Path], test_paths: Sequence[Path] = ()
+        self,
+        arguments: Namespace,
+        paths: Sequence[Path],
+        test_paths: Sequence[Path] = (),
+        *,
+        columns: Sequence[str] = (),
+        each_alone: bool = False,
     ) -> None:
         if arguments.end <= arguments.begin:
             raise RobotLearningError(
@@ -60,16 +71,26 @@ class Reading:
             raise RobotLearningError('Give --labels or --labels-from, not both.')
         self._arguments, self._given = arguments, [*paths, *test_paths]
         self._tell = cache(common.tell)
+        settings = flatten(dict(map(parse_assignment, arguments.set)))
         open_one = partial(
             open_recording,
             node=arguments.node,
             remaps=_remaps(arguments.remap),
             definitions=arguments.msg_dir,
+            columns=Options.from_dotted(settings).columns or columns,
         )
-        found, tests = (
-            open_all(each, open_one, common.warn, self._is_other) for each in (paths, test_paths)
-        )
-        self._found, self.tests = [*found, *tests], len(tests)
+        layouts = [
+            Layout(each, open_one, self._is_other, join=arguments.join)
+            for each in filter(None, (paths, test_paths))
+        ]
+        for layout in layouts:
+            if not each_alone:
+                layout.require_alike()
+            for text in layout.warnings():
+                common.warn(text)
+        self._found = [each for layout in layouts for each in layout.recordings]
+        self.tests = len(self._found) - len(layouts[0].recordings)
+        self._taught = [as_taught(each, arguments.node) for each in self._found]
         self._paths = [each.path for each in self._found]
         self._flagged = self._labelled_by_flag()
 
@@ -95,12 +116,12 @@ class Reading:
             labelled = self._labelled_by_folder(partial(_have_labels, config), known)
             # Clusters do without names, so a label that is only there for later is not missed.
             is_spare = not (labelled or is_learned) and config.labels == [LABEL_SELECTOR]
-            if is_spare and not any(_have_labels(config, [each]) for each in self._found):
+            if is_spare and not _have_labels(config, self._taught):
                 labelled = self._with_classes([''] * len(self._found))
         if labelled:
             # These times are exact, however late a person's labels come.
             config = common.adjusted(config, {'label_delay': 0})
-        recordings = self._finished(labelled or self._found)
+        recordings = self._finished(labelled or self._taught)
         if not isinstance(self._found[0], Table):
             wiring = wiring_for(config.filled_from(loaded.config) if loaded else config, ())
             encode_ahead(recordings, wiring, common.progress_bar)
@@ -111,32 +132,50 @@ class Reading:
     ) -> tuple[list[Recording], bool]:
         """Where there is no config yet: return the recordings, and whether they got labels."""
         roles, labelled = given or Roles(), self._flagged
+        if roles.episode not in ('', WHOLE_RECORDING) and isinstance(self._found[0], Table):
+            # Interleaved episodes would otherwise be taken for signals that take turns.
+            wiring = replace(_timing(settings), inputs=['*'], episode=roles.episode)
+            next(units_of(self._found[0].blocks(wiring), wiring))
         if not (labelled or roles.label or roles.targets or roles.unlabelled):
             labelled = self._labelled_by_folder(partial(_have_truths, roles, settings))
-        return self._finished(labelled or self._found), bool(labelled)
+        has_labels = labelled or (not roles.unlabelled and self._taught != self._found)
+        return self._finished(labelled or self._taught), bool(has_labels)
 
-    def _is_other(self, path: Path) -> bool:
-        if path.is_dir() or path.suffix.lower() not in ('.csv', '.tsv', '.txt', '.npz'):
-            return False
+    def _is_other(self, path: Path, opened: Recording | None) -> bool:
+        if opened is not None:
+            return isinstance(opened, Table) and is_labels_file(opened.names)
         labels = self._arguments.labels
-        if common.is_model(path) or (labels and path.name == labels.name):
+        if labels and (fnmatch(path.name, labels.name) or path.name == labels.name):
             return True
+        if path.suffix.lower() not in ('.csv', '.tsv'):
+            return path.suffix.lower() == '.npz' and common.is_model(path)
         with readable(path), path.open('rb') as file:
-            start = file.read(START_BYTES).decode(errors='replace')
-        return is_predictions(start) or is_labels_file(start)
+            return is_predictions(file.read(START_BYTES).decode(errors='replace'))
 
     def _labelled_by_flag(self) -> list[Recording]:
-        arguments = self._arguments
+        arguments, background = self._arguments, self._arguments.background
         if arguments.labels_from:
             return self._with_classes(classes_by_pattern(self._paths, arguments.labels_from))
         if not arguments.labels:
             return []
-        labels = LabelsFile.read(arguments.labels)
-        labels.check(self._paths, common.warn, arguments.background)
-        return [labels.attach(each, arguments.background) for each in self._found]
+        parts = list(map(parts_of, self._found))
+        files = labels_files(arguments.labels, (own[-1].parent for own in parts))
+        stretches = stretches_for(parts, files)
+        if bare := [str(path) for path, own in zip(self._paths, stretches) if not own]:
+            text = f'{arguments.labels} has no line for {listed(bare)}.'
+            if len(bare) == len(parts) and not background:
+                raise RobotLearningError(text)
+            common.warn(text + f' All of that counts as {background!r}.' * bool(background))
+        # One that has no line keeps any labels of its own, unless there is a background.
+        return [
+            Labelled(each, own, background, on_clock=arguments.labels_on_clock)
+            if own or background
+            else taught
+            for each, taught, own in zip(self._found, self._taught, stretches)
+        ]
 
     def _labelled_by_folder(
-        self, have_their_own: Callable[[list[Recording]], bool], known: Collection[str] = ()
+        self, have_their_own: Callable[[Sequence[Recording]], bool], known: Collection[str] = ()
     ) -> list[Recording]:
         doubt, classes = '', []
         try:
@@ -144,7 +183,8 @@ class Reading:
         except UnclearFoldersError as error:
             doubt = str(error)
         # One recording speaks for its folder.
-        some = {each.path.parent: each for each in self._found if isinstance(each, Bag | Table)}
+        kinds = Bag | Table | JoinedTables | TaughtLive
+        some = {each.path.parent: each for each in self._taught if isinstance(each, kinds)}
         if not (classes or doubt) or have_their_own(list(some.values())[:MOST_ASKED]):
             return []
         if doubt:
@@ -157,6 +197,9 @@ class Reading:
         return [Labelled(each, (), name) for each, name in zip(self._found, classes)]
 
     def _finished(self, recordings: Sequence[Recording]) -> list[Recording]:
+        if rules := self._arguments.relabel:
+            kept = self._arguments.background
+            recordings = [Relabelled(each, [(kept, kept), *rules]) for each in recordings]
         begin, end = self._arguments.begin, self._arguments.end
         if begin or end < math.inf:
             cut = partial(Excerpt, begin=begin, end=end)
@@ -177,7 +220,10 @@ def flags_to_repeat(arguments: Namespace) -> str:
         'from': arguments.begin and f'{arguments.begin:g}',
         'to': arguments.end < math.inf and f'{arguments.end:g}',
     }
-    return ''.join(f' --{name} {shlex.quote(str(own))}' for name, own in flags.items() if own)
+    words = [word for name, own in flags.items() if own for word in (f'--{name}', str(own))]
+    words += [word for rule in arguments.relabel for word in ('--relabel', '='.join(rule))]
+    words += ['--labels-on-clock'] * arguments.labels_on_clock + ['--join'] * arguments.join
+    return ''.join(f' {shlex.quote(word)}' for word in words)
 
 
 def _remaps(rules: Sequence[str]) -> dict[str, str]:
@@ -192,7 +238,7 @@ def _remaps(rules: Sequence[str]) -> dict[str, str]:
 
 def _has_marker(recording: Recording) -> bool:
     """Whether a column of its own has the name that otherwise stands for the whole recording."""
-    return isinstance(recording, Table) and WHOLE_RECORDING in recording._file.names
+    return isinstance(recording, Table) and WHOLE_RECORDING in recording.names
 
 
 def _have_labels(config: Config, recordings: Sequence[Recording]) -> bool:
@@ -204,12 +250,16 @@ def _have_labels(config: Config, recordings: Sequence[Recording]) -> bool:
     )
 
 
+def _timing(settings: Mapping[str, Any]) -> Wiring:
+    own = Options.from_dotted(settings)
+    return Wiring([], time_column=own.time_column, time_unit=own.time_unit, row_rate=own.row_rate)
+
+
 def _have_truths(
     given: Roles, settings: Mapping[str, Any], recordings: Sequence[Recording]
 ) -> bool:
     """A column that merely could be a label yields to the folders."""
-    options = Options.from_dotted(settings)
-    wiring = Wiring([], time_column=options.time_column, time_unit=options.time_unit)
-    offers = offers_of([each.survey(wiring) for each in recordings])
+    offers = offers_of([each.survey(_timing(settings)) for each in recordings])
     own, named = (guess_roles(given, offers, has_labels_file=flag) for flag in (False, True))
-    return bool(own.targets or own.alarm_truth or own.label == named.label)
+    is_taught = any(isinstance(each, TaughtLive) for each in recordings)
+    return bool(is_taught or own.targets or own.alarm_truth or own.label == named.label)

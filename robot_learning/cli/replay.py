@@ -50,7 +50,8 @@ def run(arguments: Namespace) -> None:
     loaded = Pipeline.load(arguments.load) if arguments.load else None
     if loaded and (config.options.learning or arguments.save):
         require_same_labels(loaded.config, config, f'The model {arguments.load}', named=True)
-    config, recordings = Reading(arguments, arguments.recordings).for_config(config, loaded)
+    reading = Reading(arguments, arguments.recordings, columns=config.options.columns)
+    config, recordings = reading.for_config(config, loaded)
     replay = Replay(config, recordings, loaded, common.warn)
     if arguments.report:
         from robot_learning import report

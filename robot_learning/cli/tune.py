@@ -82,7 +82,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     config, axes = common.config_for(arguments), axes_of(arguments.tries)
-    reading = Reading(arguments, arguments.recordings, arguments.test)
+    reading = Reading(
+        arguments, arguments.recordings, arguments.test, columns=config.options.columns
+    )
     config, recordings = reading.for_config(config)
     grid = combinations(config, axes, arguments.model)
     _check_paths(arguments, [each.path for each in recordings])

@@ -11,6 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
+from robot_learning.errors import RobotLearningError
 from robot_learning.recordings import Recording
 from robot_learning.recordings.survey import Survey
 from robot_learning.stream.blocks import Block, Connection, Messages
@@ -21,6 +22,8 @@ from robot_learning.stream.wiring import Role, Wiring, episode_name
 RESTART_SECONDS = 0.05
 # The value of `options.episode` that makes each recording one episode.
 WHOLE_RECORDING = 'recording'
+# Names that come back, in runs of fewer rows than this, are of episodes that are interleaved.
+SHORTEST_EPISODE, FEWEST_JUDGED, JUDGED_ROWS = 2, 20, 100_000
 # From a position until but not including another. Several are in order, and do not overlap.
 Range = tuple[float, float]
 
@@ -150,14 +153,27 @@ def numbered_blocks(
 def units_of(blocks: Iterable[Block], wiring: Wiring) -> Iterator[tuple[Block, Messages, int]]:
     """Give each block with the messages that begin its units, and the number of the first."""
     first, episode = 0, ''
+    rows, seen = 0, set[str]()
     for block in blocks:
         units = block.rows[:0] if wiring.episode else block.rows
         for connection, markers in block.messages.items():
             if connection.role is Role.EPISODE:
                 names = np.array([episode, *map(episode_name, markers.values)], object)
                 units, episode = markers[(names[1:] != names[:-1]) & (names[1:] != '')], names[-1]
+                if rows < JUDGED_ROWS:
+                    rows += len(block)
+                    seen.update(units.values)
+                    _require_apart(wiring.episode, rows, first + len(units), len(seen))
         yield block, units, first
         first += len(units)
+
+
+def _require_apart(marker: str, rows: int, episodes: int, names: int) -> None:
+    if rows >= FEWEST_JUDGED and names > 1 and 2 * names < episodes > rows / SHORTEST_EPISODE:
+        raise RobotLearningError(
+            f'The episodes of {marker!r} are interleaved: its {names:,} values take turns '
+            f'{episodes:,} times in {rows:,} rows. Sort the table by {marker!r}, then by time.'
+        )
 
 
 def _within(

@@ -1,118 +1,51 @@
 """Give recordings the labels that were written for them afterwards."""
 
+import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
-from pathlib import Path, PurePosixPath
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
-from robot_learning.errors import RobotLearningError, suggest
+from robot_learning.errors import RobotLearningError
 from robot_learning.offline.excerpts import Derived, Playhead
-from robot_learning.offline.labels_file import LabelledSpan, read_stretches
+from robot_learning.offline.labels_file import LabelledSpan
 from robot_learning.recordings import Recording
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.pairing import SLACK
-from robot_learning.stream.wiring import Wiring
+from robot_learning.stream.wiring import Role, Wiring
 from robot_learning.text import listed
 
-
-class LabelsFile:
-    """A line names a recording with or without its suffix and folders, or names its folder."""
-
-    def __init__(self, path: Path, stretches: Sequence[LabelledSpan]) -> None:
-        self.path = path
-        self._by_name: dict[tuple[str, ...], list[LabelledSpan]] = {}
-        for stretch in stretches:
-            # Spelled as the file system gives names, which depends on the locale.
-            parts = PurePosixPath(os.fsdecode(stretch.recording.replace('\\', '/').encode())).parts
-            self._by_name.setdefault(parts, []).append(stretch)
-
-    @classmethod
-    def read(cls, path: Path) -> 'LabelsFile':
-        return cls(path, read_stretches(path))
-
-    def check(
-        self, paths: Sequence[Path], warn: Callable[[str], None], background: str = ''
-    ) -> None:
-        """Refuse unknown and ambiguous names, and overlaps. Other recordings may lie nearby."""
-        places = list(dict.fromkeys(map(_absolute, paths)))
-        named: dict[tuple[str, ...], list[Path]] = {}
-        for place in places:
-            for name in _names_of(place):
-                named.setdefault(name, []).append(place)
-        folders = {name for place in places for name in _names_of(place.parent)}
-        for name, (stretch, *_) in self._by_name.items():
-            where = f'{self.path}, line {stretch.line}: {stretch.recording!r}'
-            if len(found := named.get(name, [])) > 1:
-                raise RobotLearningError(
-                    f'{where} may be {found[0]} or {found[1]}. Give its folder too.'
-                )
-            if not found and name not in folders and not self._lies_nearby(name, places):
-                hint = suggest(stretch.recording, [place.name for place in places])
-                raise RobotLearningError(f'{where} is none of the recordings. {hint}')
-        bare = [str(path) for path in paths if not self.stretches_of(path)]
-        if len(bare) == len(paths) and not background:
-            raise RobotLearningError(f'{self.path} has no line for {listed(bare)}.')
-        if bare:
-            taken = f' All of that counts as {background!r}.' if background else ''
-            warn(f'{self.path} has no line for {listed(bare)}.{taken}')
-
-    def _lies_nearby(self, name: tuple[str, ...], places: Sequence[Path]) -> bool:
-        folders = {self.path.parent, *(place.parent for place in places)}
-        suffixes = {'', *(place.suffix for place in places)}
-        return any(os.path.exists(f'{f.joinpath(*name)}{s}') for f in folders for s in suffixes)
-
-    def stretches_of(self, path: Path) -> list[LabelledSpan]:
-        """Return a recording's stretches in time order."""
-        place = _absolute(path)
-        names = _names_of(place) | _names_of(place.parent)
-        found = [stretch for name in names for stretch in self._by_name.get(name, ())]
-        found.sort(key=lambda stretch: (stretch.start, stretch.line))
-        for earlier, later in pairwise(found):
-            if later.start < earlier.end:
-                raise RobotLearningError(
-                    f'{self.path}: lines {earlier.line} ({earlier.label!r}) and {later.line} '
-                    f'({later.label!r}) overlap in {path.name}, from {later.start:g} s. '
-                    'End the one where the other starts.'
-                )
-        return found
-
-    def attach(self, recording: Recording, background: str = '') -> Recording:
-        """A recording that has no line keeps any labels of its own, unless there is a background.
-
-        That is the class of all the time that the lines leave out.
-        """
-        stretches = self.stretches_of(recording.path)
-        return Labelled(recording, stretches, background) if stretches or background else recording
+# People place the ends of stretches to within about this many seconds.
+ROUGHLY = 0.5
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
     """Name the recordings with as few of their folders as tell them apart."""
-    parts = [_absolute(path).parts for path in paths]
+    parts = [Path(os.path.abspath(path)).parts for path in paths]
     depths = range(1, max(map(len, parts)))
     depth = next((n for n in depths if len({own[-n:] for own in parts}) == len(set(parts))), 1)
     return [str(Path(*own[-depth:])) for own in parts]
 
 
-def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))
-
-
-def _names_of(place: Path) -> set[tuple[str, ...]]:
-    spellings = place.parts, (*place.parts[:-1], place.stem)
-    return {parts[first:] for parts in spellings for first in range(len(parts))}
-
-
 class Labelled(Derived):
-    """A recording whose first label comes from stretches of time."""
+    """A recording whose first label comes from stretches of time. The rest is `background`.
+
+    With `on_clock` their times are those of the recording's own clock.
+    """
 
     def __init__(
-        self, recording: Recording, stretches: Sequence[LabelledSpan], background: str = ''
+        self,
+        recording: Recording,
+        stretches: Sequence[LabelledSpan],
+        background: str = '',
+        *,
+        on_clock: bool = False,
     ) -> None:
         super().__init__(recording)
-        self._stretches, self._background = stretches, background
+        self._stretches, self._background, self._on_clock = stretches, background, on_clock
 
     def outline(self, wiring: Wiring) -> Block:
         return self.recording.outline(_unlabelled(wiring)).with_labels(wiring.labels[0], [])
@@ -122,22 +55,69 @@ class Labelled(Derived):
             for block in self.recording.blocks(_unlabelled(wiring)):
                 yield block.with_labels(wiring.labels[0], self._background)
             return
+        start, rest, timed = self.start(wiring), self._background, True
         # Each label holds until the next time. The last of equal times counts.
-        times = [time - SLACK for each in self._stretches for time in (each.start, each.end)]
-        rest = self._background
+        times = np.ravel([each[1:3] for each in self._stretches]) - start * self._on_clock
         names = [rest, *(name for each in self._stretches for name in (each.label, rest))]
-        labels, playhead = np.array(names, object), Playhead(self.start(wiring))
+        labels, playhead = np.array(names, object), Playhead(start)
         for block in self.recording.blocks(_unlabelled(wiring)):
-            places = np.searchsorted(times, playhead.at(block.rows.received), 'right')
+            places = np.searchsorted(times - SLACK, playhead.at(block.rows.received), 'right')
+            timed = block.timed
             yield block.with_labels(wiring.labels[0], labels[places])
-        length = playhead.seconds
-        if late := [str(s.line) for s in self._stretches if s.start > length + SLACK]:
-            text = (
-                f'{self.path} ends at {length:,.1f} s, before these lines of the labels start: '
-                f"{listed(late)}. Times are seconds from the recording's start."
-            )
-            yield Block({}, None, warnings=[text], done=1.0)
+        self._require_fit(times.reshape(-1, 2), start, playhead.seconds, timed)
+
+    def _require_fit(self, times: np.ndarray, start: float, length: float, timed: bool) -> None:
+        first, last = times[0, 0], times[times < math.inf].max()
+        misses = (times[:, 0] > length + SLACK) | (times[:, 1] < 0)
+        is_clock = start >= ROUGHLY and start - ROUGHLY < first and last < start + length + ROUGHLY
+        is_clock &= not self._on_clock and last > length + ROUGHLY / 2
+        if not misses.any() and not is_clock:
+            return
+        lines = listed([str(own.line) for own, miss in zip(self._stretches, misses) if miss])
+        remedy = f'Correct or delete what lies outside it: line {lines}.'
+        if is_clock:
+            remedy = 'These fit its clock: give --labels-on-clock if they were read from that.'
+        elif not timed:
+            remedy = 'It has no time column, so each row counts as a second. Give --rate.'
+        elif 100 * length < last < 1100 * (start + length):
+            remedy = 'If they are milliseconds, name the columns start_ms and end_ms.'
+        zero = 'on that clock' if self._on_clock else "from the recording's start"
+        shift = start * self._on_clock
+        raise RobotLearningError(
+            f'The labels in {self._stretches[0].file} miss {self.path}. It lasts {length:,.1f} s, '
+            f'from {start:.1f} to {start + length:.1f} s on its own clock, and they run from '
+            f'{first + shift:.1f} to {last + shift:.1f}, taken as seconds {zero}. {remedy}'
+        )
 
 
 def _unlabelled(wiring: Wiring) -> Wiring:
     return replace(wiring, labels=wiring.labels[1:], unread=[*wiring.unread, *wiring.labels[:1]])
+
+
+class Relabelled(Derived):
+    """A label takes the name of the first glob that it matches."""
+
+    def __init__(self, recording: Recording, rules: Sequence[tuple[str, str]]) -> None:
+        super().__init__(recording)
+        self._rules = rules
+
+    def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        for block in self.recording.blocks(wiring):
+            renamed = {
+                key: replace(own, values=self._renamed(own.values))
+                for key, own in block.messages.items()
+                if key.role is Role.LABEL and wiring.labels[0] in key.selectors
+            }
+            yield replace(block, messages={**block.messages, **renamed})
+
+    def _renamed(self, labels: np.ndarray) -> np.ndarray:
+        names = {
+            label: next((new for old, new in self._rules if _matches(label, old)), label)
+            for label in set(labels)
+        }
+        return np.array(list(map(names.get, labels)), object)
+
+
+def _matches(label: str, pattern: str) -> bool:
+    name = label.strip().casefold()
+    return bool(name) and (name == pattern.casefold() or fnmatchcase(name, pattern.casefold()))

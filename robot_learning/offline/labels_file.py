@@ -4,19 +4,30 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import NamedTuple
 
 from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables.file import TableFile
+from robot_learning.recordings.tables.formats import open_table
+from robot_learning.text import listed
 
 HEADER = ('recording', 'start', 'end', 'label')
 LARGEST_BYTES = 16 * 2**20
-_DELIMITERS = ',;\t|'
-_LINES_ABOVE_HEADER = 20
+_ALSO_CALLED = {
+    'recording': {'file', 'filename', 'fname', 'path', 'name', 'bag', 'clip', 'image'},
+    'start': {'begin', 'from', 'onset'},
+    'end': {'stop', 'to', 'offset', 'finish'},
+    'label': {'class', 'category', 'event', 'activity', 'annotation'},
+}
+_PER_SECOND = {'ms': 1e3, 'msec': 1e3, 'milliseconds': 1e3, 'us': 1e6, 'ns': 1e9, 'min': 1 / 60}
+_SECONDS = {'s', 'ss', 'sec', 'secs', 'seconds'}
 _CLOCK_TIME = re.compile(r'(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)')
-_UNIT = re.compile(r'[ _]*[(\[]?\bs(ec|econds)?[)\]]?$|_s$')
 
 
 class LabelledSpan(NamedTuple):
@@ -27,26 +38,53 @@ class LabelledSpan(NamedTuple):
     end: float
     label: str
     line: int = 0
+    file: str = ''
 
 
 def as_table(stretches: Iterable[LabelledSpan]) -> str:
     file = io.StringIO()
     writer = csv.writer(file, lineterminator='\n')
     writer.writerow(HEADER)
-    for recording, start, end, label, _ in stretches:
+    for recording, start, end, label, *_ in stretches:
         # A spreadsheet runs no cell that starts with a dot, and the file is the same.
         name = f'./{recording}' if recording.startswith(tuple('=+-@#')) else recording
         writer.writerow([name, f'{start:.10g}', f'{end:.10g}', label])
     return file.getvalue()
 
 
+def is_labels_file(names: Sequence[str]) -> bool:
+    """Go by a table's header, which has a label, and a stretch or nothing but a recording."""
+    roles = _by_name(names).keys()
+    return roles >= set(HEADER[1:]) or (roles == {'recording', 'label'} and len(names) == 2)
+
+
 def read_stretches(path: Path) -> list[LabelledSpan]:
-    rows = _rows(path)
-    mark = cells.decimal_mark(cell for _, (_, start, end, _) in rows for cell in (start, end))
+    """In a file without a column for it, `recording` is empty."""
+    try:
+        limits.require_within(
+            path.stat().st_size, LARGEST_BYTES, f'Bytes in {path}', 'Is it the table of labels?'
+        )
+        table, skipped = open_table(path), Counter[str]()
+        places = _places(table)
+        rows = [
+            (int(line), dict(zip(places, map(str.strip, row))))
+            for lines in table.chunks((), places.values(), skipped)
+            for line, *row in zip(lines.numbers, *map(lines.texts, places.values()))
+        ]
+    except OSError as error:
+        raise RobotLearningError(f'Cannot read the labels {path}: {error.strerror}.') from error
+    if any('cells' in reason for reason in skipped):
+        raise RobotLearningError(
+            f'{path} has a line with more cells than its header. Use decimal points, and put '
+            'quotes around a label with a comma.'
+        )
+    units = {role: _ticks(table, place) for role, place in places.items()}
+    mark = cells.decimal_mark(row.get(role, '') for _, row in rows for role in ('start', 'end'))
     stretches = []
-    for line, (recording, start, end, label) in rows:
+    for line, row in rows:
         try:
-            stretches.append(_stretch(recording, start, end, cells.label(label), line, mark))
+            if not next(iter(row.values())).startswith('#'):
+                stretches.append(LabelledSpan(*_stretch(row, mark, units), line, str(path)))
         except RobotLearningError as error:
             raise RobotLearningError(f'{path}, line {line}: {error}') from None
     if not any(stretch.label for stretch in stretches):
@@ -54,88 +92,99 @@ def read_stretches(path: Path) -> list[LabelledSpan]:
     return stretches
 
 
+def _words(name: str) -> list[str]:
+    return re.findall('[a-z]+', re.sub('(?<=[a-z])(?=[A-Z])', ' ', name).lower())
+
+
+def _by_name(names: Sequence[str]) -> dict[str, int]:
+    """Return the column of each role that just one column is named for."""
+    filler = {'time', 'name', *_SECONDS, *_PER_SECOND}
+    words = [[w for w in own if w not in filler] or own for own in map(_words, names)]
+    places = {}
+    for role, others in _ALSO_CALLED.items():
+        found = [i for i, own in enumerate(words) if own == [role]]
+        found = found or [i for i, own in enumerate(words) if len(own) == 1 and own[0] in others]
+        if len(found) == 1:
+            places[role] = found[0]
+    return places
+
+
+def _places(table: TableFile) -> dict[str, int]:
+    """Without known names, only a start, an end and a label leave no doubt."""
+    places, names = _by_name(table.names), table.names
+    times = [i for i, own in enumerate(table.sample) if all(map(_is_time, own))]
+    if places.keys() >= set(HEADER[1:]):
+        return places
+    # Stretches under unknown names must not pass for labels of whole recordings.
+    others = [table.sample[i] for i in times if i not in places.values()]
+    if places.keys() == {'recording', 'label'} and not any(starmap(_precedes, pairwise(others))):
+        return places
+    if len(names) == 3 and len(times) == 2:
+        return {'start': times[0], 'end': times[1], 'label': 3 - sum(times)}
+    if len(names) in (3, 4) and not table.has_header:
+        return dict(zip(HEADER[-len(names) :], range(len(names))))
+    cause = f'has the columns {listed(names)}'
+    if any('"start"' in own[0] for own in table.sample):
+        cause = 'keeps its stretches as JSON inside a cell, as Label Studio does'
+    raise RobotLearningError(
+        f'{table.path} {cause}. Labels need a line for each stretch, under a header with the '
+        f'columns {",".join(HEADER)}.'
+    )
+
+
+def _is_time(cell: str) -> bool:
+    return cells.looks_numeric(cell) or bool(_CLOCK_TIME.fullmatch(cell.strip()))
+
+
+def _precedes(one: Sequence[str], other: Sequence[str]) -> bool:
+    with suppress(RobotLearningError):
+        return all(_seconds(a.strip(), '') < _seconds(b.strip(), '') for a, b in zip(one, other))
+    return False
+
+
+def _ticks(table: TableFile, place: int) -> float:
+    """Return how many of the column's units make a second."""
+    words = _words(f'{table.names[place]} {table.units.get(place, "")}')
+    unit = next((word for word in words if word in _PER_SECOND or word in _SECONDS), 's')
+    return _PER_SECOND.get(unit, 1.0)
+
+
 def _stretch(
-    recording: str, start: str, end: str, label: str, line: int, mark: str
-) -> LabelledSpan:
-    if not recording:
+    row: dict[str, str], mark: str, ticks: dict[str, float]
+) -> tuple[str, float, float, str]:
+    if any('\n' in cell for cell in row.values()):
+        raise RobotLearningError('a cell runs over several lines. Close its quote.')
+    if row.get('recording') == '':
         raise RobotLearningError("the recording is empty. Give a file's or a folder's name.")
+    label = cells.label(row['label'])
     limits.require_within(len(label), limits.LABEL_CHARACTERS, 'Letters in the label', '')
-    first = _seconds(start, mark) if start else 0.0
-    last = _seconds(end, mark) if end else math.inf
+    first, last = (
+        _seconds(row[role], mark, ticks[role]) if row.get(role) else edge
+        for role, edge in (('start', 0.0), ('end', math.inf))
+    )
     if last <= first:
         raise RobotLearningError(f'the end, {last:g} s, is not after the start, {first:g} s.')
-    return LabelledSpan(recording, first, last, label, line)
+    return row.get('recording', ''), first, last, label
 
 
-def _seconds(cell: str, mark: str) -> float:
-    """Read seconds, or the minutes and seconds that a video player shows.
+def _seconds(cell: str, mark: str, ticks: float = 1.0) -> float:
+    """Read a number of ticks, or the minutes and seconds that a video player shows.
 
-    >>> _seconds('12,5', ','), _seconds('1:02.5', '.')
-    (12.5, 62.5)
+    >>> _seconds('12,5', ','), _seconds('1:02.5', '.'), _seconds('500', '.', 1000)
+    (12.5, 62.5, 0.5)
     """
     if clock := _CLOCK_TIME.fullmatch(cell):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(',', '.'))
     try:
-        seconds = cells.number(cell.removesuffix('s'), mark)
+        number = cells.number(cell.removesuffix('s'), mark)
     except cells.AmbiguousNumberError:
         raise RobotLearningError(
             f'the comma in {cell!r} may mark decimals or thousands. Use a decimal point.'
         ) from None
     except ValueError:
-        seconds = None
-    if seconds is None or not seconds >= 0:
+        number = None
+    if number is None or not number >= 0:
         raise RobotLearningError(
             f"{cell[:40]!r} is not a time. Give seconds from the recording's start, or nothing."
         )
-    return seconds
-
-
-def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Return the number of each line below the header, and its cells in the order of HEADER."""
-    try:
-        limits.require_within(
-            path.stat().st_size, LARGEST_BYTES, f'Bytes in {path}', 'Is it the table of labels?'
-        )
-        text = path.read_text(encoding='utf-8-sig')
-        for delimiter in _DELIMITERS:
-            lines = _lines(text, delimiter)
-            for _, (_, header) in zip(range(_LINES_ABOVE_HEADER), lines):
-                names = [_UNIT.sub('', name.lower().lstrip('# ')) for name in header]
-                if all(names.count(name) == 1 for name in HEADER):
-                    return [
-                        (line, _in_order(row, names, f'{path}, line {line}'))
-                        for line, row in lines
-                        if row != header and not row[0].startswith('#')
-                    ]
-    except OSError as error:
-        raise RobotLearningError(f'Cannot read the labels {path}: {error.strerror}.') from error
-    except UnicodeError as error:
-        raise RobotLearningError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
-    except csv.Error as error:
-        raise RobotLearningError(f'{path} cannot be read as a table: {error}.') from error
-    raise RobotLearningError(f'{path} needs a header with the columns {",".join(HEADER)}.')
-
-
-def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        if any(stripped := [cell.strip(' \t\xa0\x1a') for cell in row]):
-            yield reader.line_num, stripped
-
-
-def _in_order(row: list[str], names: list[str], where: str) -> list[str]:
-    places = [names.index(name) for name in HEADER]
-    if any(row[len(names) :]) or len(row) <= max(places):
-        raise RobotLearningError(
-            f'{where} has {len(row)} cells, and the header has {len(names)}. Keep the commas of '
-            'empty cells, use decimal points, and put quotes around a label with a comma.'
-        )
-    ordered = [row[place] for place in places]
-    if any('\n' in cell for cell in ordered):
-        raise RobotLearningError(f'{where}: a cell runs over several lines. Close its quote.')
-    return ordered
-
-
-def is_labels_file(start: str) -> bool:
-    """Go by the start of its text."""
-    return set(HEADER[1:]) <= set(re.findall('[a-z]+', start.partition('\n')[0].lower()))
+    return number / ticks

@@ -94,7 +94,7 @@ def overview(
     for number, name in enumerate(short_names([recording.path for recording in recordings])):
         signals = Signals(name, math.ceil(leader.timings[number].count / MOST_POINTS), block)
         chunk = block * math.ceil(max(2000, 10 * signals.rows_a_point) / block)
-        for rows in read_rows(recordings[number], wiring, settings, chunk=chunk):
+        for rows in read_rows(recordings[number], wiring, settings, chunk=chunk, as_received=True):
             signals.add(rows)
         found.append(signals)
     for signals, groups in zip(found, alike_groups(_features(found))):

@@ -25,7 +25,7 @@ class Rows:
 
     columns: list[str]
     target_columns: list[str]
-    # From the recording's start.
+    # From the first row, or from the recording's start.
     seconds: np.ndarray
     values: np.ndarray
     targets: np.ndarray
@@ -61,41 +61,47 @@ def read_rows(
     *,
     chunk: int,
     warn: Callable[[str], None] = lambda text: None,
+    as_received: bool = False,
 ) -> Iterator[Rows]:
-    """Give the rows that the engine joins, in chunks of that many. `settings` name the inputs."""
-    start, outline = recording.start(wiring), recording.outline(wiring)
+    """Give the rows that the engine joins, in chunks of that many. `settings` name the inputs.
+
+    Their seconds go by the stamps or, `as_received`, as those of labels files and stretches do.
+    """
+    start, outline = recording.start(wiring) if as_received else None, recording.outline(wiring)
     return rows_in(outline, recording.blocks(wiring), start, settings, chunk=chunk, warn=warn)
 
 
 def rows_in(
     outline: Block,
     blocks: Iterable[Block],
-    start: float,
+    start: float | None,
     settings: Mapping[str, Any],
     *,
     chunk: int,
     warn: Callable[[str], None] = lambda text: None,
 ) -> Iterator[Rows]:
     """Do the same for some of the blocks of a recording."""
-    reader = _Reader(settings, Playhead(start))
-    reader.engine.take(_for_rows(outline))
+    reader = _Reader(settings, start)
+    reader.engine.take(_for_rows(outline, start is None))
     reader.engine.prepare()
     reader.engine.begin()
     for block in blocks:
         for text in block.warnings:
             warn(text)
-        reader.engine.take(_for_rows(block))
+        reader.engine.take(_for_rows(block, start is None))
         yield from reader.chunks(chunk)
     reader.engine.finish()
     yield from reader.chunks(chunk)
     yield from filter(len, reader.rows)
 
 
-def _for_rows(block: Block) -> Block:
-    """Labels files and stretches go by receive times, which are a row's without its stamp."""
-    each = (item for item in block.messages.items() if item[0].role not in UNREAD)
-    bare = {key: replace(own, stamps=np.full(len(own), np.nan)) for key, own in each}
-    return replace(block, messages=bare)
+def _for_rows(block: Block, stamped: bool) -> Block:
+    read = {
+        key: own if stamped else replace(own, stamps=np.full(len(own), np.nan))
+        for key, own in block.messages.items()
+        if key.role not in UNREAD
+    }
+    return replace(block, messages=read)
 
 
 class _Silent(Model):
@@ -108,10 +114,11 @@ class _Silent(Model):
 
 
 class _Reader(Listener):
-    def __init__(self, settings: Mapping[str, Any], playhead: Playhead) -> None:
+    def __init__(self, settings: Mapping[str, Any], start: float | None) -> None:
         config = Config({**settings, 'models': ['kmeans'], 'learning': False})
         config.models = [replace(config.models[0], kind=_Silent)]
-        self.engine, self._playhead = Engine(config, self), playhead
+        self.engine = Engine(config, self)
+        self._playhead = None if start is None else Playhead(start)
         self.rows: list[Rows] = []
 
     def concluded_many(self, samples: Samples) -> None:
@@ -119,6 +126,7 @@ class _Reader(Listener):
         assert pipeline is not None
         labels = np.array([(own and own[0]) or '' for own in samples.labels], object)
         names = pipeline.columns, pipeline.target_columns
+        self._playhead = self._playhead or Playhead(samples.time.item(0))
         seconds = self._playhead.at(samples.time)
         self.rows.append(Rows(*names, seconds, samples.rows, samples.targets, labels))
 

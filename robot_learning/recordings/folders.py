@@ -7,7 +7,8 @@ from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.bags.files import BagFiles
-from robot_learning.recordings.opening import READERS, TABLE_SUFFIXES
+from robot_learning.recordings.opening import READERS
+from robot_learning.recordings.tables.formats import SUFFIXES as TABLE_SUFFIXES
 
 BAG, TABLE = 'bag', 'table'
 _BAG_FILE = re.compile(r'(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd|\.active)?')

@@ -1,52 +1,151 @@
 """Opens the files and folders that a user names, as the recordings that they hold."""
 
+import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.bags.bag import Bag
 from robot_learning.recordings.folders import files_in
+from robot_learning.recordings.joined_tables import JoinedTables
 from robot_learning.recordings.opening import Recording, readable
+from robot_learning.recordings.sensors import (
+    channels_of,
+    namespaces_in,
+    runs_of,
+    sensor_names,
+)
+from robot_learning.recordings.tables.table import Table
+from robot_learning.text import listed
 
 # Of the files that are left out, this many are named with their cause.
 MOST_NAMED = 5
 
 
-def open_all(
-    paths: Sequence[Path],
-    open_one: Callable[[Path], Recording],
-    warn: Callable[[str], None],
-    is_other: Callable[[Path], bool] = lambda path: False,
-) -> list[Recording]:
-    """`is_other` knows the files in a folder that are no recordings, such as labels or a model."""
-    recordings = []
-    for path in paths:
+class Layout:
+    """`is_other` knows, unopened or opened, a folder's files that are no recordings, as labels are.
+
+    With `join`, the files of each folder are the sensors of one recording, whatever they hold.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        open_one: Callable[..., Recording],
+        is_other: Callable[[Path, Recording | None], bool] = lambda path, opened: False,
+        *,
+        join: bool = False,
+    ) -> None:
+        self._open_one, self._is_other = open_one, is_other
+        self._left_out: list[str] = []
+        # Those that were found in a folder. One bad file must not cost thousands.
+        self._found: set[Path] = set()
+        files = [each for path in paths for each in self._open(path)]
+        channels = channels_of(files)
+        runs = _by_folder(files) if join else runs_of(files, channels)
+        joined = {number for run in runs for number in run}
+        in_runs = {channels[number].names for number in joined}
+        for number in sorted(set(range(len(files))) - joined):
+            if channels[number].names in in_runs and files[number].path in self._found:
+                self._left_out.append(f'{files[number].path} has none of the other sensors.')
+            else:
+                runs.append([number])
+        runs.sort()
+        self._channels = [frozenset().union(*(channels[n].names for n in run)) for run in runs]
+        homes = Counter(_home([files[n] for n in run]) for run in runs)
+        self.recordings = [self._joined([files[n] for n in run], homes) for run in runs]
+
+    def _open(self, path: Path) -> list[Recording]:
         with readable(path):
             found = files_in(path) if path.is_dir() else [path]
         if found == [path]:
-            recordings.append(open_one(path))
-        else:
-            own = [each for each in found if not is_other(each)]
-            recordings += _open_found(path, own, open_one, warn)
-    return recordings
+            return [self._open_one(path)]
+        recordings, causes = [], []
+        for each in found:
+            try:
+                if not self._is_other(each, None):
+                    opened = self._open_one(each)
+                    recordings += [] if self._is_other(each, opened) else [opened]
+            except RobotLearningError as error:
+                causes.append(str(error))
+        if not recordings:
+            raise RobotLearningError(causes[0] if causes else f'{path} holds no recording.')
+        self._left_out += causes
+        self._found.update(found)
+        return recordings
+
+    def _joined(self, parts: list[Recording], homes: Counter[Path]) -> Recording:
+        """It goes by the name of its folder if it has that to itself, or else by its first file."""
+        if len(parts) == 1:
+            return parts[0]
+        paths = [part.path for part in parts]
+        has_folder = homes[_home(parts)] == 1 and paths[0] in self._found
+        path = _home(parts) if has_folder else paths[0]
+        if tables := [part for part in parts if isinstance(part, Table)]:
+            if len(tables) == len(parts):
+                return JoinedTables(path, dict(zip(sensor_names(paths), tables)))
+        elif all(isinstance(part, Bag) for part in parts):
+            return self._open_one(path, parts=paths)
+        raise RobotLearningError(
+            f'{listed(list(map(str, paths)))} cannot be joined. Give only tables, or only bags.'
+        )
+
+    def require_alike(self) -> None:
+        """Leave out the few files in a folder that are unlike the rest, and refuse any other."""
+        counts = Counter(filter(None, self._channels))
+        if len(counts) < 2:
+            return
+        usual = counts.most_common(1)[0][0]
+        odd = [n for n, own in enumerate(self._channels) if own and not own & usual]
+        example = self.recordings[self._channels.index(usual)].path
+        for number in reversed(odd):
+            path, own = self.recordings[number].path, self._channels[number]
+            cause = f'{path} has {listed(sorted(own), 3)}, and {example} has none of that'
+            if path not in self._found or 2 * len(odd) >= sum(counts.values()):
+                raise RobotLearningError(
+                    f'{cause}, but {listed(sorted(usual), 3)}. {_remedy(own, usual)}'
+                )
+            self._left_out.append(f'{cause}.')
+        gone = set(odd)
+        self.recordings = [own for n, own in enumerate(self.recordings) if n not in gone]
+        self._channels = [own for n, own in enumerate(self._channels) if n not in gone]
+
+    def warnings(self) -> list[str]:
+        texts = [f'{cause} It is left out.' for cause in self._left_out[:MOST_NAMED]]
+        more = len(self._left_out) - len(texts)
+        return texts + [f'{more:,} more files are left out.'] * bool(more)
 
 
-def _open_found(
-    folder: Path,
-    paths: Sequence[Path],
-    open_one: Callable[[Path], Recording],
-    warn: Callable[[str], None],
-) -> list[Recording]:
-    """One bad file must not cost a folder of thousands."""
-    recordings, causes = [], []
-    for path in paths:
-        try:
-            recordings.append(open_one(path))
-        except RobotLearningError as error:
-            causes.append(str(error))
-    if not recordings:
-        raise RobotLearningError(causes[0] if causes else f'{folder} holds no recording.')
-    for cause in causes[:MOST_NAMED]:
-        warn(f'{cause} It is left out.')
-    if causes[MOST_NAMED:]:
-        warn(f'{len(causes) - MOST_NAMED:,} more files in {folder} are left out, as unreadable.')
-    return recordings
+def parts_of(recording: Recording) -> list[Path]:
+    """Return its own path, and those of the files that were joined into it."""
+    parts = recording.parts if isinstance(recording, Bag | JoinedTables) else ()
+    return list(dict.fromkeys([recording.path, *parts]))
+
+
+def _home(parts: Sequence[Recording]) -> Path:
+    if len(parents := {part.path.parent for part in parts}) == 1:
+        return parents.pop()
+    return Path(os.path.commonpath(list(map(os.path.abspath, parents))))
+
+
+def _by_folder(files: Sequence[Recording]) -> list[list[int]]:
+    folders: defaultdict[str, list[int]] = defaultdict(list)
+    for number, each in enumerate(files):
+        folders[os.path.abspath(each.path.parent)].append(number)
+    return [run for run in folders.values() if len(run) > 1] or [list(range(len(files)))]
+
+
+def _remedy(one: frozenset[str], other: frozenset[str]) -> str:
+    if all(name.startswith('/') for name in one | other) and (
+        spaces := namespaces_in([one, other])
+    ):
+        return (
+            f'These are the same topics in the namespaces {" and ".join(spaces)}. For two robots, '
+            f'write the selectors without the namespace, and replay one bag after the other with '
+            f'--node {spaces[-1]}/learner, --load and --save. For one run, give --join.'
+        )
+    return (
+        'If they are the sensors of one run, give --join. If they are runs of the same sensors, '
+        "give both the same names: --columns does that for a table's columns."
+    )

@@ -1,6 +1,6 @@
 """Opens one recording by its kind, and says what all kinds can do."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -37,7 +37,6 @@ class Recording(Protocol):
 READERS: dict[str, Callable[[Path], Recording]] = {
     **dict.fromkeys(pictures.SUFFIXES, pictures.PictureFile),
 }
-TABLE_SUFFIXES = ('.csv', '.tsv', '.txt', '.dat', '.log')
 
 
 def open_recording(
@@ -46,13 +45,20 @@ def open_recording(
     node: str = '/learner',
     remaps: Mapping[str, str] = MappingProxyType({}),
     definitions: Path | None = None,
+    columns: Sequence[str] = (),
+    parts: Sequence[Path] = (),
 ) -> Recording:
-    """Open a bag or a table. `definitions` is a folder of .msg files for types a bag lacks."""
+    """`definitions` is a folder of .msg files for types a bag lacks; `columns` name a table's.
+
+    With `parts`, those bags are opened as one, which goes by `path`.
+    """
     path = Path(path).expanduser()
     with readable(path):
         if reader := READERS.get(path.suffix.lower()):
             return reader(path)
-        return Bag(path, resolver(node, remaps), definitions) if is_bag(path) else Table(path)
+        if is_bag(path):
+            return Bag(path, resolver(node, remaps), definitions, parts)
+        return Table(path, columns)
 
 
 @contextmanager

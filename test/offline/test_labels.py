@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 from learning_support import command, write_config, write_table
-from recordings.bag_making import build, write_bag
+from recordings.bag_making import START, build, write_bag
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.offline.labels import LabelsFile
 from robot_learning.offline.labels_file import LabelledSpan, as_table, read_stretches
+from robot_learning.offline.labels_matching import stretches_for
 
 HEADER = 'recording,start,end,label\n'
 
@@ -56,6 +56,8 @@ def table(path, start=1.7e9):
         'monday;;1,5;ice\r\n\r\nmonday;62,5;;wet, cold\r\n',
         'My drives\nlabel\trecording\tstart\tend\tnote\nice\tmonday\t0\t1.5\n'
         'wet, cold\tmonday\t1:02.5\t\tslow\n',
+        'File,Start Time (ms),end_ms,Class\nmonday,0,1500,ice\nmonday,62500,,"wet, cold"\n',
+        'recording;start;end;label\nmonday;0:00;0:01.5;ice\nmonday;1:02.5;;wet, cold\n',
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(labels, text):
@@ -66,17 +68,19 @@ def test_a_table_reads_the_same_however_it_was_saved(labels, text):
 @pytest.mark.parametrize(
     ('text', 'message'),
     [
-        ('name,from,to,label\nmonday,0,1,ice\n', 'needs a header'),
-        (HEADER, 'no line with a label'),
+        ('recording,inicio,fim,label\nmonday,0,1,ice\n', 'has the columns recording, inicio'),
+        ('csv,label\nmonday,"[{""start"": 0}]"\n', 'JSON inside a cell'),
+        (HEADER, 'no rows'),
+        (HEADER + 'monday,0,5,\n', 'no line with a label'),
         (HEADER + 'monday,soon,,ice\n', "line 2: 'soon' is not a time"),
         (HEADER + 'monday,-1,,ice\n', 'not a time'),
         (HEADER + 'monday,nan,,ice\n', 'not a time'),
         (HEADER + 'monday,5,5,ice\n', 'not after the start'),
         (HEADER + ',0,5,ice\n', 'recording is empty'),
-        (HEADER + 'monday,0,5,7,5,ice\n', 'has 6 cells'),
-        (HEADER + 'monday,ice\n', 'has 2 cells'),
-        (HEADER + 'monday,0,5,"ice\nmonday,5,9,snow\n', 'Close its quote'),
-        (HEADER + 'monday,,,b\xe9ton\n', 'not UTF-8'),
+        (HEADER + 'monday,9,,ice\nmonday,0,5,7,5,ice\n', 'more cells than its header'),
+        (HEADER + 'monday,ice\n', "line 2: 'ice' is not a time"),
+        (HEADER + 'monday,0,5,"ice\nmonday,5,9,snow\n', 'quote is never closed'),
+        (HEADER + 'monday,,,b\xe9ton\n', 'UTF-8'),
         (
             HEADER + 'mondy,,,ice\n',
             "line 2: 'mondy' is none of the recordings. Did you mean 'monday",
@@ -89,7 +93,7 @@ def test_a_table_reads_the_same_however_it_was_saved(labels, text):
 def test_a_mistake_is_named_with_its_line(labels, text, message):
     paths = [Path('a/monday.csv'), Path('a/run.csv'), Path('b/run.csv')]
     with pytest.raises(RobotLearningError, match=message):
-        LabelsFile.read(labels(text, 'latin-1')).check(paths, print)
+        stretches_for([[path] for path in paths], [labels(text, 'latin-1')])
 
 
 def test_times_count_from_the_start_of_each_recording(labels, truths, tmp_path):
@@ -113,12 +117,11 @@ def test_one_file_serves_recordings_that_are_played_apart(labels, truths, tmp_pa
     assert truths([monday], labels(HEADER + 'monday,,,a\nfriday,,,b\n')) == {'monday.csv': 'a' * 10}
 
 
-def test_the_replaced_label_is_no_input_and_a_late_stretch_is_pointed_out(labels, tmp_path, capsys):
+def test_the_replaced_label_is_no_input(labels, tmp_path, capsys):
     source = write_table(tmp_path / 't.csv', ['x', 'class'], [(n, n % 2) for n in range(9)])
     config = write_config(tmp_path / 'c.yaml', inputs=['*'], label='class', models=['bayes'])
-    file, model = labels(HEADER + 't,0,9,a\nt,1700000000,,b\n'), tmp_path / 'm.npz'
-    errors = command(capsys, 'replay', config, source, '--labels', file, '--save', model)[2]
-    assert 'ends at 8.0 s, before these lines of the labels start: 3' in errors
+    file, model = labels(HEADER + 't,0,9,a\n'), tmp_path / 'm.npz'
+    command(capsys, 'replay', config, source, '--labels', file, '--save', model)
     facts = json.loads(command(capsys, 'inspect', model, '--json')[1])
     assert (facts['columns'], facts['models']['bayes']['classes']) == (['x'], {'a': 9})
 
@@ -126,4 +129,64 @@ def test_the_replaced_label_is_no_input_and_a_late_stretch_is_pointed_out(labels
 def test_a_written_table_runs_no_formula_and_names_the_same_recording(labels):
     text = as_table([LabelledSpan('=1+1.csv', 0.0, 2.5, 'kind1')])
     assert text.splitlines()[1] == './=1+1.csv,0,2.5,kind1'
-    assert LabelsFile.read(labels(text)).stretches_of(Path('=1+1.csv'))[0].end == 2.5
+    assert stretches_for([[Path('=1+1.csv')]], [labels(text)])[0][0].end == 2.5
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        '0.000000\t0.300000\ta\n0.500000\t0.800000\tb\n',
+        'start,end,label\n,0.3,a\n0.5,0.8,b\n',
+        'evento, inicio, fim\na,0,0.3\nb,0.5,0.8\n',
+    ],
+)
+def test_a_file_that_names_no_recording_labels_the_only_one(labels, truths, tmp_path, text):
+    assert truths([table(tmp_path / 'a' / 'run.csv')], labels(text)) == {'run.csv': 'aaa--bbb--'}
+
+
+def test_each_recording_may_have_its_own_file_beside_it(truths, tmp_path, capsys):
+    for name, end in (('one', 0.2), ('two', 0.5)):
+        table(tmp_path / name / 'run.csv')
+        (tmp_path / name / 'truth.csv').write_text(f'start,end,label\n0,{end},left_{name}\n')
+    folders = [tmp_path / 'one', tmp_path / 'two']
+    expected = {'one/run.csv': 'ttcccccccc', 'two/run.csv': 'tttttccccc'}
+    for given in ('truth.csv', tmp_path / '*' / 'truth.csv'):
+        assert truths(folders, given, '--background', 'c', '--relabel', '*=t') == expected
+    (alone := tmp_path / 'alone.csv').write_text('start,end,label\n0,1,a\n')
+    errors = command(capsys, 'init', *folders, '--labels', alone)[2]
+    assert 'does not say which of the 2 recordings' in errors
+
+
+def test_a_name_of_both_a_recording_and_its_folder_is_refused(labels, truths, tmp_path):
+    paths = [table(tmp_path / 'monday' / f'{day}.csv') for day in ('monday', 'tuesday')]
+    with pytest.raises(RobotLearningError, match="'monday' is ambiguous"):
+        stretches_for([[path] for path in paths], [labels(HEADER + 'monday,,,a\n')])
+    assert truths(paths, labels(HEADER + 'monday/,,,a\n'))['tuesday.csv'] == 'a' * 10
+    assert truths(paths, labels(HEADER + 'monday.csv,,,a\n'))['tuesday.csv'] == '-' * 10
+
+
+@pytest.mark.parametrize(
+    ('start', 'lines', 'remedy'),
+    [
+        (3, 't,3,8,a\nt,8,13,b\n', '--labels-on-clock'),
+        (1.7e9, 't,1700000000,1700000005,a\nt,1700000005,,b\n', '--labels-on-clock'),
+        (0, 't,0,5000,a\nt,5000,10000,b\n', 'start_ms and end_ms'),
+        (0, 't,0,5,a\nt,12,13,b\n', 'outside it: line 3'),
+    ],
+)
+def test_labels_that_miss_their_recording_are_refused(
+    labels, truths, tmp_path, capsys, start, lines, remedy
+):
+    source = write_table(tmp_path / 't.csv', ['time', 'x'], [(start + n, n) for n in range(11)])
+    file = labels(HEADER + lines)
+    status, _, errors = command(capsys, 'init', source, '--labels', file)
+    assert status == 1 and remedy in errors
+    assert f'from {start:.1f} to {start + 10:.1f} s on its own clock' in errors
+    if remedy.startswith('--'):
+        assert truths([source], file, remedy)['t.csv'][:10] == 'aaaaabbbbb'
+
+
+def test_a_bag_on_simulated_time_starts_when_the_clock_is_first_heard(labels, truths, tmp_path):
+    times = [-START, -START, *(300 - START + n for n in range(4))]
+    bag = write_bag(tmp_path / 'sim', [(t, '/x', build('std_msgs/Float32', 1)) for t in times])
+    assert truths([bag], labels(HEADER + 'sim,1,3,a\n')) == {'sim': '---aa-'}
