@@ -18,6 +18,7 @@ from robot_learning.config.config_file import parse_assignment
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.excerpts import WHOLE_RECORDING, Excerpt, OneEpisode, units_of
+from robot_learning.offline.hushing import hushed
 from robot_learning.offline.labels import Labelled, Relabelled, short_names
 from robot_learning.offline.labels_file import is_labels_file
 from robot_learning.offline.labels_from_paths import (
@@ -69,7 +70,7 @@ class Reading:
             )
         if arguments.labels and arguments.labels_from:
             raise RobotLearningError('Give --labels or --labels-from, not both.')
-        self._arguments, self._given = arguments, [*paths, *test_paths]
+        self._arguments, self._given, self._each_alone = arguments, (paths, test_paths), each_alone
         self._tell = cache(common.tell)
         settings = flatten(dict(map(parse_assignment, arguments.set)))
         open_one = partial(
@@ -177,9 +178,13 @@ class Reading:
     def _labelled_by_folder(
         self, have_their_own: Callable[[Sequence[Recording]], bool], known: Collection[str] = ()
     ) -> list[Recording]:
-        doubt, classes = '', []
+        doubt, classes = '', list[str]()
         try:
-            classes = classes_by_folder(self._paths, self._given, known)
+            taught = len(self._paths) - self.tests
+            classes = classes_by_folder(self._paths[:taught], self._given[0], known)
+            if classes and self.tests:
+                classes += classes_by_folder(self._paths[taught:], self._given[1], set(classes))
+                classes += [''] * (len(self._paths) - len(classes))
         except UnclearFoldersError as error:
             doubt = str(error)
         # One recording speaks for its folder.
@@ -204,10 +209,11 @@ class Reading:
         if begin or end < math.inf:
             cut = partial(Excerpt, begin=begin, end=end)
             recordings = list(map(cut, recordings))
-        return [
+        recordings = [
             each if _has_marker(found) else OneEpisode(each, name)
             for each, found, name in zip(recordings, self._found, short_names(self._paths))
         ]
+        return recordings if self._each_alone else hushed(recordings, self._found)
 
 
 def flags_to_repeat(arguments: Namespace) -> str:

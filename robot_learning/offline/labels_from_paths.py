@@ -9,9 +9,12 @@ from pathlib import Path
 from robot_learning.errors import RobotLearningError
 from robot_learning.text import find_class, listed
 
-# Folders that tell when or what for their recordings were made, and not of what.
+_SIDE = re.compile(
+    r'(train|teach|test|val|validation|eval)(ing)?([ _-]?(set|data))?', re.IGNORECASE
+)
+# Folders that tell when or by whom their recordings were made, and not of what.
 _OCCASION = re.compile(
-    r'(train|teach|test|val|valid|validation|dev|eval)(ing)?([ _-]?(set|data))?|\w+day'
+    r'(mon|tues|wednes|thurs|fri|satur|sun)day'
     r'|(day|run|session|subject|user|person|trial|trip|take|seq|fold|robot|drive)[ _-]?\d+'
     r'|.*\d{4}[_-]?\d\d[_-]?\d\d.*',
     re.IGNORECASE,
@@ -77,4 +80,5 @@ def classes_by_folder(
 
 def _may_be_classes(level: Sequence[str]) -> bool:
     names = set(level)
-    return len(names) > 1 and not all(map(_OCCASION.fullmatch, names))
+    is_other = any(map(_SIDE.fullmatch, names)) or all(map(_OCCASION.fullmatch, names))
+    return len(names) > 1 and not is_other

@@ -84,7 +84,8 @@ def test_a_folder_for_each_class_serves_every_command(gestures, tmp_path, capsys
     for path in test.glob('?.csv'):
         table(path)
     tried = ['--try=episode.parts=1,2', '--out', tmp_path / 't.yaml', '--test', test.parent]
-    assert 'the same 4 episodes' in command(capsys, 'tune', *words, *tried)[1]
+    _, text, errors = command(capsys, 'tune', *words, *tried)
+    assert 'the same 4 episodes' in text, errors
 
 
 @pytest.mark.parametrize(
