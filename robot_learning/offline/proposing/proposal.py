@@ -174,7 +174,9 @@ class Proposal:
         def chunks(part: Part) -> Iterator[Rows]:
             own = recordings[part.recording]
             blocks = numbered_blocks(own, own.wiring, part.ranges)
-            return rows_in(own.outline(own.wiring), blocks, 0, self._row_settings, chunk=CHUNK_ROWS)
+            return rows_in(
+                own.outline(own.wiring), blocks, None, self._row_settings, chunk=CHUNK_ROWS
+            )
 
         return list(self._sample(map(chunks, split.taught)).values())
 
