@@ -37,7 +37,6 @@ def class_name(value: bytes | bool | int | float) -> str:
     return str(int(value) if value == int(value) else value)
 
 
-@lru_cache(maxsize=4096)
 def encoder_of(columns: Iterable[str]) -> str:
     """Return the name of the encoder that some of these columns come from, if any do.
 
@@ -48,6 +47,7 @@ def encoder_of(columns: Iterable[str]) -> str:
     return next((each[1] for each in found if each), '')
 
 
+@lru_cache(maxsize=4096)
 def class_key(name: str) -> str:
     """Return what all the ways of typing a name have in common.
 
