@@ -29,9 +29,14 @@ class CachedRecording:
         # Unlike the size of the pickles, this is the same with any Python and numpy.
         self.numbers = 0
         self._file, self._edges, self._own = file, [file.tell()], list[bytes]()
+        # Sound is read again, since with the times of its rows it would be 16 times as large.
+        self._sound: Playable | None = None
         for block in recording.blocks(wiring):
             self.warnings += block.warnings
             self.numbers += sum(own.values.size + 3 * len(own) for own in block.messages.values())
+            if block.counted or self._sound:
+                self._sound = recording
+                continue
             try:
                 pickle.dump(block, file)
                 file.flush()
@@ -44,16 +49,20 @@ class CachedRecording:
         self.nbytes = self._edges[-1] - self._edges[0]
 
     def _stored(self) -> Iterable[bytes]:
+        if self._sound:
+            return map(pickle.dumps, self._sound.blocks(self.wiring))
         spans = pairwise(self._edges)
         return self._own or (os.pread(self._file.fileno(), end - at, at) for at, end in spans)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), '_file': None, '_own': list(self._stored())}
+        return {**vars(self), '_file': None, '_sound': None, '_own': list(self._stored())}
 
     def outline(self, wiring: Wiring) -> Block:
         return self._outline
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
+        if self._sound:
+            return self._sound.blocks(self.wiring)
         return map(pickle.loads, self._stored())
 
 

@@ -20,6 +20,8 @@ class Role(Enum):
     EPISODE = 'options.episode'
     # What signals are worked out from. It never reaches the engine.
     OPERAND = 'options.signals'
+    # How the leading input's sound is to be read. Nor does this.
+    INFO = 'options.audio_info'
 
     @property
     def is_text(self) -> bool:
@@ -37,6 +39,19 @@ class Partial(tuple[float | None, ...]):
 
 class OwnRow(str):
     """A label that covers the next row alone, as in a table. Empty leaves that row unlabelled."""
+
+
+class Sampling(NamedTuple):
+    """How an array holds samples, or the topic that tells. With neither, it holds columns."""
+
+    rate: float = 0.0
+    channels: int = 1
+    format: str = ''
+    info: str = ''
+
+    @classmethod
+    def of(cls, options: Options) -> 'Sampling':
+        return cls(options.sample_rate, options.channels, options.sample_format, options.audio_info)
 
 
 def episode_name(marker: str) -> str:
@@ -58,6 +73,7 @@ def usable(values: Iterable[Any]) -> list[float]:
 
 # push(stamp, received, value). Times are in seconds, and `stamp` is None without a usable one.
 # The value is a tuple of floats (NaN is missing) or a `Partial`; for a label it is a text.
+# The leading input may push a `Burst`, which is many rows.
 Push = Callable[[float | None, float, Any], None]
 
 
@@ -106,6 +122,7 @@ class Wiring:
     unused_before: float = -inf
     # Is shown each recorded picture: its topic, its stamp or 0, its receive time and its `Frame`.
     on_picture: Callable[[str, float, float, Any], None] | None = None
+    sampling: Sampling = Sampling()  # noqa: RUF009
 
     def _by_role(self) -> list[tuple[Role, str]]:
         roles = {
