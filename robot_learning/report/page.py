@@ -10,6 +10,7 @@ from robot_learning.pipeline.head import Head
 from robot_learning.report import honesty, markup, score_tables, timelines
 from robot_learning.report.drawing import house_style
 from robot_learning.report.feature_map import feature_map
+from robot_learning.report.modes import modes_panel
 from robot_learning.report.probing import Probe
 from robot_learning.report.trace import Trace
 from robot_learning.report.wrong_frames import HOLDS_PICTURES
@@ -103,6 +104,8 @@ def _panels(trace: Trace, probe: Probe, number: int, scores: dict[str, Any]) -> 
         yield honesty.label_course(scores)
     if 'targets' in scores:
         yield score_tables.target_errors(scores)
+    if scores.get('modes'):
+        yield modes_panel(scores)
     if scores['task'] == 'regress':
         yield timelines.values_over_time(trace, number, scores)
     else:

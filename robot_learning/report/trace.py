@@ -127,7 +127,8 @@ def _main_column(head: Head, answers: Answers) -> list[Any]:
     """Return the column that says most about a model: its values, clusters or labels."""
     if head.model.task == 'regress':
         return answers['values']
-    clusters = answers['cluster']
+    steady = answers['steady_cluster']
+    clusters = steady if steady.count(None) < len(steady) else answers['cluster']
     return clusters if clusters.count(None) < len(clusters) else answers['label']
 
 
