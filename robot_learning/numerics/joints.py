@@ -30,7 +30,7 @@ _BASE_TO_TIP = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Joint:
     # The topic, if any, and the rest of its name, as lower-case words.
     source: str

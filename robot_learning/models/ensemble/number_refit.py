@@ -95,10 +95,13 @@ class NumberRefit(Job[list[NumberEnsemble]]):
         if Ridge.name in names and len(self.inputs) <= MOST_TREND_COLUMNS:
             names = [name for name in names if name != Ridge.name]
             trend, errors, poses = yield from self._trend(rows, truths, trusts, targets, checked)
-            truths = truths - trend.answer(rows)[0]
-            target_standard = Standard(truths, trusts)
-            # A fit that nothing has checked says little about how large its errors will be.
-            target_standard.widen(spreads * (LEAST_RESIDUAL if checked else 1.0))
+            if checked:
+                truths = truths - trend.answer(rows)[0]
+                target_standard = Standard(truths, trusts)
+                target_standard.widen(spreads * LEAST_RESIDUAL)
+            else:
+                # Nothing says yet that its errors will be any smaller than the targets' spread.
+                target_standard.mean = np.zeros(len(targets))
             unit = target_standard.deviation + 1e-100
             fading = Fading(errors / np.square(unit), unit / (spreads + 1e-100))
         data = FoldedData(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,11 @@ class Term(NamedTuple):
     joint: Joint | None = None
 
 
-def read_terms(columns: Sequence[str]) -> tuple[list[Term], list[Joint]]:
+@lru_cache(8)
+def read_terms(columns: tuple[str, ...]) -> tuple[list[Term], list[Joint]]:
     """Tell what each column holds, whether it is a joint's own or comes from the `arm` stage.
 
-    >>> [term.kind for term in read_terms(['q1:sin', 'q1:rate', 'qd1:rate', 'q1:lag2', 'load'])[0]]
+    >>> [term.kind for term in read_terms(('q1:sin', 'q1:rate', 'qd1:rate', 'q1:lag2', 'load'))[0]]
     ['gravity', 'velocity', 'acceleration', '', '']
     """
     # `arm` takes for angles whatever columns it is told to.
@@ -69,12 +71,12 @@ class Terms(Saved):
         targets: Sequence[str],
     ) -> None:
         """The rows are measured from `origin`."""
-        terms, joints = read_terms(columns)
+        terms, joints = read_terms(tuple(columns))
         arms, driven = arms_of(joints), _driven(targets, terms, joints)
         self.origin, self.creep = origin, dynamics.CREEP
         self.to_angles, self.sliding = np.zeros((len(columns), 0)), np.zeros(0, dtype=np.int64)
         if any(driven) and all(term.kind != 'friction' for term in terms):
-            terms += self._derive(rows + origin, terms, arms)
+            terms = terms + self._derive(rows + origin, terms, arms)
         self._kinds = np.array([term.kind if any(driven) else '' for term in terms])
         self._own = [_own_terms(joint, terms, arms) for joint in driven]
 
@@ -148,9 +150,6 @@ def _own_terms(joint: Joint | None, terms: list[Term], arms: list[list[Joint]]) 
         'velocity': [joint],
         'friction': [joint],
     }
-    sizes = np.zeros(len(terms))
-    for index, (kind, of) in enumerate(terms):
-        if of and of in bearers.get(kind, ()):
-            link = arm.index(of) if kind == 'gravity' else 0
-            sizes[index] = dynamics.bearing(link, arm.index(joint))
-    return sizes
+    own = [term.joint in bearers.get(term.kind, ()) for term in terms]
+    links = [arm.index(of) if kind == 'gravity' and of in arm else 0 for kind, of in terms]
+    return np.array(own) * dynamics.bearing(np.array(links), arm.index(joint))
