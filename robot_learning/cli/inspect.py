@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> None:
 
 def _inspect_recordings(arguments: Namespace) -> None:
     paths = arguments.paths
-    recordings, labelled = Reading(arguments, paths).for_roles()
+    recordings, labelled = Reading(arguments, paths, each_alone=True).for_roles()
     if arguments.json:
         raise RobotLearningError(f'--json is for models, and {paths[0]} is none. Leave it out.')
     if arguments.report:
