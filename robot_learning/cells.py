@@ -11,10 +11,12 @@ _FLAGS = {'true': 1.0, 'false': 0.0}
 _NO_VALUE = {'nan', 'n/a', '#n/a', '<na>', '\\n', '-', '--', '?', 'ovf', '-ovf'}
 # These are no value among numbers, and a class among words.
 _NO_NUMBER = {'na', 'null', 'none'}
-# Spreadsheets group digits with these, and write a typographic minus.
+# Spreadsheets and keyboards have their own minus signs, marks and gaps between digits.
 _TYPOGRAPHY = str.maketrans(
-    "\u2212\u2010\u2011\u2012\u2013\u2014\uff0d\xa0\u2009\u202f\u2019'", '-------     '
+    "\u2212\u2010\u2011\u2012\u2013\u2014\uff0d\uff0e\uff0c\xa0\u2009\u202f\u2019'",
+    '-------.,     ',
 )
+_NEGATIVE = re.compile(r'\([\d.]*\d\)|[\d.,]*\d-')
 _NUMBER_LIKE = re.compile(r'[-+]?[.,]?\d+([., ]\d+)*\.?(e[-+]?\d+)?|[-+]?(nan|inf)', re.IGNORECASE)
 # 1,234 and 1.234 are a fraction in one country and a thousand in the next.
 _EITHER = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
@@ -42,9 +44,14 @@ class AmbiguousNumberError(Exception):
     """A cell such as 1,234, in a table that does not show its decimal mark."""
 
 
+def _plain(cell: str) -> str:
+    text = cell.translate(_TYPOGRAPHY).strip().lower()
+    return f'-{text.strip("()-")}' if _NEGATIVE.fullmatch(text) else text
+
+
 def looks_numeric(cell: str) -> bool:
     match = _NUMBER_LIKE.fullmatch
-    return (match(cell) or match(cell.translate(_TYPOGRAPHY).strip())) is not None
+    return (match(cell) or match(_plain(cell))) is not None
 
 
 def time_parts(cell: str) -> re.Match[str] | None:
@@ -75,7 +82,7 @@ def number(cell: str, mark: str) -> float | None:
     if mark != ',':
         with suppress(ValueError):
             return float(cell)
-    text = cell.translate(_TYPOGRAPHY).strip().lower()
+    text = _plain(cell)
     if not text:
         return None
     if text in _FLAGS:
@@ -111,7 +118,7 @@ def label(cell: str) -> str:
     text = cell.strip()
     if text.lower() in _FLAGS:
         return text.lower()
-    if text.lower().translate(_TYPOGRAPHY) in _NO_VALUE:
+    if _plain(text) in _NO_VALUE:
         return ''
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1] or whole[2] or whole[3])) if whole else text
@@ -131,7 +138,7 @@ def items(cell: object, length: int = 0) -> list[object]:
 def vector_length(column: Sequence[str]) -> int:
     """Return the length that most of the cells have as vectors of numbers, or else 0."""
     filled = [cell for cell in column if cell.strip('[]() ')]
-    if not any(map(_VECTOR.fullmatch, filled[:3])):
+    if not any(_VECTOR.fullmatch(cell) and not looks_numeric(cell) for cell in filled[:3]):
         return 0
     usual = sorted(map(items, filled), key=len)[len(filled) // 2]
     return 0 if any(is_text(str(item)) for item in usual) else len(usual)

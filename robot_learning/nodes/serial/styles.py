@@ -153,6 +153,8 @@ def _row(text: str) -> tuple[float | str, ...]:
 
 
 def _value(cell: str) -> float | str:
+    if cell[:1] == '(':  # A spreadsheet's negative number, but a sketch's tuple.
+        return cell
     try:
         return math.nan if (number := cells.number(cell, '.')) is None else number
     except ValueError:

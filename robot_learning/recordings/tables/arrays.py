@@ -85,6 +85,6 @@ def _as_cells(array: np.ndarray) -> np.ndarray:
         return array
     if array.dtype.kind == 'm':
         return array / np.timedelta64(1, 's')
-    known = array.astype(str) if array.dtype.kind in 'SM' else array
+    known = np.char.decode(array, 'utf-8') if array.dtype.kind == 'S' else array
     texts = [np.nan if cell is None else str(cell).strip() or np.nan for cell in known.flat]
     return np.array(texts, object).reshape(array.shape)

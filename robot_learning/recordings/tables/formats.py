@@ -22,7 +22,7 @@ def _mat(path: Path) -> Arrays:
 
 
 def _npz(path: Path) -> Arrays:
-    with np.lib.npyio.NpzFile(path.open('rb'), own_fid=True, allow_pickle=False) as archive:
+    with path.open('rb') as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         if 'format_version' in archive:
             raise RobotLearningError(f'{path} is a model, and not a recording. Give it to --load.')
         return Arrays(archive)
@@ -36,15 +36,15 @@ def _parquet(path: Path) -> Arrays:
 
 
 def _xlsx(path: Path) -> dict[str, bytes]:
-    """Return the sheets as CSV, in which titles, units and dates are found as in any other."""
+    """Return the sheets as CSV, the largest first. Their headers are then found as in text."""
     import openpyxl
     from pandas import read_excel
 
     sheets = read_excel(
         path, None, header=None, dtype=object, na_filter=False, engine=openpyxl.__name__
     )
-    filled = {name: own for name, own in sheets.items() if len(own)}
-    return {name: own.to_csv(header=False, index=False).encode() for name, own in filled.items()}
+    filled = sorted((pair for pair in sheets.items() if len(pair[1])), key=lambda p: -p[1].size)
+    return {name: own.to_csv(header=False, index=False).encode() for name, own in filled}
 
 
 # By suffix: the loader, and how to save a file that it can read.
@@ -86,7 +86,7 @@ class _Sheet(TextFile):
     def __init__(self, path: Path, given: Sequence[str], load: Callable[[], Any]) -> None:
         self._load = load
         super().__init__(path, given)
-        self.left_out.update(dict.fromkeys(list(load())[1:], 'only the first sheet is read'))
+        self.left_out.update(dict.fromkeys(list(load())[1:], 'only the largest sheet is read'))
 
     def _open(self) -> IO[bytes]:
         return io.BytesIO(next(iter(self._load().values()), b''))

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -49,6 +51,11 @@ def read(parser, data):
         ('(1.5,)', {'value0': 1.5}),
         ('12:30:05.250 -> 1.5,2', UNNAMED),
         ('2025-03-04 12:30:05,1.5,2', UNNAMED),
+        ('01/02/2025,12:30:05.25,1.5,2,', UNNAMED),
+        ('2025-03-04T12:30:05Z a=1.5 b=2', NAMED),
+        ('1.5,2,idle', UNNAMED),
+        ('>a:1000:1.5§V|g', {'a': 1.5}),
+        ('>path:1.5:2|xy', {'path0': 1.5, 'path1': 2}),
         ('a 1.5 b 2', NAMED),
         ('\0a:\xa01.5, b:\xa02', NAMED),
         ('a: 1.5 deg C  b: 2  m/s^2', NAMED),
@@ -82,8 +89,15 @@ def test_lines_that_sketches_print(line, expected, end):
     assert not parser.skipped
 
 
-def test_missing_values_keep_their_place():
-    (reading,) = opened().feed(b'nan,,ovf,4\n')
+def test_the_node_loads_nothing_that_reads_tables():
+    program = 'import sys, robot_learning.nodes.serial.lines; print(*sys.modules)'
+    loaded = subprocess.check_output([sys.executable, '-c', program], text=True).split()
+    assert not {'pandas', 'robot_learning.recordings'} & set(loaded)
+
+
+@pytest.mark.parametrize('line', [b'nan,,ovf,4', b'-, NA, null, 4', b'a: n/a, b: -, c: None, d: 4'])
+def test_missing_values_keep_their_place(line):
+    (reading,) = opened().feed(line + b'\n')
     assert [math.isnan(value) for value in reading.values] == [True, True, True, False]
 
 
@@ -112,7 +126,9 @@ def test_banners_and_noise_are_skipped_and_counted(line):
     assert parser.skipped.total() == 1
 
 
-@pytest.mark.parametrize('line', [b'low battery', b'Satellites: 3', b'Step 4', b'1.5', b'1 2 1 2'])
+@pytest.mark.parametrize(
+    'line', [b'low battery', b'Satellites: 3', b'Step 4', b'1.5', b'1 2 1 2', b'1.52.3 2']
+)
 def test_status_text_and_damaged_lines_between_readings_change_nothing(line):
     parser = opened()
     assert read(parser, (b'1.5 2\n' * 2 + line + b'\n') * 4) == [UNNAMED] * 8
@@ -124,6 +140,9 @@ def test_status_text_and_damaged_lines_between_readings_change_nothing(line):
     [
         b'a,b\n1.5,2\n',
         b'My logger\n# a (m/s), b [V]\nReady, go\n1.5,2\n',
+        b'time, a, b\n00:03:00, 1.5, 2\n',
+        b'date,time,a,b,kind,\n01/01/2000,00:00:00.10,1.5,2,idle,\n',
+        b'10:15:00.000 -> a,b\n10:15:00.020 -> 1.5,2\n',
         b'a b\nSensor ready\n1.5 2\n',
         b'"a"\t"b"\nx\ty\tz\n1.5\t2\n',
     ],
@@ -225,6 +244,8 @@ def test_printed_numbers_come_back_exactly(values, separator, label):
 PIECES = [
     *(bytes([byte]) for byte in b'\n\n\r,;:= \t.-e12ab"()[]\xff'),
     b'nan',
+    b'1.2.3',
+    b'12:30',
     b'1,2\n',
     b'7' * 2500,
 ]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recordings.bag_making import play
 
+from robot_learning.errors import RobotLearningError
 from robot_learning.recordings import open_recording
 from robot_learning.stream.wiring import Wiring
 
@@ -87,9 +88,13 @@ def test_a_missing_unit_is_right_or_warned_of_and_the_setting_gives_it(
 ):
     ticks = {'s': 1, 'ms': 1e3, 'us': 1e6, 'ns': 1e9}[unit]
     times = [f'{(start + period * row) * ticks:.3f}' for row in range(20)]
-    guessed, given_unit = table(f'{name},a', times), table(f'{name},a', times, time_unit=unit)
-    right = pytest.approx(period, rel=1e-3)
-    assert np.diff(guessed.times).mean() == right or 'options.time_unit' in guessed.warnings[0]
+    given_unit, right = table(f'{name},a', times, time_unit=unit), pytest.approx(period, rel=1e-3)
+    try:
+        guessed = table(f'{name},a', times)
+        told = '' if np.diff(guessed.times).mean() == right else guessed.warnings[0]
+    except RobotLearningError as refusal:
+        told = str(refusal)
+    assert not told or 'options.time_unit' in told
     assert (np.diff(given_unit.times).mean(), given_unit.warnings) == (right, [])
 
 

@@ -1,3 +1,0 @@
-"""Moved to robot_learning.cells."""
-
-from robot_learning.cells import *  # noqa: F403

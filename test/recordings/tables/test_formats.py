@@ -1,0 +1,123 @@
+"""One table in each format, and as each is usually saved."""
+
+import gzip
+import sys
+
+import numpy as np
+import pandas
+import pytest
+from scipy.io import savemat
+
+from robot_learning.errors import RobotLearningError, missing_library
+from robot_learning.recordings.tables.table import Table
+from robot_learning.stream.wiring import Role, Wiring
+
+TIME, KINDS = np.array([0.5, 1, 1.5]), ['ice', 'wet grass', 'béton']
+Q = np.array([[1.5, -2], [3, 4], [5, 6]])
+FLAT = pandas.DataFrame({'time': TIME, 'q[0]': Q[:, 0], 'q[1]': Q[:, 1], 'kind': KINDS})
+NESTED = pandas.DataFrame({'time': TIME, 'q': list(Q), 'kind': KINDS})
+DATED = FLAT.assign(time=pandas.to_datetime(TIME, unit='s'))
+ARRAYS = {'time': TIME, 'q': Q, 'kind': KINDS}
+
+
+def read(path, columns=(), inputs=('q',)):
+    block = next(Table(path, columns).blocks(Wiring(inputs, ['kind'])))
+    labels = [own.values for key, own in block.messages.items() if key.role is Role.LABEL]
+    return block.rows.received.tolist(), block.rows.values.tolist(), np.ravel(labels).tolist()
+
+
+def with_notes(path):
+    with pandas.ExcelWriter(path) as book:
+        pandas.DataFrame({'Exported on Monday': []}).to_excel(book, sheet_name='notes')
+        FLAT.to_excel(book, sheet_name='log', index=False, startrow=2, startcol=1)
+
+
+WRITERS = {
+    'packed.CSV.GZ': lambda path: FLAT.to_csv(path, index=False, compression='gzip'),
+    'numpy_cells.csv': lambda path: NESTED.to_csv(path, index=False),
+    'list_cells.tsv': lambda path: NESTED.assign(q=Q.tolist()).to_csv(path, sep='\t'),
+    'plain.xlsx': lambda path: FLAT.to_excel(path),
+    'dated.xlsx': lambda path: DATED.to_excel(path, index=False),
+    'notes.xlsx': with_notes,
+    'plain.parquet': lambda path: FLAT.astype({'kind': 'category'}).to_parquet(path),
+    'nested.parquet': lambda path: NESTED.to_parquet(path),
+    'indexed.parquet': lambda path: DATED.set_index('time').tz_localize('UTC').to_parquet(path),
+    'plain.npz': lambda path: np.savez(path, **ARRAYS, rate=2),
+    'bytes.npz': lambda path: np.savez_compressed(
+        path, time=TIME.astype('f4'), q=Q.T, kind=np.char.encode(KINDS)
+    ),
+    'padded.mat': lambda path: savemat(path, {**ARRAYS, 'rpm': 1797, 'note': 'first try'}),
+    'cells.mat': lambda path: savemat(
+        path, {**ARRAYS, 'q': Q.T, 'kind': np.array(KINDS, object)}, do_compression=True
+    ),
+}
+
+
+@pytest.mark.parametrize('name', WRITERS)
+def test_each_format_reads_alike(tmp_path, name):
+    if library := {'xlsx': 'openpyxl', 'parquet': 'pyarrow'}.get(name.split('.')[1]):
+        pytest.importorskip(library)
+    WRITERS[name](path := tmp_path / name)
+    assert read(path) == (TIME.tolist(), Q.tolist(), KINDS)
+
+
+def test_structs_give_dotted_names_and_what_is_no_column_is_listed(tmp_path):
+    savemat(path := tmp_path / 'a.mat', {'log': {'t': TIME, 'imu': {'q': Q}}, 'rpm': 1797})
+    assert Table(path).names == ['log.t', 'log.imu.q[0]', 'log.imu.q[1]']
+    assert list(Table(path).survey().left_out) == ['rpm']
+    assert Table(path, ['time', 'q1..2']).names == ['time', 'q1', 'q2']
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        '0.5,1.5,-2,ice\n1,3,4,wet grass\n1.5,5,6,béton\n',
+        '# rig 7\n0,5;1,5;-2;ice;9\n\n1;3;4;wet grass;9\n1,5;5;6;béton;9',
+        '0.5,1.5,-2,ice;\n1,3,4,wet grass;\n1.5,5,6,béton;',
+        'a,b,c,d\n0.5,1.5,-2,ice\n1,3,4,wet grass\n1.5,5,6,béton\n',
+        'Q2,q1,time,kind\n-2,1.5,0.5,ice\n4,3,1,wet grass\n6,5,1.5,béton\n',
+    ],
+)
+def test_columns_are_named_by_position_unless_the_header_has_them_elsewhere(tmp_path, text):
+    (path := tmp_path / 'a.csv').write_text(text, 'utf-8')
+    assert read(path, ['time', 'q1..2', 'kind'], ['q1', 'q2']) == (TIME.tolist(), Q.tolist(), KINDS)
+
+
+def test_without_a_header_columns_are_numbered_and_no_row_is_lost(tmp_path):
+    (path := tmp_path / 'a.csv').write_text('1,NA,3\n4,5,6\nrestart,now\n7,8,9\n')
+    assert Table(path).names == ['column1', 'column2', 'column3']
+    assert read(path, inputs=['column3'])[1] == [[3], [6], [9]]
+    assert list(Table(path, ['a', '', 'c']).survey().left_out) == ['column2']
+    with pytest.raises(RobotLearningError, match=r'no header.*--columns'):
+        read(path)
+    with pytest.raises(RobotLearningError, match=r'has 3 columns.*names 4'):
+        Table(path, ['q1..4'])
+
+
+@pytest.mark.parametrize('suffix', ['.mat', '.npz', '.csv.gz'])
+@pytest.mark.parametrize('content', [b'', b'PK\3\4', gzip.compress(b'a,b\n1,2\n' * 99)[:-12]])
+def test_a_damaged_file_is_refused(tmp_path, suffix, content):
+    (path := tmp_path / f'a{suffix}').write_bytes(content)
+    with pytest.raises(RobotLearningError, match=r'cannot be (read|unpacked)|is empty'):
+        Table(path)
+
+
+def test_a_pickle_is_never_loaded(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / 'sprung').touch, ()
+
+    np.savez(path := tmp_path / 'a.npz', q=Q, kind=np.array([Trap()] * 3))
+    with pytest.raises(RobotLearningError, match='pickled'):
+        Table(path)
+    assert not (tmp_path / 'sprung').exists()
+
+
+@pytest.mark.parametrize(('name', 'library'), [('a.xlsx', 'openpyxl'), ('a.parquet', 'pyarrow')])
+def test_a_missing_library_is_named(tmp_path, monkeypatch, name, library):
+    for module in (library, f'{library}.parquet'):
+        monkeypatch.setitem(sys.modules, module, None)
+    (tmp_path / name).touch()
+    with pytest.raises(ModuleNotFoundError) as caught:
+        Table(tmp_path / name)
+    assert f'pip install {library}' in missing_library(caught.value)
