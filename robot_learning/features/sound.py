@@ -27,6 +27,8 @@ FAINT, AUDIBLE = 35.0, 25.0
 BREAK_PERIODS = 8
 # Rates within this share of each other are one, and so much may be lost from what is summarised.
 SAME_RATE, MOST_LOST = 0.02, 0.1
+# Rows this fast are timed by a converter. The first rate is no ragged start, and it stands.
+CONVERTER_HZ = 2000
 
 
 class Sound(NamedTuple):
@@ -115,9 +117,10 @@ class SoundStage(RateBoundStage):
             breaks, lost = breaks[:0], 0.0
         # Rounding takes out the error of the times.
         rate = float(f'{(len(steps) - len(breaks)) / (span * (1 - lost)):.5g}')
-        self._rates.hear(rate, times.item(0), times.item(-1), ())
         wanted = self.rate or (usual_rate(self.taught_rates) if self.taught_rates else rate)
-        settled = bool(self.rate) or len(self.taught_rates) == KEPT_RATES
+        is_sure = rate >= CONVERTER_HZ
+        self._rates.hear(wanted if is_sure else rate, times.item(0), times.item(-1), ())
+        settled = is_sure or bool(self.rate) or len(self.taught_rates) == KEPT_RATES
         if rate < slowest_rate(wanted, settled=settled) or lost > MOST_LOST:
             self._unheard = _why_unheard(rate, wanted, lost)
             return None

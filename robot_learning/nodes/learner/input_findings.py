@@ -109,4 +109,4 @@ class InputFindings(NodePart):
 def _severity_of_silence(roles: set[Role]) -> Severity:
     if Role.INPUT in roles:
         return Severity.ERROR
-    return Severity.OK if roles <= {Role.LABEL, Role.EPISODE} else Severity.WARN
+    return Severity.OK if roles <= {Role.LABEL, Role.EPISODE, Role.INFO} else Severity.WARN
