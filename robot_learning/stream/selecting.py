@@ -7,7 +7,7 @@ from functools import partial
 from robot_learning.component import matches
 from robot_learning.config import Config
 from robot_learning.features.sectors import Sectors
-from robot_learning.stream.wiring import Sight, Wiring
+from robot_learning.stream.wiring import Sampling, Sight, Wiring
 
 
 def wiring_for(config: Config, known_columns: Sequence[str]) -> Wiring:
@@ -27,6 +27,7 @@ def wiring_for(config: Config, known_columns: Sequence[str]) -> Wiring:
         known_columns=list(map(naming.as_read, known_columns)),
         sector_count=partial(_sector_count, config),
         sight=Sight.of(options),
+        sampling=Sampling.of(options),
         signals=config.signals,
         # Without signals, configs that differ only in this read a recording alike.
         max_age=options.max_age if config.signals else math.inf,
