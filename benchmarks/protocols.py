@@ -12,7 +12,7 @@ from robot_learning.answers.sample import Samples
 from robot_learning.config import Config
 from robot_learning.offline.replay import Replay
 from robot_learning.pipeline import Pipeline
-from robot_learning.recordings import open_recording
+from robot_learning.recordings import Recording, open_recording
 from robot_learning.saving.state import clone
 
 FOLDS = 5
@@ -32,12 +32,13 @@ class Outcome(NamedTuple):
 
 def play(
     config: Config,
-    paths: Sequence[Path],
+    paths: Sequence[Path | Recording],
     pipeline: Pipeline | None = None,
     freeze_after_rows: int | None = None,
 ) -> tuple[Pipeline, list[Outcome]]:
     """Return the pipeline and the outcomes; with `freeze_after_rows`, only the frozen ones."""
-    replay = Replay(config, [open_recording(path) for path in paths], pipeline)
+    recordings = [open_recording(own) if isinstance(own, Path) else own for own in paths]
+    replay = Replay(config, recordings, pipeline)
     engine, outcomes = replay.engine, []
 
     def observe(samples: Samples) -> None:

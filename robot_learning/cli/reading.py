@@ -102,7 +102,8 @@ class Reading:
         if background := self._arguments.background:
             classifiers = [m for m in config.models if m.task == 'classify']
             unset = [m.name for m in classifiers if m.settings.get('background') == '']
-            config = common.adjusted(config, {f'{name}.background': background for name in unset})
+            names = {f'{name}.background' for name in unset}.difference(config.given)
+            config = common.adjusted(config, dict.fromkeys(sorted(names), background))
         labelled = self._flagged
         is_learned = any(m.label and m.label == config.labels[0] for m in config.models)
         names_clusters = config.labels and any(m.settings.get('named') for m in config.models)
