@@ -10,6 +10,7 @@ import numpy as np
 from robot_learning.features.magnitude import find_vectors
 from robot_learning.features.window_statistics import WindowStatistics
 from robot_learning.limits import WINDOW_SECONDS as LONGEST_SECONDS
+from robot_learning.numerics.dynamics import look_like_degrees
 from robot_learning.numerics.joints import find_joints
 from robot_learning.offline.rows import Rows
 from robot_learning.offline.tuning.climbing import Axis, Point
@@ -133,6 +134,9 @@ class Menu:
         self._for_events = events and len(self._lengths) > 1
         self._lags = [own for own in LAGS if not own or (looks_back and own[-1] < room / 4)]
         self._is_arm = looks_back and self._for_numbers and has_joints(recordings[0])
+        self._in_degrees = self._is_arm and any(
+            look_like_degrees(_angles(own)) for own in recordings
+        )
         self.axes = [
             Axis(2 if doubted else 1),
             Axis(len(self._lengths), ordered=True),
@@ -212,7 +216,7 @@ class Menu:
             lags = _lags(self._lags[choice.lags], width)
             return recipe.then(lags) if lags.width <= MOST_COLUMNS / 2 else None
         if choice.arm:
-            return recipe.then(_arm(ARM_SECONDS[choice.arm], self._rate, width))
+            return recipe.then(_arm(ARM_SECONDS[choice.arm], self._rate, width, self._in_degrees))
         return recipe
 
     def _window(self, choice: Choice, channels: int) -> Recipe:
@@ -254,12 +258,13 @@ def _lags(rows: list[int], width: int) -> Recipe:
     )
 
 
-def _arm(seconds: float, rate: float, width: int) -> Recipe:
+def _arm(seconds: float, rate: float, width: int, degrees: bool) -> Recipe:
     usual = seconds == ARM_SECONDS[1]
+    settings: dict[str, Any] = {'degrees': True} if degrees else {}
     return Recipe(
         ['arm' if usual else f'arm with accelerations over {seconds:g} s'],
         "Accelerations, friction and the sines of angles, on which an arm's torques rest.",
-        {'arm': {} if usual else {'seconds': seconds}},
+        {'arm': settings if usual else {**settings, 'seconds': seconds}},
         reach=2 + math.ceil(2 * seconds * rate),
         width=3 * width,
         # Physics carries over to other motions, so it is the plain columns that must do better.
@@ -277,10 +282,14 @@ def _episode(parts: int, width: int) -> Recipe:
     )
 
 
+def _angles(rows: Rows) -> np.ndarray:
+    joints = find_joints(rows.columns)
+    return rows.values[:, [j.columns['position'] for j in joints if 'position' in j.columns]]
+
+
 def has_joints(rows: Rows) -> bool:
     """A quaternion may be named as joints are, but its length is always 1."""
-    joints = find_joints(rows.columns)
-    angles = rows.values[:, [j.columns['position'] for j in joints if 'position' in j.columns]]
+    joints, angles = find_joints(rows.columns), _angles(rows)
     off_unit = np.abs(np.square(angles).sum(axis=1) - 1) > 0.02
     return bool(joints) and (angles.shape[1] != 4 or off_unit.mean() > 0.05)
 
