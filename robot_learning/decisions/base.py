@@ -59,9 +59,6 @@ class Decision(Tunable):
     gives it another default.
     """
 
-    # Whether it needs the answers also while teaching is not scored.
-    learns_from_answers = False
-
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.setup()
@@ -81,6 +78,11 @@ class Decision(Tunable):
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
         return []
+
+    @property
+    def learns_from_answers(self) -> bool:
+        """Whether it needs the answers also while teaching is not scored."""
+        return False
 
     def setup(self) -> None:
         """Make the initial state."""

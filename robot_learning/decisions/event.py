@@ -8,7 +8,8 @@ from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.base import ClassDecision, Finding, Host, Severity
+from robot_learning.decisions.base import ClassDecision, Finding, Host, Published, Severity
+from robot_learning.decisions.class_lengths import ClassLengths
 from robot_learning.decisions.event_threshold import LEAST_EVENTS, EventThreshold, log_odds
 from robot_learning.models.base import Model
 from robot_learning.saving.state import fields
@@ -43,8 +44,13 @@ class Event(ClassDecision):
         high=1,
         live=True,
     )
-    saved = fields('concluded', 'judged_against', threshold=EventThreshold)
-    learns_from_answers = True
+    saved = fields(
+        'concluded', 'judged_against', 'usual', lengths=ClassLengths, threshold=EventThreshold
+    )
+
+    @property
+    def learns_from_answers(self) -> bool:
+        return self.event_threshold == 'auto'
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
@@ -52,6 +58,8 @@ class Event(ClassDecision):
 
     def setup(self) -> None:
         self.threshold, self.judged_against = EventThreshold(), ''
+        # The seconds that the events of each class usually last.
+        self.lengths, self.usual = ClassLengths(), dict[str, float]()
         # The state when a sample was last concluded. A stream that goes on from there takes it up.
         self.concluded: State | None = None
 
@@ -65,13 +73,14 @@ class Event(ClassDecision):
     def refresh(self, host: Host) -> None:
         if not self.is_background(self.judged_against):
             self.threshold, self.judged_against = EventThreshold(), self.background
+            self.learned(host, ())
 
     def is_background(self, name: str) -> bool:
         return class_key(name) == class_key(self.background)
 
     def _length(self, span: float) -> float:
         """Until an event has been taught, a sample's own span stands in for its length."""
-        return min(self.threshold.lengths.values(), default=span)
+        return min(self.usual.values(), default=span)
 
     def _calm(self, span: float, interval: float) -> float:
         return max(CALM * self._length(span), 2.5 * interval)
@@ -83,7 +92,7 @@ class Event(ClassDecision):
         )
 
     def needs_single_steps(self, host: Host) -> bool:
-        return host.learning
+        return host.learning and self.learns_from_answers
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         moments = samples.time, samples.start, samples.interval, samples.gate_open
@@ -119,48 +128,44 @@ class Event(ClassDecision):
         begins = excess >= 0 and gate_open and not lasts
         if begins or (lasts and excess >= -RELEASE):
             began, calm = time if begins else began, self._calm(time - start, interval)
-            longest = LONGEST * max(self.threshold.lengths.values(), default=math.inf)
+            longest = LONGEST * max(self.usual.values(), default=math.inf)
             until = min(time, began + longest) + calm
         self._state = time, averages, until, began
         return max(averages, key=averages.__getitem__) if begins else None, score
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
         self.concluded = self._state
-        if host.learning:
-            moment = sample.time, sample.start, sample.interval, sample.gate_open
-            self._judge(host, prediction.event_score, sample.last_labels or sample.labels, *moment)
+        if host.learning and self.learns_from_answers:
+            self.judge(host, sample, prediction.event_score, self.threshold)
 
-    def judge_many(self, host: Host, samples: Samples) -> None:
-        """Let the answers of a first model, which follows no events, count for the threshold."""
-        answers, labels = samples.answers[0], samples.last_labels or samples.labels
-        moments = samples.time, samples.start, samples.interval, samples.gate_open
-        rows = zip(answers['names'], answers['values'], labels, *(own.tolist() for own in moments))
-        for names, values, own, *moment in rows:
-            if names is not None:
-                self._judge(host, self._follow(names, values, *moment)[1], own, *moment)
+    def observe(self, host: Host, sample: Sample) -> None:
+        self.lengths.observe(host.label, sample)
 
-    def _judge(
-        self,
-        host: Host,
-        score: float | None,
-        labels: Sequence[str | None],
-        time: float,
-        start: float,
-        interval: float,
-        gate_open: bool,
+    def observe_many(self, host: Host, samples: Samples) -> None:
+        self.lengths.observe_many(host.label, samples)
+
+    def learned(self, host: Host, samples: Sequence[Published]) -> None:
+        lengths = self.lengths.at_least().items()
+        self.usual = {name: own for name, own in lengths if not self.is_background(name)}
+
+    def judge(
+        self, host: Host, sample: Sample, score: float | None, threshold: EventThreshold
     ) -> None:
-        """`labels` are those of the newest row, which a window has even as an event enters it."""
+        """Show a threshold the score that a sample got before it was learned."""
         assert host.label is not None
-        if gate_open and (label := labels[host.label]) and score is not None:
-            calm = self._calm(time - start, interval) + (time - start)
+        # The label of its newest row, which a window has even as an event enters it.
+        label = (sample.last_labels or sample.labels)[host.label]
+        if sample.gate_open and label and score is not None:
+            span, interval = sample.time - sample.start, sample.interval
             name = '' if self.is_background(label) else label
-            self.threshold.see(time, interval, score, name, calm)
+            threshold.see(sample.time, interval, score, name, self._calm(span, interval) + span)
 
     def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
         self.concluded = self._state
 
-    def forget(self, name: str) -> None:
-        self.threshold.lengths.pop(name, None)
+    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
+        self.lengths.retire_class(name, successor)
+        self.learned(host, ())
         self.concluded = self._state = None
 
     def findings(self, host: Host) -> Iterator[Finding]:

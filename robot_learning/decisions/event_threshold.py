@@ -18,8 +18,6 @@ BLUR = 0.5
 # Where the peaks leave the choice open, it is this strongly drawn to the usual level, in events.
 PULL = 0.02
 LEAST_EVENTS = 3
-# The share of a new event's length in its class's usual one.
-FOLLOWING = 0.2
 
 
 def log_odds(score: float) -> float:
@@ -29,9 +27,7 @@ def log_odds(score: float) -> float:
 class EventThreshold(Saved):
     """Keeps the peak score of each taught event, and of each rise in the background between."""
 
-    saved = fields(
-        'level', 'events', 'caught', 'false', 'weight', 'lengths', 'name', 'start', 'end', 'peak'
-    )
+    saved = fields('level', 'events', 'caught', 'false', 'weight', 'name', 'start', 'end', 'peak')
     _fades = True
 
     def __init__(self, *, fades: bool = True) -> None:
@@ -40,8 +36,6 @@ class EventThreshold(Saved):
         self.level, self.events = USUAL_LEVEL, 0
         # For each level, the events and the rises that passed it; and all the events. These fade.
         self.caught, self.false, self.weight = np.zeros(len(LEVELS)), np.zeros(len(LEVELS)), 0.0
-        # The seconds that each class usually lasts.
-        self.lengths: dict[str, float] = {}
         # What is being followed: an event's class, or '' for a rise. A peak of -1 is nothing.
         self.name, self.start, self.end, self.peak = '', 0.0, 0.0, -1.0
 
@@ -81,9 +75,6 @@ class EventThreshold(Saved):
         kept = 0.5 ** (1 / HALF_LIFE_EVENTS) if self._fades else 1.0
         self.caught, self.false = kept * self.caught + passed, kept * self.false
         self.weight, self.events = kept * self.weight + 1, self.events + 1
-        length = self.end - self.start
-        usual = self.lengths.get(self.name, length)
-        self.lengths[self.name] = usual + FOLLOWING * (length - usual)
 
     def _choose(self) -> None:
         # An F-score, which unlike a plain cost is never best where nothing is caught.

@@ -121,13 +121,10 @@ class Steady(Following):
         return label or UNKNOWN
 
     def observe(self, host: Host, sample: Sample) -> None:
-        if host.label is not None:
-            self.lengths.see(sample.time, (sample.last_labels or sample.labels)[host.label])
+        self.lengths.observe(host.label, sample)
 
     def observe_many(self, host: Host, samples: Samples) -> None:
-        if host.label is not None:
-            for time, labels in zip(samples.time.tolist(), samples.last_labels or samples.labels):
-                self.lengths.see(time, labels[host.label])
+        self.lengths.observe_many(host.label, samples)
 
     def learned(self, host: Host, samples: Sequence[Published]) -> None:
         self.taught_pace = min(self.lengths.briefest / PACES_IN_A_CLASS, USUAL_PACE)

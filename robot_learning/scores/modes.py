@@ -13,8 +13,8 @@ def mode_title(mode: Facts) -> str:
 def trait_text(trait: Facts) -> str:
     """Give enough digits to show the difference.
 
-    >>> trait_text({'column': 'oil', 'measure': '', 'value': 1013.25, 'others': [1013.5, 1013.5]})
-    'oil 1013.2 (others 1013.5)'
+    >>> trait_text({'column': 'oil', 'measure': '', 'value': 1013.2, 'others': [1013.4] * 2})
+    'oil 1013.2 (others 1013.4)'
     """
     value, (low, high) = trait['value'], trait['others']
     digits = next((n for n in range(3, 12) if f'{value:.{n}g}' != f'{(low + high) / 2:.{n}g}'), 3)

@@ -84,7 +84,29 @@ def test_the_threshold_lies_between_the_peaks_of_events_and_those_of_the_rest(ri
         name = 'bump' if tick % 100 < 5 else ''
         threshold.see(tick / 10, 0.1, event if name else rise * (tick % 30 == 20), name, calm=0.5)
     assert log_odds(rise) + 1 < threshold.level < log_odds(event) - 1
-    assert threshold.lengths == pytest.approx({'bump': 0.5})
+
+
+def test_under_a_given_threshold_teaching_needs_no_answers_and_still_times_the_events():
+    pipeline, (rows, labels, times) = Pipeline({**SETTINGS, 'bayes.event_threshold': 0.9}), drive(6)
+    pipeline.want_answers(False)
+    assert not any(each['bayes'] for each in pipeline.step_many(rows, labels=labels, times=times))
+    pipeline.want_answers(True)
+    assert pipeline.heads[0].decisions['event'].usual == pytest.approx({'bump': 0.4, 'dip': 0.4})
+    assert len(events_of(pipeline.predict_many(rows, times=times + 100))) == 6
+    pipeline.set({'bayes.event_threshold': 1})
+    assert not events_of(pipeline.predict_many(rows, times=times + 200))
+
+
+def test_init_sets_the_threshold_on_whole_recordings(tmp_path, capsys):
+    tables = []
+    for seed in range(2):
+        rows, labels, times = drive(4, seed)
+        lines = zip(times, rows[:, 0], labels)
+        tables.append(write_table(tmp_path / f'{seed}.csv', ['time', 'x', 'label'], lines))
+    fixed = '--set=features=[]', '--set=models=[bayes]', '--set=bayes.background=normal'
+    _, out, _ = command(capsys, 'init', *tables, *fixed)
+    assert 'The best for 8 events, in held-out whole recordings' in out
+    assert 'bayes.event_threshold: 0.' in out
 
 
 def test_a_second_message_is_false_and_unlabelled_time_is_not_judged():
