@@ -119,7 +119,7 @@ def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:
     """Whether the line under a header gives units: it has words where the next has numbers."""
     over_numbers = [cell for cell, under in zip(line, below) if cells.looks_numeric(under)]
     has_unit = any(cells.is_text(cell) or cell.strip() == '-' for cell in over_numbers)
-    return has_unit and not any(map(cells.looks_numeric, line))
+    return has_unit and not any(cells.looks_numeric(cell.replace(':', '')) for cell in line)
 
 
 def _numeric_share(lines: list[str], delimiter: str) -> float:
@@ -127,9 +127,9 @@ def _numeric_share(lines: list[str], delimiter: str) -> float:
     rows = [row for row in split(lines, delimiter).values() if ''.join(row).strip()]
     if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
         # A comma is the choice for a table of one column, where no delimiter splits anything.
-        return 0.0
+        return -1.0
     numbers = [cell for row in rows for cell in row if cells.looks_numeric(cell)]
     if delimiter == ' ' and 2 * len(numbers) < sum(map(len, rows)):
-        return 0.0  # Prose has spaces too.
+        return -1.0  # Prose has spaces too.
     # By characters, so that splitting a name or a date at its spaces gains nothing.
     return sum(len(cell.strip()) + 1 for cell in numbers) / sum(map(len, lines))
