@@ -12,6 +12,8 @@ import numpy as np
 
 from robot_learning import limits
 from robot_learning.recordings.timing import MOST_GAPS, Timing
+from robot_learning.stream.blocks import Block
+from robot_learning.stream.wiring import Sampling
 from robot_learning.text import listed, printable
 
 MOST_CLASSES = 30
@@ -99,6 +101,20 @@ class Stream:
     timing: Timing = field(default_factory=Timing)
     selections: list[Selection] = field(default_factory=list)
     problem: str = ''
+    # How it is read, if it is sound or the like. Its timing then counts samples.
+    sampling: Sampling | None = None
+
+    def describe_samples(self, selector: str, sampling: Sampling, blocks: Iterable[Block]) -> None:
+        """One column stands for all the channels, so that mono and stereo are alike."""
+        column, period = Column(selector), 0.0
+        self.sampling, self.selections = sampling, [Selection(selector, [column])]
+        for rows in (block.rows for block in blocks if len(block) > 1):
+            if not period:
+                steps = np.diff(rows.received if np.isnan(rows.stamps[0]) else rows.stamps)
+                period = float(steps[np.abs(steps / np.median(steps) - 1) < 0.5].mean())
+            self.timing.add_evenly(rows.received, period)
+            column.add_numbers(np.array([np.fmin.reduce(rows.values, None), rows.values.max()]))
+            column.count, column.whole = self.timing.count, False
 
 
 @dataclass
@@ -113,6 +129,8 @@ class Survey:
     time_unit: str = 'auto'
     # What else a table's file holds, each with the reason that it cannot be selected.
     left_out: dict[str, str] = field(default_factory=dict)
+    # What it is, if neither a bag nor a table.
+    title: str = ''
 
     @property
     def time_column(self) -> str:
@@ -123,7 +141,7 @@ class Survey:
 def describe(survey: Survey) -> str:
     """Return the text that `robot-learning inspect` prints."""
     timings = [stream.timing for stream in survey.streams if stream.timing.count]
-    title = f'{survey.path}: a {"table" if survey.is_table else "bag"}'
+    title = f'{survey.path}: {survey.title or ("a table" if survey.is_table else "a bag")}'
     if not timings:
         title += ' with no messages'
     elif survey.has_time:
@@ -149,12 +167,14 @@ def describe(survey: Survey) -> str:
 
 def _heading(stream: Stream, survey: Survey) -> str:
     timing = stream.timing
-    facts = [f'{timing.count:,} {"rows" if survey.is_table else "messages"}']
+    unit = 'samples' if stream.sampling else 'rows' if survey.is_table else 'messages'
+    facts = [f'{timing.count:,} {unit}']
     if survey.has_time and timing.rate:
         facts.append(f'{timing.rate:,.1f} Hz' if timing.rate >= 1 else f'{timing.rate:.2g} Hz')
         gaps = timing.gaps
         more = ' or more' if len(gaps) == MOST_GAPS else ''
-        facts.append(f'gaps: {len(gaps)}{more}, up to {gaps[0]:.3g} s' if gaps else 'no gaps')
+        if not stream.sampling:
+            facts.append(f'gaps: {len(gaps)}{more}, up to {gaps[0]:.3g} s' if gaps else 'no gaps')
     kind = f' ({stream.type})' if stream.type else ''
     return f'{stream.name}{kind}: {", ".join(facts)}'
 
