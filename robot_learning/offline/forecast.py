@@ -164,11 +164,21 @@ def verdict_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
     else:
         yield f'Forecast: {title} {figure(forecast, forecast["score"])}.'
     yield f'Held out {forecast["held_out"]}, so the score does not cover {forecast["not_covered"]}.'
+    if _has_one_answer_each(forecast):
+        return
     if spread := forecast['spread']:
         least, greatest, deviation = (figure(forecast, value) for value in spread.values())
         yield f'Spread over the recordings: {least} to {greatest}, standard deviation {deviation}.'
     elif not forecast['no_forecast']:
         yield 'One recording shows no spread, and another may score very differently.'
+
+
+def _has_one_answer_each(forecast: Mapping[str, Any]) -> bool:
+    """Such as pictures, which are right or wrong, and have no score of their own to spread."""
+    each = forecast['recordings']
+    return len(each) > 1 and all(
+        own['scored'] <= 1 and own['score'] in (0, 1, None) for own in each
+    )
 
 
 def caveat_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
@@ -182,7 +192,10 @@ def caveat_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
 def forecast_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
     """Add each recording's score to the verdict, the worst first."""
     yield from verdict_lines(forecast)
-    if len(recordings := forecast['recordings']) > 1:
+    if _has_one_answer_each(forecast):
+        if wrong := [own['name'] for own in forecast['recordings'] if own['score'] == 0]:
+            yield f'Wrong: {listed(wrong, MOST_LISTED)}.'
+    elif len(recordings := forecast['recordings']) > 1:
         perfect = next(m.perfect for m in MEASURES.values() if m.key == forecast['measure'])
         ordered = sorted(
             recordings, key=lambda own: 1 if own['score'] is None else -abs(own['score'] - perfect)

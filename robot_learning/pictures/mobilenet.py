@@ -4,14 +4,16 @@ The weights are Ross Wightman's, from timm (Apache-2.0). They are published as s
 """
 
 import os
+import subprocess
+import sys
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from robot_learning.errors import RobotLearningError
-from robot_learning.replacing import blamed_on, replace_whole
+from robot_learning.errors import RobotLearningError, missing_library
+from robot_learning.replacing import replace_whole
 
 NAME, REVISION = 'timm/mobilenetv3_small_100.lamb_in1k', '76b303ec28c466e9df37f4745dfb7aef20ab87ae'
 WEIGHTS_SHA256 = '46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697'
@@ -43,10 +45,25 @@ def default_file() -> Path:
     """Return the ONNX file, which is made if it is not there."""
     path = cache_folder() / 'mobilenetv3_small.onnx'
     if not path.exists():
-        graph = graph_of(download(path))
-        with blamed_on(path), replace_whole(path) as file:
-            file.write(graph)
+        print(f'Downloading {NAME}, once, to make {path}.', file=sys.stderr, flush=True)
+        # The libraries for that would take 60 MB of a node's memory for the rest of its life.
+        variables = {**os.environ, 'PYTHONPATH': os.pathsep.join(sys.path)}
+        command = [sys.executable, '-m', __name__, str(path)]
+        made = subprocess.run(command, env=variables, capture_output=True, text=True)
+        if made.returncode:
+            raise RobotLearningError(made.stderr.strip().rpartition('\n')[2])
     return path
+
+
+def make_file(path: Path) -> None:
+    graph = graph_of(download(path))
+    try:
+        with replace_whole(path) as file:
+            file.write(graph)
+    except OSError as error:
+        raise RobotLearningError(
+            f'Cannot write {path}: {error.strerror}. Set XDG_CACHE_HOME to another folder.'
+        ) from error
 
 
 def download(wanted_for: Path) -> dict[str, np.ndarray]:
@@ -153,3 +170,12 @@ class _Graph:
         x = self.convolve(x, f'{name}.conv_pwl' if expands else f'{name}.conv_pw', next(norms))
         # The first block of each stage changes the shape.
         return x if name.endswith('.0') else self.add('Add', x, given)
+
+
+if __name__ == '__main__':
+    try:
+        make_file(Path(sys.argv[1]))
+    except ModuleNotFoundError as error:
+        sys.exit(missing_library(error))
+    except RobotLearningError as error:
+        sys.exit(str(error))

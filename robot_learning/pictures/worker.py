@@ -75,7 +75,7 @@ class PictureWorker:
     def wait(self, seconds: float) -> None:
         """Give the frames that have come some time to be encoded."""
         with self._changed:
-            self._changed.wait_for(lambda: self._oldest == math.inf, seconds)
+            self._changed.wait_for(lambda: self._failure or self._oldest == math.inf, seconds)
 
     def close(self) -> None:
         with self._changed:
@@ -101,7 +101,9 @@ class PictureWorker:
                         self._done.append((date, topic, encoded))
                         self._busy_with = math.inf
         except Exception as error:  # It is raised again on the node's thread.
-            self._failure = error
+            with self._changed:
+                self._failure = error
+                self._changed.notify_all()
 
     def _next(self) -> Arrival | None:
         with self._changed:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,24 @@ from robot_learning.pictures.store import RememberingEye
 from robot_learning.recordings.survey import Selection, Stream, Survey
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.wiring import Role, Wiring
+from robot_learning.text import printable
 
 SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp', '.tif', '.tiff', '.webp', '.ppm', '.pgm')
 # The input of config/camera.yaml, so that a model of files goes on a robot as it is.
 USUAL_TOPIC = 'camera/image_raw'
 # Few, so that a progress bar moves, and little is encoded past the end of an excerpt.
 PICTURES_IN_A_BLOCK = 64
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
+def describe_files(paths: Sequence[Path]) -> list[str]:
+    """Return a paragraph for `inspect`, if there are any."""
+    counts = Counter(path.parent for path in paths)
+    lines = [printable(f'  {folder}: {count:,}') for folder, count in counts.items()]
+    return ['\n'.join([f'pictures: {len(paths):,}', *lines])] if paths else []
 
 
 class PictureFile:

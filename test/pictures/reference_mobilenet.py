@@ -70,10 +70,3 @@ def forward(weights, pixels):
 def embedding(pooled):
     roots = np.sqrt(pooled + 0.375)
     return roots / np.sqrt(np.mean(roots**2))
-
-
-def imagenet_class(weights, pooled):
-    hidden = weights['conv_head.weight'][:, :, 0, 0] @ pooled + weights['conv_head.bias']
-    return int(
-        (weights['classifier.weight'] @ hard_swish(hidden) + weights['classifier.bias']).argmax()
-    )

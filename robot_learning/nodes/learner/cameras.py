@@ -1,5 +1,6 @@
 """Takes pictures aside to be encoded, and gives them back among the other messages."""
 
+import ctypes
 import math
 import time
 from typing import Any
@@ -13,6 +14,7 @@ from robot_learning.stream.wiring import Sight
 
 # Labels wait this long at most for the frames that came before them.
 PATIENCE_SECONDS = 2.0
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 class Cameras:
@@ -40,6 +42,7 @@ class Cameras:
             if not is_watched(self._router, topic, schema := schema_of_class(message_class)):
                 self._plain.add(topic)
                 return messages
+            _give_back_large_blocks()
             worker = self._workers[topic] = PictureWorker(self._sight, schema)
         if messages and not self.resting:
             worker.put(messages)
@@ -70,3 +73,10 @@ class Cameras:
     def close(self) -> None:
         for worker in self._workers.values():
             worker.close()
+
+
+def _give_back_large_blocks() -> None:
+    """Left to itself, glibc mixes frames and a model's copies in one heap, 50 MB of it holes."""
+    library = ctypes.CDLL(None)
+    library.mallopt(M_MMAP_THRESHOLD, 2 * 2**20)
+    library.mallopt(M_TRIM_THRESHOLD, 8 * 2**20)

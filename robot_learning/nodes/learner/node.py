@@ -9,6 +9,7 @@ from importlib import import_module
 from robot_learning.config import Config
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.ensemble.model import EnsembleModel
+from robot_learning.models.gaussian.bayes import Bayes
 from robot_learning.nodes.learner.handover import Handover
 from robot_learning.nodes.learner.latched_labels import LatchedLabels
 from robot_learning.nodes.learner.learner import Learner
@@ -136,8 +137,12 @@ class LearnerNode(LearnerHost):
 
 def _warm_up(config: Config) -> None:
     """While the first window fills, do what would otherwise hold up a later prediction."""
-    # It takes 20 MB, and the pooled models, which are the largest, never use it.
-    if not all(issubclass(entry.kind, EnsembleModel) for entry in config.models):
+    # It takes 20 MB, and the largest models never use it: the pooled ones, and a camera's.
+    if not all(
+        issubclass(entry.kind, EnsembleModel)
+        or (entry.kind is Bayes and entry.settings['components'] == 1)
+        for entry in config.models
+    ):
         import_module('scipy.optimize')
     import_module('scipy.sparse')
     # A full collection takes as long as it has the imports to visit.
