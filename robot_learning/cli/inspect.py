@@ -15,6 +15,7 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.chain import names_after
 from robot_learning.recordings import Recording
+from robot_learning.recordings.pictures import describe_files, is_picture
 from robot_learning.recordings.survey import Survey, describe
 from robot_learning.saving import model_file
 from robot_learning.stream.wiring import Wiring
@@ -55,7 +56,9 @@ def _inspect_recordings(arguments: Namespace) -> None:
         common.require_place_for_report(arguments.report)
         common.refuse_overwriting([arguments.report], [*paths, arguments.labels])
     surveys = [each.survey(Wiring([], row_rate=arguments.rate)) for each in recordings]
-    text = '\n\n'.join(map(describe, surveys))
+    pictures = [survey.path for survey in surveys if is_picture(survey.path)]
+    parts = [describe(survey) for survey in surveys if not is_picture(survey.path)]
+    text = '\n\n'.join([*parts, *describe_files(pictures)])
     if arguments.report:
         table = _write_report(arguments, recordings, surveys, text, labelled)
         lines = ['Stretches that look alike, to rename and save for --labels:', *table.splitlines()]
