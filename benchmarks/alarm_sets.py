@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.data import public
+from benchmarks.forecast_sets import CLONES
+from benchmarks.simulated import COLUMNS
 
 # People mark a fault's start roughly, and a machine takes a while to recover from it.
 SLACK_SECONDS, RECOVERY_SECONDS = 2.0, 10.0
+UR10E = CLONES / 'dynamic_calibration' / 'dataset_ur10e'
 
 
 class Run(NamedTuple):
@@ -33,6 +36,8 @@ class Trial(NamedTuple):
     watched: Sequence[Run]
     # Whether the one watched run follows straight on from the taught one.
     continues: bool = False
+    # The names that a user would give the columns, where the detector makes use of them.
+    columns: Sequence[str] = ()
 
 
 def _numbers(path: Path) -> np.ndarray:
@@ -60,13 +65,13 @@ def alfa_taught() -> Iterator[Trial]:
 
 
 def alfa() -> Iterator[Trial]:
-    for taught, watched, _ in alfa_taught():
+    for taught, watched, *_ in alfa_taught():
         yield Trial([flight.only(~flight.faults) for flight in taught], watched)
 
 
 def ur3() -> Iterator[Trial]:
     run = _run(public('alarms/ur3.csv'))
-    taught, watched, _ = _split(run, int((run.times < 600).sum()))
+    taught, watched, *_ = _split(run, int((run.times < 600).sum()))
     yield Trial([taught[0].only(~taught[0].faults)], watched, True)
 
 
@@ -75,15 +80,42 @@ def ur3_taught() -> Iterator[Trial]:
     yield _split(run, int(0.6 * len(run.times)))
 
 
-def husky() -> Iterator[Trial]:
-    """The IMU at 100 Hz, with the latest wheel currents and speeds."""
+def _drives(terrain: str) -> list[Run]:
+    """The IMU at 100 Hz, with the latest wheel speeds and currents."""
     drives = []
-    for path in sorted(public('borealtc').glob('*/imu_*.csv')):
+    for path in sorted(public('borealtc').glob(f'{terrain}/imu_*.csv')):
         imu, wheels = _numbers(path), _numbers(path.with_name(path.name.replace('imu', 'pro')))
         latest = np.searchsorted(wheels[:, 0], imu[:, 0], side='right') - 1
-        drives.append(Run.at_rate(100, np.hstack([imu[:, 1:], wheels[latest, 1:]])))
+        drives.append(Run.at_rate(100, np.hstack([imu[:, 1:], wheels[latest][:, [3, 4, 1, 2]]])))
+    return drives
+
+
+def husky() -> Iterator[Trial]:
+    drives = _drives('*')
     yield Trial(drives[::2], drives[1::2])
     yield Trial(drives[1::2], drives[::2])
+
+
+def terrains_left_out() -> Iterator[tuple[str, Trial]]:
+    drives = {path.name: _drives(path.name) for path in sorted(public('borealtc').glob('*/'))}
+    for name, own in drives.items():
+        others = [run for runs in drives.values() if runs is not own for run in runs]
+        yield f'{name.lower()} left out', Trial(others, own, columns=COLUMNS)
+
+
+def _ur10e(ending: str) -> Run:
+    (path,) = UR10E.glob(f'*/*{ending}.csv')
+    table = np.loadtxt(path, delimiter=',', usecols=range(19))
+    return Run(table[:, 0] - table[0, 0], table[:, 1:], np.zeros(len(table), dtype=bool))
+
+
+def ur10e() -> tuple[list[str], Trial]:
+    """Three healthy motions that were not taught, two with a payload, and two with pushes."""
+    taught = ['05-20sec_8harm', '30sec_12harm', '50sec_12harm', '14harm50sec']
+    watched = ['15harm50sec', '_free', 'ptp_10_points', '14harm50secLoad', 'load_2600']
+    watched += ['push_pose_1', 'push_pose_2']
+    columns = [f'{name}{joint}' for name in ('q', 'qd', 'current') for joint in range(1, 7)]
+    return watched, Trial([*map(_ur10e, taught)], [*map(_ur10e, watched)], columns=columns)
 
 
 def hrss() -> Iterator[Trial]:

@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from river import anomaly, preprocessing
 from sklearn.ensemble import IsolationForest
 
 from benchmarks import alarm_sets
 from benchmarks.alarm_sets import Run, Trial, rises
-from benchmarks.data import DATA, chosen_parts, print_table
+from benchmarks.data import DATA, chosen_parts, print_table, public
 from benchmarks.simulated import COLUMNS, drive, rows_of
 from robot_learning.pipeline import Pipeline
 from robot_learning.simulation.robot import BRAKE_DRAG, FAULTS, SimulatedRobot
@@ -32,7 +33,7 @@ ROBOTS, FAULT_TRIALS, QUIET_SECONDS, WEAR_SECONDS = 2, 10, 1800, 1200
 
 def ours(settings: dict[str, Any], trial: Trial) -> list[np.ndarray]:
     name, width = settings['models'][0], trial.taught[0].rows.shape[1]
-    inputs = [f'column{index}' for index in range(width)]
+    inputs = [*trial.columns] or [f'column{index}' for index in range(width)]
     pipeline = Pipeline({'inputs': inputs, 'label': 'fault', **settings})
     for number, run in enumerate(trial.taught):
         labels = ['fault' if faulty else None for faulty in run.faults]
@@ -107,6 +108,36 @@ def judged(part: str) -> Iterator[list[str]]:
     for name, detector in detectors.items():
         watched = (pair for trial in trials for pair in zip(trial.watched, detector(trial)))
         yield [title, name, *alarm_sets.scores(watched)]
+
+
+def ur10e() -> Iterator[list[str]]:
+    if not alarm_sets.UR10E.exists():
+        yield ['UR10e', f'not run: {alarm_sets.UR10E} is absent']
+        return
+    names, trial = alarm_sets.ur10e()
+    for name, alarms in zip(names, ours(FAULT_DETECTOR, trial)):
+        yield [f'UR10e, `{name}`: time in alarm', f'{alarms.mean():.1%}']
+
+
+def terrain() -> Iterator[list[str]]:
+    for name, trial in alarm_sets.terrains_left_out():
+        alarms = np.concatenate(ours(FAULT_DETECTOR, trial))
+        yield [f'Husky, {name}: time in alarm', f'{alarms.mean():.1%}']
+
+
+def hydraulic() -> Iterator[list[str]]:
+    normal, watched = (pd.read_csv(public(f'hydraulic/{name}.csv')) for name in ('normal', 'watch'))
+    inputs = list(normal.columns[2:])
+    pipeline = Pipeline({'inputs': inputs, 'options.episode': 'cycle', **FAULT_DETECTOR})
+    for _, cycle in normal.groupby('cycle'):
+        pipeline.step_episode(cycle[inputs].to_numpy(), times=cycle['time'].to_numpy())
+    pipeline.set({'learning': False})
+    alarms: dict[bool, list[bool]] = {True: [], False: []}
+    for _, cycle in watched.groupby('cycle'):
+        answers = pipeline.predict_episode(cycle[inputs].to_numpy(), times=cycle['time'].to_numpy())
+        alarms[bool(cycle['fault'].any())].append(bool(answers['fault_detector'].alarm))
+    for kind, own in zip(('faulty', 'healthy'), alarms.values()):
+        yield [f'hydraulic rig: {kind} cycles in alarm', f'{sum(own)} of {len(own)}']
 
 
 def _alarms(robot: SimulatedRobot, pipeline: Pipeline, seconds: float) -> np.ndarray:
@@ -192,7 +223,7 @@ def cost() -> Iterator[list[str]]:
 if __name__ == '__main__':
     # The taught runs are joined by gaps on purpose.
     warnings.simplefilter('ignore', UserWarning)
-    others = {'simulator': simulator, 'cost': cost}
+    others = {each.__name__: each for each in (ur10e, terrain, hydraulic, simulator, cost)}
     parts = chosen_parts([*SETS, *others])
     if sets := [part for part in parts if part in SETS]:
         header = ['set', 'detector', 'caught', 'false an hour', 'normal time in alarm', 'F1']

@@ -20,6 +20,10 @@ SENSORS = {
         lambda each: np.column_stack([each.imu, each.voltage, each.current, 1000 * each.time]),
     ),
     'no efforts': (COLUMNS[:-2], lambda each: rows_of(each)[:, :-2]),
+    'thermometer': (
+        [*COLUMNS, 'motor_temp'],
+        lambda each: np.column_stack([rows_of(each), 40 + 0.1 * np.sin(1e4 * each.time**2)]),
+    ),
     'nameless': ([f'c{n}' for n in range(len(COLUMNS))], rows_of),
 }
 
@@ -55,7 +59,7 @@ def driven():
     return robot
 
 
-@pytest.mark.parametrize('sensors', SENSORS)
+@pytest.mark.parametrize('sensors', ['wheels', 'board', 'no efforts', 'nameless'])
 def test_it_arms_on_work_alone_and_takes_no_stop_or_start_for_a_fault(sensors):
     robot = Robot(sensors)
     robot.alarms(45, speed=0)
@@ -115,6 +119,41 @@ def test_a_sudden_stop_is_rest_once_it_no_longer_shakes(driven):
     robot = copy.deepcopy(driven)
     parked = SimulatedRobot(seed=4, surface='tile', rate=40, speed=0).drive(20)
     assert not robot.alarms(10, lambda rows: rows_of(parked)[-len(rows) :]).any()
+
+
+@pytest.mark.parametrize('sensors', ['wheels', 'board'])
+def test_a_parked_robot_may_stand_on_a_slope_but_not_lie_on_its_side(sensors):
+    def rolled(degrees):
+        def change(rows):
+            cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+            rows[:, 4:6] = rows[:, 4:6] @ [[cos, -sin], [sin, cos]]
+            return rows
+
+        return change
+
+    robot = Robot(sensors)
+    robot.alarms(45)
+    assert not robot.alarms(8, speed=0).any() and not robot.alarms(8, rolled(20)).any()
+    assert robot.alarms(8, rolled(90))[40:].all()
+    assert not robot.alarms(8)[-1]
+
+
+def test_a_stop_against_a_wall_is_a_fault(driven):
+    rows = rows_of(SimulatedRobot(seed=4, surface='tile', rate=40, speed=0).drive(20))[-120:]
+    rows[:4, 3] -= 10
+    alarms = copy.deepcopy(driven).alarms(3, lambda _: rows)
+    assert alarms[:10].any() and not alarms[-1]
+
+
+def test_a_parked_robot_may_cool_but_not_overheat():
+    def at(degrees):
+        return lambda rows: rows + degrees * (np.arange(rows.shape[1]) == len(COLUMNS))
+
+    robot = Robot('thermometer')
+    robot.alarms(45)
+    assert not robot.alarms(8, speed=0).any()
+    assert not robot.alarms(5, at(-25)).any() and not robot.alarms(5, at(8)).any()
+    assert robot.alarms(5, at(25))[-1] and next(iter(robot.head.alarm.causes)) == 'motor_temp'
 
 
 @pytest.mark.parametrize('fields', [('position', 'effort'), ('position', 'velocity', 'effort')])

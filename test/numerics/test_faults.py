@@ -62,7 +62,7 @@ def test_a_residual_is_the_error_of_a_regression_on_the_others():
     regimes = Regimes(rows, np.zeros(5000, dtype=int), np.zeros(3), 1)
     others = np.column_stack([rows[:, 1:], np.ones(5000)])
     errors = rows[:, 0] - others @ np.linalg.lstsq(others, rows[:, 0], rcond=None)[0]
-    residuals, _ = regimes.measure(rows)
+    residuals, *_ = regimes.measure(rows)
     assert np.abs(residuals[:, 0] - errors / errors.std()).mean() < 0.02
 
 
@@ -71,9 +71,9 @@ def test_one_row_is_measured_as_many_are():
     rows = np.random.default_rng(0).normal(size=(300, 4)) + 6 * members[:, None]
     regimes = Regimes(rows, members, np.zeros(4), 2)
     assert np.array_equal(regimes.likeliest(rows), members)
-    for row, residuals, distance in zip(rows[:9] * 1.5, *regimes.measure(rows[:9] * 1.5)):
-        own, own_distance = regimes.measure_one(row)
-        assert [*own, own_distance] == pytest.approx([*residuals, *distance])
+    for row, residuals, distance, regime in zip(rows[:9] * 1.5, *regimes.measure(rows[:9] * 1.5)):
+        own, own_distance, own_regime = regimes.measure_one(row)
+        assert [*own, own_distance, own_regime] == pytest.approx([*residuals, distance, regime])
 
 
 def test_a_full_store_keeps_a_regime_that_came_once():

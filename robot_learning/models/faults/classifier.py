@@ -1,5 +1,6 @@
 """Recognise and name the faults that an operator has marked."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from robot_learning.saving.state import Record, Saved, fields, migration
 
 SMOOTHING_SECONDS = 0.3
 PEAK_QUANTILE = 0.98
+# The log odds of a taught fault that make its health e times as large.
+LOG_ODDS_SCALE = 2.0
 DETECTING_TREES, NAMING_TREES = 40, 20
 MOST_ROWS = 2500
 DEPTH, LEARNING_RATE, DAMPING = 4, 0.3, 3.0
@@ -51,16 +54,32 @@ class FaultClassifier(Saved):
         # In log odds. The second is higher where a machine that has just started looks faulty.
         self.threshold, self.settling_threshold = thresholds
 
-    def log_odds(self, values: np.ndarray) -> float:
-        return _total(self.detector, _compressed(values)) + PRIOR
 
-    def name(self, values: np.ndarray, votes: np.ndarray) -> str:
-        """Add a frame's opinion to the `votes` of an alarm, and return the leading fault."""
-        if self.namers:
-            row = _compressed(values)
-            votes *= 0.9
-            votes += [_total(namer, row) for namer in self.namers]
-        return self.names[votes.argmax()]
+class FaultTracker:
+    """Follows a classifier's opinion of a stream, if there is a classifier."""
+
+    def __init__(self, classifier: FaultClassifier | None, timing: FrameTiming) -> None:
+        self._classifier, self._rate = classifier, timing.rate(SMOOTHING_SECONDS)
+        self.restart()
+
+    def restart(self) -> None:
+        self._log_odds = PRIOR
+        self._votes = np.zeros(len(self._classifier.names) if self._classifier else 0)
+
+    def add(self, values: np.ndarray, settled: bool, sensitivity: float) -> tuple[float, str]:
+        """Return the share of the threshold, and the fault that the latest frames vote for."""
+        if (classifier := self._classifier) is None:
+            return 0.0, ''
+        row = _compressed(values)
+        self._log_odds += self._rate * (_total(classifier.detector, row) + PRIOR - self._log_odds)
+        threshold = classifier.threshold if settled else classifier.settling_threshold
+        health = math.exp((self._log_odds - threshold) / LOG_ODDS_SCALE)
+        if self._log_odds <= 0 and health * sensitivity <= 1:
+            self._votes[:] = 0.0
+            return health, ''
+        if classifier.namers:
+            self._votes = 0.9 * self._votes + [_total(namer, row) for namer in classifier.namers]
+        return health, classifier.names[self._votes.argmax()]
 
 
 def _total(grove: Grove, row: np.ndarray) -> float:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,16 @@ from robot_learning.models.base import (
 )
 from robot_learning.models.faults import status
 from robot_learning.models.faults.acceptance import Acceptance
+from robot_learning.models.faults.cycles import LEAST_CYCLES, WANTED_CYCLES, CycleReference
 from robot_learning.models.faults.first_rows import FirstRows
-from robot_learning.models.faults.frames import LEAST_GAP_SECONDS, Frame, Framer, FrameTiming
+from robot_learning.models.faults.frames import (
+    CYCLES,
+    LEAST_GAP_SECONDS,
+    Frame,
+    Framer,
+    FrameTiming,
+    timing_of,
+)
 from robot_learning.models.faults.labels import says_false_alarm, says_sound
 from robot_learning.models.faults.reference import Reference, ReferenceFit
 from robot_learning.models.faults.taught_frames import LEAST_FRAMES, LEAST_ROWS, TaughtFrames
@@ -31,7 +38,7 @@ from robot_learning.saving.state import Record, fields, migration
 from robot_learning.settings import Flag, Names, Number, Text
 from robot_learning.text import find_class
 
-MOST_COLUMNS = 1024
+MOST_COLUMNS, MOST_CYCLE_VALUES = 1024, 4096
 # A sample is followed by a slice of fitting for each of these that it lasts.
 SECONDS_A_SLICE = 0.02
 
@@ -61,9 +68,11 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     needs = 'fixed'
     gives_surprise = False
     takes_label = True
+    # A config gives the stage `episode` so many parts, to show a cycle's whole shape.
+    episode_parts = 32
     # Its reference is fixed anyway, and faults are taught during alarms.
-    linger, pauses_learning = LINGER_SECONDS, False
-    saved_fit = fields('frame_timing', reference=Reference)
+    pauses_learning = False
+    saved_fit = fields('frame_timing', reference={'stream': Reference, 'cycles': CycleReference})
     saved = fields(
         *('normal_rows', 'normal_seconds', 'fixed', 'fit_seed'),
         acceptance=Acceptance,
@@ -87,16 +96,18 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     def setup(self) -> None:
         remedy = 'Select fewer inputs, or thin them with a stage such as `sectors`.'
-        limits.require_within(len(self.inputs), MOST_COLUMNS, 'Columns of fault_detector', remedy)
-        self.first_rows: FirstRows | None = FirstRows(len(self.inputs))
-        self.frame_timing: tuple[Any, ...] = (1, 1.0)
+        cycles = 'episode:log_rows' in self.inputs
+        most = MOST_CYCLE_VALUES if cycles else MOST_COLUMNS
+        limits.require_within(len(self.inputs), most, 'Columns of fault_detector', remedy)
+        self.first_rows = None if cycles else FirstRows(len(self.inputs))
+        self.frame_timing: tuple[Any, ...] = tuple(CYCLES) if cycles else (1, 1.0)
         self.frames = TaughtFrames(len(self.inputs))
         self.normal_rows, self.normal_seconds = 0, 0.0
         # Whether it has stopped taking unmarked rows for normal.
         self.fixed = False
         self.acceptance: Acceptance | None = None
         self.fitting: ReferenceFit | None = None
-        self.reference: Reference | None = None
+        self.reference: Reference | CycleReference | None = None
         self.fit_seed = int(self.random.integers(2**32))
 
     def clear_stream(self) -> None:
@@ -109,7 +120,11 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     @property
     def timing(self) -> FrameTiming:
-        return FrameTiming(*self.frame_timing)
+        return timing_of(*self.frame_timing)
+
+    @property
+    def linger(self) -> float:
+        return 0.0 if self.timing is CYCLES else LINGER_SECONDS
 
     @property
     def armed(self) -> bool:
@@ -157,7 +172,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         watch, reference, acceptance = self._watch, self.reference, self.acceptance
         new = False
         if reference is not None and self.fitting is None:
-            new = watch.would_alarm(frame, reference, self.sensitivity)
+            new = max(watch.healths(frame, reference, self.sensitivity)) > 1
         offered, self._offered = self._offered, (frame, new)
         if acceptance is None or offered is None or self.is_fault(watch.marks.last_label):
             return
@@ -194,13 +209,15 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         if self.first_rows is not None and self.first_rows.add(time, x, truth):
             self._end_first_rows()
         if self.normal_seconds >= self.alarm_after:
-            self._fix(self.alarm_after)
+            if self.timing is not CYCLES or self.frames.normal.size >= WANTED_CYCLES:
+                self._fix()
 
     def _count_normal_row(self, seconds: float) -> None:
         """Count towards `alarm_after`, to which a gap adds little."""
         self.normal_rows += 1
         longest = max(10 * self.normal_seconds / self.normal_rows, LEAST_GAP_SECONDS)
-        self.normal_seconds += min(seconds, longest)
+        # Each cycle may come with a clock of its own.
+        self.normal_seconds += max(seconds, 1.0) if self.timing is CYCLES else min(seconds, longest)
 
     def _wait_for_rate(self, seconds: float) -> None:
         """If the first rate proves to be the exception, and nothing was marked, start again."""
@@ -284,15 +301,17 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     def freeze(self) -> None:
         self._watch.marks.label = self._watch.marks.last_label = None
-        self._fix(0.0)
+        self._fix()
 
-    def _fix(self, least_seconds: float) -> None:
+    def _fix(self) -> None:
         """Stop learning what is normal, if enough of it has been seen."""
-        if not self.fixed and self._has_enough() and self.normal_seconds >= least_seconds:
+        if not self.fixed and self._has_enough():
             self.fixed = True
             self.wrap_up()
 
     def _has_enough(self) -> bool:
+        if self.timing is CYCLES:
+            return self.frames.normal.size >= LEAST_CYCLES
         if self.normal_rows < LEAST_ROWS:
             return False
         self._end_first_rows()
@@ -344,9 +363,11 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     def merge(self, other: 'FaultDetector') -> None:
         """Keep all the teaching of both. Frames that they have in common count once."""
         if not (self._has_enough() and other._has_enough()):
-            raise RobotLearningError(f'A fault_detector needs {LEAST_ROWS} rows to be merged.')
+            raise RobotLearningError(
+                f'A fault_detector needs {LEAST_ROWS} rows, or {LEAST_CYCLES} cycles, to be merged.'
+            )
         ours, theirs = self.timing, other.timing
-        if not (0.8 < ours.rows / theirs.rows < 1.25 and 0.8 < ours.period / theirs.period < 1.25):
+        if not all(0.8 * b <= a <= 1.25 * b for a, b in zip(ours, theirs)):
             raise RobotLearningError(
                 'These fault detectors were taught at different rates, or one for too short a time.'
             )
@@ -362,13 +383,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     def summary(self) -> dict[str, Any]:
         facts: dict[str, Any] = {'armed': self.armed, 'normal_seconds': self.normal_seconds}
-        if reference := self.reference:
-            facts['regimes'] = len(reference.regimes.costs)
-            facts['taught_faults'] = reference.classifier.names if reference.classifier else []
-            facts['drifting_columns'] = list(compress(self.inputs, reference.features.drifting))
-            facts |= status.unwatched_columns(self)
-            facts['glitched_frames'] = reference.glitches
-        return facts
+        return facts | (status.facts(self.reference, self.inputs) if self.reference else {})
 
     def trouble(self) -> str:
         return self._contradiction
@@ -382,6 +397,8 @@ def _from_format_2(state: Record) -> None:
     del state['wrapping_up']
     state['first_rows'], state['frames'] = state.pop('opening'), state.pop('lessons')
     state['frame_timing'] = state.pop('frame_pacing')
+    if state['reference'] is not None:
+        state['reference'].type = 'stream'
     frames_left = state.pop('frames_to_accept')
     state['acceptance'] = Acceptance(frames_left) if state.pop('accepting') else None
     if (fitting := state['fitting']) is not None:

@@ -56,6 +56,27 @@ class FrameTiming(NamedTuple):
         return self.seconds / (self.seconds + seconds)
 
 
+class CycleTiming(FrameTiming):
+    """A frame is a whole cycle. It counts as ten seconds, and nothing shorter reaches the next."""
+
+    @property
+    def seconds(self) -> float:
+        return 10.0
+
+    def frames_in(self, seconds: float) -> int:
+        return int(seconds // self.seconds)
+
+    def rate(self, seconds: float) -> float:
+        return 1.0
+
+
+CYCLES = CycleTiming(0, 1.0)
+
+
+def timing_of(rows: int, period: float) -> FrameTiming:
+    return FrameTiming(rows, period) if rows else CYCLES
+
+
 class Framer:
     """Takes rows one at a time. No frame spans a gap, or looks back across one."""
 
@@ -64,7 +85,7 @@ class Framer:
         self._gap = max(4 * timing.rows * timing.period, LEAST_GAP_SECONDS)
         self._restart = max(RESTART_SECONDS, self._gap)
         self._baseline_stride = timing.frames_in(BASELINE_STRIDE_SECONDS)
-        self._shares = np.full(timing.rows, 1 / timing.rows)
+        self._shares = np.ones(timing.rows) / timing.rows
         self._time = -math.inf
         self._age = self._baseline_age = 0
         # The recent seconds from row to row, gaps aside.
@@ -87,6 +108,8 @@ class Framer:
 
     def add(self, time: float, row: np.ndarray) -> Frame | None:
         """Return the frame that a row completes, if any."""
+        if not self.timing.rows:
+            return Frame(np.tile(row, (PARTS, 1)), 0)
         silence, self._time = abs(time - self._time), time
         self._rows_since_frame += 1
         if silence > self._gap:

@@ -12,6 +12,8 @@ INERTIAL = re.compile(
     r'\b(imu|gyro(scope)?|acc|accel|accelerometer|linear acceleration|angular velocity|[ag][xyz])\b'
 )
 EFFORT = re.compile(r'\b(efforts?|torques?|tau|currents?|cur|amps?|force|power|load|pwm|duty)\b')
+ACCELEROMETER = re.compile(r'\b(acc|accel|accelerometer|linear acceleration|a[xyz])\b')
+HEAT = re.compile(r'\b(temps?|temperatures?|thermocouple|thermistor|celsius)\b')
 COUNTER = re.compile(
     r'\b(time|timestamp|stamp|elapsed|uptime|millis|micros|ms|ticks?|seq|sequence|count|counter)\b'
 )

@@ -9,7 +9,6 @@ import numpy as np
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.models.faults.frames import EARLIER, LEVEL, ROUGHNESS, FrameTiming
 from robot_learning.models.faults.motion import (
-    GRAVITIES,
     LEAST_AXES,
     MOVING_FRAMES,
     STILL_SHAKING,
@@ -34,6 +33,9 @@ SHAKING_SECONDS, CALM_SHAKING = 0.2, 1.1
 LONGEST_SECONDS = 10.0
 # Where stops are part of the work, taught faults are looked for in so much of each.
 STOP_SECONDS = 30.0
+# No slope and no brake moves an accelerometer by this share of gravity. A fall or a crash does, and
+# so does a board that sends only zeros.
+UPSET = 0.6
 
 
 class Phase(Enum):
@@ -51,6 +53,8 @@ class PhaseTracker:
         self._movers = Movers(rest.speeds, rest.positions)
         self._patience = timing.frames_in(FALL_SECONDS)
         self._levels: deque[np.ndarray] = deque(maxlen=spread_frames(timing))
+        self._upright = rest.gravity.tolist()
+        self._gravity, self._warmest = math.hypot(*self._upright), rest.warmest
         self._phase, self._jerked = Phase.WORKING, False
         # Whether the speeds fell to zero at once, as they do when their sensor drops out.
         self._dropped = False
@@ -65,25 +69,27 @@ class PhaseTracker:
 
     def add(self, parts: np.ndarray, first: bool, alarm_waits: bool) -> Phase:
         still = stands_still(parts, self._movers, self._timing)
-        dead = False
+        gravity = parts[LEVEL].take(self._rest.gravity_axes).tolist()
+        upset = math.dist(gravity, self._upright) > UPSET * self._gravity
         if not still:
             self._dropped = False
-        elif self._speeds and len(self._rest.shakers):
-            # An accelerometer at rest reads gravity, so this is a board that sends only zeros.
-            gravity = math.hypot(*parts[LEVEL].take(self._rest.shakers).tolist())
-            dead = 2 * gravity < min(GRAVITIES)
-            still = not (dead or self._shakes_on(parts, gravity))
+        elif self._speeds and gravity:
+            still = not self._shakes_on(parts)
+        still &= not upset
         self._moving = 0 if still else self._moving + 1
         if still:
+            if not self._still:
+                self._warmest = np.maximum(self._rest.warmest, parts[LEVEL])
             self._still += 1 + first * self._pause
             self._levels.append(parts[LEVEL])
         elif self._still and (self._moving >= MOVING_FRAMES or self._still < MOVING_FRAMES):
             self._still = 0
             self._levels.clear()
 
-        if dead:
-            phase = Phase.WORKING
-        elif self._rest.judges_stops:
+        if upset:
+            self._phase, self._frames, self._jerked = Phase.WORKING, 0, False
+            return Phase.WORKING
+        if self._rest.judges_stops:
             phase = Phase.WORKING if self._still <= self._pause else Phase.RESTING
         elif self._still:
             slow = Phase.STARTING if self._phase is Phase.STARTING else Phase.BRAKING
@@ -98,14 +104,14 @@ class PhaseTracker:
         jerked, self._jerked = self._jerked, phase is Phase.WORKING and self._jerks(parts)
         return Phase.BRAKING if self._jerked and not (jerked and alarm_waits) else phase
 
-    def _shakes_on(self, parts: np.ndarray, gravity: float) -> bool:
+    def _shakes_on(self, parts: np.ndarray) -> bool:
         """Whether the accelerometer belies speeds that have dropped to zero without braking."""
         rest = self._rest
         if self._still >= MOVING_FRAMES:
             return False
         before = np.abs(parts[EARLIER, rest.speeds]).sum()
         self._dropped |= bool(before > max(rest.least_speed, 2 * rest.usual_fall))
-        calm = max(STOPPED_SHAKING * rest.usual_shaking, LEAST_AXES * STILL_SHAKING * gravity)
+        calm = max(STOPPED_SHAKING * rest.usual_shaking, LEAST_AXES * STILL_SHAKING * self._gravity)
         return self._dropped and bool(parts[ROUGHNESS, rest.shakers].sum() > calm)
 
     def _jerks(self, parts: np.ndarray) -> bool:
@@ -164,7 +170,7 @@ class PhaseTracker:
         return self._steady <= self._patience
 
     def shares(self, alarmed: bool) -> np.ndarray:
-        """Return each column's share of its limit at rest: as an effort held, or as a motion."""
+        """Return each column's share of its limit at rest: as an effort, a warming or a motion."""
         rest, span = self._rest, max(self._patience, MOVING_FRAMES)
         if len(self._levels) < span:
             return np.zeros(len(rest.most_held))
@@ -172,6 +178,9 @@ class PhaseTracker:
         # It takes a whole span to begin an alarm, and a whole span to end one.
         sizes = np.abs(levels[-span:])
         shares = (sizes.max(axis=0) if alarmed else sizes.min(axis=0)) / rest.most_held
+        shares = np.maximum(
+            shares, (levels[-span:].min(axis=0) - self._warmest) / rest.most_warming
+        )
         if len(levels) == self._levels.maxlen:
             moving = spread(levels) / rest.most_spread
             # One column may move for reasons of its own, as a temperature does.

@@ -1,17 +1,22 @@
 """What is normal for a machine, fitted once from its frames and then left alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
+from robot_learning.models.faults.arm import Joints, learn_arms
 from robot_learning.models.faults.classifier import FaultClassifier, NormalValues, learn_faults
+from robot_learning.models.faults.cycles import CycleReference, learn_cycles
 from robot_learning.models.faults.features import FrameFeatures
-from robot_learning.models.faults.frames import ROUGHNESS, FrameTiming
-from robot_learning.models.faults.limits import Limits, signals_of
+from robot_learning.models.faults.frames import CYCLES, LEVEL, ROUGHNESS, FrameTiming, timing_of
+from robot_learning.models.faults.limits import Limits, rules_of, signals_of
 from robot_learning.models.faults.motion import Movers, can_show_rest, stands_still
+from robot_learning.models.faults.names import HEAT, named
 from robot_learning.models.faults.phases import unjudged
 from robot_learning.models.faults.regimes import MOST_REGIMES, Regimes, find_regimes
+from robot_learning.models.faults.relations import Relations
 from robot_learning.models.faults.rest import Rest, lasting, stops_often
 from robot_learning.models.faults.store import glitched, usual_range
 from robot_learning.models.faults.taught_frames import LEAST_FRAMES, TaughtFrames
@@ -35,6 +40,7 @@ STOPPED_SHARE = 0.25
 FRAMES_A_SLICE = 512
 
 
+@dataclass(eq=False)
 class Reference(Saved):
     """All that a stream is judged against. It never changes; a new fit replaces it."""
 
@@ -47,35 +53,31 @@ class Reference(Saved):
         classifier=FaultClassifier,
         unwatched=Unwatched,
         rest=Rest,
+        relations=Relations,
+        arms=Joints,
     )
 
-    def __init__(
-        self,
-        features: FrameFeatures,
-        regimes: Regimes,
-        limits: Limits,
-        stuck_frames: np.ndarray,
-        classifier: FaultClassifier | None,
-        glitches: int,
-        unwatched: Unwatched | None,
-        rest: Rest | None,
-    ) -> None:
-        self.features, self.regimes, self.limits = features, regimes, limits
-        # For how many frames each column may keep one value.
-        self.stuck_frames = stuck_frames
-        self.classifier = classifier
-        # How many of the normal frames were left out.
-        self.glitches = glitches
-        self.unwatched, self.rest = unwatched, rest
+    features: FrameFeatures
+    regimes: Regimes
+    relations: Relations | None
+    arms: list[Joints]
+    limits: Limits
+    # For how many frames each column may keep one value.
+    stuck_frames: np.ndarray
+    classifier: FaultClassifier | None
+    # How many of the normal frames were left out.
+    glitches: int
+    unwatched: Unwatched | None
+    rest: Rest | None
 
 
 @migration(Reference, to=1)
 def _from_format_2(state: Record) -> None:
     state.update(features=state.pop('description'), classifier=state.pop('taught'))
-    state.update(unwatched=None, rest=None)
+    state.update(unwatched=None, rest=None, relations=None, arms=[])
 
 
-class ReferenceFit(Job[Reference]):
+class ReferenceFit(Job[Reference | CycleReference]):
     """A reference in the making, from copies of the frames."""
 
     saved = fields(
@@ -104,13 +106,21 @@ class ReferenceFit(Job[Reference]):
         self.seed, self.columns, self.rests = seed, list(columns), rests
         super().__init__()
 
-    def work(self) -> Sliced[Reference]:
-        timing, random = FrameTiming(*self.timing), np.random.default_rng(self.seed)
+    def work(self) -> Sliced[Reference | CycleReference]:
+        timing, random = timing_of(*self.timing), np.random.default_rng(self.seed)
+        if timing is not CYCLES:
+            return self._learn_stream(timing, random)
+        faults = {name: own[:, LEVEL] for name, own in self.faults.items()}
+        return learn_cycles(self.columns, self.parts[:, LEVEL], self.excused, faults, random)
+
+    def _learn_stream(self, timing: FrameTiming, random: np.random.Generator) -> Sliced[Reference]:
         unwatched = Unwatched(self.parts, self.columns, timing)
         parts = unwatched.cleaned(self.parts)
         yield None
         sound = ~_glitches(parts, self.excused)
         parts, ages, excused = parts[sound], self.ages[sound], self.excused[sound]
+        folds = _deal_folds(excused)
+        arms = yield from learn_arms(self.columns, self.parts[sound], ages, excused, folds, timing)
         rest, working = yield from self._find_rest(parts, excused, timing)
         parts, ages, excused = parts[working], ages[working], excused[working]
         yield None
@@ -123,15 +133,20 @@ class ReferenceFit(Job[Reference]):
             found = yield from find_regimes(values[own], features.present, rounding, random)
             members[own] = first + found
 
-        folds, limits = _deal_folds(excused), Limits(features)
+        folds, limits = _deal_folds(excused), Limits(rules_of(width, features.present))
+        heat = named(HEAT, self.columns)
         held_out = np.zeros((len(values), len(limits.two_sided)))
         for fold in range(FOLDS):
             yield None
-            regimes = Regimes(values[folds != fold], members[folds != fold], rounding, width)
+            seen = values[folds != fold], members[folds != fold]
+            regimes = Regimes(*seen, rounding, width)
+            yield None
+            relations = Relations(*seen, features, heat)
             for piece in regimes.pieces(np.flatnonzero(folds == fold)):
                 yield None
-                held_out[piece] = signals_of(values[piece], features.present, regimes)
-        yield from limits.calibrate(held_out, ages, excused, timing)
+                held_out[piece] = signals_of(values[piece], features.present, regimes, relations)
+        distance_peak = yield from limits.calibrate(held_out, ages, excused, timing)
+        limits.widen_for(held_out[:, :width], distance_peak)
 
         classifier = None
         if self.faults:
@@ -143,10 +158,19 @@ class ReferenceFit(Job[Reference]):
             classifier = yield from learn_faults(normal, faults, timing, random)
         yield None
         regimes = Regimes(values, members, rounding, width)
-        stuck_frames = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
+        yield None
+        relations = Relations(values, members, features, heat)
+        stuck = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
+        for arm in arms:
+            # Any pose and speed is healthy, as is a joint that waits while the others move.
+            own = np.isin(np.arange(width), arm.motion_columns + arm.efforts)
+            limits.lift(own)
+            stuck[arm.motion_columns] = LARGEST_VALUE
+            if rest:
+                rest.most_held[own] = LARGEST_VALUE
         glitches = int((~sound).sum())
         return Reference(
-            features, regimes, limits, stuck_frames, classifier, glitches, unwatched, rest
+            features, regimes, relations, arms, limits, stuck, classifier, glitches, unwatched, rest
         )
 
     def _find_rest(

@@ -31,16 +31,14 @@ class Regimes(Saved):
     ) -> None:
         """Fit (n, size) values by their regimes' numbers. The first `width` get residuals."""
         count, size = values.shape
-        groups = [values[members == regime] for regime in np.unique(members)]
-        groups = [group for group in groups if len(group) >= LEAST_FRAMES] or [values]
+        groups = groups_of(values, members)
         means = np.array([group.mean(axis=0) for group in groups])
         counts = np.array([len(group) for group in groups])
         centred = [group - mean for group, mean in zip(groups, means)]
         scatters = [group.T @ group for group in centred]
         offsets = means - counts @ means / counts.sum()
         shared = (sum(scatters) + OVERLAP * (offsets.T * counts) @ offsets) / counts.sum()
-        # With few frames for their size, chance makes up relations that do not hold.
-        least = np.diag(LEAST_VARIANCE + rounding + 0.3 * min(size / count, 1.0) ** 2)
+        least = np.diag(LEAST_VARIANCE + least_variance(values, rounding))
 
         whitenings, costs = [], []
         for scatter, own in zip(scatters, counts):
@@ -76,16 +74,16 @@ class Regimes(Saved):
     def likeliest(self, rows: np.ndarray) -> np.ndarray:
         return self._likeliest(self._whiten(rows)[1])
 
-    def measure(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (n, width) residuals and (n, 1) RMS distances in the likeliest regimes."""
+    def measure(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the (n, width) residuals and the RMS distances in the likeliest regimes, and those."""
         whitened, distances = self._whiten(rows)
         chosen = np.arange(len(rows)), self._likeliest(distances)
         residuals = whitened.reshape(-1, *self._shape).swapaxes(0, 1) @ self.readouts
         distance = distances.reshape(-1, self._shape[0])[chosen][:, None]
         residuals = self._tempered(residuals.swapaxes(0, 1)[chosen], distance)
-        return residuals, np.sqrt(distance / self._shape[1])
+        return residuals, np.sqrt(distance[:, 0] / self._shape[1]), chosen[1]
 
-    def measure_one(self, values: np.ndarray) -> tuple[np.ndarray, float]:
+    def measure_one(self, values: np.ndarray) -> tuple[np.ndarray, float, int]:
         """Like `measure` for one row, at a third of the cost."""
         whitened, lengths = self._whiten(values)
         distances = lengths.tolist()
@@ -94,7 +92,7 @@ class Regimes(Saved):
         residuals = whitened[best].dot(self.readouts[best])
         if distances[best] >= len(values) - 1:
             residuals = self._tempered(residuals, distances[best])
-        return residuals, math.sqrt(distances[best] / len(values))
+        return residuals, math.sqrt(distances[best] / len(values)), best
 
     def _tempered(self, residuals: np.ndarray, distance: np.ndarray | float) -> np.ndarray:
         """A residual counts for less where the other values are unusual too.
@@ -104,6 +102,16 @@ class Regimes(Saved):
         usual = FREEDOM + self._shape[1] - 1
         others = np.maximum(distance + FREEDOM - residuals * residuals, usual)
         return residuals * np.sqrt(usual / others)
+
+
+def groups_of(values: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
+    groups = [values[members == regime] for regime in np.unique(members)]
+    return [group for group in groups if len(group) >= LEAST_FRAMES] or [values]
+
+
+def least_variance(values: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """With few frames for their size, chance makes up relations that do not hold."""
+    return rounding + 0.3 * min(values.shape[1] / len(values), 1.0) ** 2
 
 
 def find_regimes(

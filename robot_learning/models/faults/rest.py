@@ -14,7 +14,14 @@ from robot_learning.models.faults.motion import (
     Movers,
     pause_frames,
 )
-from robot_learning.models.faults.names import EFFORT, INERTIAL, POSITION, named
+from robot_learning.models.faults.names import (
+    ACCELEROMETER,
+    EFFORT,
+    HEAT,
+    INERTIAL,
+    POSITION,
+    named,
+)
 from robot_learning.saving.state import Saved, fields
 
 # With so many stops in its teaching, they are part of its work, and are judged like the rest.
@@ -35,6 +42,8 @@ JERK_QUANTILE = 0.9
 GROUND_ERROR = 0.03
 # A machine that has really stopped shakes by less than this share of what it usually does.
 STOPPED_SHAKING = 0.25
+# At rest a machine cools. It may warm by this many degrees, or by twice its taught range.
+WARMING = 15.0
 
 
 class Rest(Saved):
@@ -43,6 +52,7 @@ class Rest(Saved):
     saved = fields(
         *('speeds', 'positions', 'reverses', 'judges_stops', 'most_held', 'most_spread'),
         *('least_speed', 'usual_fall', 'usual_jerk', 'shakers', 'usual_shaking'),
+        *('gravity_axes', 'gravity', 'warmest', 'most_warming'),
     )
 
     def __init__(
@@ -61,6 +71,9 @@ class Rest(Saved):
         held = _most_held(work, parts[still], self.reverses, timing)
         self.most_held = np.where(named(EFFORT, columns), held, LARGEST_VALUE)
         self.most_spread = _most_spread(work[:, LEVEL], timing)
+        self.warmest = parts[:, LEVEL].max(axis=0)
+        warming = np.maximum(2 * np.ptp(parts[:, LEVEL], axis=0), WARMING)
+        self.most_warming = np.where(named(HEAT, columns), warming, LARGEST_VALUE)
         # These stick together, when an encoder does.
         self.most_spread[named(POSITION, columns)] = self.most_spread[self.speeds] = LARGEST_VALUE
 
@@ -74,6 +87,12 @@ class Rest(Saved):
         axes = np.flatnonzero(named(INERTIAL, columns) | (not len(self.speeds)))
         seconds = _blocks(work[:, LEVEL], timing.frames_in(1.0)).mean(axis=1)
         self.shakers = axes[_grounded_axes(seconds[:, axes])]
+        usual = np.median(work[:, LEVEL, self.shakers], axis=0)
+        # An axis that reads nothing may be a gyroscope's, unless its name says otherwise.
+        sure = named(ACCELEROMETER, columns)[self.shakers] | (
+            2 * abs(usual) > abs(usual).max(initial=0)
+        )
+        self.gravity_axes, self.gravity = self.shakers[sure], usual[sure]
         shaking = work[:, ROUGHNESS, self.shakers].sum(axis=1)
         self.usual_shaking = float(np.quantile(shaking, 0.9)) or 1.0
         if len(self.speeds) and still.any():

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from robot_learning.models.faults.cycles import LEAST_CYCLES, WANTED_CYCLES, CycleReference
+from robot_learning.models.faults.frames import CYCLES
+from robot_learning.models.faults.reference import Reference
 from robot_learning.models.faults.taught_frames import LEAST_FRAMES, LEAST_ROWS, MOST_FAULTS
 from robot_learning.models.faults.watch import Watch
 from robot_learning.text import listed
@@ -14,13 +17,20 @@ if TYPE_CHECKING:
 WARNING_HEALTH = 0.8
 
 
-def unwatched_columns(model: 'FaultDetector') -> dict[str, list[str]]:
-    if model.reference is None or (unwatched := model.reference.unwatched) is None:
-        return {}
-    return {
-        'clock_columns': list(compress(model.inputs, unwatched.clocks)),
-        'constant_columns': list(compress(model.inputs, unwatched.dead)),
-    }
+def facts(reference: Reference | CycleReference, inputs: list[str]) -> dict[str, Any]:
+    told: dict[str, Any] = {'glitched_frames': reference.glitches}
+    told['taught_faults'] = reference.classifier.names if reference.classifier else []
+    if isinstance(reference, CycleReference):
+        drifting = compress(inputs, reference.shapes[0].drifting)
+        return told | {'drifting_columns': sorted({name.rpartition(':')[0] for name in drifting})}
+    told['regimes'] = len(reference.regimes.costs)
+    told['drifting_columns'] = list(compress(inputs, reference.features.drifting))
+    if unwatched := reference.unwatched:
+        told['clock_columns'] = list(compress(inputs, unwatched.clocks))
+        told['constant_columns'] = list(compress(inputs, unwatched.dead))
+    if reference.arms:
+        told['arm_joints'] = [inputs[column] for arm in reference.arms for column in arm.efforts]
+    return told
 
 
 def contradiction(label: str | None, time: float, suspect: str) -> str:
@@ -71,7 +81,10 @@ def _progress(model: 'FaultDetector', learning: bool) -> str:
             f'it has learned {model.normal_seconds:.0f} s of normal running, '
             f'and alarm_after is {model.alarm_after:g}'
         )
-    if model.normal_rows < LEAST_ROWS:
+    if model.timing is CYCLES:
+        needed = WANTED_CYCLES if learning else LEAST_CYCLES
+        text += f'. It has {model.frames.normal.size} normal cycles, and needs {needed}'
+    elif model.normal_rows < LEAST_ROWS:
         text += f'. It has {model.normal_rows} of the {LEAST_ROWS} normal rows that it needs'
     elif model.first_rows is None and model.frames.normal.size < LEAST_FRAMES:
         text += '. Too few of its normal rows came in unbroken stretches'

@@ -7,8 +7,9 @@ import numpy as np
 
 from robot_learning.answers.evidence import Evidence
 from robot_learning.answers.prediction import Prediction
-from robot_learning.models.faults.frames import Frame, Framer, FrameTiming
-from robot_learning.models.faults.health import HealthTracker
+from robot_learning.models.faults.cycles import CycleReference
+from robot_learning.models.faults.frames import CYCLES, Frame, Framer, FrameTiming
+from robot_learning.models.faults.health import Tracker, trackers_of
 from robot_learning.models.faults.labels import REMEMBERED_SECONDS, Marks
 from robot_learning.models.faults.motion import WorkFilter
 from robot_learning.models.faults.reference import Reference
@@ -37,8 +38,9 @@ class Watch:
     def __init__(self, inputs: list[str], timing: FrameTiming) -> None:
         self.inputs, self.framer = inputs, Framer(timing)
         self.frame_seconds = timing.seconds
-        self._tracker: HealthTracker | None = None
-        self._lead: deque[Frame] = deque(maxlen=LEAD_FRAMES)
+        self._reference: Reference | CycleReference | None = None
+        self._trackers: list[Tracker] = []
+        self._lead: deque[Frame] = deque(maxlen=0 if timing is CYCLES else LEAD_FRAMES)
         self._last_alarm: list[Frame] = []
         self._since_over = np.inf
         self.marks, self.work = Marks(), WorkFilter(inputs, timing)
@@ -47,50 +49,51 @@ class Watch:
     @property
     def woken(self) -> np.ndarray:
         """The columns that were dead in the teaching, and have come to life."""
-        screen = self._tracker and self._tracker.screen
+        screen = self._trackers and self._trackers[0].screen
         return screen.woken if screen else NO_COLUMNS
 
     def drop_evidence(self) -> None:
         self.pause()
-        if self._tracker is not None:
-            self._tracker.restart()
+        self._reference = None
 
     def pause(self) -> None:
         """Judge nothing for now."""
         self.health, self.suspect, self._fault = 0.0, '', ''
         self._evidence = FrameEvidence(False)
 
-    def _tracker_of(self, reference: Reference, sensitivity: float) -> HealthTracker:
-        if self._tracker is None or self._tracker.reference is not reference:
-            self._tracker = HealthTracker(reference, self.framer.timing)
-        self._tracker.tune(sensitivity)
-        return self._tracker
-
-    def would_alarm(self, frame: Frame, reference: Reference, sensitivity: float) -> bool:
-        return self._health_of(frame, self._tracker_of(reference, sensitivity)) > 1
-
-    def _health_of(self, frame: Frame, tracker: HealthTracker) -> float:
-        health = tracker.add(frame, 0 < self.framer.odd_frames < RATE_FRAMES)
-        if tracker.resting:
+    def healths(
+        self, frame: Frame, reference: Reference | CycleReference, sensitivity: float
+    ) -> list[float]:
+        """Show a frame to each tracker."""
+        if self._reference is not reference:
+            self._reference, self._trackers = reference, trackers_of(reference, self.framer.timing)
+        in_doubt = 0 < self.framer.odd_frames < RATE_FRAMES
+        healths = [tracker.add(frame, sensitivity, in_doubt) for tracker in self._trackers]
+        if self._trackers[0].resting:
             self.framer.restart_baseline()
-        return health
+        return healths
 
     def work_in(self, frame: Frame, rests: bool) -> list[Frame]:
         """Return the frames that there are to learn, now that this one has come."""
+        if self.framer.timing is CYCLES:
+            return [frame]
         frames = self.work.passed(frame, rests)
         if self.work.idle:
             self.framer.restart_baseline()
         return frames
 
-    def judge(self, frame: Frame, reference: Reference, sensitivity: float) -> None:
-        tracker = self._tracker_of(reference, sensitivity)
-        self.health = self._health_of(frame, tracker)
-        self.suspect, self._fault = self.inputs[tracker.suspect], tracker.fault
-        self._remember(frame, tracker.over)
+    def judge(
+        self, frame: Frame, reference: Reference | CycleReference, sensitivity: float
+    ) -> None:
+        healths, trackers = self.healths(frame, reference, sensitivity), self._trackers
+        self.health = max(healths)
+        self.suspect = self.inputs[trackers[healths.index(self.health)].suspect]
+        self._fault, over = trackers[0].fault, [each for each in trackers if each.over]
+        self._remember(frame, bool(over))
         lingers = self._since_over < LINGER_SECONDS
-        self._evidence = FrameEvidence(True, tracker.over, None, None, frame, lingers)
-        if tracker.over:
-            shares = tracker.column_shares()
+        self._evidence = FrameEvidence(True, bool(over), None, None, frame, lingers)
+        if over:
+            shares = np.max([each.column_shares() for each in over], axis=0)
             weights = (shares / (shares.max() or 1.0)) ** 4
             self._evidence.inputs = dict(zip(self.inputs, weights.tolist()))
 

@@ -131,6 +131,9 @@ class Alarms(NodePart):
         return pipeline.heads[number].alarm if pipeline else None
 
     def _is_fed(self, topics: AlarmTopics) -> bool:
+        if self.engine.config.options.episode:
+            # A verdict stands until the next episode has ended.
+            return self._inputs_speak and topics.judged_at > -math.inf and not self._failing
         return self._inputs_speak and time.monotonic() - topics.judged_at <= self.learner.patience
 
     def _follow(self, number: int, topics: AlarmTopics) -> None:
