@@ -47,7 +47,7 @@ class Rig:
 
 class Pump(Rig):
     rate = 2.0
-    columns = ['rpm', 'current', 'flow', 'shake', 'temp_in', 'temp_out']
+    columns = 'rpm', 'current', 'flow', 'shake', 'temp_in', 'temp_out'
 
     def rows(self, times, faster=0.0, **offsets):
         count = len(times)

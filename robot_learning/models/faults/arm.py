@@ -23,7 +23,7 @@ LEAST_DEVIATION, BRAKED_EFFORT = 0.005, 0.05
 
 
 class Joints(Saved):
-    """One arm. Its signals are the joints' residuals in the middle one of a frame's three levels."""
+    """One arm. Its signals are the joints' residuals in the middle of a frame's three levels."""
 
     saved = fields(
         *('positions', 'velocities', 'accelerations', 'efforts', 'radians', 'seconds'),
@@ -87,7 +87,7 @@ class Joints(Saved):
         return float(variances.sum() / max((self.sizes**2).sum(), 1e-30))
 
     def residuals(self, parts: np.ndarray) -> np.ndarray:
-        """Return (frames, joints), in the efforts' units, by the slopes that fit each frame best."""
+        """Return (frames, joints), in the efforts' units, by the slopes that fit best."""
         terms, efforts, still = self._states(parts)
         errors = np.array([efforts - dynamics.efforts_from(terms, own) for own in self.slopes])
         errors = errors[

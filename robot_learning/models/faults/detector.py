@@ -208,9 +208,9 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             self._count_normal_row(seconds)
         if self.first_rows is not None and self.first_rows.add(time, x, truth):
             self._end_first_rows()
-        if self.normal_seconds >= self.alarm_after:
-            if self.timing is not CYCLES or self.frames.normal.size >= WANTED_CYCLES:
-                self._fix()
+        few_cycles = self.timing is CYCLES and self.frames.normal.size < WANTED_CYCLES
+        if self.normal_seconds >= self.alarm_after and not few_cycles:
+            self._fix()
 
     def _count_normal_row(self, seconds: float) -> None:
         """Count towards `alarm_after`, to which a gap adds little."""

@@ -75,7 +75,7 @@ class Regimes(Saved):
         return self._likeliest(self._whiten(rows)[1])
 
     def measure(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the (n, width) residuals and the RMS distances in the likeliest regimes, and those."""
+        """Return each row's residuals and RMS distance in its likeliest regime, and that regime."""
         whitened, distances = self._whiten(rows)
         chosen = np.arange(len(rows)), self._likeliest(distances)
         residuals = whitened.reshape(-1, *self._shape).swapaxes(0, 1) @ self.readouts
