@@ -60,6 +60,7 @@ class Config:
             if 'modes' in entry.decisions and f'{entry.name}.named' not in self.given:
                 is_free = not any(model.label for model in self.models)
                 entry.settings['named'] = bool(options.label) and is_free
+        self._fill_episode_parts()
         self.warnings = self._check_leftovers() + self._check_idle()
         for required in ('inputs', 'models'):
             if not getattr(options, required):
@@ -172,6 +173,13 @@ class Config:
         label = label if task == 'classify' or entry.kind.takes_label else ''
         targets = targets if task == 'regress' else ()
         return replace(entry, source=source, task=task, label=label, targets=targets)
+
+    def _fill_episode_parts(self) -> None:
+        """Take more parts only if all models want them: a classifier would lose by them."""
+        parts = min((getattr(entry.kind, 'episode_parts', 0) for entry in self.models), default=0)
+        for entry in self.features:
+            if parts and entry.kind is Episode and f'{entry.name}.parts' not in self.given:
+                entry.settings['parts'] = parts
 
     def _check_idle(self) -> list[str]:
         return [
