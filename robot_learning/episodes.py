@@ -1,14 +1,16 @@
 """The part of the engine that gives one answer for each episode."""
 
 import math
+from array import array
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
+
+import numpy as np
 
 from robot_learning import limits
 from robot_learning.answers.sample import Sample
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.episodes import answer_episode
+from robot_learning.pipeline.episodes import episode_sample
 from robot_learning.stream.side_channels import SideChannels
 from robot_learning.stream.wiring import Push, episode_name
 
@@ -18,8 +20,9 @@ class OpenEpisode:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.times: list[float] = []
-        self.rows: list[Any] = []
+        self.times = array('d')
+        # One row after another.
+        self.values = array('d')
         self.labels: Sequence[str | None] = ()
         self.targets: Sequence[float] = ()
         self.fault: bool | None = None
@@ -27,7 +30,11 @@ class OpenEpisode:
 
     def add(self, time: float, row: Any) -> None:
         self.times.append(max(time, self.times[-1]) if self.times else time)
-        self.rows.append(row)
+        self.values.extend(row)
+
+    def add_many(self, times: np.ndarray, rows: np.ndarray) -> None:
+        self.times.frombytes((np.maximum(times, self.times[-1]) if self.times else times).tobytes())
+        self.values.frombytes(rows.tobytes())
 
     def note(
         self, labels: Sequence[str | None], targets: Sequence[float], fault: bool | None
@@ -64,7 +71,7 @@ class Episodes:
     @property
     def starting(self) -> bool:
         """Whether the next row is the first of an episode."""
-        return self._open is not None and not self._open.rows
+        return self._open is not None and not self._open.times
 
     def mark(self, stamp: float | None, received: float, text: str) -> None:
         name = episode_name(text)
@@ -74,20 +81,35 @@ class Episodes:
             self._marker, self._open = name, OpenEpisode(name) if name else None
 
     def add(self, pipeline: Pipeline, time: float, row: Any, gate_opened: float | None) -> None:
+        if episode := self._with_room_for(len(row)):
+            self._pipeline, episode.gate_opened = pipeline, gate_opened
+            episode.add(time, row)
+            self._note(episode, pipeline, time)
+
+    def add_many(
+        self, pipeline: Pipeline, times: np.ndarray, rows: np.ndarray, opened: np.ndarray | None
+    ) -> None:
+        """Do as `add` for rows between which no other message came."""
+        if episode := self._with_room_for(rows.size):
+            self._pipeline = pipeline
+            episode.gate_opened = None if opened is None else opened.item(-1)
+            episode.add_many(times, rows)
+            # A label may time out among them, and each target is last within reach at some row.
+            reach = self._sides.options.target_tolerance
+            ends = [times[0], times[-1], *(t.newest + reach for t in self._sides.targets.values())]
+            for row in np.unique(np.maximum(times.searchsorted(ends, 'right') - 1, 0)):
+                self._note(episode, pipeline, times.item(row))
+
+    def _with_room_for(self, values: int) -> OpenEpisode | None:
         if self._sides.clock.received > self._deadline:
             self._stop_waiting()
-        if (episode := self._open) is None:
-            return
-        if (len(episode.rows) + 1) * len(row) > limits.WINDOW_VALUES:
+        if self._open and len(self._open.values) + values > limits.WINDOW_VALUES:
             self._open = None
             self._warn(
                 f'An episode is over the limit of {limits.WINDOW_VALUES:,} values, and gets no '
                 'answer. End each with an empty value or false on options.episode.'
             )
-            return
-        self._pipeline, episode.gate_opened = pipeline, gate_opened
-        episode.add(time, row)
-        self._note(episode, pipeline, time)
+        return self._open
 
     def _note(self, episode: OpenEpisode, pipeline: Pipeline, time: float) -> None:
         sides = self._sides
@@ -114,7 +136,7 @@ class Episodes:
 
     def _end(self, received: float, *, take_arrivals: bool) -> None:
         episode, pipeline, sides = self._open, self._pipeline, self._sides
-        if episode is None or pipeline is None or not episode.rows:
+        if episode is None or pipeline is None or not episode.times:
             return
         self._stop_waiting()
         if take_arrivals and sides.arrived:
@@ -123,8 +145,9 @@ class Episodes:
         opened = episode.gate_opened
         if opened is not None and opened > episode.times[0]:
             opened = math.inf
-        answer = partial(pipeline.stream.answer, gate_opened=opened)
-        sample = answer_episode(pipeline.chain, answer, episode.times, episode.rows)
+        times = np.frombuffer(episode.times)
+        rows = np.frombuffer(episode.values).reshape(len(times), -1)
+        sample = episode_sample(pipeline.stream, times, rows, gate_opened=opened)
         if sample is None:
             return
         sample.episode, sample.fault = episode.name, episode.fault
