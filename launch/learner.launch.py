@@ -12,6 +12,7 @@ from launch import LaunchContext, LaunchDescription
 from robot_learning.nodes.launching import LEARNER_ARGUMENTS, RESPAWN_SECONDS, find_config
 
 SHIPPED = Path(__file__).parents[1] / 'config'
+CAMERA = 'camera/image_raw'
 
 
 def learner(context: LaunchContext) -> list[Node]:
@@ -31,6 +32,7 @@ def learner(context: LaunchContext) -> list[Node]:
             namespace=given['namespace'],
             ros_arguments=['--params-file', str(config), '--log-level', given['log_level']],
             parameters=[parameters],
+            remappings=[(CAMERA, given['camera'])] if given['camera'] else [],
             respawn=is_on('respawn'),
             respawn_delay=RESPAWN_SECONDS,
             output='screen',
@@ -44,6 +46,9 @@ def generate_launch_description() -> LaunchDescription:
             *(
                 DeclareLaunchArgument(name, default_value=default, description=description)
                 for name, (default, description) in LEARNER_ARGUMENTS.items()
+            ),
+            DeclareLaunchArgument(
+                'camera', default_value='', description=f'A topic to read in place of {CAMERA}.'
             ),
             OpaqueFunction(function=learner),
         ]

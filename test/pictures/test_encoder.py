@@ -1,4 +1,8 @@
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,3 +92,13 @@ def test_what_is_no_encoder_is_refused(tmp_path):
     ):
         with pytest.raises(RobotLearningError, match=words):
             load(file)
+
+
+def test_the_runtime_leaves_no_id_behind(tmp_path, encoder):
+    (home := tmp_path / 'home').mkdir()
+    variables = {**os.environ, 'HOME': str(home), 'XDG_CACHE_HOME': str(home)}
+    del variables['ORT_DISABLE_TELEMETRY']
+    program = f'from robot_learning.pictures.encoder import Encoder; Encoder({encoder!r})'
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, '-c', program], env=variables, cwd=root, check=True)
+    assert not list(home.iterdir())

@@ -34,10 +34,12 @@ class Health(NodePart):
                 f'The learner was overloaded: {shed:,} of {tally.samples:,} samples were '
                 f'not learned for that, and {dropped:,} messages were dropped. {REMEDY}'
             )
-        elif dropped:
+        elif dropped > self.learner.inputs.cameras.dropped:
             self.log.warning(
                 f'{dropped:,} messages were lost, on the network or while the learner was held up.'
             )
+        elif dropped:
+            self.log.info(f'{dropped:,} pictures gave way to newer ones.')
 
     def metrics(self) -> dict[str, float]:
         engine, inputs = self.engine, self.learner.inputs
