@@ -8,47 +8,52 @@ python -m benchmarks.arms [ur10e] [dvrk] [panda] [sarcos] [bare]
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from benchmarks import protocols
 from benchmarks.data import chosen_parts, print_table, public
-from benchmarks.forecast_sets import CLONES, JOBS, tables_of
+from benchmarks.outside_sets import DVRK_SCORED, DVRK_TAUGHT, UR10E_HEALTHY, UR10E_TAUGHT, Files
 from benchmarks.protocols import Outcome, coverage, normalised_error, play, rmse
 from robot_learning.config import Config
 
 MOTION = ['position*', 'velocity*']
 
 
-def _config(inputs: list[str], target: str, features: list[str]) -> Config:
-    return Config({'inputs': inputs, 'targets': [target], 'features': features, 'models': ['auto']})
+def _settings(inputs: list[str], target: str, features: list[str]) -> dict[str, Any]:
+    return {'inputs': inputs, 'targets': [target], 'features': features, 'models': ['auto']}
 
 
-def other_motions(job: str, features: list[str]) -> list[Outcome]:
-    if not (CLONES / JOBS[job].clone).exists():
+def other_motions(taught: Files, new: Files, settings: dict[str, Any]) -> list[Outcome]:
+    if not taught.paths:
         return []
-    config, (taught, new) = _config(MOTION, f'{JOBS[job].target}*', features), tables_of(job)
-    return play(config.changed({'learning': False}), new, play(config, taught)[0])[1]
+    pipeline = play(*taught.opened(settings))[0]
+    return play(*new.opened({**settings, 'learning': False}), pipeline)[1]
+
+
+def ur10e(features: list[str]) -> list[Outcome]:
+    return other_motions(UR10E_TAUGHT, UR10E_HEALTHY, _settings(MOTION, 'current*', features))
+
+
+def dvrk(features: list[str]) -> list[Outcome]:
+    return other_motions(DVRK_TAUGHT, DVRK_SCORED, _settings(MOTION, 'torque*', features))
 
 
 def panda(features: list[str]) -> list[Outcome]:
     inputs = ['joint_states.position', 'joint_states.velocity']
-    config = _config(inputs, 'joint_states.effort', features)
+    config = Config(_settings(inputs, 'joint_states.effort', features))
     return play(config, [public('bags/panda.db3')], None, protocols.panda_taught_rows())[1]
 
 
 def sarcos(features: list[str]) -> list[Outcome]:
-    config = _config([*MOTION, 'acceleration*'], 'torque*', features)
+    config = Config(_settings([*MOTION, 'acceleration*'], 'torque*', features))
     return play(config, [public('tables/sarcos.csv')])[1]
 
 
 PARTS: dict[str, tuple[str, Callable[[list[str]], list[Outcome]], Callable[..., float]]] = {
-    'ur10e': ('UR10e, three other motions, A', lambda own: other_motions('ur10e', own), rmse),
-    'dvrk': (
-        'dVRK, another motion, normalised',
-        lambda own: other_motions('dvrk', own),
-        normalised_error,
-    ),
+    'ur10e': ('UR10e, three other motions, A', ur10e, rmse),
+    'dvrk': ('dVRK, another motion, normalised', dvrk, normalised_error),
     'panda': ('Panda, the last 30%, Nm', panda, rmse),
     'sarcos': ('SARCOS, running, normalised', sarcos, normalised_error),
 }

@@ -13,8 +13,9 @@ from robot_learning.saving.state import Saved, fields
 PENALTIES = np.geomspace(3e-7, 3, 8)
 # Few poses leave some of an arm's slopes open, which held-out poses of the same motion hide.
 LEAST_JOINT_PENALTY = 2e-5
-# The fits are averaged, each weighted by its held-out error to minus this power.
-CHOOSINESS = 5.0
+# The fits are averaged, each weighted by its held-out error to minus this power. For an arm the
+# error rests on a few poses.
+CHOOSINESS, JOINT_CHOOSINESS = 8.0, 3.0
 # A fit to all the terms has to be this much better than one to a joint's own, to count alike.
 HANDICAP = 3.0
 FURTHEST_REACH = 100.0
@@ -65,6 +66,7 @@ def fit_trend(
         choices.append((everything, np.setdiff1d(targets, jointed), 1.0))
     # With nothing held out, the penalty is that of a prior which is worth one sample.
     penalties = PENALTIES[PENALTIES >= LEAST_JOINT_PENALTY] if jointed else PENALTIES
+    power = JOINT_CHOOSINESS if jointed else CHOOSINESS
     if len(grams) == 1:
         penalties = np.array([USUAL_PENALTY / 10 + shares @ shares])
     spreads = grams.sum(axis=0).diagonal()[width:] + 1e-300
@@ -75,7 +77,7 @@ def fit_trend(
         columns = np.flatnonzero(sizes)
         both = np.append(columns, width + own)
         fits, errors = _ridges(grams[:, both][:, :, both], penalties[:, None] / sizes[columns] ** 2)
-        heeded = (handicap * (errors / spreads[own]).clip(1e-12, 1e12)) ** -CHOOSINESS
+        heeded = (handicap * (errors / spreads[own]).clip(1e-12, 1e12)) ** -power
         slopes[:, columns[:, None], own] += np.einsum('fpct,pt->fct', fits, heeded)
         votes[own] += heeded.sum(axis=0)
         yield 0.4 + fits.shape[0] * len(penalties) * len(columns) ** 2 * 2e-5
