@@ -26,7 +26,8 @@ _GROUPED = {
 }
 _WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
 # As JSON, Python, numpy and rclpy print one.
-_VECTOR = re.compile(r"\s*(?:array\((?:'\w', )?)?[\[(]([^][()]*)[\])]\)?\s*")
+_VECTOR = re.compile(r'\s*(array)?[\[(].*[\])]\s*', re.DOTALL)
+_BETWEEN_ITEMS = re.compile(r"(?:np\.\w+|array(?:\('\w')?|dtype=\w+|[][()\s,;])+")
 _DATE_AND_TIME = re.compile(
     r'(?:(?P<date>(?P<first>\d{1,4})(?P<between>[-/. ])(?P<second>\d\d?|[a-z]{3})(?P=between)'
     r'\d{1,4})[T_ ,]*|(?P<days>\d+) days?,? )?'
@@ -130,8 +131,8 @@ def items(cell: object, length: int = 0) -> list[object]:
     >>> items('[1. -2.]'), items('(1, 2)', 2), items('oops', 2)
     (['1.', '-2.'], ['1', '2'], ['oops', 'oops'])
     """
-    inside = _VECTOR.fullmatch(str(cell))
-    found: list[object] = re.findall(r'[^\s,;]+', inside[1]) if inside else []
+    is_vector = isinstance(cell, str) and _VECTOR.fullmatch(cell)
+    found: list[object] = [*_BETWEEN_ITEMS.split(str(cell).strip())[1:-1]] if is_vector else []
     return found if length in (0, len(found)) else [cell] * length
 
 

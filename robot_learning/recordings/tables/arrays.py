@@ -16,24 +16,22 @@ from robot_learning.stream.blocks import BLOCK_ROWS, BLOCK_VALUES
 class Arrays:
     """The variables of the commonest length are the columns. A matrix `q` gives `q[0]`, `q[1]`."""
 
-    def __init__(self, variables: Mapping[str, Any]) -> None:
-        self.left_out: dict[str, str] = {}
+    def __init__(self, variables: Mapping[str, Any], rows: int = 0) -> None:
         arrays = dict(_flattened(variables))
-        lengths = Counter(n for own in arrays.values() for n in set(own.shape) if own.size > 1)
-        self.rows = max(lengths.keys() - {1}, key=lambda n: (lengths[n], n), default=0)
+        lengths = Counter(n for own in arrays.values() for n in set(own.shape) - {0, 1})
+        self.rows = rows = rows or max(lengths, key=lambda n: (lengths[n], n), default=1)
         self.columns: dict[str, np.ndarray] = {}
+        self.left_out: dict[str, str] = {}
         for name, array in arrays.items():
-            if self.rows not in array.shape or array.ndim > 2 or array.dtype.kind == 'c':
-                self.left_out[name] = f'not a real number or a text for each of {self.rows:,} rows'
-                continue
-            matrix = _as_cells(array if len(array) == self.rows else array.T).reshape(self.rows, -1)
-            limits.require_within(
-                matrix.shape[1], limits.COLUMNS, f'Columns of {name}', 'Save fewer.'
-            )
-            is_vector = matrix.shape[1] > 1
-            self.columns.update(
-                {name + f'[{n}]' * is_vector: own for n, own in enumerate(matrix.T)}
-            )
+            array = array if array.shape[:1] == (rows,) else array.T
+            if array.shape[:1] != (rows,) or not array.size or array.dtype.kind == 'c':
+                self.left_out[name] = 'not a real number or a text for each row'
+            elif array.size > rows * limits.COLUMNS:
+                self.left_out[name] = f'over the limit of {limits.COLUMNS:,} values in a row'
+            else:
+                columns = _as_cells(array).reshape(rows, -1).T
+                for n, column in enumerate(columns):
+                    self.columns[f'{name}[{n}]' if len(columns) > 1 else name] = column
 
 
 class ArrayFile(TableFile):
@@ -43,7 +41,7 @@ class ArrayFile(TableFile):
         super().__init__(path)
         self._load, arrays = load, load()
         if not arrays.columns:
-            raise RobotLearningError(f'{path} holds no array with a value for each of some rows.')
+            raise RobotLearningError(f'{path} has no rows. Save an array for each signal in it.')
         self.left_out = dict(arrays.left_out)
         self._name(list(arrays.columns), given)
 
@@ -68,14 +66,18 @@ def _flattened(variables: Mapping[str, Any], above: str = '') -> Iterator[tuple[
     for name, value in variables.items():
         if fields := getattr(getattr(value, 'dtype', None), 'names', None):
             value = {field: value[field] for field in fields}
+        elif isinstance(value, list) and value and all(isinstance(own, dict) for own in value):
+            value = {field: [own.get(field) for own in value] for field in value[0]}
         if isinstance(value, Mapping):
             yield from _flattened(value, f'{above}{name}.')
             continue
         array = np.asarray(value, object if isinstance(value, list) else None)
-        if array.dtype == object and array.ndim == 1:
-            shapes = {getattr(cell, 'shape', ()) for cell in array if cell is not None}
-            if len(shapes) == 1 and (shape := shapes.pop()):
-                array = np.stack([np.full(shape, np.nan) if own is None else own for own in array])
+        while array.dtype == object:
+            shapes = {getattr(cell, 'shape', ()) for cell in array.flat if cell is not None}
+            if len(shapes) != 1 or not (shape := shapes.pop()):
+                break
+            cells = [np.full(shape, np.nan) if cell is None else cell for cell in array.flat]
+            array = np.stack(cells).reshape(*array.shape, *shape)
         yield f'{above}{name}', array
 
 

@@ -1,7 +1,6 @@
 """A table's file, whatever its format: the names of its columns, and their cells by the chunk."""
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from robot_learning import cells, limits
+from robot_learning import cells
 from robot_learning.errors import RobotLearningError
 from robot_learning.stream.blocks import BLOCK_ROWS
 
@@ -57,7 +56,6 @@ class TableFile(ABC):
     def _name(self, own: list[str], given: Sequence[str]) -> None:
         """Name the columns by position, unless the file has one of the given names elsewhere."""
         self.names, reason = own, 'has no name'
-        given = _spelled_out(given)
         places = {name.casefold(): i for i, name in enumerate(own) if name}
         places.update({name: i for i, name in enumerate(own) if name})
         if given and all(
@@ -68,7 +66,7 @@ class TableFile(ABC):
                     f'{self.path} has {len(own)} columns, and --columns (options.columns) names '
                     f'{len(given)}. Give at most one name for each, in their order.'
                 )
-            self.names, reason = given + [''] * (len(own) - len(given)), 'not named by --columns'
+            self.names, reason = [*given] + [''] * (len(own) - len(given)), 'not named by --columns'
         self.first = self.first_lines(range(len(own)), SAMPLE_LINES)
         self.sample = list(map(self.first.texts, range(len(own))))
         self.mark = cells.decimal_mark(cell for column in self.sample for cell in column)
@@ -121,18 +119,3 @@ class TableFile(ABC):
                 read[cell] = math.nan
                 trouble = trouble or f'line {lines.numbers[own == cell][0]}: {cell[:40]!r}'
         return np.array(list(map(read.get, own.tolist())), dtype=float), trouble
-
-
-def _spelled_out(given: Sequence[str]) -> list[str]:
-    """Write out the ranges among names.
-
-    >>> _spelled_out(['t', 'q1..3', '', 'i0..i1'])
-    ['t', 'q1', 'q2', 'q3', '', 'i0', 'i1']
-    """
-    names: list[str] = []
-    for name in map(str.strip, given):
-        span = re.fullmatch(r'(.*?)(\d{1,6})\.\.\1?(\d{1,6})(\D*)', name)
-        numbers = range(int(span[2]), int(span[3]) + 1) if span else ()
-        names += [f'{span[1]}{n}{span[4]}' for n in numbers] if span and numbers else [name]
-        limits.require_within(len(names), limits.COLUMNS, 'Names in --columns', 'Give fewer.')
-    return names

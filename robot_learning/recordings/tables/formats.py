@@ -1,6 +1,7 @@
 """Opens a table by its suffix. Each format but text is one call of a library."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from robot_learning import limits
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.tables.arrays import ArrayFile, Arrays
 from robot_learning.recordings.tables.file import TableFile
@@ -32,7 +34,9 @@ def _parquet(path: Path) -> Arrays:
     from pyarrow.parquet import read_table
 
     table = read_table(path).flatten().flatten()
-    return Arrays({name: own.to_numpy() for name, own in zip(table.column_names, table.columns)})
+    return Arrays(
+        {name: own.to_numpy() for name, own in zip(table.column_names, table.columns)}, len(table)
+    )
 
 
 def _xlsx(path: Path) -> dict[str, bytes]:
@@ -63,10 +67,26 @@ def is_table(path: Path) -> bool:
 
 def open_table(path: Path, columns: Sequence[str] = ()) -> TableFile:
     """`columns` are names by position. A file of any other suffix is read as text."""
+    columns = _spelled_out(columns)
     if (suffix := path.suffix.lower()) not in LOADERS:
         return TextFile(path, columns)
     load = partial(_load, path, (path.stat().st_mtime_ns, path.stat().st_size))
     return _Sheet(path, columns, load) if suffix == '.xlsx' else ArrayFile(path, columns, load)
+
+
+def _spelled_out(given: Sequence[str]) -> list[str]:
+    """Write out the ranges among names.
+
+    >>> _spelled_out(['t', 'q1..3', '', 'i0..i1'])
+    ['t', 'q1', 'q2', 'q3', '', 'i0', 'i1']
+    """
+    names: list[str] = []
+    for name in map(str.strip, given):
+        span = re.fullmatch(r'(.*?)(\d{1,6})\.\.\1?(\d{1,6})(\D*)', name)
+        numbers = range(int(span[2]), int(span[3]) + 1) if span else ()
+        names += [f'{span[1]}{n}{span[4]}' for n in numbers] if span and numbers else [name]
+        limits.require_within(len(names), limits.COLUMNS, 'Names in --columns', 'Give fewer.')
+    return names
 
 
 @lru_cache(maxsize=2)

@@ -1,63 +1,61 @@
 """Finds the delimiter and the header of a table, from its first lines."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 from pathlib import Path
 
 from robot_learning import cells
 from robot_learning.errors import RobotLearningError
 
 _DELIMITERS = ',;\t| '
+_LINE_END = re.compile(r'; *$', re.MULTILINE)
 
 
 class Header:
     """`end` counts the lines above the first row. `columns` are the first cells under each name."""
 
-    def __init__(self, path: Path, head: list[str], is_named: bool) -> None:
+    def __init__(self, path: Path, head: list[str], given: int) -> None:
+        """The user has `given` that many names."""
         if head and '\0' in head[0]:
             raise not_text(path)
-        self.delimiter = max(_DELIMITERS, key=lambda mark: _numeric_share(head[-60:], mark))
+        last = [_LINE_END.sub('', line) for line in head[-60:]]
+        self.delimiter = max(_DELIMITERS, key=lambda mark: _numeric_share(last, mark))
         self._is_stamped = any(map(cells.MONITOR_STAMP.match, head[-2:]))
         by_end = split(list(map(self.plain, head)), self.delimiter)
         ends, rows = [0, *by_end], list(by_end.values())
         at, first = _names_and_first_row(path, rows)
         self.exists, self.line = at is not None, '' if at is None else head[ends[at + 1] - 1]
         names = [] if at is None else rows[at]
-        self.units: dict[int, str] = {}
-        if at is not None and at < first:
-            if _is_units(*rows[first : first + 2]):
-                self.units, first = dict(enumerate(rows[first])), first + 1
-            above, below = rows[at - 1] if at else [], list(self.units.values())
-            if len(set(names)) < len(names):
-                names = _joined(above, names) or _joined(names, below) or names
-        self.end = ends[first]
-        widths = Counter(len(row) for row in rows[first:] if any(row))
+        if at is not None and at < first and len(set(names)) < len(names):
+            names, first = _in_two_rows(rows, at)
+        has_units = self.exists and _is_units(*rows[first : first + 2])
+        self.units = dict(enumerate(rows[first])) if has_units else {}
+        self.end, rows = ends[first + has_units], list(filter(any, rows[first + has_units :]))
+        widths = Counter(map(len, rows))
         # numpy and many loggers write the header as a comment.
         if names[:1] == ['#'] and self.delimiter == ' ' and len(names) not in widths:
             names = names[1:]
-        self.names = [' '.join(name.split()).removeprefix('# ') for name in names]
-        if self.names and self._is_stamped:
-            self.names[0] = 'time'
-        columns = list(zip_longest(*rows[first:], fillvalue=''))
-        if names and widths and all(any(row[len(names) :]) for row in rows[first:] if any(row)):
-            if not is_named:
+        if rows and all(any(row[len(names) :]) for row in rows):
+            if names and not given:
                 raise RobotLearningError(
                     f'{path} has no rows that fit under its header. Name each column there or with '
                     '--columns, and check that decimal commas are not also separated by commas.'
                 )
-            self.names = []
-        if not self.names:
-            self.names = [f'column{i + 1}' for i in range(widths.most_common(1)[0][0])]
-        self.columns = (columns + [()] * len(self.names))[: len(self.names)]
+            width = max(widths.most_common(1)[0][0], min(given, max(widths)))
+            names = [f'column{i + 1}' for i in range(width)]
+        elif self._is_stamped:
+            names = ['time', *names[1:]]
+        self.names = [' '.join(name.split()).removeprefix('# ') for name in names]
+        self.columns = [[row[i] for row in rows if row[i:]] for i in range(len(names))]
 
     def plain(self, text: str) -> str:
         """Remove the zeros that a power cut leaves, and the marks that open and close a line."""
         text = text.replace(' -> ', self.delimiter) if self._is_stamped else text
-        text = text.replace('\0', ' ')
-        return text if self.delimiter == ';' else text.replace(';\n', '\n').removesuffix(';')
+        return (text if self.delimiter == ';' else _LINE_END.sub('', text)).replace('\0', ' ')
 
     def words_of(self, line: str) -> list[str]:
         words = (cell.strip('\ufeff#" \t\n') for cell in self.plain(line).split(self.delimiter))
@@ -90,29 +88,39 @@ def _names_and_first_row(path: Path, rows: list[list[str]]) -> tuple[int | None,
     fullest = max((filled[i] for i in data), default=0)
     wordy = [i for i in range(data[-1] if data else len(rows)) if not any(numeric[i])]
     at = max(wordy, key=lambda i: filled[i], default=0)
+    # A later header may have gained a column.
+    at = next((i for i in wordy if 2 * len({*rows[i]} & {*rows[at]} - {''}) > filled[at]), at)
     wide = [i for i, row in enumerate(rows) if filled[i] and 2 * len(row) > fullest]
     # A capture that began before the board restarted has rows above its header.
     early = [i for i in wide if i < at and numeric[i] == numeric[data[-1]]]
     if wordy and 2 * filled[at] > fullest and (filled[at] >= fullest or not early):
-        return at, early[0] if early else at + 1
-    first = wide[0]
+        return at, early[0] if early[1:] else at + 1
+    first, above = wide[0], rows[wide[0] - 1]
     # Some names may be numbers, as in `time,0,1`. Then a word stands above a number.
     below = numeric[first + 1] if rows[first + 1 :] else ()
     if any(cells.is_text(name) and over for name, over in zip(rows[first], below)):
         return first, first + 1
-    is_short_header = first - 1 in wordy and filled[first - 1] > 1 and rows[first - 1][0][:1] != '#'
-    return first - 1 if is_short_header else None, first
+    is_misfit = first - 1 in wordy and re.match(r'[^#].*[,;\t]\s*\w', ','.join(above))
+    return first - 1 if is_misfit else None, first
 
 
-def _joined(groups: Sequence[str], parts: Sequence[str]) -> list[str]:
-    """Return the names of a header in two rows, if each is then its own.
+def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
+    """Join names that repeat with the row above or below. Return them, and the row after them.
 
-    >>> _joined(['', 'accel', '', 'gyro'], ['t', 'x', 'y', 'x'])
-    ['t', 'accel.x', 'accel.y', 'gyro.x']
+    >>> _in_two_rows([['', 'accel', '', 'gyro'], ['t', 'x', 'y', 'x']], 1)
+    (['t', 'accel.x', 'accel.y', 'gyro.x'], 2)
     """
-    pairs = zip(accumulate(groups, lambda left, own: own or left), parts)
-    names = ['.'.join(dict.fromkeys(filter(None, map(str.strip, pair)))) for pair in pairs]
-    return names if len(set(names)) == len(parts) == len(groups) else []
+    for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
+        pairs = zip(accumulate(rows[top], lambda left, own: own or left), rows[top + 1])
+        names = ['.'.join(dict.fromkeys(filter(None, map(str.strip, pair)))) for pair in pairs]
+        if len(set(names)) == len(rows[at]) and (
+            top < at or not any(map(cells.looks_numeric, rows[at + 1]))
+        ):
+            # pandas gives the name of its index a third row.
+            index, *rest = rows[top + 2] if rows[top + 2 :] and rows[top + 2] else ['']
+            is_index = not names[0] and not any(rest) and cells.is_text(index)
+            return ([index, *names[1:]], top + 3) if is_index else (names, top + 2)
+    return rows[at], at + 1
 
 
 def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:

@@ -29,7 +29,7 @@ REPEATED_HEADER = 'repeated header'
 class TextFile(TableFile):
     def __init__(self, path: Path, given: Sequence[str]) -> None:
         super().__init__(path)
-        self._header = header = Header(path, next(self._text(SAMPLE_LINES), []), bool(given))
+        self._header = header = Header(path, next(self._text(SAMPLE_LINES), []), len(given))
         self.has_header = header.exists
         lengths = list(map(cells.vector_length, header.columns))
         self._lengths = {place: length for place, length in enumerate(lengths) if length}
@@ -69,7 +69,8 @@ class TextFile(TableFile):
         if own == names and own:
             skipped[REPEATED_HEADER] += 1
             return False
-        if 2 * len(set(own) & set(names)) > max(len(names), 2):
+        begins_alike = len(own) > 1 and own[:1] == names[:1] and line[0] != '#'
+        if begins_alike or 2 * len(set(own) & set(names)) > max(len(names), 2):
             raise RobotLearningError(
                 f'Line {number} of {self.path} is a second header, with other columns or another '
                 'order. Split the file there, and give both parts.'

@@ -89,6 +89,7 @@ def test_numbers_do_not_hang_on_their_first_rows(saved):
         ',acc,acc,gyro\ntime,x,y,x',
         ',acc,,gyro\ntime,x,y,x',
         'time,acc,acc,gyro\n,x,y,x',
+        ',acc,acc,gyro\n,x,y,x\ntime,,,',
     ],
 )
 def test_a_header_in_two_rows(saved, header):
@@ -131,3 +132,16 @@ def test_tables_from_the_field_are_refused_for_their_true_cause(shared_data, run
     status, _, errors = run('init', shared_data.parent / 'faults' / 'logs' / f'{name}.csv')
     assert status == 1
     assert cause in errors
+
+
+@pytest.mark.parametrize('second', ['t,b,a', 't,a,b,c', 't,c,d'])
+def test_a_second_header_that_differs_is_refused(saved, second):
+    with pytest.raises(RobotLearningError, match=r'Line 4 .* second header'):
+        play(saved(f't,a,b\n0,1,2\n1,1,2\n{second}\n2,1,2,3\n3,1,2,3\n'), Wiring(['a']))
+
+
+@pytest.mark.parametrize(
+    'cell', ['(1, 2)', '[[1.]\n [2.]]', "array('d', [1, 2])", '[np.float64(1), np.float64(2)]']
+)
+def test_vectors_in_cells(saved, cell):
+    assert play(saved(f't,v\n0,"{cell}"\n'), Wiring(['v'])).values() == [(1, 2)]
