@@ -67,6 +67,9 @@ def find_clock(
         return None
     fine = [clock for clock in clocks if not clock.is_coarse]
     best = judge.held_against_dates(fine[0] if fine else max(clocks, key=lambda c: len(c.steps)))
+    if best.doubt == time_units.AMBIGUOUS:
+        name = file.names[best.columns[0]]
+        raise RobotLearningError(f'{file.path}: {name!r} {best.doubt}. {time_units.REMEDY}')
     # A coarse time that a finer one replaces is still no input.
     best.columns = list(dict.fromkeys([*best.columns, *sure[:1]]))
     return best
@@ -115,21 +118,21 @@ class _Judge:
             if dated.doubt or len(dated.steps) < 2:
                 continue
             doubt = f'disagrees with {self._file.names[dated.columns[0]]!r}. It is read as'
+            sure = replace(clock, doubt='')
             rivals = [replace(self._counter(column, u), unit=u, doubt=doubt) for u in PER_SECOND]
-            return next((c for c in (clock, *rivals) if 0.5 < c.pace / dated.pace < 2), clock)
+            return next((c for c in (sure, *rivals) if 0.5 < c.pace / dated.pace < 2), clock)
         return clock
 
     def _counter(self, column: int, unit: str = '') -> TableClock:
         name, values = _title(self._file, column), self._file.numbers(self._lines, column)[0]
         values, stated = values[np.isfinite(values)], unit or self._unit or time_names.unit_in(name)
-        unit, is_plain = (stated, True) if stated else time_units.guess_unit(name, values)
+        unit, doubt = (stated, '') if stated else time_units.guess_unit(name, values)
         ticks, cycle = PER_SECOND[unit], 0.0
         if unit in ('ms', 'us') and (values < _COUNTER_TICKS).all():
             cycle = _COUNTER_TICKS / ticks
         elif unit == 's' and 'minute' in map(str.lower, self._file.names):
             cycle = 60.0
         parts = {column: lambda lines: self._file.numbers(lines, column)[0] / ticks}
-        doubt = '' if is_plain else 'has no unit. It is read as'
         return TableClock(parts, self._lines, cycle, 'auto' if stated else unit, doubt)
 
     def _calendar(self, column: int, examples: Sequence[str]) -> TableClock:

@@ -28,6 +28,8 @@ class Header:
         by_end = split(list(map(self.plain, head)), self.delimiter)
         ends, rows = [0, *by_end], list(by_end.values())
         at, first = _names_and_first_row(path, rows)
+        if given and at is not None and any(map(cells.looks_numeric, rows[at])):
+            at, first = None, at  # It may as well be a row with a flaw.
         self.exists, self.line = at is not None, '' if at is None else head[ends[at + 1] - 1]
         names = [] if at is None else rows[at]
         if at is not None and at < first and len(set(names)) < len(names):
@@ -55,7 +57,8 @@ class Header:
     def plain(self, text: str) -> str:
         """Remove the zeros that a power cut leaves, and the marks that open and close a line."""
         text = text.replace(' -> ', self.delimiter) if self._is_stamped else text
-        return (text if self.delimiter == ';' else _LINE_END.sub('', text)).replace('\0', ' ')
+        text = _LINE_END.sub('', text) if self.delimiter != ';' and ';' in text else text
+        return text.replace('\0', ' ')
 
     def words_of(self, line: str) -> list[str]:
         words = (cell.strip('\ufeff#" \t\n') for cell in self.plain(line).split(self.delimiter))

@@ -60,9 +60,9 @@ def _long_form(table: TableColumns, columns: Sequence[Column]) -> str:
     has_value = any(column.name.casefold().strip('_') == 'value' for column in columns)
     for column in columns:
         is_named = _NAMES_A_SIGNAL.fullmatch(column.name) is not None
-        takes_turns = column.runs > 0.9 * column.count and column.count > 3 * len(column.values)
-        is_signal = (takes_turns and (is_named or table.times.spreads)) or (is_named and has_value)
-        if column.is_text and column.has_few_values and is_signal:
+        takes_turns = column.has_few_values and column.runs > 0.9 * column.count
+        is_signal = (is_named and has_value) or (takes_turns and (is_named or table.times.spreads))
+        if table.times.clock and column.is_text and column.live and is_signal:
             return (
                 f'Each line holds one signal, which {column.name!r} names. Give each its own '
                 f'column, as pandas does with pivot_table(index=TIME, columns={column.name!r}).'

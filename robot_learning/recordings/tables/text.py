@@ -31,6 +31,7 @@ class TextFile(TableFile):
         super().__init__(path)
         self._header = header = Header(path, next(self._text(SAMPLE_LINES), []), len(given))
         self.has_header = header.exists
+        self._has_number = re.compile(rf'(?:^|[{header.delimiter}]) *"?[-+]?\d').search
         lengths = list(map(cells.vector_length, header.columns))
         self._lengths = {place: length for place, length in enumerate(lengths) if length}
         # For each column: its place in a line, and for an item of a vector its place in that.
@@ -48,14 +49,14 @@ class TextFile(TableFile):
         self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
     ) -> Iterator[Lines]:
         header, count = self._header, 0
-        has_number = re.compile(rf'(?:^|[{header.delimiter}]) *"?[-+]?\d').search
         for lines in self._text(size + header.end):
+            # Most lines begin with a digit, and need no closer look.
             kept = {
                 number: line
                 for number, line in enumerate(lines, count + 1)
                 if number > header.end
                 and (
-                    (has_number(line) and line[0] != '#' and line != header.line)
+                    (line[0] in '0123456789-' and line != header.line)
                     or self._is_row(line, number, skipped)
                 )
             }
@@ -65,6 +66,8 @@ class TextFile(TableFile):
 
     def _is_row(self, line: str, number: int, skipped: Counter[str]) -> bool:
         header = self._header
+        if line[0] != '#' and line != header.line and self._has_number(line):
+            return True
         own, names = header.words_of(line), header.words_of(header.line)
         if own == names and own:
             skipped[REPEATED_HEADER] += 1

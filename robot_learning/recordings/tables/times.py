@@ -8,7 +8,7 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.recordings.tables.clocks import TableClock
 from robot_learning.recordings.tables.file import Lines, TableFile
-from robot_learning.recordings.tables.time_units import middle
+from robot_learning.recordings.tables.time_units import REMEDY, middle
 
 # Chunks of lines, none empty, each after its times.
 TimedLines = Iterator[tuple[np.ndarray, Lines]]
@@ -42,8 +42,7 @@ class RowTimes:
         elif clock and clock.doubt and len(clock.steps):
             self.warnings.append(
                 f'{title} {clock.doubt} {_UNITS.get(clock.unit, clock.unit)}, which puts rows '
-                f'{abs(middle(clock.steps)):.3g} s apart. Set options.time_unit to min, s, ms, us '
-                'or ns, or put the unit in the name.'
+                f'{abs(middle(clock.steps)):.3g} s apart. {REMEDY}'
             )
         self.in_seconds = self.clock is not None or rate > 0
 

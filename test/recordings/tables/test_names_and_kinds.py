@@ -6,6 +6,7 @@ import pytest
 from recordings.bag_making import play
 
 from robot_learning.cli.main import main
+from robot_learning.errors import RobotLearningError
 from robot_learning.recordings import open_recording
 from robot_learning.stream.wiring import Wiring
 

@@ -231,3 +231,11 @@ def test_dates_decide_the_unit_of_a_counter_beside_them(table, layout, name, tic
     times = [f'{n * ticks / 100},{dated(layout)(n * 10**4 + 10**6)}' for n in range(400)]
     sink = table(f'{name},when,a', times, inputs=['a'])
     assert np.diff(sink.times) == pytest.approx(0.01)
+
+
+def test_steps_that_fit_two_units_are_refused_unless_dates_decide(table):
+    ticks = [31_000_000 + 1000 * row for row in range(20)]
+    with pytest.raises(RobotLearningError, match='microseconds'):
+        table('time,a', ticks)
+    sink = table('time,when,a', [f'{t},{dated("%H:%M:%S.%f")(t)}' for t in ticks], inputs=['a'])
+    assert np.diff(sink.times) == pytest.approx(0.001)
