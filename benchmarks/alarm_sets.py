@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import outside_sets
 from benchmarks.data import public
-from benchmarks.forecast_sets import CLONES
 from benchmarks.simulated import COLUMNS
 
 # People mark a fault's start roughly, and a machine takes a while to recover from it.
 SLACK_SECONDS, RECOVERY_SECONDS = 2.0, 10.0
-UR10E = CLONES / 'dynamic_calibration' / 'dataset_ur10e'
 
 
 class Run(NamedTuple):
@@ -103,19 +102,22 @@ def terrains_left_out() -> Iterator[tuple[str, Trial]]:
         yield f'{name.lower()} left out', Trial(others, own, columns=COLUMNS)
 
 
-def _ur10e(ending: str) -> Run:
-    (path,) = UR10E.glob(f'*/*{ending}.csv')
+def _ur10e(path: Path) -> Run:
     table = np.loadtxt(path, delimiter=',', usecols=range(19))
     return Run(table[:, 0] - table[0, 0], table[:, 1:], np.zeros(len(table), dtype=bool))
 
 
 def ur10e() -> tuple[list[str], Trial]:
     """Three healthy motions that were not taught, two with a payload, and two with pushes."""
-    taught = ['05-20sec_8harm', '30sec_12harm', '50sec_12harm', '14harm50sec']
-    watched = ['15harm50sec', '_free', 'ptp_10_points', '14harm50secLoad', 'load_2600']
-    watched += ['push_pose_1', 'push_pose_2']
+    kinds = {
+        'healthy': outside_sets.UR10E_HEALTHY,
+        'payload': outside_sets.UR10E_LOADED,
+        'pushed': outside_sets.UR10E_PUSHED,
+    }
+    watched = {f'{kind} `{path.stem}`': path for kind, own in kinds.items() for path in own.paths}
+    taught = [*map(_ur10e, outside_sets.UR10E_TAUGHT.paths)]
     columns = [f'{name}{joint}' for name in ('q', 'qd', 'current') for joint in range(1, 7)]
-    return watched, Trial([*map(_ur10e, taught)], [*map(_ur10e, watched)], columns=columns)
+    return list(watched), Trial(taught, [*map(_ur10e, watched.values())], columns=columns)
 
 
 def hrss() -> Iterator[Trial]:

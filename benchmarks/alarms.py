@@ -15,6 +15,7 @@ from sklearn.ensemble import IsolationForest
 from benchmarks import alarm_sets
 from benchmarks.alarm_sets import Run, Trial, rises
 from benchmarks.data import DATA, chosen_parts, print_table, public
+from benchmarks.outside_sets import UR10E
 from benchmarks.simulated import COLUMNS, drive, rows_of
 from robot_learning.pipeline import Pipeline
 from robot_learning.simulation.robot import BRAKE_DRAG, FAULTS, SimulatedRobot
@@ -111,12 +112,12 @@ def judged(part: str) -> Iterator[list[str]]:
 
 
 def ur10e() -> Iterator[list[str]]:
-    if not alarm_sets.UR10E.exists():
-        yield ['UR10e', f'not run: {alarm_sets.UR10E} is absent']
+    if not UR10E.folder.exists():
+        yield ['UR10e', f'not run: {UR10E.folder} is absent']
         return
     names, trial = alarm_sets.ur10e()
     for name, alarms in zip(names, ours(FAULT_DETECTOR, trial)):
-        yield [f'UR10e, `{name}`: time in alarm', f'{alarms.mean():.1%}']
+        yield [f'UR10e, {name}: time in alarm', f'{alarms.mean():.1%}']
 
 
 def terrain() -> Iterator[list[str]]:
@@ -201,6 +202,18 @@ def _watching(pipeline: Pipeline, run: Run, learning: bool) -> float:
     return min(_microseconds_a_row(partial(_step_through, p, run), len(run.rows)) for p in copies)
 
 
+def _arm_cost() -> str:
+    times = np.arange(30_000) / 500
+    angles = np.sin(np.outer(times, np.linspace(0.7, 1.7, 6)))
+    efforts = 10 * np.cos(angles) + np.random.default_rng(0).normal(0, 0.1, angles.shape)
+    run = Run.at_rate(500, np.hstack([angles, np.gradient(angles, times, axis=0), efforts]))
+    inputs = [f'{name}{joint}' for name in ('q', 'qd', 'tau') for joint in range(6)]
+    pipeline = Pipeline({'inputs': inputs, **FAULT_DETECTOR, 'fault_detector.alarm_after': 25})
+    halves = run.only(times < 30), run.only(times >= 30)
+    costs = [_microseconds_a_row(partial(_step_through, pipeline, h), len(h.rows)) for h in halves]
+    return '{:.0f}, {:.0f} µs'.format(*costs)
+
+
 def cost() -> Iterator[list[str]]:
     """Time whole steps at 20 columns. Teaching includes the fit that ends it."""
     random, count = np.random.default_rng(0), 6000
@@ -214,6 +227,7 @@ def cost() -> Iterator[list[str]]:
         armed, frozen = (_watching(pipeline, halves[1], learning) for learning in (True, False))
         work = f'a row of 20 columns at {rate} Hz: teaching, armed, armed with learning off'
         yield [work, f'{teaching:.0f}, {armed:.0f}, {frozen:.0f} µs']
+    yield ['a row of a six-joint arm at 500 Hz: teaching, armed', _arm_cost()]
     trees, some = _half_space_trees(), [dict(enumerate(row)) for row in rows[:1000].tolist()]
     learning = _microseconds_a_row(lambda: [trees.learn_one(row) for row in some], len(some))
     scoring = _microseconds_a_row(lambda: [trees.score_one(row) for row in some], len(some))
