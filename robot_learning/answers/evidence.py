@@ -23,10 +23,12 @@ class Evidence:
 
 
 class EvidenceSource(Protocol):
-    # An alarm outlasts this evidence by at least so many seconds.
-    linger: ClassVar[float]
     # Whether the pipeline is to stop learning during an alarm.
     pauses_learning: ClassVar[bool]
+
+    @property
+    def linger(self) -> float:
+        """An alarm outlasts this evidence by at least so many seconds."""
 
     @property
     def armed(self) -> bool:
