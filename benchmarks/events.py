@@ -1,39 +1,42 @@
 """`python -m benchmarks.events`: events caught by `init`'s config, with no edit, on unseen data."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from benchmarks.commands import output_of, replayed
-from benchmarks.data import CACHE, chosen_parts, print_table
-from benchmarks.forecast_sets import CLONES, JOBS, tables_of
+from benchmarks.data import CACHE, DATA, chosen_parts, print_table
+from benchmarks.outside_sets import CAR_SCORED, CAR_TAUGHT, Files
 from robot_learning.simulation.robot import SimulatedRobot
 
 FOLDER = CACHE / 'events'
 
 
-def simulated() -> tuple[list[Path], list[Path]]:
+def simulated() -> tuple[Files, Files]:
     """Give two drives over all five surfaces, with 12 bumps a minute."""
-    paths = [FOLDER / f'drive{seed}.csv' for seed in range(2)]
-    for seed, path in enumerate(paths):
+    for seed in range(2):
         drive = SimulatedRobot(bumps=12, seed=seed).drive(200)
         table = pd.DataFrame(drive.imu, drive.time, ['gx', 'gy', 'gz', 'ax', 'ay', 'az'])
         table['label'] = ['bump' if bump else 'normal' for bump in drive.bump]
-        table.to_csv(path, index_label='time', float_format='%.6g')
-    return paths[:1], paths[1:]
+        table.to_csv(FOLDER / f'drive{seed}.csv', index_label='time', float_format='%.6g')
+    return Files(FOLDER, ['drive0.csv']), Files(FOLDER, ['drive1.csv'])
 
 
-SETS = {'car': lambda: tables_of('car'), 'simulated': simulated}
+def bumps() -> tuple[Files, Files]:
+    """Give the halves of the table."""
+    table = Files(DATA.parent / 'faults' / 'learning')
+    return table.only('bumps.csv', flags='--to 60'), table.only('bumps.csv', flags='--from 60')
+
+
+SETS = {'car': lambda: (CAR_TAUGHT, CAR_SCORED), 'bumps': bumps, 'simulated': simulated}
 
 
 def row(name: str) -> list[str]:
-    if name == 'car' and not (CLONES / JOBS[name].clone).exists():
-        return [name, f'needs a clone of {JOBS[name].clone}', '', '']
     (given, outside), config, model = SETS[name](), FOLDER / f'{name}.yaml', FOLDER / f'{name}.npz'
-    config.write_text(output_of('init', *given), encoding='utf-8')
+    if not given.paths:
+        return [name, f'needs {given.folder}', '', '']
+    config.write_text(output_of('init', *given.words), encoding='utf-8')
     model.unlink(missing_ok=True)
-    output_of('replay', config, *given, '--save', model)
-    scores = replayed(config, *outside, '--load', model, '--frozen')
+    output_of('replay', config, *given.words, '--save', model)
+    scores = replayed(config, *outside.words, '--load', model, '--frozen')
     return [
         name,
         f'{scores["events_caught"]} of {scores["events"]}',

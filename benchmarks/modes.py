@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.commands import output_of
 from benchmarks.data import CACHE, DATA, chosen_parts, print_table
-from benchmarks.forecast_sets import CLONES
+from benchmarks.outside_sets import MILL
 
 FOLDER = CACHE / 'modes'
 MILL_HZ = 10
@@ -59,19 +59,28 @@ def hydraulic() -> list[list[str]]:
     return rows
 
 
+def taught_the_states(tables: Sequence[Path]) -> list[str]:
+    """How far the sensors show the states at all: a forest is taught every other run."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    taught, scored = (pd.concat(map(pd.read_csv, tables[first::2])) for first in (0, 1))
+    sensors = [name for name in taught if name[:3] in ('X1_', 'Y1_', 'Z1_', 'S1_')]
+    forest = ExtraTreesClassifier(30, min_samples_leaf=5, random_state=0)
+    forest.fit(taught[sensors], taught['Machining_Process'])
+    return agreement(pd.Series(forest.predict(scored[sensors])), scored['Machining_Process'])
+
+
 def mill() -> list[list[str]]:
-    if not (tables := sorted(CLONES.glob('cnc_milling_tool_wear/data/experiment_*.csv'))):
-        return [['CNC mill', 'needs a clone of cnc_milling_tool_wear']]
+    if not (tables := MILL.paths):
+        return [['CNC mill', f'needs {MILL.folder}']]
     answers, counts = watched(*found_in('mill', tables, '--rate', MILL_HZ), tables)
     processes = {path.name: pd.read_csv(path)['Machining_Process'].tolist() for path in tables}
     places = zip(answers['recording'], (answers['time'] * MILL_HZ).round().astype(int))
     states = pd.Series([processes[name][row].capitalize() for name, row in places])
     clusters = answers['gmm.steady_cluster']
-    # Half of the states are layers that differ by a millimetre of depth.
-    cutting = states.str.startswith('Layer')
     return [
         ['CNC mill', *counts, *agreement(clusters, states)],
-        ['CNC mill, cutting or not', *counts, *agreement(clusters, cutting)],
+        ['CNC mill, taught the states', '', '', '', *taught_the_states(tables)],
     ]
 
 

@@ -78,7 +78,7 @@ class ClassLengths(Saved):
 
     def retire_class(self, name: str, successor: str | None) -> None:
         runs = self.runs.pop(name, [])
-        if successor:
+        if successor and runs:
             self.runs.setdefault(successor, runs)
         if self.name == name:
             self.name = successor or ''

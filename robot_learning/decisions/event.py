@@ -21,7 +21,7 @@ EVENT = Output('event', str, 'event')
 # that for which they must be calm before the next event.
 AVERAGED, CALM = 0.1, 0.5
 # Calm is this far below the threshold, in log odds.
-RELEASE = 1.0
+RELEASE = 0.5
 # An event ends after this many of the longest class's usual length. Otherwise a threshold that is
 # too low would make one event of all time, and so fall silent.
 LONGEST = 4.0
