@@ -23,8 +23,8 @@ LENGTH_STEP, SHORTER_LENGTHS, LEAST_ROWS = 2.5, 5, 3
 SAMPLES_IN_A_WINDOW = 8.5
 # Windows overlap less, down to a half, where that still gives ample samples within these seconds.
 AMPLE_SAMPLES, FASTEST, SLOWEST = 8000, 0.02, 0.1
-# A window must fit into an event. A far shorter one takes any passing spike for one.
-SHARES_OF_AN_EVENT = (0.25, 0.5)
+# A window must fit into an event. One of few rows takes any passing spike for one.
+SHARES_OF_AN_EVENT, EVENT_ROWS = (0.15, 0.3), 8
 MOST_COLUMNS = 640
 LAGS: Sequence[list[int]] = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
 ARM_SECONDS = (0, 0.05, 0.2)
@@ -126,7 +126,8 @@ class Menu:
             self._lengths, self._usual = [0, max(round(fixed['window.seconds'] * rate), 1)], 1
         elif looks_back and events:
             briefest = _usual_runs(recordings)[0]
-            counts = {round(share * briefest) for share in SHARES_OF_AN_EVENT}
+            least = min(EVENT_ROWS, briefest / 2)
+            counts = {round(max(share * briefest, least)) for share in SHARES_OF_AN_EVENT}
             self._lengths += sorted(count for count in counts if count >= LEAST_ROWS)
             self._usual = len(self._lengths) - 1
         elif looks_back:
