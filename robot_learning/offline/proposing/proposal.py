@@ -82,6 +82,10 @@ class Proposal:
                 warn(warning)
         offers = offers_of(self._surveys)
         self.roles = guess_roles(given, offers, has_labels_file=has_labels_file)
+        if fixed.get('models') == ['fault_detector'] and not (self.roles.label or given.targets):
+            # It watches an arm's efforts, and is the model for rows with nothing to learn anyway.
+            self.roles.targets = []
+            del self._fixed['models']
         self._require_one_label()
         self._signals = read_signals(options.signals, self._naming)
         read = replace(
