@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import dct
 
 from robot_learning.features.rate_watch import KEPT_RATES, RateBoundStage, slowest_rate, usual_rate
 from robot_learning.numerics.acoustics import (
     ENVELOPE_BANDS,
     MEL_BANDS,
-    envelope_shares,
+    envelope_spectra,
     mel_powers,
     resampled,
 )
@@ -19,6 +18,8 @@ from robot_learning.settings import Number
 
 SOUND_STATISTICS = ('mel', 'cepstra', 'envelope')
 CEPSTRA = 13
+_COSINES = np.cos(np.pi / MEL_BANDS * np.outer(np.arange(MEL_BANDS) + 0.5, np.arange(CEPSTRA)))
+_COSINES /= np.linalg.norm(_COSINES, axis=0)
 # What lies this far below the loudest band is silence. Cepstra leave out the room's noise too.
 MEL_RANGE, CEPSTRA_RANGE = 1e-8, 1e-4
 # In decibels below the loudest frame: where a frame begins to count, and where it counts in full.
@@ -42,7 +43,7 @@ class Sound(NamedTuple):
 def sound_suffixes(statistic: str, parts: int) -> list[str]:
     """Return the names of what a statistic gives for each channel."""
     if statistic == 'envelope':
-        return [f'envelope{band}' for band in range(ENVELOPE_BANDS)]
+        return [f'envelope{band}{kind}' for kind in ('', '_line') for band in range(ENVELOPE_BANDS)]
     if statistic == 'mel':
         kinds = '', '_deviation', '_max', '_step'
         return [f'mel{band}{kind}' for kind in kinds for band in range(MEL_BANDS)]
@@ -73,7 +74,7 @@ class _Spectra:
 
     def cepstra(self) -> np.ndarray:
         """Parts share out the audible frames, so neither silence nor loudness has a say."""
-        cepstra = dct(self._logs(CEPSTRA_RANGE), norm='ortho')[..., :CEPSTRA]
+        cepstra = self._logs(CEPSTRA_RANGE) @ _COSINES
         levels = 10 * np.log10(self._powers.sum(axis=2))
         below = levels.max(axis=1, keepdims=True) - levels
         weights = np.clip((FAINT - below) / (FAINT - AUDIBLE), 0, 1)[:, None]
@@ -87,7 +88,7 @@ class _Spectra:
         return np.concatenate((course, deviation), 1).reshape(len(cepstra), -1)
 
     def envelope(self) -> np.ndarray:
-        return np.sqrt(envelope_shares(self._signals, self._sound.rate))
+        return np.sqrt(np.hstack(envelope_spectra(self._signals, self._sound.rate)))
 
 
 def sound_statistics(sound: Sound, names: Sequence[str], parts: int, floor: float) -> np.ndarray:
