@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.data import chosen_parts, print_table
 from benchmarks.simulated import COLUMNS, rows_of
 from robot_learning.pipeline import Pipeline
+from robot_learning.pipeline.taught import Taught
 from robot_learning.simulation.readings import Readings
 from robot_learning.simulation.robot import SimulatedRobot
 from robot_learning.simulation.surfaces import SURFACES
@@ -137,11 +138,10 @@ def hear_a_bad_peer(pipeline: Pipeline) -> None:
     wrong = {'terrain': np.full(len(readings.time), 'tile'), 'current': 1000 * readings.current}
     teach(peer, readings._replace(**wrong))
     peer.flush()
-    sent, trainer = peer.memory, pipeline.trainer
-    columns = sent.rows, sent.keys_of(slice(None)), sent.targets.tolist()
-    samples = [(*each, 0.0, {}, (7, number, True)) for number, each in enumerate(zip(*columns))]
+    sent = Taught.stored(peer.memory, np.arange(peer.memory.size))
+    sent.origins = [(7, number, True) for number in range(len(sent))]
     pipeline.memory.keep_origins()
-    trainer.take_from_peer(trainer.holdback.from_peer('bad', samples, pipeline.memory))
+    pipeline.intake.receive('bad', sent)
     pipeline.flush()
     pipeline.finish()
 

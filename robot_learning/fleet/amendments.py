@@ -7,7 +7,7 @@ import numpy as np
 from robot_learning.numerics.row_store import COURSE, NUMBER, RowStore
 from robot_learning.pipeline.ledger import Course
 from robot_learning.pipeline.pipeline import Pipeline
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 
 
 def slots_of(memory: RowStore, key: int) -> np.ndarray:

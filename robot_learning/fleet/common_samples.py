@@ -11,7 +11,7 @@ import numpy as np
 from robot_learning.errors import RobotLearningError
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 
 # Two robots at rest can give the same rows, but not once this many values have changed.
 CHANGES_THAT_PROVE_KIN = 16

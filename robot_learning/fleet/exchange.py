@@ -1,6 +1,7 @@
 """Samples going into and out of a pipeline with their origins, and being taken back."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from robot_learning.fleet import amendments
 from robot_learning.fleet.comparable import why_samples_differ
 from robot_learning.numerics import spans
 from robot_learning.numerics.row_store import COURSE, NUMBER
+from robot_learning.pipeline.intake.held import PEER
+from robot_learning.pipeline.intake.intake import Numbering
 from robot_learning.pipeline.ledger import Course
 from robot_learning.pipeline.pipeline import Pipeline
-from robot_learning.pipeline.queue import Labels, Origin, TaughtSample
+from robot_learning.pipeline.taught import Labels, Taught
 
 
 class Samples(NamedTuple):
@@ -31,13 +34,13 @@ class Exchange:
         self._pipeline, self._trainer, self.ledger = pipeline, pipeline.trainer, pipeline.ledger
         pipeline.memory.keep_origins()
 
-    def join(self, robot: str, origin_of: Callable[[TaughtSample], Origin]) -> None:
+    def join(self, robot: str, origin_of: Numbering) -> None:
         """Give an origin to every sample with a truth: to those in the memory, and from now on."""
         if reason := why_samples_differ(self._pipeline.config):
             raise RobotLearningError(f'This model cannot be shared: {reason}.')
         if self._pipeline.config.options.learning:
             self._pipeline.flush()
-        self._trainer.trace_origins(origin_of)
+        self._pipeline.intake.trace_origins(origin_of)
         memory = self._pipeline.memory
         for labels, group in memory.groups.items():
             slots = np.array(group.slots, dtype=np.int64)
@@ -65,7 +68,8 @@ class Exchange:
         inside = np.flatnonzero((start <= numbers) & (numbers < end))
         slots = slots[inside[numbers[inside].argsort()[:most]]]
         found = list(zip(memory.origins[slots, NUMBER], memory.rows[slots], memory.targets[slots]))
-        for row, _, targets, _, _, (course, number, _) in self._trainer.waiting():
+        queued = self._trainer.queue.since(0)
+        for (course, number, _), row, targets in zip(queued.origins, queued.rows, queued.targets):
             if course == key and start <= number < end:
                 found.append((number, row, targets))
         found = sorted(found, key=lambda sample: sample[0])[:most]
@@ -85,33 +89,26 @@ class Exchange:
         course = self.ledger.courses.get(key)
         if course is None or not self.accepts(course):
             return 0
-        new = [
-            (number, row.copy(), targets.tolist())
-            for number, row, targets in zip(samples.numbers.tolist(), samples.rows, samples.targets)
-            if number < course.end and not self.ledger.has(key, number)
-        ]
+        labels, numbers = self._pipeline.spelled(course.labels), samples.numbers.tolist()
+        origins = [(key, number, True) for number in numbers]
+        new = Taught.of(samples.rows, [labels] * len(numbers), samples.targets, origins)
+        new = new[[number < course.end and not self.ledger.has(key, number) for number in numbers]]
         if course.inherited and new:
             self._pipeline.flush()
-            new = [each for each in new if not self._holds_elsewhere(course, *each[1:])]
-        labels = self._pipeline.spelled(course.labels)
+            new = new[
+                [not self._holds_elsewhere(course, *own) for own in zip(new.rows, new.targets)]
+            ]
         if new and self._pipeline.admit_classes(labels):
             return 0
         self.ledger.receive(key, *span)
-        self._offer(course, [(row, labels, y, 0.0, {}, (key, n, True)) for n, row, y in new])
+        self._pipeline.intake.receive(course.robot, new)
         return len(new)
 
-    def _offer(self, course: Course, samples: list[TaughtSample]) -> None:
-        trainer = self._trainer
-        if samples:
-            trainer.take_from_peer(
-                trainer.holdback.from_peer(course.robot, samples, trainer.memory)
-            )
+    def _take_held(self, courses: Sequence[Course]) -> list[tuple[Course, Taught]]:
+        held = self._pipeline.intake.held
+        return [(course, held.give_up((PEER, course.id))) for course in courses]
 
-    def _take_held(self, courses: Sequence[Course]) -> list[tuple[Course, list[TaughtSample]]]:
-        targets, holdback = len(self._pipeline.target_columns), self._trainer.holdback
-        return [(course, holdback.give_up_course(course.id, targets)) for course in courses]
-
-    def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: list[float]) -> bool:
+    def _holds_elsewhere(self, course: Course, row: np.ndarray, targets: np.ndarray) -> bool:
         """Copies of one file that learned on before sharing hold the same rows in other courses."""
         memory = self._pipeline.memory
         slots = np.flatnonzero(memory.rows[: memory.size, -1] == row[-1])
@@ -143,9 +140,10 @@ class Exchange:
         # What is left of those that were held back is judged again, under its present label.
         for course, samples in held:
             labels = self._pipeline.spelled(course.labels)
-            left = [(each[0], labels, *each[2:]) for each in samples if each[5][1] < course.end]
+            left = samples[[number < course.end for _, number, _ in samples.origins]]
             if left and not self._pipeline.admit_classes(labels):
-                self._offer(course, left)
+                left = replace(left, labels=[labels] * len(left))
+                self._pipeline.intake.receive(course.robot, left)
         return bool(withdrawn or renamed)
 
     def keep_out(self, robots: Sequence[str]) -> None:

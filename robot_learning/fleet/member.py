@@ -18,7 +18,7 @@ from robot_learning.fleet.traffic import Traffic
 from robot_learning.fleet.wire import Message
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.ledger import SERIAL_BITS, Course, Ledger
-from robot_learning.pipeline.queue import Origin, TaughtSample
+from robot_learning.pipeline.taught import Labels, Origin
 
 COUNTS = 'samples_received', 'bytes_sent', 'bytes_heard', 'messages_malformed'
 
@@ -83,13 +83,11 @@ class Member:
         if len(self.pipeline.target_columns) != self._structure.target_count:
             self._lay_out()
 
-    def _origin_of(self, sample: TaughtSample) -> Origin:
-        row, labels, targets, _, _, origin = sample
-        if not origin[0]:
-            key, number, _ = origin = self._courses.number(labels, targets, self.pipeline.ledger)
-            if key:
-                self._follow_targets()
-                self._outbox.taught(key, number, row, targets)
+    def _origin_of(self, labels: Labels, row: np.ndarray, targets: list[float]) -> Origin:
+        key, number, _ = origin = self._courses.number(labels, targets, self.pipeline.ledger)
+        if key:
+            self._follow_targets()
+            self._outbox.taught(key, number, row, targets)
         return origin
 
     @property
@@ -168,6 +166,7 @@ class Member:
 
     def speak(self, now: float) -> bytes | None:
         """Return the next message to send to all, if one is due and allowed."""
+        self.pipeline.intake.share()
         self._follow_targets()
         traffic, edits = self._traffic, self.pipeline.ledger.edits
         traffic.advance(now, self.pipeline.config.options.share_rate, 1 + len(self.peers.by_run))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from robot_learning.pipeline.ledger import ENDLESS, SERIAL_BITS, Ledger
-from robot_learning.pipeline.queue import NO_ORIGIN, Labels, Origin
+from robot_learning.pipeline.taught import NO_ORIGIN, Labels, Origin
 
 
 class OwnCourses:

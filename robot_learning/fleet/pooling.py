@@ -47,6 +47,8 @@ def pool(first: Pipeline, parts: Sequence[Part]) -> tuple[Pipeline, dict[str, Me
     for number in range(len(merged.classes)):
         names = (name for part in parts for name in part.pipeline.classes[number])
         merged.classes[number] = list(dict.fromkeys(names))
+    merged.intake.rests.opening = None
+    merged.intake.judges.dismiss()
     merged.reset_caches()
 
     # Running statistics add up exactly if no sample is in two of them, and if they read the front

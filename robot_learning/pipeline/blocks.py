@@ -6,6 +6,7 @@ single step.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dasum
@@ -13,10 +14,10 @@ from scipy.linalg.blas import dasum
 from robot_learning.answers.block import Answers
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.pipeline.guard import FAR
-from robot_learning.pipeline.queue import NO_NOTES, Labels, Notes
+from robot_learning.pipeline.ranges import FAR
 from robot_learning.pipeline.step import LARGEST_FEATURE, NEVER, Step
 from robot_learning.pipeline.tally import GATE_CLOSED
+from robot_learning.pipeline.taught import NO_NOTES, Labels, Notes, Taught
 
 # A shorter run is quicker by single steps, and a longer one falls out of the processor's cache.
 SHORTEST_RUN, LONGEST_RUN, RUN_VALUES = 4, 4096, 2**15
@@ -88,10 +89,10 @@ def form_samples(
     step.last_row = rows[-1].copy()
     step.tally.rows += len(rows)
     start = times = times[positions]
-    raws = rows
+    raws = None
     if chain.front:
-        due, rows, start = chain.push_many(times, rows, to_learn and step.learning)
-        positions, times, raws = positions[due], times[due], raws[due]
+        due, outputs, start = chain.push_many(times, rows, to_learn and step.learning)
+        positions, times, raws, rows = positions[due], times[due], rows[due], outputs
     if not (count := len(rows)):
         return None
     complete = np.ones(count, dtype=bool)
@@ -163,27 +164,27 @@ def _room(step: Step, conclude: bool, gate_open: bool) -> int:
     if conclude and step.trainer.busy:
         return 0
     if conclude and step.learning and gate_open:
-        return 0 if step.doubted else step.trainer.room
+        return step.trainer.inbox.room
     return LONGEST_RUN
 
 
 def _ordinary(step: Step, samples: Samples, run: slice, conclude: bool) -> int:
     """Return how many samples from the start of a run are ordinary, and leave the models alone."""
-    guard, gates = step.trainer.guard, samples.gate_open[run]
+    ranges, gates = step.trainer.ranges, samples.gate_open[run]
     counts = [
         _leading(samples.complete[run] & (gates == gates[0])),
-        guard.taught.leading_within(samples.rows[run], FAR),
+        ranges.taught.leading_within(samples.rows[run], FAR),
     ]
     if conclude and step.learning and gates[0]:
         labels = samples.labels[run]
-        counts.append(step.trainer.holdback.codes.leading_plain(samples.targets[run]))
         counts += map(labels.index, set(labels) - step.class_list.admitted)
-        run = slice(run.start, run.start + min(counts))
-        counts.append(step.trainer.leading_alike(samples, run))
+        counts.append(step.trainer.inbox.room_for(labels))
+        if samples.targets.size:
+            counts.append(_leading(~ranges.far_targets(samples.targets[run]).any(axis=1)))
     return min(counts)
 
 
-def _leading(flags: np.ndarray) -> int:
+def _leading(flags: Any) -> int:
     return len(flags) if flags.all() else int(flags.argmin())
 
 
@@ -197,15 +198,21 @@ def _step_run(step: Step, samples: Samples, run: slice, conclude: bool) -> list[
         return answers
 
     labels, targets, intervals = samples.labels[run], samples.targets[run], samples.interval[run]
-    listed = targets.tolist() if targets.size else [()] * len(rows)
+    listed, count = targets.tolist() if targets.size else [()] * len(rows), len(rows)
     step.scorekeeper.add_many(samples.time[run], intervals.tolist(), rows, labels, listed, answers)
     if step.learning and not samples.gate_open[run.start]:
-        tally.not_learned[GATE_CLOSED] += len(rows)
+        tally.not_learned[GATE_CLOSED] += count
     elif step.learning:
-        if trainer.take_many(samples, run, listed, _notes_of(step, answers)):
-            tally.learned += len(rows)
-            if step.wants_targets:
-                tally.without_targets += int(np.isnan(targets).all(axis=1).sum())
+        if trainer.inbox.outlook:
+            tally.not_learned[trainer.inbox.outlook] += count
+        else:
+            tally.learned += count
+            tally.without_targets += step.wants_targets and int(np.isnan(targets).all(1).sum())
+        taught = Taught.of(rows.copy(), labels, targets.copy())
+        taught.raws = None if samples.raws is None else samples.raws[run]
+        taught.intervals, taught.notes = intervals.tolist(), _notes_of(step, answers)
+        if trainer.inbox.extend(taught):
+            step.intake.screen()
         if trainer.busy:
             trainer.advance(learning=True)
     return answers

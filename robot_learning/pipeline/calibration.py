@@ -14,7 +14,9 @@ from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.queue import Labels, Queue
+from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.queue import Queue
+from robot_learning.pipeline.taught import Labels, Taught
 from robot_learning.pipeline.trainee import Trainee
 from robot_learning.saving.state import GAPS, Saved, clone, fields
 
@@ -98,7 +100,13 @@ class Calibrator(Saved):
         self.owed: list[int] = []
         self.trial: Trial | None = None
 
-    def is_due(self, counts: Mapping[Labels, int]) -> bool:
+    def begin_if_due(self, heads: Sequence[Head], counts: Mapping[Labels, int]) -> None:
+        if any(head.silent for head in heads):
+            self.overdue = True
+        elif self._is_due(counts):
+            self.begin(heads, counts)
+
+    def _is_due(self, counts: Mapping[Labels, int]) -> bool:
         """Given how many samples have been taught with each combination of labels."""
         change = sum(counts.values()) - self.samples
         least = max(LEAST_GROWTH * self.samples, min(3 * self.samples, SHORT_INTERVAL), LEAST_ROWS)
@@ -119,7 +127,7 @@ class Calibrator(Saved):
     ) -> None:
         """Do a slice of what is owed."""
         head = heads[self.owed[0]]
-        self.trial = self.trial or _trial_of(head, chain, memory, queue)
+        self.trial = self.trial or _trial_of(head, chain, memory, queue.since(0))
         if self.trial is not None:
             if (evidence := self.trial.advance()) is None:
                 return
@@ -135,7 +143,7 @@ def _calibrates(model: Model) -> bool:
     return isinstance(model, Calibrated) and model.calibrates
 
 
-def _trial_of(head: Trainee, chain: Chain, memory: RowStore, queue: Queue) -> Trial | None:
+def _trial_of(head: Trainee, chain: Chain, memory: RowStore, queue: Taught) -> Trial | None:
     """Return None while there are too few rows to tell anything."""
     model = cast(Calibrated, head.model)
     weights = memory.weights(model.retention(), by_class=head.label is not None)
@@ -145,9 +153,8 @@ def _trial_of(head: Trainee, chain: Chain, memory: RowStore, queue: Queue) -> Tr
     weights = weights[slots]
     if queue:
         # The memory lags, and may lack all of the latest class.
-        new_rows, new_labels, new_targets, *_ = queue.columns()
-        rows, targets = np.vstack((rows, new_rows)), np.vstack((targets, table_of(new_targets)))
-        labels, weights = labels + new_labels, np.append(weights, np.ones(len(new_rows)))
+        rows, targets = np.vstack((rows, queue.rows)), np.vstack((targets, queue.targets))
+        labels, weights = labels + queue.labels, np.append(weights, np.ones(len(queue)))
     if len(rows) < LEAST_ROWS or chain.views(rows[:1])[head.tap] is None:
         return None
     told = head.truths(labels, targets.tolist())

@@ -7,7 +7,7 @@ from functools import lru_cache
 from robot_learning import limits
 from robot_learning.models.base import Reporting
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 from robot_learning.text import class_key, find_class
 
 TOO_MANY, TOO_LARGE = 'more classes than max_classes', 'a model too large to save'

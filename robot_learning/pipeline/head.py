@@ -27,7 +27,7 @@ from robot_learning.models.base import (
 )
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
-from robot_learning.pipeline.queue import Notes, Origin
+from robot_learning.pipeline.taught import Taught
 from robot_learning.pipeline.trainee import Trainee
 from robot_learning.saving.state import Record, fields, migration
 from robot_learning.scores.monitor import Monitor
@@ -166,26 +166,17 @@ class Head(Trainee):
                 self.model.learn_at(sample.time, x, truth, prediction)
             self.model.advance()
 
-    def learn(
-        self,
-        rows: np.ndarray,
-        truths: list[Any],
-        intervals: list[float],
-        notes: list[Notes],
-        origins: Sequence[Origin],
-    ) -> None:
-        """Teach the model those rows of its view that it can use."""
+    def learn(self, rows: np.ndarray, samples: Taught) -> None:
+        """Teach the model those rows of its view of the samples that it can use."""
         if self._follows:
             return
-        known = None
+        truths, known = self.truths(samples.labels, samples.targets.tolist()), None
         if self.describes and self._memory.origins.shape[1]:
-            known = [not from_peer for _, _, from_peer in origins]
+            known = [not from_peer for _, _, from_peer in samples.origins]
         elif self.model.needs_truth and None in truths:
             known = [truth is not None for truth in truths]
         if known is not None:
-            rows = rows[known]
-            truths, notes = list(compress(truths, known)), list(compress(notes, known))
-            intervals = list(compress(intervals, known))
+            rows, samples, truths = rows[known], samples[known], list(compress(truths, known))
         if not truths:
             return
         if isinstance(self.model, BlockModel):
@@ -194,8 +185,8 @@ class Head(Trainee):
             for row, truth in zip(rows, truths):
                 self.model.learn(row.copy(), truth)
         if self._active:
-            own = [note.get(self.name, (None, None)) for note in notes]
-            published = list(zip(intervals, *zip(*own)))
+            own = [note.get(self.name, (None, None)) for note in samples.notes]
+            published = list(zip(samples.intervals, *zip(*own)))
             for decision in self._active:
                 decision.learned(self, published)
 

@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from robot_learning.numerics import spans
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 from robot_learning.saving.state import Record, Saved, fields, migration
 
 MOST_COURSES = 4096

@@ -8,13 +8,12 @@ from robot_learning.errors import RobotLearningError, suggest
 from robot_learning.features.base import TemporalStage
 from robot_learning.models.gaussian.clusterer import cluster_called
 from robot_learning.pipeline import arguments
-from robot_learning.pipeline.holdback import naming
-from robot_learning.pipeline.holdback.held import HeldBack
+from robot_learning.pipeline.intake import naming
+from robot_learning.pipeline.intake.naming import HeldBack
 from robot_learning.pipeline.ledger import Spelling
 from robot_learning.pipeline.parts import Parts
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 from robot_learning.pipeline.troubles import describe_far, describe_wild
-from robot_learning.pipeline.truths import retire_class
 from robot_learning.saving.state import clone
 
 # Before this many samples, what seems wild is often only the robot getting under way.
@@ -28,7 +27,7 @@ class Operations(Parts):
         """Change live settings, by dotted name, keeping what has been learned."""
         config = self._config.retuned(changes)
         if freezes := self._options.learning and not config.options.learning:
-            self.trainer.holdback.finish(self.trainer)
+            self.intake.finish()
         self.configure(config)
         if freezes:
             self.finish()
@@ -72,6 +71,7 @@ class Operations(Parts):
 
     def _spelling_of_courses(self) -> Spelling:
         """As it is now, before a class goes."""
+        self.intake.share()
         courses = self.ledger.courses.values()
         return {course.labels: self.spelled(course.labels) for course in courses}.__getitem__
 
@@ -81,10 +81,9 @@ class Operations(Parts):
         """Forget or rename a class on this robot alone. If any model refuses, nothing changes."""
         self._step.scorekeeper.catch_up()
         # The copy goes first, and meets any refusal.
-        for trainer in (clone(self).trainer, self.trainer):
-            retire_class(trainer, name, successor, uncount=uncount)
+        for intake in (clone(self).intake, self.intake):
+            intake.retire_class(name, successor, uncount=uncount)
         self._step.class_list.drop(name, successor)
-        self._step.doubted.clear()
 
     def admit_classes(self, labels: Labels) -> str:
         """Add any new classes, or say why not."""
@@ -112,30 +111,36 @@ class Operations(Parts):
 
     def held_back(self) -> list[HeldBack]:
         """Name each class, peer and target that has contradicted the model and was not learned."""
-        return list(naming.held_back(self.trainer, self.target_columns).values())
+        return naming.held_back(self.intake, self.target_columns)
 
     def learn_held_back(self, name: str = '') -> int:
         """Say that one of those was meant, or all. Return how many samples that teaches."""
         if not self._options.learning:
             raise RobotLearningError('Learning is off. Turn it on to learn what was held back.')
-        return naming.learn_held_back(self.trainer, self.target_columns, name)
+        return naming.learn_held_back(self.intake, self.target_columns, name)
 
     def want_answers(self, wanted: bool) -> None:
         """While nobody scores them, answers may be None and refits wait. Then they catch up."""
         for head in self.heads:
             head.want_answers(wanted)
         self.trainer.plan()
-        self._step.configure(self._config)
         if wanted:
             self.finish()
 
     def finish(self) -> None:
         """Let models that refit slowly use all that they have been taught. This takes time."""
-        self.trainer.finish(self._options.learning)
+        learning, trainer = self._options.learning, self.trainer
+        if learning:
+            self.intake.finish()
+        if any(head.refits_slowly for head in self.heads):
+            self.intake.wrap_up()
+            trainer.finish_refits(learning)
+        elif trainer.calibrator.overdue:
+            trainer.calibrate()
 
     def flush(self) -> None:
         """Let no taught sample wait: the models, the stages and the memory all have them then."""
-        self.trainer.flush()
+        self.intake.flush()
 
     # Queries
 
@@ -153,7 +158,7 @@ class Operations(Parts):
 
     def wild_values(self) -> dict[str, int]:
         """Count by column the values that were not learned, because they were glitches."""
-        refusals = self.trainer.guard.refusals(self.samples_learned)
+        refusals = self.intake.glitches.refusals(self.intake)
         return self._step.far_inputs.by_name(refusals, self.target_columns)
 
     def stage_troubles(self) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,10 +15,10 @@ from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain, build
 from robot_learning.pipeline.columns import AFRESH, positions
 from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.intake import Intake
 from robot_learning.pipeline.ledger import Ledger
 from robot_learning.pipeline.step import Step
 from robot_learning.pipeline.trainer import Trainer
-from robot_learning.pipeline.truths import add_targets
 from robot_learning.saving.state import Record, Saved, fields, migration
 from robot_learning.scores.drift import InputDrift
 
@@ -34,6 +35,7 @@ class Parts(Saved):
         'frozen_by_operator',
         'classes',
         trainer=Trainer,
+        intake=Intake,
         input_drift=InputDrift,
         ledger=Ledger,
     )
@@ -65,6 +67,7 @@ class Parts(Saved):
             # Such models keep samples of their own, and both memories go into the file.
             remembered = min(remembered, limits.MEMORY_VALUES // 2 // len(chain.names))
         self.trainer = Trainer(chain, heads, remembered, options.seed)
+        self.intake = Intake(len(chain.names), self.memory.capacity)
         self.input_drift = InputDrift(len(chain.names))
         self.ledger = Ledger()
         self.reset_caches()
@@ -77,7 +80,8 @@ class Parts(Saved):
 
     def reset_caches(self) -> None:
         self._title = 'The model'
-        self._step = Step(self.trainer, self.input_drift, self.columns, self.classes)
+        self.intake.attach(self.trainer)
+        self._step = Step(self.intake, self.input_drift, self.columns, self.classes)
         for head in self.heads:
             head.attach(self.chain, self.memory, self.columns)
         self._adopt(Config(self.settings))
@@ -114,12 +118,14 @@ class Parts(Saved):
 
     @property
     def samples_learned(self) -> int:
-        return self.trainer.samples
+        return self.trainer.samples + len(self.trainer.inbox.expected)
 
     def class_counts(self, label: int = 0) -> dict[str, int]:
         """Return how many samples of each class have been learned, for one of the labels."""
-        counts = dict.fromkeys(self.classes[label], 0)
-        for labels, count in self.trainer.queue.counts.items():
+        counts, trainer = dict.fromkeys(self.classes[label], 0), self.trainer
+        for labels, count in (
+            Counter(trainer.queue.counts) + Counter(trainer.inbox.expected)
+        ).items():
             if (name := labels[label]) is not None and name in counts:
                 counts[name] += count
         return counts
@@ -135,6 +141,7 @@ class Parts(Saved):
             raise RobotLearningError(f'{self._title} has another structure: {difference}. {AFRESH}')
         self._step.scorekeeper.catch_up()
         if self._options.learning and not config.options.learning:
+            self.intake.wrap_up()
             self.trainer.wrap_up()
             for head in self.heads:
                 head.monitor.freeze()
@@ -147,7 +154,7 @@ class Parts(Saved):
         for head, entry in zip(self.heads, config.models):
             head.configure(entry, learning=config.options.learning)
         self._step.configure(config)
-        self.trainer.holdback.configure(self.trainer, enabled=config.options.hold_back)
+        self.intake.configure(hold_back=config.options.hold_back)
         self._step.class_list.keep_apart(config.options.exact_labels)
 
     def resume(self, config: Config) -> Config:
@@ -181,8 +188,7 @@ class Parts(Saved):
             self.target_columns += columns
             learners = [entry.name for entry in self._config.models if selector in entry.targets]
             self._step.scorekeeper.catch_up()
-            self._step.doubted.clear()
-            add_targets(self.trainer, columns, learners)
+            self.intake.add_targets(columns, learners)
         first = 0
         for earlier, known in self.selected_targets.items():
             if earlier == selector:
@@ -191,6 +197,7 @@ class Parts(Saved):
         return [first + place for place in positions(columns, known, self._title, 'targets')]
 
     def before_saving(self) -> None:
+        self.intake.share()
         self._step.scorekeeper.catch_up()
 
     def sections(self) -> dict[str, Any]:
@@ -215,3 +222,6 @@ def _unit_key(unit: str) -> str:
 @migration(Parts, to=1)
 def _from_format_2(state: Record) -> None:
     state['units'] = {}
+    memory = state['trainer']['memory']
+    state['intake'] = Intake(memory['rows'].shape[1], memory['capacity'])
+    state['intake'].rests.opening = None

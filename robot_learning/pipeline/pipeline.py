@@ -16,7 +16,7 @@ from robot_learning.pipeline import arguments, blocks
 from robot_learning.pipeline.columns import columns_by_selector
 from robot_learning.pipeline.episodes import answer_given_episode
 from robot_learning.pipeline.operations import Operations
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 from robot_learning.saving import model_file
 from robot_learning.saving.state import clone
 
@@ -74,11 +74,8 @@ class Pipeline(Operations):
         `time` is in seconds; without it each row counts as one. `label` goes to every classifier.
         """
         row = arguments.as_row(row, len(self.columns))
-        labels, numbers = self._truths(label, targets)
-        step = self._step
-        time = step.keep_time(time)
-        usual = step.step_usual(time, row, labels, numbers)
-        return usual or self._end(step.answer(time, row), (labels, numbers))
+        truths, step = self._truths(label, targets), self._step
+        return self._end(step.answer(step.keep_time(time), row), truths)
 
     def _truths(self, label: Any, targets: Any) -> Truths:
         labels = (None if label is None else arguments.as_label(label),) * len(self.classes)

@@ -1,26 +1,11 @@
 """The samples that wait to be learned together, and how long they may wait."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from itertools import chain, repeat
-from typing import Any
 
-import numpy as np
-
-from robot_learning.saving.state import GAPS, Saved, fields
-
-Labels = tuple[str | None, ...]
-# In a fleet: its course, its number in that, and whether a peer sent it.
-Origin = tuple[int, int, bool]
-NO_ORIGIN = 0, 0, False
-# By model, the surprise and the errors that were published.
-Notes = Mapping[str, tuple[float, list[float] | None]]
-NO_NOTES: Notes = {}
-# Its row, labels, targets, interval, notes and origin. A plain tuple is quick to make and to save.
-TaughtSample = tuple[np.ndarray, Labels, Sequence[float], float, Notes, Origin]
-# Those of them that follow the row.
-PARTS = 5
+from robot_learning.pipeline.taught import Labels, Taught
+from robot_learning.saving.state import Saved, fields
 
 # A sample waits for the models while its class grows by an eighth, so a new class is known at
 # once. It waits at most these seconds, or this many samples if those take longer.
@@ -40,65 +25,37 @@ class Due(Enum):
 
 
 class Queue(Saved):
-    """Taught samples in order: their rows in one buffer, and their other parts in one list.
+    """The samples that have passed the intake, in order."""
 
-    That gives a column as a slice, and leaves the garbage collector no tuples to visit.
-    """
-
-    saved = fields('cursors', 'untaught', 'values', parts=GAPS)
+    saved = fields('cursors', 'untaught', blocks=Taught)
 
     def __init__(self, models: int) -> None:
-        self.parts: list[Any] = []
-        self.values = np.zeros(0)
-        # How many of them each model has learned, and what has come since they all caught up.
+        self.blocks: list[Taught] = []
+        # How many samples each model has learned, and what has come since they all caught up.
         self.cursors = [0] * models
         self.untaught: dict[Labels, int] = {}
         self.reset_caches()
 
     def reset_caches(self) -> None:
-        self._values = bytearray(self.values.tobytes())
-        self._length = len(self.parts) // PARTS
+        self._length = sum(map(len, self.blocks))
 
     def before_saving(self) -> None:
-        self.values = np.frombuffer(self._values[:])
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # The buffer is ahead of `values`.
-        vars(self).update(state)
+        self.blocks = [self.since(0)] if self.blocks else []
 
     def __len__(self) -> int:
         return self._length
 
-    def __iter__(self) -> Iterator[TaughtSample]:
-        return zip(*self.columns()) if self.parts else iter(())
-
-    def columns(self, first: int = 0) -> list[Any]:
-        """Return an array of the rows, then lists of the labels and so on, from sample `first`."""
-        size = len(self._values) // self._length
-        rows = np.frombuffer(self._values[first * size :]).reshape(self._length - first, -1)
-        return [rows, *[self.parts[first * PARTS + part :: PARTS] for part in range(PARTS)]]
-
-    def ends_with(self, labels: Labels, count: int) -> bool:
-        """Whether its last samples, up to so many, all have these labels."""
-        return set(self.parts[-count * PARTS :: PARTS]) == {labels}
-
-    def take_untaught(self, labels: Labels) -> list[TaughtSample]:
-        """Give up the last run of samples with these labels, as far as no model has learned it."""
-        first = self._length
-        while first > max(self.cursors) and self.parts[(first - 1) * PARTS] == labels:
+    def since(self, cursor: int) -> Taught:
+        """Return its samples from that one on."""
+        first, start = len(self.blocks), self._length
+        while start > cursor:
             first -= 1
-        if first == self._length:
-            return []
-        samples = list(zip(*self.columns(first)))
-        del self._values[first * len(self._values) // self._length :], self.parts[first * PARTS :]
-        self._length = first
-        self._counts[labels] -= len(samples)
-        self.untaught[labels] -= len(samples)
-        return samples
+            start -= len(self.blocks[first].labels)
+        samples = Taught.joined(self.blocks[first:])
+        return samples[cursor - start :] if start < cursor else samples
 
     def clear(self) -> None:
-        self.parts, self.values, self.cursors = [], np.zeros(0), [0] * len(self.cursors)
-        self.reset_caches()
+        self.blocks, self.cursors, self._length = [], [0] * len(self.cursors), 0
 
     @property
     def counts(self) -> dict[Labels, int]:
@@ -106,7 +63,7 @@ class Queue(Saved):
         return self._counts
 
     def count_from(self, earlier: Mapping[Labels, int]) -> None:
-        self._counts = dict(Counter(earlier) + Counter(self.parts[::PARTS]))
+        self._counts = dict(Counter(earlier) + Counter(self.since(0).labels))
 
     def plan(self, blocks: Sequence[int], *, period: float, width: int, settled: int) -> None:
         """Set the lengths at which it is full, and at which each model's turn comes.
@@ -128,50 +85,45 @@ class Queue(Saved):
             if cursor < self._length and (due is not Due.SOME_MODELS or turn <= self._length)
         ]
 
-    def add(self, sample: TaughtSample) -> Due | None:
-        """Append a sample, and say who is to learn now, if anyone."""
-        self.parts += sample[1:]
-        self._values += sample[0].tobytes()
-        self._length = length = self._length + 1
-        labels, counts, untaught = sample[1], self._counts, self.untaught
-        counts[labels] = count = counts.get(labels, 0) + 1
-        untaught[labels] = waiting = untaught.get(labels, 0) + 1
-        if length < self._next and waiting * CLASS_GROWTH <= count != SMALL_CLASS:
-            return None
-        if length >= self._full or count in (1, SMALL_CLASS):
-            return Due.EVERYTHING
-        return Due.ALL_MODELS if waiting * CLASS_GROWTH > count else Due.SOME_MODELS
-
     @property
     def room(self) -> int:
         """The most samples that can come with nothing falling due before the last."""
         return max(self._next - self._length, 1)
 
-    def room_for(self, labels: Sequence[Labels]) -> int:
-        """Return how many of these samples, which fit in `room`, that holds for."""
-        room = len(labels)
-        for key, coming in Counter(labels).items():
-            count, waiting = self._counts.get(key, 0), self.untaught.get(key, 0)
-            allowed = max((count - CLASS_GROWTH * waiting) // (CLASS_GROWTH - 1), 0)
-            if count < SMALL_CLASS:
-                allowed = min(allowed, SMALL_CLASS - 1 - count)
-            if coming > allowed:
-                room = min(room, [n for n, each in enumerate(labels) if each == key][allowed] + 1)
-        return room
+    def room_of(self, labels: Labels) -> int:
+        """The same for the samples of one class."""
+        count, waiting = self._counts.get(labels, 0), self.untaught.get(labels, 0)
+        room = max((count - CLASS_GROWTH * waiting) // (CLASS_GROWTH - 1), 0) + 1
+        return min(room, SMALL_CLASS - count) if count < SMALL_CLASS else room
 
-    def extend(
-        self,
-        rows: np.ndarray,
-        labels: Sequence[Labels],
-        targets: list[Any],
-        intervals: list[float],
-        notes: list[Notes],
-    ) -> None:
-        """Append samples with which nothing falls due."""
-        columns = labels, targets, intervals, notes, repeat(NO_ORIGIN)
-        self.parts += chain.from_iterable(zip(*columns))
-        self._values += rows.tobytes()
-        self._length += len(rows)
-        for key, count in Counter(labels).items():
-            self._counts[key] += count
-            self.untaught[key] = self.untaught.get(key, 0) + count
+    def add(self, samples: Taught) -> Due | None:
+        """Append samples that fit in its room, and say who is to learn now, if anyone."""
+        self.blocks.append(samples)
+        self._length += len(samples.labels)
+        counts, untaught, last = self._counts, self.untaught, samples.labels[-1]
+        for labels, coming in counted(samples.labels).items():
+            counts[labels] = counts.get(labels, 0) + coming
+            untaught[labels] = untaught.get(labels, 0) + coming
+        if self._length >= self._full or counts[last] in (1, SMALL_CLASS):
+            return Due.EVERYTHING
+        if untaught[last] * CLASS_GROWTH > counts[last]:
+            return Due.ALL_MODELS
+        return Due.SOME_MODELS if self._length >= self._next else None
+
+
+def counted(labels: Sequence[Labels]) -> Mapping[Labels, int]:
+    """Most blocks have one label, for which a `Counter` is slow."""
+    alike = labels and labels[0] == labels[-1] and labels.count(labels[0]) == len(labels)
+    return {labels[0]: len(labels)} if alike else Counter(labels)
+
+
+def fitting(labels: Sequence[Labels], room: int, room_of: Callable[[Labels], int]) -> int:
+    """Return how many samples, from the first, fit in a room and in that of each class."""
+    if room == 1:
+        return 1
+    labels = labels[:room]
+    count = len(labels)
+    for key, coming in counted(labels).items():
+        if coming >= (own := room_of(key)):
+            count = min(count, [n for n, each in enumerate(labels) if each == key][own - 1] + 1)
+    return count

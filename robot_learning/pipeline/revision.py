@@ -14,9 +14,9 @@ from robot_learning.numerics.jobs import Job, Sliced
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.chain import Chain
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Taught
 from robot_learning.pipeline.trainee import Trainee
-from robot_learning.saving.state import GAPS, clone, fields
+from robot_learning.saving.state import clone, fields
 
 SLICE_ROWS = 64
 # While the memory is this small, so is the work, and the first predictions are waiting on it.
@@ -24,8 +24,6 @@ TINY_MEMORY, TRIES_WHILE_TINY = 16, 8
 LEAST_FOLLOWED_GAIN = 0.5
 CALIBRATION_ROWS = 24
 Stages = dict[int, LearningStage]
-# Rows with their labels and targets, and whether a peer sent each.
-Batch = tuple[np.ndarray, Sequence[Labels], np.ndarray, Sequence[bool]]
 
 
 class Revised(NamedTuple):
@@ -57,7 +55,7 @@ class Revision(Job[Revised]):
         memory=RowStore,
         heads=Trainee,
         describers=MODELS,
-        missed=GAPS,
+        missed=Taught,
     )
 
     def __init__(
@@ -88,7 +86,7 @@ class Revision(Job[Revised]):
         self.describers = {head.name: clone(head.model) for head in refitted if head.describes}
         self.memory = clone(memory) if self.renewed or refitted else None
         # What has been learned since it began. `swap` adds that, and `work` never reads it.
-        self.missed: list[Batch] = []
+        self.missed: list[Taught] = []
         super().__init__()
 
     def _plan_stage(self, view: int, memory: RowStore) -> None:
@@ -152,48 +150,43 @@ class Revision(Job[Revised]):
         self, heads: list[Trainee], stages: Stages, memory: RowStore, random: np.random.Generator
     ) -> Iterator[None]:
         shuffled, in_order = random.permutation(memory.size), memory.births[: memory.size, 0]
-        keys, plans = memory.keys_of(slice(None)), []
+        samples, plans = Taught.stored(memory, np.arange(memory.size), by_age=False), []
         for head in heads:
             order = in_order.argsort() if head.relearns_in_order else shuffled
             weights = memory.weights(head.model.retention(), by_class=head.label is not None)
             plans.append([(head, slots, weights[slots]) for slots in _slices(order)])
         for plan in zip(*plans):
             for head, slots, weights in plan:
-                labels, sent = [keys[slot] for slot in slots], memory.from_peers(slots).tolist()
-                batch = memory.rows[slots], labels, memory.targets[slots], sent
-                self._relearn(head, stages, batch, weights)
+                self._relearn(head, stages, samples[slots], weights)
             if memory.size > SLICE_ROWS:
                 yield
         # One that is done is left alone, since asking again would begin another refit.
         while heads := [head for head in heads if not head.settle()]:
             yield
 
-    def _relearn(self, head: Trainee, stages: Stages, batch: Batch, weights: np.ndarray) -> None:
-        rows, labels, targets, sent = batch
+    def _relearn(self, head: Trainee, stages: Stages, samples: Taught, weights: np.ndarray) -> None:
+        rows = samples.rows
         if (new := self.chain.views(rows, stages)[head.tap]) is None:
             return
-        told = head.truths(labels, targets.tolist())
+        told = head.truths(samples.labels, samples.targets.tolist())
         mine = [truth is not None for truth in told]
         if head.describes:
-            mine, before = [not each for each in sent], self.describers[head.name]
+            mine, before = [not sent for *_, sent in samples.origins], self.describers[head.name]
             old = self.chain.views(rows)[head.tap]
             if isinstance(before, Refittable) and old is not None:
                 told = before.recall(old) or told
         head.relearn(new, told, weights, mine)
 
-    def miss(self, *batch: Any) -> None:
-        self.missed.append(batch)
-
     def swap(self, chain: Chain, heads: list[Head], known: RowStore) -> None:
         """Put the result to work. Novelty is carried over by some of the `known` rows."""
         stages, refitted = self.finish()
-        for batch in self.missed:
-            views = chain.views(batch[0], stages)
+        for samples in self.missed:
+            views = chain.views(samples.rows, stages)
             for view, stage in stages.items():
                 if (given := views[chain.source_of(view)]) is not None:
                     stage.observe(stage.pick(given))
             for head in refitted:
-                self._relearn(head, stages, batch, np.ones(len(batch[0])))
+                self._relearn(head, stages, samples, np.ones(len(samples)))
         by_name = {head.name: head for head in refitted}
         for head in heads:
             if new := by_name.get(head.name):

@@ -1,16 +1,15 @@
 """Running scores and drift, kept by the block."""
 
-from collections.abc import Iterable, Sequence
 from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
 from robot_learning.answers.block import Answers
-from robot_learning.answers.prediction import Prediction
+from robot_learning.answers.sample import Sample
 from robot_learning.numerics.stacking import table_of
 from robot_learning.pipeline.head import Head
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.taught import Labels
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.pipeline.troubles import LEAST_TAUGHT, MOST_NAMED, RECENT_SECONDS
 from robot_learning.scores.drift import InputDrift
@@ -46,22 +45,14 @@ class Scorekeeper:
         self._labels: list[Labels] = []
         self._targets: list[Any] = []
 
-    def add(
-        self,
-        time: float,
-        interval: float,
-        row: np.ndarray,
-        labels: Labels,
-        targets: Sequence[float],
-        predictions: Iterable[Prediction | None],
-    ) -> None:
-        self._time = time
-        self._intervals.append(interval)
-        self._values += row.tobytes()
-        for prediction in predictions:
+    def add(self, sample: Sample) -> None:
+        self._time = sample.time
+        self._intervals.append(sample.interval)
+        self._values += sample.row.tobytes()
+        for prediction in sample.predictions:
             self._answers.append(prediction and (prediction.label or prediction.values))
-        self._labels.append(labels)
-        self._targets.append(targets)
+        self._labels.append(sample.labels)
+        self._targets.append(sample.targets)
         if len(self._labels) >= self._room:
             self.catch_up()
 
@@ -117,7 +108,7 @@ class Scorekeeper:
         head.monitor.add(answers, truths, ends, learning=head.learning)
 
     def _check_answers(self, head: Head, values: np.ndarray) -> None:
-        taught = self._trainer.guard.targets
+        taught = self._trainer.ranges.targets
         if taught.rows < LEAST_TAUGHT:
             return
         extremes = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()

@@ -2,23 +2,22 @@
 
 import math
 import warnings
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dasum
 
-from robot_learning.answers.prediction import Doubt, Prediction
+from robot_learning.answers.prediction import Doubt
 from robot_learning.answers.sample import Sample
 from robot_learning.config import Config
 from robot_learning.limits import LARGEST_VALUE
 from robot_learning.pipeline import arguments
 from robot_learning.pipeline.class_list import ClassList
-from robot_learning.pipeline.queue import NO_NOTES, NO_ORIGIN, Labels, Notes
+from robot_learning.pipeline.intake import Intake
 from robot_learning.pipeline.scorekeeper import Scorekeeper
 from robot_learning.pipeline.tally import GATE_CLOSED, Tally
-from robot_learning.pipeline.trainer import Trainer
+from robot_learning.pipeline.taught import NO_NOTES, Notes
 from robot_learning.pipeline.troubles import FarInputs
 from robot_learning.scores.drift import InputDrift
 from robot_learning.stream.clock import Break, RowClock
@@ -26,20 +25,17 @@ from robot_learning.stream.clock import Break, RowClock
 # Features are products and powers of values, so they get more room than `LARGEST_VALUE`.
 LARGEST_FEATURE = 1e80
 NEVER = -math.inf
-MOST_DOUBTED = 1000
 
 
 class Step:
     """Takes rows through a pipeline's parts. What it keeps is of the stream, and is not saved."""
 
     def __init__(
-        self, trainer: Trainer, drift: InputDrift, columns: Sequence[str], classes: list[list[str]]
+        self, intake: Intake, drift: InputDrift, columns: Sequence[str], classes: list[list[str]]
     ) -> None:
-        self.trainer, self.columns = trainer, columns
-        self.class_list = ClassList(classes, trainer.heads)
-        self.scorekeeper = Scorekeeper(trainer, drift)
-        # Samples over an alarm's threshold, which wait until it is clear whether a fault has begun.
-        self.doubted: deque[tuple[Sample, Notes]] = deque(maxlen=MOST_DOUBTED)
+        self.intake, self.trainer, self.columns = intake, intake.trainer, columns
+        self.class_list = ClassList(classes, self.trainer.heads)
+        self.scorekeeper = Scorekeeper(self.trainer, drift)
         self.last_row: Any = math.nan
         self.last_time = math.inf
         self._timed = True
@@ -80,17 +76,18 @@ class Step:
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
         sample = Sample(time, start, interval, x, complete, gate_open)
-        sample.raw = row
+        if chain.front:
+            sample.raw = row
         return self.answer_sample(sample, to_learn)
 
     def answer_sample(self, sample: Sample, to_learn: bool) -> Sample:
         trainer, x, tame_views = self.trainer, sample.row, None
         sample.views = views = trainer.chain.views(x)
-        if sample.complete and trainer.guard.is_far(x, views):
+        if sample.complete and trainer.ranges.is_far(x, views):
             sample.far = True
             if not to_learn:
-                self.far_inputs.note(sample, trainer.guard.taught)
-            if (tame := trainer.guard.tamed(x)) is not None:
+                self.far_inputs.note(sample, trainer.ranges.taught)
+            if (tame := trainer.ranges.tamed(x)) is not None:
                 tame_views = trainer.chain.views(tame)
         sample.predictions = predictions = []
         for head in trainer.heads:
@@ -102,19 +99,16 @@ class Step:
 
         Both are done by the block, so for most samples this only puts them in line.
         """
-        trainer, learning, spelled = self.trainer, self.learning, self.class_list.spelled
-        sample.labels, sample.last_labels = spelled(sample.labels), spelled(sample.last_labels)
-        doubt, notes = self._review(sample) if self.deciding else (None, NO_NOTES)
-        self.scorekeeper.add(
-            sample.time,
-            sample.interval,
-            sample.row,
-            sample.labels,
-            sample.targets,
-            sample.predictions,
-        )
-        if sample.far and not (learning and trainer.is_taught_by(sample)):
-            self.far_inputs.note(sample, trainer.guard.taught)
+        trainer, learning, classes = self.trainer, self.learning, self.class_list
+        if unusual := sample.labels not in classes.admitted:
+            sample.labels = classes.spelled(sample.labels)
+        if sample.last_labels:
+            sample.last_labels = classes.spelled(sample.last_labels)
+        doubt, notes = self._review(sample) if self.deciding else (0, NO_NOTES)
+        self.scorekeeper.add(sample)
+        urgent = sample.far and learning and self._teaches(sample)
+        if sample.far and not urgent:
+            self.far_inputs.note(sample, trainer.ranges.taught)
 
         if not learning:
             pass
@@ -124,46 +118,29 @@ class Step:
             self.tally.not_learned[GATE_CLOSED] += 1
         elif shed:
             self.tally.not_learned['overload'] += 1
-        elif doubt or self.doubted:
-            self._learn_in_turn(sample, notes, doubt)
+        elif unusual and (why := classes.admit(sample.labels)):
+            self.tally.not_learned[why] += 1
         else:
-            self._learn(sample, notes)
+            inbox, targets = trainer.inbox, sample.targets
+            if inbox.outlook:
+                self.tally.not_learned[inbox.outlook] += 1
+            else:
+                self.tally.learned += 1
+                if self.wants_targets and (not targets or math.isnan(targets[0])):
+                    self.tally.without_targets += all(map(math.isnan, targets))
+            if targets and trainer.ranges.has_far_target(targets):
+                urgent = True
+            if inbox.add(sample, notes, doubt, urgent or sample.far) or urgent:
+                self.intake.screen(urgent=urgent)
         if trainer.busy:
             trainer.advance(learning)
 
-    def step_usual(
-        self, time: float, x: np.ndarray, labels: Labels, targets: Sequence[float]
-    ) -> dict[str, Prediction | None] | None:
-        """Do both halves for a usual row, with no windows or decisions, in a third less time.
+    def _teaches(self, sample: Sample) -> bool:
+        heads = self.trainer.heads
+        truths = [head.truth(sample.labels, sample.targets) for head in heads]
+        return any(truths) or not any(head.model.needs_truth for head in heads)
 
-        None means that it needs the two halves, and that nothing has changed.
-        """
-        trainer, tally = self.trainer, self.tally
-        if not (self._direct and dasum(x) < LARGEST_VALUE and labels in self.class_list.admitted):
-            return None
-        views = trainer.chain.views(x)
-        if not trainer.guard.is_usual(x, views) or self.doubted:
-            return None
-        if targets and not trainer.holdback.codes.are_plain(targets):
-            return None
-        predictions = {}
-        for head in trainer.heads:
-            view = views[head.tap]
-            predictions[head.name] = None if view is None else head.model.predict(view)
-        interval = time - self.last_time if time > self.last_time else 0.0
-        self.last_row, self.last_time = x, time
-        self.scorekeeper.add(time, interval, x, labels, targets, predictions.values())
-        tally.rows += 1
-        tally.samples += 1
-        if trainer.offer(x, (x, labels, targets, interval, NO_NOTES, NO_ORIGIN)):
-            tally.learned += 1
-            if self.wants_targets and (not targets or math.isnan(targets[0])):
-                tally.without_targets += all(map(math.isnan, targets))
-        if trainer.busy:
-            trainer.advance(True)
-        return predictions
-
-    def _review(self, sample: Sample) -> tuple[Doubt, Notes]:
+    def _review(self, sample: Sample) -> tuple[int, Notes]:
         doubt, notes = Doubt.NONE, {}
         for number in self.deciding:
             head, prediction = self.trainer.heads[number], sample.predictions[number]
@@ -172,28 +149,7 @@ class Step:
                 doubt = max(doubt, prediction.doubt or doubt)
                 if prediction.surprise is not None:
                     notes[head.name] = prediction.surprise, prediction.errors
-        return doubt, notes
-
-    def _learn_in_turn(self, sample: Sample, notes: Notes, doubt: Doubt | None) -> None:
-        """Dropping every doubted sample would cut off the tail of normal data."""
-        doubted = self.doubted
-        doubted.append((sample, notes))
-        if doubt is Doubt.ALARM:
-            self.tally.not_learned['alarm'] += len(doubted)
-            doubted.clear()
-        elif not doubt:
-            # Two at a time works off the backlog without a stall.
-            for _ in range(min(len(doubted), 2)):
-                self._learn(*doubted.popleft())
-
-    def _learn(self, sample: Sample, notes: Notes) -> None:
-        labels, targets, classes, tally = sample.labels, sample.targets, self.class_list, self.tally
-        if labels not in classes.admitted and (why := classes.admit(labels)):
-            tally.not_learned[why] += 1
-        elif self.trainer.take(sample, notes):
-            tally.learned += 1
-            if self.wants_targets and (not targets or math.isnan(targets[0])):
-                tally.without_targets += all(map(math.isnan, targets))
+        return int(doubt), notes
 
     def keep_time(self, time: float | None) -> float:
         """Do for a program's rows what the engine does for messages."""
@@ -232,15 +188,13 @@ class Step:
         self.options, self.learning = config.options, config.options.learning
         self.wants_targets = bool(config.targets)
         self.deciding = [n for n, head in enumerate(self.trainer.heads) if head.decides]
-        self._direct = self.learning and not (self.deciding or self.trainer.chain.front)
-        self._direct &= not any(head.silent for head in self.trainer.heads)
         self.class_list.most = config.options.max_classes
 
     def count_into(self, tally: Tally) -> None:
         """Begin a new count, of far and wild values too."""
         self.tally = tally
         self.far_inputs = FarInputs(self.trainer.chain.names, self.columns)
-        self.trainer.count_into(tally)
+        self.intake.count_into(tally)
 
     def restart_clock(self) -> None:
         self.clock = RowClock(warnings.warn)
@@ -248,7 +202,6 @@ class Step:
     def start_over(self) -> None:
         self.clear_windows()
         self.last_row = math.nan
-        self.doubted.clear()
         for head in self.trainer.heads:
             head.clear_decisions()
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any
 
-HELD_BACK = 'held back'
-GATE_CLOSED, IDLE = 'gate closed', 'idle'
-# The reasons for not learning a sample that are nothing to warn of.
+# Why a sample was not learned.
+ALARM, GATE_CLOSED, HELD_BACK, IDLE, SPIKE = 'alarm', 'gate closed', 'held back', 'idle', 'spike'
+# Those that are nothing to warn of.
 HARMLESS = GATE_CLOSED, IDLE
 
 
@@ -15,19 +15,14 @@ class Tally:
         self.skipped: Counter[str] = Counter()
         self.not_learned: Counter[str] = Counter()
 
-    def count_spikes(self, count: int) -> None:
-        """The count falls again when wild values prove to be real."""
-        self.not_learned['spike'] += count
-        if self.not_learned['spike'] <= 0:
-            del self.not_learned['spike']
-
-    def count_held(self, count: int, *, as_learned: bool = True) -> None:
-        """Count samples as held back that were counted `as_learned`, or take that back."""
-        count = max(count, -self.not_learned[HELD_BACK])
-        self.learned -= as_learned * count
-        self.not_learned[HELD_BACK] += count
-        if not self.not_learned[HELD_BACK]:
-            del self.not_learned[HELD_BACK]
+    def withhold(self, why: str, count: int) -> None:
+        """Count samples as not learned after all or, with a negative count, as learned."""
+        # The rest were counted in an earlier run.
+        count = min(max(count, -self.not_learned[why]), self.learned)
+        self.learned -= count
+        self.not_learned[why] += count
+        if not self.not_learned[why]:
+            del self.not_learned[why]
 
     def summary(self) -> dict[str, Any]:
         return {

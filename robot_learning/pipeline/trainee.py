@@ -18,7 +18,8 @@ from robot_learning.models.base import (
     SlowlyRefitted,
     StreamModel,
 )
-from robot_learning.pipeline.queue import LONGEST_BLOCK, Labels
+from robot_learning.pipeline.queue import LONGEST_BLOCK
+from robot_learning.pipeline.taught import Labels
 from robot_learning.saving.state import Saved, clone, fields
 
 

@@ -1,203 +1,199 @@
-"""The learning half of a pipeline."""
+"""Learning the samples that have passed the intake, and the work between them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from robot_learning.answers.sample import Sample, Samples
+from robot_learning.component import Forgetful
 from robot_learning.config import Entry
 from robot_learning.numerics.row_store import RowStore
 from robot_learning.pipeline.calibration import Calibrator
-from robot_learning.pipeline.guard import WILD
-from robot_learning.pipeline.holdback import Holdback
-from robot_learning.pipeline.news import NewsFilter
-from robot_learning.pipeline.queue import (
-    NO_NOTES,
-    NO_ORIGIN,
-    Due,
-    Notes,
-    TaughtSample,
-)
-from robot_learning.pipeline.tally import IDLE
-from robot_learning.pipeline.training import Training
-from robot_learning.saving.state import Record, migration
-
-# Samples that the guard has let go are learned this many to a step.
-CATCH_UP = 4
+from robot_learning.pipeline.chain import Chain
+from robot_learning.pipeline.head import Head
+from robot_learning.pipeline.inbox import Inbox
+from robot_learning.pipeline.queue import Due, Queue, fitting
+from robot_learning.pipeline.ranges import Ranges
+from robot_learning.pipeline.revision import Revision, needs_revision
+from robot_learning.pipeline.taught import NOTHING, Taught
+from robot_learning.saving.state import Record, Saved, fields, migration
 
 
-class Trainer(Training):
-    """Decides which samples are queued, and does the work between them.
+class Trainer(Saved):
+    """The models learn the queue soon, and the stages and the memory later."""
 
-    Outside this package only its methods are used, and by the fleet alone.
-    """
+    saved = fields(
+        *('busy', 'samples', 'surprised_at', 'period', 'spoilt'),
+        chain=Chain,
+        heads=Head,
+        memory=RowStore,
+        ranges=Ranges,
+        inbox=Inbox,
+        queue=Queue,
+        revision=Revision,
+        calibrator=Calibrator,
+    )
+    _timed = True
 
-    # Taking samples
+    def __init__(self, chain: Chain, heads: list[Head], memory_size: int, seed: int) -> None:
+        self.chain, self.heads = chain, heads
+        self.memory = RowStore(len(chain.names), memory_size, seed)
+        self.ranges = Ranges(len(chain.names), 0)
+        self.inbox, self.queue = Inbox(), Queue(len(heads))
+        self.revision: Revision | None = None
+        self.calibrator = Calibrator()
+        # The models that still know samples which have been taken back.
+        self.spoilt: list[str] = []
+        # Whether there may be work for `advance`.
+        self.busy = False
+        # How many samples have been queued: in all, and before the latest that was wild but real.
+        self.samples = self.surprised_at = 0
+        self.period = 0.0
+        self.reset_caches()
 
-    def take(self, sample: Sample, notes: Notes = NO_NOTES) -> bool:
-        """Queue a sample unless it is wild or idle, and return whether it was queued."""
-        guard, targets, far = self.guard, sample.targets, sample.far
-        taught = sample.row, sample.labels, targets, sample.interval, notes, NO_ORIGIN
-        # All that was taught has been seen, so a row that is near the one is near the other.
-        suspect = far or not guard.taught.trusted
-        if targets and not self.holdback.codes.are_plain(targets):
-            if (screened := self.holdback.screen(self, taught)) is None:
-                return False
-            taught, suspect = screened, True
-        if suspect and guard.is_wild(taught):
-            self.news.note_wild(sample.raw, len(guard.held))
-            self._hold(taught)
-            return False
-        return self.offer(np.array(sample.raw), taught, far and self.is_taught_by(sample))
+    def left_out(self, *, lean: bool) -> tuple[str, ...]:
+        return ('revision',) if lean else ()
 
-    def offer(self, raw: np.ndarray, sample: TaughtSample, urgent: bool = False) -> bool:
-        """Queue a sample that the guard has passed, unless it is idle. Return whether it was."""
-        news = self.news
-        if news.gap and news.rest is None:
-            news.gap -= 1
-        elif news.echoing and news.echoes_rest(sample[1]):
-            self._count_idle(1)
-            return False
-        elif self._filters:
-            row, labels, targets = sample[:3]
-            idle = news.rest is not None and news.is_idle(raw, labels, targets)
-            if news.watch(raw, row, labels, targets):
-                self._review_rest()
-            if idle:
-                self._count_idle(1)
-                return False
-        self.add(sample, urgent)
-        return True
+    def reset_caches(self) -> None:
+        # The memory's arrivals when `advance_unprompted` last checked the stages.
+        self._checked_at = 0
+        self._recount()
+        self.plan()
+        self.ranges.follow(self.chain)
 
-    def _count_idle(self, count: int) -> None:
-        self._tally.not_learned[IDLE] += count
-        # The guard measures the calm between glitches in learned samples.
-        self.guard.last_wild -= count
+    def _recount(self) -> None:
+        self.queue.count_from({key: group.arrivals for key, group in self.memory.groups.items()})
 
-    def _review_rest(self) -> None:
-        if self.queue:
-            # No more may come for hours.
-            self.flush()
-            self._look_back()
-        self.news.review([head for head in self.heads if head.targets], self.samples)
+    # Time
 
     @property
-    def room(self) -> int:
-        """How many usual samples `take_many` can have, if the queue has room for their labels."""
-        calm = self.guard.taught.trusted and self._origin_of is None and not self.holdback.case
-        if not calm or self.news.echoing:
-            return 0
-        return self.queue.room if self.news.rest is None else self.news.idle_room
+    def timed_period(self) -> float:
+        return self.period if self._timed else 0.0
 
-    def leading_alike(self, samples: Samples, run: slice) -> int:
-        """Return how many of a run's usual samples, which fit in `room`, `take_many` can have."""
-        if self.news.rest is None:
-            run = slice(run.start, run.start + self.queue.room_for(samples.labels[run]))
-        if not self._filters:
-            return run.stop - run.start
-        assert samples.raws is not None
-        return self.news.leading_alike(samples.raws[run], samples.labels[run], samples.targets[run])
+    def set_timed(self, timed: bool) -> None:
+        """Rows without a time count as a second each, which says nothing of real time."""
+        self._timed = timed
+        self.plan()
 
-    def take_many(
-        self, samples: Samples, run: slice, targets: list[Any], notes: list[Notes]
-    ) -> bool:
-        """Return whether they were queued, and not idle. Only the last may let anything learn."""
-        rows, labels = samples.rows[run], samples.labels[run]
-        assert samples.raws is not None
-        idle = self.news.rest is not None
-        if self._filters and self.news.watch_many(samples.raws[run], rows, labels, targets):
-            self._review_rest()
-        if idle:
-            self._count_idle(len(rows))
-            return False
-        intervals = samples.interval[run].tolist()
-        self.queue.extend(rows[:-1], labels[:-1], targets[:-1], intervals[:-1], notes[:-1])
-        self.samples += len(rows) - 1
-        self.add((rows[-1], labels[-1], targets[-1], intervals[-1], notes[-1], NO_ORIGIN))
-        return True
+    def samples_in(self, seconds: float, least: int, most: int) -> int:
+        period = self.timed_period
+        return min(max(round(seconds / period), least), most) if period else max(least, 32)
 
-    def take_from_peer(self, samples: list[TaughtSample]) -> None:
-        """Their teacher let them pass, but may have known too little yet to tell a glitch."""
-        for sample in samples:
-            if wild := self.guard.is_wild(sample):
-                self.guard.expect_glitches(self.samples)
-            self.add(sample, wild, judged=True)
+    @property
+    def echoes(self) -> int:
+        """How many samples a row is part of, after its own."""
+        return sum(stage.echoes(self.period or 1.0) for stage in self.chain.temporal)
 
-    def release(self, samples: list[TaughtSample]) -> None:
-        """Queue samples that were held back."""
-        self._tally.count_held(-len(samples))
-        self.take_from_peer(samples)
+    def _follow_period(self, intervals: Sequence[float]) -> None:
+        if count := len(intervals) - intervals.count(0.0):
+            share = 1 - 0.98**count if self.period else 1.0
+            self.period += (sum(intervals) / count - self.period) * share
+        for component in (*self.chain.back, *(head.model for head in self.heads)):
+            if isinstance(component, Forgetful):
+                component.period = self.period or 1.0
 
-    def _hold(self, sample: TaughtSample) -> None:
-        period = self.period or 1.0
-        real = self.guard.hold(
-            sample,
-            learned=self.samples,
-            of_its_class=self.queue.counts.get(sample[1], 0),
-            period=period,
-            echoes=self._echoes,
+    # Learning
+
+    def plan(self) -> None:
+        self.queue.plan(
+            [head.longest_block for head in self.heads],
+            period=self.timed_period,
+            width=self.memory.rows.shape[1],
+            # After a surprise the stages have much to catch up with, so blocks start short again.
+            settled=self.samples - len(self.queue) - self.surprised_at,
         )
-        if real:
-            self.news.note_release()
-            self.guard.expect_glitches(self.samples)
-            self.add(real[0], True, judged=True)
-            self.released += real[1:]
-        self._tally.learned += len(real)
-        self._tally.count_spikes(1 - len(real))
+        self.inbox.plan(self.queue)
 
-    def add(self, sample: TaughtSample, urgent: bool = False, *, judged: bool = False) -> None:
-        """Queue a sample that the guard has passed. One that is `judged` is not held back."""
-        holdback = self.holdback
-        if holdback.case and not judged and holdback.keeps(self, sample):
-            return
-        if self._origin_of is not None:
-            sample = (*sample[:5], self._origin_of(sample))
-        self.samples += 1
-        due = self.queue.add(sample)
-        if due is None and not urgent:
-            return
-        if self.samples >= holdback.next_glance and not judged:
-            holdback.glance(self, sample)
-        if urgent or due is Due.EVERYTHING:
-            self.flush()
-            self._look_back()
-        elif due:
-            self._teach(due)
+    def expect_surprise(self) -> None:
+        """Something that was wild is about to be learned, and may yet prove to be a glitch."""
+        self.surprised_at = self.samples
+        self.plan()
+
+    def learn(self, samples: Taught) -> Taught:
+        """Queue samples, learning as that falls due. Return those that have reached the memory."""
+        queue, remembered, labels = self.queue, NOTHING, samples.labels
+        due = None
+        while labels:
+            count = fitting(labels, queue.room, queue.room_of)
+            if labels := labels[count:]:
+                due, samples = queue.add(samples[:count]), samples[count:]
+            else:
+                due = queue.add(samples)
+            self.samples += count
+            if due is Due.EVERYTHING:
+                remembered += self.flush()
+            elif due:
+                self._teach(due)
+        if not due:
+            self.inbox.plan(queue)
+        return remembered
+
+    def _teach(self, due: Due) -> None:
+        """Let models learn the rest of the queue."""
+        queue = self.queue
+        behind = {number: queue.cursors[number] for number in queue.behind(due)}
+        for cursor in set(behind.values()):
+            samples = queue.since(cursor)
+            views = self.chain.views(samples.rows)
+            for number in [number for number in behind if behind[number] == cursor]:
+                head, queue.cursors[number] = self.heads[number], len(queue)
+                if (view := views[head.tap]) is not None:
+                    head.learn(view, samples)
+        if due is not Due.SOME_MODELS:
+            queue.untaught = {}
+        self.busy = True
+        self.plan()
+
+    def flush(self) -> Taught:
+        """Empty the queue into the models, the memory and the stages, and return what it held."""
+        if samples := self.queue.since(0):
+            self._follow_period(samples.intervals)
+            self._teach(Due.EVERYTHING)
+            self.queue.clear()
+            self._cover(samples)
+            # The memory serves every model, so it forgets as slowly as the most patient of them.
+            retention = max(head.model.retention() for head in self.heads)
+            rows, origins = samples.rows, samples.origins
+            self.memory.add(rows, samples.labels, samples.targets, None, retention, origins)
+            self.chain.observe(rows)
+            if self.revision is not None:
+                self.revision.missed.append(samples)
+            self.refresh()
+        return samples
+
+    def _cover(self, samples: Taught) -> None:
+        self.ranges.cover(samples, needs_truth=any(head.model.needs_truth for head in self.heads))
+
+    def refresh(self) -> None:
+        """The memory, the stages or the models have changed."""
+        for head in self.heads:
+            head.refresh()
+        self.plan()
+        self.ranges.follow(self.chain)
 
     # Background work
 
+    def revise_if_due(self) -> None:
+        if self.revision is None and (self.spoilt or needs_revision(self.chain)):
+            seed = int(self.memory.random.integers(2**32))
+            self.revision = Revision(self.chain, self.heads, self.memory, seed, afresh=self.spoilt)
+            self.busy = True
+
     def advance(self, learning: bool) -> None:
         """Do one slice of each kind of background work. Frozen, only slow refits go on."""
-        if learning:
-            if self.holdback.due:
-                self.holdback.take_back(self)
-            for sample in self.released[:CATCH_UP]:
-                self.add(sample, not self.guard.taught.within(sample[0], WILD), judged=True)
-            del self.released[:CATCH_UP]
-            if self.spoilt:
-                self._revise_if_due()
-            if self.revision is not None and self.revision.advance():
-                # This may take samples back, and with them the revision.
-                self.flush()
-            if self.revision is not None and self.revision.result:
-                self.revision.swap(self.chain, self.heads, self.memory)
-                self.revision, self.spoilt = None, []
-                self.guard.follow(self.chain)
+        if learning and self.spoilt:
+            self.revise_if_due()
+        if learning and self.revision is not None and self.revision.advance():
+            self.flush()
+            self.revision.swap(self.chain, self.heads, self.memory)
+            self.revision, self.spoilt = None, []
+            self.ranges.follow(self.chain)
         remaining = [head.advance(learning) for head in self.heads]
         # A revision's copies of the models would miss the result.
-        if not (learning and self.revision):
-            if learning:
-                self._calibrate_if_due()
-            remaining.append(self._advance_calibration())
-        self.busy = any(remaining) or (learning and bool(self.released or self.revision))
-
-    def _calibrate_if_due(self) -> None:
-        if any(head.silent for head in self.heads):
-            self.calibrator.overdue = True
-        elif self.calibrator.is_due(self.queue.counts):
-            self.calibrator.begin(self.heads, self.queue.counts)
+        revising = learning and self.revision is not None
+        if learning and not revising:
+            self.calibrator.begin_if_due(self.heads, self.queue.counts)
+        self.busy = revising or self._advance_calibration() or any(remaining)
 
     def _advance_calibration(self) -> bool:
         if self.calibrator.owed:
@@ -216,7 +212,7 @@ class Trainer(Training):
         if learning and self.revision is None and self.memory.arrivals != self._checked_at:
             self._checked_at = self.memory.arrivals
             if self.memory.size:
-                self._revise_if_due()
+                self.revise_if_due()
         # What an operator has dropped must go from a frozen model too.
         if self.busy or self.spoilt:
             self.advance(learning or bool(self.spoilt))
@@ -227,8 +223,7 @@ class Trainer(Training):
             self.advance(learning=True)
 
     def wrap_up(self) -> None:
-        """Teaching has ended for now. No sample waits, and slow refits begin to use them all."""
-        self.holdback.close_case(self)
+        """Teaching has ended for now. The models learn the queue, and slow refits begin."""
         behind = [self.heads[number] for number in self.queue.behind(Due.ALL_MODELS)]
         self._teach(Due.ALL_MODELS)
         for head in behind:
@@ -240,15 +235,8 @@ class Trainer(Training):
                 head.wrap_up()
         self.calibrate()
 
-    def finish(self, learning: bool) -> None:
-        if learning:
-            self.holdback.finish(self)
-        if not any(head.refits_slowly for head in self.heads):
-            # Otherwise it is left alone, so that a stop and a start change no answer.
-            if self.calibrator.overdue:
-                self.calibrate()
-            return
-        while learning and (self.released or self.revision or self.spoilt):
+    def finish_refits(self, learning: bool) -> None:
+        while learning and (self.revision or self.spoilt):
             self.advance(learning)
         self.wrap_up()
         while self.busy:
@@ -256,7 +244,7 @@ class Trainer(Training):
         for head in self.heads:
             head.finish_following()
 
-    # Changes from outside the stream
+    # Changes from outside the stream. All but the first need an empty queue.
 
     def retune(self, entries: Sequence[Entry]) -> None:
         """Give the stages and models new values of their live settings."""
@@ -267,48 +255,79 @@ class Trainer(Training):
         self.busy = True
         self.plan()
 
-    @contextmanager
-    def interrupted(self) -> Iterator[None]:
-        """Leave no sample waiting while the shape or meaning of their truths changes."""
-        released, self.released, self.guard.held = self.released, [], []
-        for sample in released:
-            self.add(sample, judged=True)
-        self.holdback.close_case(self)
-        self.flush()
-        self.news.interrupt()
-        yield
-        self.holdback.truths_changed()
+    def _start_over(self) -> None:
+        """What the models know has changed, other than by learning."""
         self.revision, self.busy = None, True
         self.calibrator.expire()
         self._recount()
         self.refresh()
 
+    def unlearn(self, slots: Sequence[int], *, describers_too: bool = True) -> None:
+        """Drop samples from the memory, and fit everything afresh to the rest, in slices."""
+        memory, counted = self.memory, sum(self.queue.counts.values())
+        memory.drop(slots)
+        if not memory.size:
+            memory.clear()
+        left = sum(group.arrivals for group in memory.groups.values())
+        self.samples = max(self.samples - counted + left, 0)
+        self.ranges = Ranges(memory.rows.shape[1], memory.targets.shape[1])
+        self._cover(Taught.stored(memory, np.arange(memory.size)))
+        spoilt = [head.name for head in self.heads if describers_too or not head.describes]
+        self.spoilt = sorted({*self.spoilt, *spoilt})
+        self._start_over()
+
+    def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
+        """Append target columns, to be learned by the named models."""
+        first = self.memory.targets.shape[1]
+        self.memory.widen_targets(first + len(names))
+        self.ranges.targets.widen(first + len(names))
+        for head in self.heads:
+            if head.name in learners:
+                head.add_targets(names, first)
+        self._start_over()
+
+    def retire_class(
+        self, name: str, successor: str | None, heads: Sequence[Head], *, uncount: bool
+    ) -> None:
+        """Rename a class, or drop it. With `uncount` its samples no longer count as learned."""
+        if uncount and successor is None:
+            count = sum(count for key, count in self.queue.counts.items() if name in key)
+            self.samples -= min(count, self.samples)
+        self.memory.retire_class(name, successor)
+        for head in heads:
+            head.retire_class(name, successor)
+        self._start_over()
+
     def replace_memory(self, memory: RowStore, samples: int) -> None:
         """Take a memory that stands for so many samples. The caller refits the models to it."""
         self.memory, self.samples, self.revision, self.spoilt = memory, samples, None, []
         self.calibrator.expire()
-        self.news.opening = False
-        self.guard.cover(memory.rows[: memory.size], memory.targets[: memory.size], None)
-        self.holdback.truths_changed()
+        self.ranges.cover(Taught.stored(memory, np.arange(memory.size)), needs_truth=False)
         self.reset_caches()
 
 
 @migration(Trainer, to=1)
 def _from_format_2(state: Record) -> None:
-    def with_new_notes(sample: Sequence[Any]) -> tuple[Any, ...]:
-        # A note was a surprise, alone or with an interval and errors.
-        notes = {n: v[::2] if isinstance(v, tuple) else (v, None) for n, v in sample[4].items()}
-        return *sample[:4], notes, sample[5]
-
     parts, guard = state.pop('block')['parts'], state.pop('quarantine')
-    waiting = [with_new_notes(parts[at : at + 6]) for at in range(0, len(parts), 6)]
-    queue = {name: state.pop(name) for name in ('cursors', 'untaught')}
-    queue['values'] = np.ravel([row for row, *_ in waiting])
-    state['queue'] = Record({**queue, 'parts': [part for _, *rest in waiting for part in rest]})
-    guard.update({name: state.pop(name) for name in ('taught', 'review_from', 'review_after')})
-    guard['held'] = list(map(with_new_notes, guard['held']))
-    state['guard'], state['released'] = guard, list(map(with_new_notes, state.pop('backlog')))
+    waiting = [parts[at : at + 6] for at in range(0, len(parts), 6)] + state.pop('backlog')
+    state['samples'] += len(waiting) - len(parts) // 6
+    queue = Record({name: state.pop(name) for name in ('cursors', 'untaught')})
+    queue['blocks'] = [_block_from_format_2(waiting)] if waiting else []
+    ranges = {'inputs': guard['inputs'], 'targets': guard['targets'], 'taught': state.pop('taught')}
+    state.update(queue=queue, ranges=Record(ranges), inbox=Inbox())
     state['spoilt'] = state['revision']['afresh'] if state['revision'] else []
     state['revision'], state['calibrator'] = None, Calibrator(overdue=True)
-    state['holdback'] = Holdback(state['memory']['rows'].shape[1], state['memory']['capacity'])
-    state['news'] = NewsFilter(opening=False)
+    state['surprised_at'] = state.pop('review_from')
+    del state['review_after']
+
+
+def _block_from_format_2(samples: list[Any]) -> Taught:
+    rows, labels, targets, intervals, notes, origins = map(list, zip(*samples))
+    block = Taught.of(np.array(rows), labels, np.array(targets, float), origins)
+    # A note was a surprise, alone or with an interval and errors.
+    block.notes = [
+        {name: note[::2] if isinstance(note, tuple) else (note, None) for name, note in own.items()}
+        for own in notes
+    ]
+    block.intervals = intervals
+    return block

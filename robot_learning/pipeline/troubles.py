@@ -8,7 +8,7 @@ import numpy as np
 from robot_learning.answers.sample import Sample
 from robot_learning.numerics.causes import by_input
 from robot_learning.numerics.extent import Extent
-from robot_learning.pipeline.guard import FAR
+from robot_learning.pipeline.ranges import FAR
 
 # A narrower range says too little, and fewer far samples may be chance.
 LEAST_TAUGHT, LEAST_SAMPLES = 50, 5

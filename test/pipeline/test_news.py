@@ -5,6 +5,7 @@ import pytest
 from learning_support import blobs, names, pipeline_of, state, teach
 
 from robot_learning import Pipeline
+from robot_learning.pipeline.taught import Taught
 from robot_learning.saving.state import clone
 
 pytestmark = pytest.mark.run_once
@@ -92,10 +93,10 @@ def test_a_rest_before_the_first_move_is_taken_back(noise):
 def test_after_a_first_rest_a_peer_is_judged_by_the_motion():
     arm, rows = Arm(), motion(100, 300)
     arm.feed(np.vstack((parked(1500, pose=0), motion(500))))
-    trainer, wrong = arm.pipeline.trainer, (1000 * torque(rows)).tolist()
-    trainer.memory.keep_origins()
-    sent = [(rows[n], (), wrong[n], 0.0, {}, (7, n, True)) for n in range(100)]
-    assert trainer.holdback.from_peer('other', sent, trainer.memory) == []
+    arm.pipeline.memory.keep_origins()
+    learned, origins = arm.pipeline.samples_learned, [(7, n, True) for n in range(100)]
+    arm.pipeline.intake.receive('other', Taught.of(rows, [()] * 100, 1000 * torque(rows), origins))
+    assert arm.pipeline.samples_learned == learned
 
 
 @pytest.mark.parametrize(('moving', 'kept'), [(60, 660), (150, 750), (500, 500)])
@@ -211,8 +212,6 @@ def test_blocks_and_files_change_nothing(period, features, tmp_path):
 
 def test_what_peers_have_taught_tells_a_rest_and_that_is_not_shared():
     arm, sent = Arm(), []
-    trainer = arm.pipeline.trainer
-    for row, targets in zip(motion(600), torque(motion(600)).tolist()):
-        trainer.take_from_peer([(row, (), targets, 0.03, {}, (0, 0, False))])
-    trainer.trace_origins(lambda sample: sent.append(sample) or (0, 0, False))
+    arm.pipeline.intake.receive('other', Taught.of(motion(600), [()] * 600, torque(motion(600))))
+    arm.pipeline.intake.trace_origins(lambda *sample: sent.append(sample) or (0, 0, False))
     assert arm.feed(parked(1000)) == len(sent) < 50

@@ -6,7 +6,7 @@ from learning_support import accuracy, blobs, pipeline_of, teach, values
 from sklearn.linear_model import Ridge
 
 from robot_learning import RobotLearningError
-from robot_learning.pipeline.guard import FAR
+from robot_learning.pipeline.ranges import FAR
 
 
 def test_a_model_behind_a_moving_scaler_is_as_if_it_had_always_stood_still():
@@ -123,7 +123,7 @@ def test_the_quick_check_of_far_rows_agrees_with_the_taught_range_throughout():
         pipeline.step(row, label='ab'[random.integers(2)])
         trainer = pipeline.trainer
         probe = row + random.normal(size=3) * 10.0 ** random.integers(-4, 3)
-        far = trainer.guard.is_far(probe, pipeline.chain.views(probe))
-        assert far == (not trainer.guard.taught.within(probe, FAR))
+        far = trainer.ranges.is_far(probe, pipeline.chain.views(probe))
+        assert far == (not trainer.ranges.taught.within(probe, FAR))
         found.add(far)
     assert found == {False, True}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from robot_learning.numerics.row_store import RowStore
-from robot_learning.pipeline.holdback.class_judge import AGREES, CONTRADICTS, UNSURE, ClassJudge
-from robot_learning.pipeline.holdback.target_judge import TargetJudge
-from robot_learning.pipeline.queue import Labels
+from robot_learning.pipeline.intake.class_judge import AGREES, CONTRADICTS, UNSURE, ClassJudge
+from robot_learning.pipeline.intake.target_judge import TargetJudge
+from robot_learning.pipeline.taught import Labels, Taught
 from robot_learning.saving.state import Saved, fields
 
 # Fewer samples than this say too little of a class or a target.
@@ -26,9 +26,7 @@ class Judges(Saved):
 
     saved = fields('sizes', by_label=ClassJudge, of_targets=TargetJudge)
 
-    def __init__(
-        self,
-    ) -> None:
+    def __init__(self) -> None:
         self.dismiss()
 
     def judge_labels(self, numbers: list[int]) -> None:
@@ -111,10 +109,9 @@ class Judges(Saved):
             if judge and (name := labels[number]) in judge.rows:
                 judge.follow(row, name)
 
-    def on_peer(
-        self, rows: np.ndarray, labels: Labels, targets: np.ndarray, memory: RowStore, seen: int
-    ) -> list[Verdict]:
+    def on_peer(self, samples: Taught, memory: RowStore, seen: int) -> list[Verdict]:
         """Judge a peer's samples, in their order. The first `seen` only show what came before."""
+        rows, labels, targets = samples.rows, samples.labels[-1], samples.targets
         verdicts = self.on_labels(rows[seen:], labels, memory, own=False)
         if (judge := self.for_targets(memory)) is None or np.isnan(targets).all():
             return verdicts

@@ -1,13 +1,11 @@
 """How widely the robot's rows and targets vary, which is what a rest is small beside."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from robot_learning.numerics.row_store import LEAST_ROWS, RowStore
-from robot_learning.pipeline.queue import Labels
-from robot_learning.pipeline.rest import NOISY_FILL, WHITE_JITTER, fills_of, jitter_of, mean_fill
+from robot_learning.pipeline.taught import Labels, Taught
 from robot_learning.saving.state import GAPS, Saved, fields
 
 MOST_KEPT, MOST_VALUES = 256, 2**16
@@ -19,9 +17,8 @@ GROWTH, MOST_WAITING = 8, 64
 PLENTY = 256
 # With fewer probes than one for so many remembered samples, about so many are borrowed from those.
 BORROWED = 64
-# The robot has got under way when all its probes, at least this many, fill less than this of the
-# spread of the latest few.
-LEAST_DWARFED, DWARFED, LATEST = 20, 0.12, 5
+# The least and the most samples from one probe to the next.
+STRIDES = 8, 64
 
 
 def spread_of(values: np.ndarray) -> np.ndarray:
@@ -42,7 +39,7 @@ class Spreads(Saved):
     saved = fields(waiting=GAPS, probes=RowStore)
 
     def __init__(self) -> None:
-        self.waiting: list[tuple[np.ndarray, Labels, Any]] = []
+        self.waiting: list[tuple[np.ndarray, Labels]] = []
         # Its `targets` hold the values, since those may be missing. It is made when they come.
         self.probes: RowStore | None = None
         self.reset_caches()
@@ -75,15 +72,18 @@ class Spreads(Saved):
             spreads.append(spread_of(probes.targets[: probes.size]))
         return np.maximum.reduce(spreads) if spreads else None
 
-    def take_in(self, *, now: bool = False) -> None:
-        """Let the waiting probes count, if they are enough to matter."""
+    def probe(self, samples: Taught) -> None:
+        """Take a few of these, and let the waiting probes count if they are enough to matter."""
+        some = samples[:: min(max(len(samples) // 4, STRIDES[0]), STRIDES[1])]
+        self.waiting += zip(some.raw_values, some.labels)
+        if len(self.waiting) >= min(self.count(some.labels[-1]) // GROWTH, MOST_WAITING):
+            self.take_in()
+
+    def take_in(self) -> None:
         if not self.waiting:
             return
-        due = min(self.count(self.waiting[-1][1]) // GROWTH, MOST_WAITING)
-        if len(self.waiting) < due and not now:
-            return
-        raws, labels, targets = zip(*self.waiting)
-        values = np.hstack((np.array(raws), np.array(targets)))
+        listed, labels = zip(*self.waiting)
+        values = np.array(listed)
         if self.probes is None:
             capacity = max(min(MOST_KEPT, MOST_VALUES // values.shape[1]), LEAST_ROWS)
             self.probes = RowStore(1, capacity)
@@ -105,27 +105,11 @@ class Spreads(Saved):
         places = dict(zip(names, range(len(names))))
         rows = np.pad(memory.rows[slots], ((0, 0), (0, 1)), constant_values=np.nan)
         raws = rows[:, [places.get(column, -1) for column in columns]]
-        self.waiting += zip(raws, memory.keys_of(slots), memory.targets[slots].tolist())
+        self.waiting += zip(np.hstack((raws, memory.targets[slots])), memory.keys_of(slots))
+        self.take_in()
 
     def retire_class(self, name: str, successor: str | None) -> None:
-        self.take_in(now=True)
+        self.take_in()
         if self.probes is not None:
             self.probes.retire_class(name, successor)
         self.reset_caches()
-
-    def dwarfed_by(self, latest: list[np.ndarray], labels: Labels) -> bool:
-        """Whether all the probes were of one rest, to judge by the raw rows of the latest."""
-        if self.probes is None or self.probes.size < LEAST_DWARFED or len(latest) < LATEST:
-            return False
-        ordered, probes = np.sort(latest, axis=0), self.probes
-        # The middle three of five values span about a third of their spread.
-        now = 3 * (ordered[-2] - ordered[1])
-        spread = self.of((None,) * len(labels))
-        assert spread is not None
-        before = spread[: len(now)]
-        if mean_fill(fills_of(WHITE_JITTER * before, np.fmax(now, before))) >= DWARFED:
-            return False
-        # A small smooth motion is no noise.
-        rows = probes.targets[probes.births[: probes.size, 0].argsort(), : len(now)]
-        fills = fills_of(jitter_of(rows), before)
-        return not len(fills) or bool(np.median(fills) > NOISY_FILL)
