@@ -5,21 +5,24 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.config import Config
 from robot_learning.episodes import Episodes
 from robot_learning.features.base import TemporalStage
+from robot_learning.features.window import Window
 from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.blocks import form_samples, step_samples
 from robot_learning.pipeline.tally import Tally
-from robot_learning.stream.blocks import Block, Connection, Messages
-from robot_learning.stream.clock import Break, RowClock
+from robot_learning.stream.blocks import Block, Burst, Connection, Messages
+from robot_learning.stream.clock import DENSE_PERIOD, Break, RowClock
 from robot_learning.stream.health import STRIDE, InputHealth
 from robot_learning.stream.joiner import Joiner
 from robot_learning.stream.pairing import TargetTrack
 from robot_learning.stream.selecting import wiring_for
 from robot_learning.stream.side_channels import FAULT, SideChannels, Track
-from robot_learning.stream.stretch import Stretch, plain_periods
+from robot_learning.stream.stretch import Stretch, plain_periods, quiet_periods
 from robot_learning.stream.waiting import WaitingSamples
 from robot_learning.stream.wiring import Partial, Push, Role, Wiring
 from robot_learning.text import class_key
@@ -28,6 +31,9 @@ MOST_WARNINGS = 1000
 ROWS_BETWEEN_CHECKS, CHECK_SECONDS = 128, 5.0
 UNTIMED_ROWS_BETWEEN_CHECKS = 2048
 GOLDEN_RATIO = 0.618034
+UNSPOKEN = 'another input has not spoken yet'
+# Stands for the leading input where a burst of it is pushed.
+LEADING = Connection(Role.INPUT, (), ())
 # Fewer rows than this are quicker one by one.
 SHORTEST_STRETCH = 32
 
@@ -88,7 +94,7 @@ class Engine:
         self.has_time, self._check_rows = True, ROWS_BETWEEN_CHECKS
         self._checked_at = -math.inf
         self._flowing: Pipeline | None = None
-        self._pushes: dict[Connection, Push] = {}
+        self._pushes: dict[Connection, Push] = {LEADING: self._row}
         # While blocks are taken: the single samples that have yet to be reported.
         self._unreported: list[Sample] | None = None
         self._clear()
@@ -151,9 +157,19 @@ class Engine:
         for connection in block.messages:
             if connection not in self._pushes:
                 self._pushes[connection] = self.connect(*connection)
-        self._unreported, singles = [], 1
+        self._unreported = []
+        self._take_rows(block)
+        self._report()
+
+    def _take_rows(self, block: Block) -> None:
+        self.clock.counted, singles = block.counted, 1
         while len(block):
             periods = self._plain_periods(block)
+            if len(periods) < SHORTEST_STRETCH and self.clock.period < DENSE_PERIOD:
+                periods = self._quiet_periods(block)
+            if len(periods) == len(block) >= SHORTEST_STRETCH and len(block.messages) == 1:
+                self._take_stretch(block, periods)
+                return
             if len(periods) >= SHORTEST_STRETCH:
                 first, block = block.split(len(periods))
                 self._take_stretch(first, periods)
@@ -164,7 +180,6 @@ class Engine:
                 # A recording that is never plain should not pay for being asked at each row.
                 singles *= 2
         self._push_each(block)
-        self._report()
 
     def _push_each(self, block: Block) -> None:
         for connection, pushed in block.singly():
@@ -175,23 +190,37 @@ class Engine:
         return {
             tracks[pushes[key]]: each
             for key, each in block.messages.items()
-            if key != block.leading
+            if key != block.leading and len(each)
         }
 
-    def _plain_periods(self, block: Block) -> list[float]:
+    def _plain_periods(self, block: Block) -> np.ndarray:
         waits = self._waiting.samples or len(self.sides.targets) < len(self.config.targets)
-        if self._flowing is None or self.episodes or self.overloaded or waits:
-            return []
+        is_live = self._unreported is None
+        if self._flowing is None or self.episodes or self.overloaded or waits or is_live:
+            return np.empty(0)
         return plain_periods(self.sides, block.rows, self._others(block))
 
-    def _take_stretch(self, block: Block, periods: list[float]) -> None:
-        assert self._flowing is not None
+    def _quiet_periods(self, block: Block) -> np.ndarray:
+        """Where samples must be taken singly, the rows between them need not be."""
+        if self._flowing is None:
+            due = -math.inf if self.joiner.heard else math.inf
+        else:
+            windows = (each.due for each in self._flowing.chain.front if isinstance(each, Window))
+            due = math.inf if self.episodes else max(windows, default=-math.inf)
+        return quiet_periods(self.sides, block, due)
+
+    def _take_stretch(self, block: Block, periods: np.ndarray) -> None:
+        if self._flowing is None:
+            self.clock.pass_over(block.rows.stamps, block.rows.received, periods)
+            self.tally.skipped[UNSPOKEN] += len(block)
+            return
         stretch = Stretch(self.sides, self.joiner, block.rows, self._others(block), periods)
         self.health.look_many(stretch.values[-self.rows % STRIDE :: STRIDE])
-        samples = form_samples(
-            self._flowing.stream, stretch.times, stretch.values, stretch.gate_opened
-        )
-        if samples is not None:
+        self._waiting.conclude_due(self.clock.time)
+        rows = stretch.times, stretch.values, stretch.gate_opened
+        if self.episodes:
+            self.episodes.add_many(self._flowing, *rows)
+        elif (samples := form_samples(self._flowing.stream, *rows)) is not None:
             stretch.pair(samples)
             self._report()
             step_samples(self._flowing.stream, samples)
@@ -291,6 +320,9 @@ class Engine:
             self.pipeline.clear_stream()
 
     def _row(self, stamp: float | None, received: float, values: Any) -> None:
+        if type(values) is Burst:
+            self._take_rows(Block.of_burst(LEADING, values))
+            return
         options, clock, sides = self.options, self.clock, self.sides
         if interruption := clock.advance(stamp, received, options.max_gap):
             if interruption is not Break.LATE:
@@ -303,7 +335,7 @@ class Engine:
         pipeline, time = self._flowing, clock.time
         if pipeline is None:
             if not self.joiner.heard:
-                self.skip('another input has not spoken yet')
+                self.skip(UNSPOKEN)
                 return
             pipeline = self._flowing = self.prepare()
         if self._waiting.samples:

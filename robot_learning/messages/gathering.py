@@ -13,6 +13,7 @@ from robot_learning.stream.blocks import (
     BLOCK_ROWS,
     BLOCK_VALUES,
     Block,
+    Burst,
     Connection,
     Messages,
     Pushed,
@@ -32,6 +33,8 @@ class Gatherer:
         self._signals = SignalBlocks(wiring)
         # The number of messages read, and that of the one being handled.
         self._count = self._number = 0
+        # The values in the bursts that have been read since the last block.
+        self._samples = 0
         # Each push's connection, and its turn among those that one message feeds.
         self._turns: dict[Push, tuple[Connection, int]] = {}
         self._singles: defaultdict[Connection, list[tuple[int, Pushed]]] = defaultdict(list)
@@ -46,6 +49,8 @@ class Gatherer:
 
         def push(stamp: float | None, received: float, value: object) -> None:
             pushed = stamp, received, value
+            if type(value) is Burst:
+                self._samples += value.values.size
             self._singles[connection].append((self._number * len(groups) + turn, pushed))
 
         self._turns[push] = connection, turn
@@ -59,8 +64,14 @@ class Gatherer:
 
     def read(self, batch: Batch, readers: Sequence[TopicReader]) -> None:
         """Take the next messages, given the reader of each channel."""
-        for channel, own, places in batch.by_channel():
-            self._read_topic(readers[channel], own, self._count + places)
+        if any(reader.is_sampled for reader in readers):
+            # How samples are read depends on the messages before them, also on another topic.
+            for number, (time, channel, raw) in enumerate(batch, self._count):
+                self._number = number
+                readers[channel].handle(raw, time / 1e9)
+        else:
+            for channel, own, places in batch.by_channel():
+                self._read_topic(readers[channel], own, self._count + places)
         self._count += len(batch)
 
     def _read_topic(self, reader: TopicReader, batch: Batch, numbers: np.ndarray) -> None:
@@ -108,19 +119,22 @@ class Gatherer:
             count = len(self._singles[connection]) + sum(map(len, self._runs[connection]))
             if count >= BLOCK_ROWS or count * len(connection.columns) >= BLOCK_VALUES:
                 return True
-        return False
+        return self._samples >= BLOCK_VALUES
 
     def block(self, done: float = 0.0) -> Block:
         """Give up all that has been read since the last one."""
         messages, leading = {}, None
         for connection, turn in self._turns.values():
             singles = Messages.of(connection, self._singles.pop(connection, ()))
-            messages[connection] = Messages.merged([singles, *self._runs.pop(connection, ())])
+            runs = self._runs.pop(connection, ())
+            messages[connection] = Messages.merged([singles, *runs]) if runs else singles
             if turn == len(self.router.groups) - 1:
                 leading = connection
         block = Block(messages, leading, True, self._skipped, self._warnings, done)
+        has_bursts, self._samples = bool(self._samples), 0
         self._skipped, self._warnings = Counter(), []
-        return self._signals.fill(block)
+        block = self._signals.fill(block)
+        return block.unpacked() if has_bursts else block
 
 
 def _stamps(reader: TopicReader, plan: Plan, rows: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from robot_learning.messages.layout import CorruptMessageError, Layout
 from robot_learning.messages.readers import Reader
 from robot_learning.messages.schema import RANGE_LIMITS, SCAN_LIMITS, Schema
 from robot_learning.messages.selectors import Selector, parse
+from robot_learning.messages.sound import InfoGroup, InputGroup, sampling_fields
 from robot_learning.messages.turns import Sighting, TurnWatch
 from robot_learning.stream.wiring import Role, Sink, Wiring
 
@@ -55,7 +56,7 @@ class TopicRouter:
         ]
         by_source = groupby(map(selector_for, wiring.inputs), lambda s: (resolve(s.topic), s.frame))
         inputs = [
-            SelectorGroup(Role.INPUT, topic, list(neighbours), wiring, sink)
+            InputGroup(topic, list(neighbours), wiring, sink)
             for (topic, _), neighbours in by_source
         ]
         others = [
@@ -69,9 +70,13 @@ class TopicRouter:
             )
             for selector in map(selector_for, filter(None, texts))
         ]
+        if wiring.sampling.info and inputs:
+            info = parse(wiring.sampling.info)
+            inputs[0].info = InfoGroup(Role.INFO, resolve(info.topic), [info], wiring, sink)
+            others.append(inputs[0].info)
         # The leading group goes last, since pushing it makes the row.
         self.groups = [*operands, *others, *inputs[1:], *inputs[:1]]
-        self.topics = list(dict.fromkeys(group.topic for group in inputs + others + operands))
+        self.topics = list(dict.fromkeys(group.topic for group in (*inputs, *others, *operands)))
         self.leading_topic = inputs[0].topic if inputs else ''
         self.frame = ''
 
@@ -101,6 +106,10 @@ class TopicReader:
                 check(selector, schema, texts=group.reads(selector).is_text)
                 first = [step.field for step in selector.steps[:1]]
                 self._needed.update(first or [field.name for field in schema.fields])
+        inputs = [group for group in self._groups if isinstance(group, InputGroup)]
+        self.is_sampled = any([group.is_sampled(schema) for group in inputs])  # noqa: C419
+        if self.is_sampled:
+            self._needed.update(sampling_fields(schema))
 
     def handle(self, raw: bytes, received: float) -> None:
         plan = self.plan

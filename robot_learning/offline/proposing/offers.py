@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from robot_learning.component import matches, matching, spelled_as
 from robot_learning.offline.proposing import names
 from robot_learning.recordings.survey import MOST_CLASSES, Column, Selection, Survey, Timing
+from robot_learning.stream.wiring import Sampling
 
 MOST_SPELLED_OUT = 32
 
@@ -21,6 +22,7 @@ class Source:
     in_table: bool
     # By the number of each recording that has it.
     timings: dict[int, Timing] = field(default_factory=dict)
+    sampling: Sampling | None = None
 
     @property
     def count(self) -> int:
@@ -94,7 +96,7 @@ def offers_of(surveys: Sequence[Survey]) -> list[Offer]:
                 continue
             known = (offers[s.selector].source for s in stream.selections if s.selector in offers)
             source = next(known, Source(stream.name, stream.type, survey.is_table))
-            source.timings[number] = stream.timing
+            source.timings[number], source.sampling = stream.timing, stream.sampling
             for each in stream.selections:
                 problem, width = stream.problem or each.problem, len(each.columns)
                 new = Offer(source, each.selector, each.columns, problem, each.is_scan, width)

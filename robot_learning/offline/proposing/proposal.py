@@ -19,7 +19,7 @@ from robot_learning.features.window import Window
 from robot_learning.numerics.joints import find_joints
 from robot_learning.offline.cache import Cache, CachedRecording
 from robot_learning.offline.contents import Part, contents_of
-from robot_learning.offline.excerpts import numbered_blocks
+from robot_learning.offline.excerpts import WHOLE_RECORDING, numbered_blocks
 from robot_learning.offline.proposing import names
 from robot_learning.offline.proposing.background import background_in
 from robot_learning.offline.proposing.fingerprints import fingerprints_in
@@ -31,6 +31,7 @@ from robot_learning.offline.proposing.recipes import Menu, Recipe, has_joints
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.offline.proposing.sampling import CHUNK_ROWS, rate_of, sample_of
 from robot_learning.offline.proposing.search import Check, Search
+from robot_learning.offline.proposing.sound import NO_HELP, Sound, SoundMenu, without_other_sounds
 from robot_learning.offline.proposing.suspects import suspects_in
 from robot_learning.offline.replay import Progress
 from robot_learning.offline.rows import UNREAD, Rows, read_rows, rows_in
@@ -47,7 +48,7 @@ from robot_learning.pictures.mobilenet import WIDTH as PICTURE_COLUMNS
 from robot_learning.recordings import Recording
 from robot_learning.recordings.bags.survey import SCAN_SECTORS
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.wiring import Sight, Wiring
+from robot_learning.stream.wiring import Sampling, Sight, Wiring
 from robot_learning.text import listed
 from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
@@ -76,11 +77,13 @@ class Proposal:
         self._time = {
             name: getattr(options, name) for name in ('time_column', 'time_unit', 'row_rate')
         }
-        self._surveys = [each.survey(Wiring([], **self._time)) for each in recordings]
+        asked = Wiring(given.inputs[:1], sampling=Sampling.of(options), **self._time)
+        self._surveys = [each.survey(asked) for each in recordings]
         for survey in self._surveys:
             for warning in survey.warnings:
                 warn(warning)
         offers = offers_of(self._surveys)
+        offers = offers if given.inputs else without_other_sounds(offers)
         self.roles = guess_roles(given, offers, has_labels_file=has_labels_file)
         if fixed.get('models') == ['fault_detector'] and not (self.roles.label or given.targets):
             # It watches an arm's efforts, and is the model for rows with nothing to learn anyway.
@@ -100,6 +103,10 @@ class Proposal:
                     listing.append(name)
         if not self._inputs:
             raise RobotLearningError(_why_nothing(self._surveys[0], self._choice.left_out))
+        self._sound = Sound.leading(self._choice.offers, has_targets=bool(self.roles.targets))
+        has_windows = 'features' in fixed or any(name.startswith('window.') for name in fixed)
+        if self._sound and self._sound.is_clips and has_labels_file and not has_windows:
+            self.roles = replace(self.roles, episode=self.roles.episode or WHOLE_RECORDING)
         # By the number of each recording.
         self._rows = self._read()
         self._classes = len(set().union(*(rows.labels for rows in self._rows.values())) - {''})
@@ -111,11 +118,12 @@ class Proposal:
         are_states = self.roles.episode or self.roles.modes or 'models' in fixed
         if self._timed and not (given_backgrounds or are_states):
             self._background = background_in(list(self._rows.values()), self._rate)
-        self._gate = None
+        self._gate, is_ungated = None, 'learn_when' in fixed or self._sound
         if not (self._background or self.roles.episode or self.roles.modes or self.roles.targets):
-            self._gate = None if 'learn_when' in fixed else gate_for(list(self._rows.values()))
+            self._gate = None if is_ungated else gate_for(list(self._rows.values()))
         if self._gate:
             self._fixed['options.signals'] = [*options.signals, self._gate.signal]
+        self._rate = self._sound.rate if self._sound else self._rate
         # How long a fault detector is taught what is normal.
         self._normal_seconds = 0.0
 
@@ -140,7 +148,11 @@ class Proposal:
             try:
                 turns = hold_out(contents, group=group)
             except RobotLearningError as error:
-                search.checks.append(Check(Recipe(), Outcome(failure=str(error))))
+                columns = next(iter(self._rows.values())).columns
+                usual = Recipe()
+                if self._sound and 'features' not in self._fixed:
+                    usual = self._sound.usual_recipe(columns, episodic=bool(self.roles.episode))
+                search.checks.append(Check(usual, Outcome(failure=str(error))))
                 return search
             normal = min(size_of(turns[0].taught), before_first_fault(contents))
             if self._rate and normal >= LEAST_ROWS_TO_ARM and not self.roles.episode:
@@ -187,6 +199,8 @@ class Proposal:
     def _menu(self, split: Split, recordings: Sequence[CachedRecording]) -> Menu | Recipe:
         roles = self.roles
         is_searched = (roles.label or roles.targets) and 'features' not in self._fixed
+        if self._sound and 'features' not in self._fixed:
+            return self._sound_menu(self._sound, split)
         if not is_searched or not (taught := self._taught_rows(split, recordings)):
             return self._as_fixed()
         doubted = [] if roles.inputs else fingerprints_in(taught)
@@ -202,6 +216,20 @@ class Proposal:
             # Without time, only labels that last show that the rows are in order.
             rate=self._rate if self._timed or roles.label else 0.0,
             room=room,
+            episodic=bool(roles.episode),
+            events=bool(self._background),
+        )
+
+    def _sound_menu(self, sound: Sound, split: Split) -> Menu | Recipe:
+        roles, rows = self.roles, list(self._rows.values())
+        if not (roles.label or roles.targets):
+            return sound.usual_recipe(rows[0].columns, episodic=bool(roles.episode))
+        return SoundMenu(
+            sound,
+            rows,
+            [] if roles.inputs else sound.others(self._choice.offers),
+            self._fixed,
+            room=median(last - first for part in split.held for first, last in part.ranges),
             episodic=bool(roles.episode),
             events=bool(self._background),
         )
@@ -222,7 +250,7 @@ class Proposal:
         self._choice.left_out[reason] = names
 
     def choice_for(self, recipe: Recipe) -> InputChoice:
-        return self._choice.without(recipe.without, FINGERPRINT)
+        return self._choice.without(recipe.without, NO_HELP if self._sound else FINGERPRINT)
 
     @property
     def _inputs(self) -> list[str]:
@@ -261,9 +289,10 @@ class Proposal:
             sector_count=lambda column: SCAN_SECTORS if column.startswith(scans) else 0,
             **self._time,
         )
+        recordings = self._sound.looked_at(self._recordings) if self._sound else self._recordings
         chunks = (
             read_rows(recording, wiring, self._row_settings, chunk=CHUNK_ROWS, warn=self._warn)
-            for recording in self._recordings
+            for recording in recordings
         )
         if not (found := self._sample(chunks)):
             raise RobotLearningError(f'No row could be made of {listed(self._inputs)}.')
@@ -277,7 +306,8 @@ class Proposal:
     def _sample(self, chunks: Iterable[Iterable[Rows]]) -> dict[int, Rows]:
         offers = self._choice.offers
         width = sum(len(offer.columns) or PICTURE_COLUMNS for offer in offers)
-        return sample_of(chunks, offers[0].source.count if offers else 1, width)
+        count = offers[0].source.count if offers else 1
+        return sample_of(chunks, count // self._sound.stride + 1 if self._sound else count, width)
 
     def _require_truths(self) -> None:
         roles, remedy = self.roles, '`robot-learning inspect` shows what the recordings hold.'
@@ -341,6 +371,7 @@ class Proposal:
             ('options.episode', roles.episode, 'Each run of one value gets one answer.'),
             ('options.sources', roles.sources, 'Where each name is read.'),
             ('options.signals', self._fixed.get('options.signals'), ''),
+            *(self._sound.lines() if self._sound else ()),
         ]
         if (hold := 1.5 * self._choice.longest_silence) > Options().max_age:
             lines.append(('max_age', float(math.ceil(hold)), 'Seconds to hold a slow input.'))

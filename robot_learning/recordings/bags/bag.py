@@ -85,7 +85,7 @@ class Bag:
         return 0.0
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
-        return survey_bag(self.path, self._files, self._types)
+        return survey_bag(self.path, self._files, self._types, wiring or Wiring([]))
 
     def _readers(self, gatherer: Gatherer, wiring: Wiring) -> dict[Channel, TopicReader]:
         router, channels = gatherer.router, self._files.channels

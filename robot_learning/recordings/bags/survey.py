@@ -18,6 +18,7 @@ from robot_learning.pictures.messages import PICTURE_TYPES, PictureMessage
 from robot_learning.recordings.bags.files import BagFiles
 from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.recordings.bags.roll_call import RollCall
+from robot_learning.recordings.bags.sound_survey import sampled_streams
 from robot_learning.recordings.bags.storage import Channel
 from robot_learning.recordings.survey import Column, Selection, Stream, Survey
 from robot_learning.stream.wiring import Wiring
@@ -25,10 +26,11 @@ from robot_learning.stream.wiring import Wiring
 SCAN_SECTORS = 16
 
 
-def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
+def survey_bag(path: Path, files: BagFiles, types: MessageTypes, wiring: Wiring) -> Survey:
+    sampled = sampled_streams(files, types, wiring)
     topics: dict[str, _Topic] = {}
     for channel in sorted(files.channels):
-        if channel.topic not in topics:
+        if channel.topic not in topics and channel.topic not in sampled:
             topics[channel.topic] = _Topic(channel, types)
     for name, batch in _by_topic(files, topics):
         topics[name].take(batch)
@@ -37,7 +39,8 @@ def survey_bag(path: Path, files: BagFiles, types: MessageTypes) -> Survey:
     for name, batch in _by_topic(files, shared):
         for probe in shared[name]:
             probe.take(batch)
-    return Survey(path, [topic.result() for topic in topics.values()], warnings=files.warnings)
+    streams = [*sampled.values(), *(topic.result() for topic in topics.values())]
+    return Survey(path, streams, warnings=files.warnings)
 
 
 def _by_topic(files: BagFiles, names: Collection[str]) -> Iterator[tuple[str, Batch]]:
