@@ -45,11 +45,6 @@ def episode_sample(
     return sample
 
 
-def answer_episode(chain: Any, answer: Any, times: Any, rows: Any) -> Sample | None:
-    step = answer.func.__self__
-    return episode_sample(step, np.array(times), np.array(rows, float), **answer.keywords)
-
-
 def answer_given_episode(step: Step, rows: Any, times: Any, *, to_learn: bool) -> Sample | None:
     """The same for a program's arguments."""
     table = arguments.as_rows(rows, len(step.columns))
