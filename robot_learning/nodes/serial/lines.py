@@ -61,21 +61,25 @@ class LineParser:
         text = styles.without_dressing(text)
         if '\ufffd' in text or not text.replace('\t', ' ').isprintable():
             return self._skip('garbled')
-        line = styles.parse(text)
+        row = styles.row(text)
+        line = styles.Line((), ()) if row else styles.parse(text)
         if line is None:
             self._texts = [*self._texts[1 - REMEMBERED_TEXT_LINES :], text]
             return self._skip('text')
         if self._first_line:
             return self._skip('fragment')
-        if line.names:
-            # Lines that name their values cannot be confused, so they may differ from one another.
-            fits = self._fits(line.names if line.is_sentence else 'named')
-            return self._tags.admit(line) if fits else self._skip('other shape')
-        times = tuple(isinstance(v, str) and bool(cells.time_parts(v)) for v in line.values)
-        untimed = [value for value, is_time in zip(line.values, times) if not is_time]
+        if not line.names:
+            return self._unnamed(text, row or line.values)
+        # Lines that name their values cannot be confused, so they may differ from one another.
+        fits = self._fits(line.names if line.is_sentence else 'named')
+        return self._tags.admit(line) if fits else self._skip('other shape')
+
+    def _unnamed(self, text: str, values: Sequence[float | str]) -> list[Reading]:
+        times = tuple(isinstance(v, str) and bool(cells.time_parts(v)) for v in values)
+        untimed = [value for value, is_time in zip(values, times) if not is_time]
         # Names may be for all fields, for all but the times, or for the numbers alone.
         numbers = [value for value in untimed if isinstance(value, float)]
-        fields = {len(own): own for own in (numbers, untimed, list(line.values))}
+        fields = {len(own): own for own in (numbers, untimed, list(values))}
         if (self._given_names and len(self._given_names) not in fields) or not self._fits(times):
             return self._skip('other shape')
         names = self._given_names or self._header_for(text, fields.keys())

@@ -64,7 +64,7 @@ class Line(NamedTuple):
     """Values, with their names if it gives any. `tag` says whose they are, as in `Force X: 1`."""
 
     names: tuple[str, ...]
-    values: tuple[float | str, ...]
+    values: tuple[float, ...]
     tag: str = ''
     is_sentence: bool = False
 
@@ -78,13 +78,11 @@ def without_dressing(text: str) -> str:
 
 
 def parse(text: str) -> Line | None:
-    """Return a line's values, or None if it is only text.
+    """Return the values of a line that is no `row`, or None if it is only text.
 
     >>> parse('I (812) imu: "acc": [1, 2], "on": true')
     Line(names=('acc0', 'acc1', 'on'), values=(1.0, 2.0, 1.0), tag='imu', is_sentence=False)
     """
-    if values := _row(text):
-        return Line((), values)
     while len(parts := SEPARATOR.split(text, 1)) > 1 and cells.time_parts(parts[0]):
         text = parts[1]
     tag = ''
@@ -133,12 +131,12 @@ def _unquoted(pair: re.Match[str]) -> str:
 
 
 def _numbers(text: str) -> tuple[float, ...]:
-    values = _row(text)
+    values = row(text)
     numbers = tuple(value for value in values if isinstance(value, float))
     return numbers if len(numbers) == len(values) else ()
 
 
-def _row(text: str) -> tuple[float | str, ...]:
+def row(text: str) -> tuple[float | str, ...]:
     """Read a line that could be a table's. Its times, and words at its end, stay texts."""
     values: list[float | str] = []
     words = 0

@@ -29,7 +29,8 @@ class Header:
         ends, rows = [0, *by_end], list(by_end.values())
         at, first = _names_and_first_row(path, rows)
         if given and at is not None and any(map(cells.looks_numeric, rows[at])):
-            at, first = None, at  # It may as well be a row with a flaw.
+            first = at  # It may as well be a row with a flaw.
+            at = None
         self.exists, self.line = at is not None, '' if at is None else head[ends[at + 1] - 1]
         names = [] if at is None else rows[at]
         if at is not None and at < first and len(set(names)) < len(names):
@@ -114,7 +115,8 @@ def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
     (['t', 'accel.x', 'accel.y', 'gyro.x'], 2)
     """
     for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
-        pairs = zip(accumulate(rows[top], lambda left, own: own or left), rows[top + 1])
+        groups: list[str] = list(accumulate(rows[top], lambda left, own: own or left))
+        pairs = zip(groups, rows[top + 1])
         names = ['.'.join(dict.fromkeys(filter(None, map(str.strip, pair)))) for pair in pairs]
         if len(set(names)) == len(rows[at]) and (
             top < at or not any(map(cells.looks_numeric, rows[at + 1]))
