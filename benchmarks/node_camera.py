@@ -1,12 +1,14 @@
-"""`python -m benchmarks.node_camera [SECONDS]`: camera.yaml, taught at 640 x 480 and 30 Hz."""
+"""`python -m benchmarks.node_camera`: camera.yaml, taught at 640 x 480 and 30 Hz."""
 
 import struct
-import sys
 import time
+from argparse import ArgumentParser
 from array import array
+from typing import Any
 
 import numpy as np
 from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
@@ -22,8 +24,8 @@ RATE, HEIGHT, WIDTH = 30, 480, 640
 class Camera:
     """The simulator's pictures, enlarged. Each is stamped with the moment of its publishing."""
 
-    def __init__(self, node: Node) -> None:
-        self._publisher = node.create_publisher(Image, 'camera/image_raw', 5)
+    def __init__(self, node: Node, quality: Any = 5) -> None:
+        self._publisher = node.create_publisher(Image, 'camera/image_raw', quality)
         blank = Image(height=HEIGHT, width=WIDTH, encoding='rgb8', step=3 * WIDTH)
         blank.data = array('B', b'\1' * (3 * WIDTH * HEIGHT))
         self._message = bytearray(serialize_message(blank))
@@ -43,9 +45,14 @@ class Camera:
 
 
 def main() -> None:
-    seconds = float(sys.argv[1]) if sys.argv[1:] else 60.0
+    parser = ArgumentParser()
+    parser.add_argument('--seconds', type=float, default=60.0)
+    parser.add_argument('--best-effort', action='store_true', help='publish as many drivers do')
+    given = parser.parse_args()
+    seconds, quality = given.seconds, qos_profile_sensor_data if given.best_effort else 5
     with open_rig() as rig, rig.learner(shipped('camera').given) as process:
-        camera, labels = Camera(rig.node), rig.node.create_publisher(String, 'label', 10)
+        camera = Camera(rig.node, quality)
+        labels = rig.node.create_publisher(String, 'label', 10)
         answers = Tap(rig.node, 'learner/bayes/prediction')
 
         def teach(surface: str, seconds: float) -> list[float]:

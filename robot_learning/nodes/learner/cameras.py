@@ -34,16 +34,21 @@ class Cameras:
     def dropped(self) -> int:
         return sum(worker.dropped for worker in self._workers.values())
 
+    def watches(self, topic: str, message_class: Any) -> bool:
+        return is_watched(self._router, topic, schema_of_class(message_class))
+
     def exchange(self, topic: str, message_class: Any, messages: list[Arrival]) -> list[Arrival]:
         """Take a topic's new messages, and return those that can be read now."""
         if topic in self._plain or message_class is None:
             return messages
         if (worker := self._workers.get(topic)) is None:
-            if not is_watched(self._router, topic, schema := schema_of_class(message_class)):
+            if not self.watches(topic, message_class):
                 self._plain.add(topic)
                 return messages
             _give_back_large_blocks()
-            worker = self._workers[topic] = PictureWorker(self._sight, schema)
+            worker = self._workers[topic] = PictureWorker(
+                self._sight, schema_of_class(message_class)
+            )
         if messages and not self.resting:
             worker.put(messages)
         for error in worker.take_bad():

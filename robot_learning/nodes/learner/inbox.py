@@ -35,7 +35,9 @@ class Inbox:
         cameras: Cameras | None = None,
     ) -> None:
         self._cameras = cameras
-        self.topics = {name: Topic(node, name, queue_size, name in streams) for name in topics}
+        self.topics = {
+            name: Topic(node, name, queue_size, name in streams, cameras) for name in topics
+        }
         self._leading_topic = leading
         self._ordering = Ordering()
         self._leading: list[Arrivals] = []

@@ -11,9 +11,9 @@ from rclpy.node import Node
 
 from robot_learning.errors import suggest
 from robot_learning.nodes.entities import checked_topic
+from robot_learning.nodes.learner.cameras import Cameras
 from robot_learning.nodes.learner.raw_queue import Quality, RawQueue, Taken
 from robot_learning.nodes.learner.sequence_gaps import SequenceGaps
-from robot_learning.pictures.messages import PICTURE_TYPES
 from robot_learning.stream.arrivals import Arrivals
 from robot_learning.stream.backlog import Arrival
 
@@ -35,7 +35,10 @@ class Topic:
     matched. It is there already when `ros2 topic pub --once` comes, which no poll would catch.
     """
 
-    def __init__(self, node: Node, name: str, queue_size: int, is_stream: bool) -> None:
+    def __init__(
+        self, node: Node, name: str, queue_size: int, is_stream: bool, cameras: Cameras | None
+    ) -> None:
+        self._cameras = cameras
         self._resolved = node.resolve_topic_name(checked_topic(node, name))
         self._node = node
         self._name = name
@@ -190,7 +193,9 @@ class Topic:
         return often and self._is_stream and self._message_bytes <= PACKET_BYTES
 
     def _subscribe(self, quality: Quality) -> None:
-        is_picture = self._type.replace('/msg/', '/') in PICTURE_TYPES
+        is_picture = self._cameras is not None and self._cameras.watches(
+            self._name, self.message_class
+        )
         depth = min(self._queue_size, QUEUED_PICTURES) if is_picture else self._queue_size
         self.queues.append(RawQueue(self._node, self.message_class, self._name, quality, depth))
         self.is_latched |= quality.latched

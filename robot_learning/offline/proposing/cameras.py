@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from robot_learning.config.options import Options
 from robot_learning.errors import RobotLearningError
@@ -15,6 +17,7 @@ from robot_learning.offline.proposing.proposal import Line, Proposal
 from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles
 from robot_learning.offline.proposing.search import Search, is_weak
+from robot_learning.offline.rows import Rows
 from robot_learning.pictures.eye import Eye
 from robot_learning.pictures.mobilenet import WIDTH
 from robot_learning.recordings import Recording
@@ -110,6 +113,26 @@ class CameraProposal(Proposal):
     ) -> None:
         self._cameras, self._numbers = cameras, numbers
         super().__init__(*arguments, **named)
+
+    def _read(self) -> dict[int, Rows]:
+        """A picture file has nothing to join, and an engine for each would take longest."""
+        if self._timed:
+            return super()._read()
+        wiring = Wiring(self._inputs, list(filter(None, [self.roles.label])), sight=self._sight)
+        if not (found := self._sample(self._row_of(each, wiring) for each in self._recordings)):
+            raise RobotLearningError('None of the pictures could be read.')
+        return found
+
+    def _row_of(self, recording: Recording, wiring: Wiring) -> Iterator[Rows]:
+        for block in recording.blocks(wiring):
+            for warning in block.warnings:
+                self._warn(warning)
+            if len(block) and block.leading:
+                names = [own.values for key, own in block.messages.items() if key.role.is_text]
+                row = np.zeros(1), block.rows.values, np.empty((1, 0))
+                yield Rows(
+                    list(block.leading.columns), [], *row, [*names, np.array([''], object)][0]
+                )
 
     def _weed(self) -> None:
         """No output of an encoder is a clock, or any of a user's business."""
