@@ -22,7 +22,7 @@ from robot_learning.pictures.eye import Eye
 from robot_learning.pictures.mobilenet import WIDTH
 from robot_learning.recordings import Recording
 from robot_learning.recordings.survey import Survey
-from robot_learning.stream.wiring import Sight, Wiring
+from robot_learning.stream.wiring import Sampling, Sight, Wiring
 from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
 MOST_CAMERAS = 3
@@ -171,7 +171,8 @@ def _cameras_in(
 ) -> dict[str, str]:
     """Return the picture topics that all recordings have, each with its kind of picture."""
     time = {name: getattr(options, name) for name in ('time_column', 'time_unit', 'row_rate')}
-    surveys = [each.survey(Wiring([], **time)) for each in recordings]
+    asked = Wiring(inputs[:1], sampling=Sampling.of(options), **time)
+    surveys = [each.survey(asked) for each in recordings]
     found = [
         {own.selector: own.picture for s in survey.streams for own in s.selections if own.picture}
         for survey in surveys
