@@ -15,6 +15,9 @@ def positions(columns: Sequence[str], known: Sequence[str], title: str, what: st
     >>> positions(['b', 'a'], ['a', 'b'], 'The model', 'inputs')
     [1, 0]
     """
+    if list(columns) == list(known) and len(set(known)) == len(known):
+        # Thousands of picture files each ask, of hundreds of columns.
+        return list(range(len(known)))
     columns = [spelled_as(name, known) for name in columns]
     where = {name: position for position, name in enumerate(known)}
     if len(columns) == len(where) and where.keys() == set(columns):
