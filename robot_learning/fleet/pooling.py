@@ -12,7 +12,7 @@ from robot_learning.models.base import Mergeable, Refittable
 from robot_learning.numerics.row_store import FROM_PEER, RowStore
 from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.pipeline import Pipeline
-from robot_learning.pipeline.revision import Revision
+from robot_learning.pipeline.revision import Revision, stale_views
 from robot_learning.saving.state import clone
 
 # A model that descends starts from one robot's weights, and needs many steps to leave them.
@@ -80,7 +80,9 @@ def _refit(merged: Pipeline, scalers: dict[int, LearningStage], known: RowStore)
     for remaining in reversed(range(passes)):
         # The others need only the last pass, and some of them take seconds.
         due = [head for head in heads if not remaining or head.descends or head.describes]
-        revision = Revision(chain, due, memory, chain.generation, settled=scalers)
+        revision = Revision(
+            chain, due, memory, chain.generation, stale_views(chain), settled=scalers
+        )
         for new in () if remaining else revision.finish().heads:
             if isinstance(new.model, Refittable):
                 new.model.spread_out()

@@ -27,7 +27,7 @@ class Operations(Parts):
         """Change live settings, by dotted name, keeping what has been learned."""
         config = self._config.retuned(changes)
         if freezes := self._options.learning and not config.options.learning:
-            self.intake.finish()
+            self.finish()
         self.configure(config)
         if freezes:
             self.finish()
@@ -128,15 +128,10 @@ class Operations(Parts):
             self.finish()
 
     def finish(self) -> None:
-        """Let models that refit slowly use all that they have been taught. This takes time."""
-        learning, trainer = self._options.learning, self.trainer
-        if learning:
+        """Let the stages and models use all that they have been taught. This takes time."""
+        if self._options.learning:
             self.intake.finish()
-        if any(head.refits_slowly for head in self.heads):
-            self.intake.wrap_up()
-            trainer.finish_refits(learning)
-        elif trainer.calibrator.overdue:
-            trainer.calibrate()
+        self.trainer.finish(self._options.learning)
 
     def flush(self) -> None:
         """Let no taught sample wait: the models, the stages and the memory all have them then."""

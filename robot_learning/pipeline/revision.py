@@ -23,6 +23,8 @@ SLICE_ROWS = 64
 TINY_MEMORY, TRIES_WHILE_TINY = 16, 8
 LEAST_FOLLOWED_GAIN = 0.5
 CALIBRATION_ROWS = 24
+# When teaching ends, a young stage is fitted again if its rows have grown by this share.
+LAST_GROWTH = 0.05
 Stages = dict[int, LearningStage]
 
 
@@ -31,8 +33,13 @@ class Revised(NamedTuple):
     heads: list[Trainee]
 
 
-def needs_revision(chain: Chain) -> bool:
-    return any(isinstance(stage, LearningStage) and stage.stale() for stage in chain.back)
+def stale_views(chain: Chain, last: bool = False) -> list[int]:
+    def is_stale(stage: LearningStage) -> bool:
+        behind = stage.fitted_rows < min(stage.MATURE_ROWS, stage.rows / (1 + LAST_GROWTH))
+        return stage.stale() or (last and stage.ready and behind)
+
+    stages = zip(chain.back_views, chain.back)
+    return [view for view, each in stages if isinstance(each, LearningStage) and is_stale(each)]
 
 
 class Revision(Job[Revised]):
@@ -64,6 +71,7 @@ class Revision(Job[Revised]):
         heads: list[Head],
         memory: RowStore,
         seed: int,
+        stale: Sequence[int],
         *,
         afresh: Sequence[str] = (),
         settled: Stages | None = None,
@@ -78,7 +86,7 @@ class Revision(Job[Revised]):
         self.changed = list(range(len(chain.roots))) if afresh or settled is not None else []
         self.renewed: list[int] = []
         for view in chain.back_views:
-            self._plan_stage(view, memory)
+            self._plan_stage(view, memory, view in stale)
         moved = [head for head in heads if self._moves(head, head.tap)]
         self.rescaled = [head.name for head in moved if self._can_follow(head)]
         refitted = [head for head in moved if head.name not in self.rescaled]
@@ -89,14 +97,14 @@ class Revision(Job[Revised]):
         self.missed: list[Taught] = []
         super().__init__()
 
-    def _plan_stage(self, view: int, memory: RowStore) -> None:
+    def _plan_stage(self, view: int, memory: RowStore, stale: bool) -> None:
         stage, moved = self.chain.stage_at(view), self.chain.source_of(view) in self.changed
         if view in self.settled or not isinstance(stage, LearningStage):
             changes = moved or view in self.settled
         elif moved:
             self.renewed.append(view)
             changes = memory.arrivals >= stage.warmup
-        elif (changes := stage.stale()) and isinstance(stage, Scale):
+        elif (changes := stale) and isinstance(stage, Scale):
             # That is no work, and decides which models can follow it.
             self.settled[view] = clone(stage)
             self.settled[view].settle()

@@ -14,9 +14,12 @@ from robot_learning.pipeline.head import Head
 from robot_learning.pipeline.inbox import Inbox
 from robot_learning.pipeline.queue import Due, Queue, fitting
 from robot_learning.pipeline.ranges import Ranges
-from robot_learning.pipeline.revision import Revision, needs_revision
+from robot_learning.pipeline.revision import Revision, stale_views
 from robot_learning.pipeline.taught import NOTHING, Taught
 from robot_learning.saving.state import Record, Saved, fields, migration
+
+# Teaching is brief while it has fewer samples than this for each column.
+FEW_FOR_EACH_COLUMN = 4
 
 
 class Trainer(Saved):
@@ -173,10 +176,13 @@ class Trainer(Saved):
 
     # Background work
 
-    def revise_if_due(self) -> None:
-        if self.revision is None and (self.spoilt or needs_revision(self.chain)):
+    def revise_if_due(self, *, last: bool = False) -> None:
+        """The `last` is also due for a young stage that has rows it was not fitted to."""
+        if self.revision is None and ((stale := stale_views(self.chain, last)) or self.spoilt):
             seed = int(self.memory.random.integers(2**32))
-            self.revision = Revision(self.chain, self.heads, self.memory, seed, afresh=self.spoilt)
+            self.revision = Revision(
+                self.chain, self.heads, self.memory, seed, stale, afresh=self.spoilt
+            )
             self.busy = True
 
     def advance(self, learning: bool) -> None:
@@ -222,11 +228,11 @@ class Trainer(Saved):
         while self.spoilt:
             self.advance(learning=True)
 
-    def wrap_up(self) -> None:
+    def wrap_up(self, unsettled: Sequence[Head] = ()) -> None:
         """Teaching has ended for now. The models learn the queue, and slow refits begin."""
         behind = [self.heads[number] for number in self.queue.behind(Due.ALL_MODELS)]
         self._teach(Due.ALL_MODELS)
-        for head in behind:
+        for head in (*behind, *unsettled):
             while not (head.describes or head.refits_slowly or head.settle()):
                 pass
         if any(head.refits_slowly for head in self.heads):
@@ -235,10 +241,25 @@ class Trainer(Saved):
                 head.wrap_up()
         self.calibrate()
 
-    def finish_refits(self, learning: bool) -> None:
-        while learning and (self.revision or self.spoilt):
-            self.advance(learning)
-        self.wrap_up()
+    @property
+    def lags(self) -> bool:
+        """Whether background work may be far behind, as after a few pictures."""
+        few = self.samples < FEW_FOR_EACH_COLUMN * self.memory.rows.shape[1]
+        return few or any(head.refits_slowly for head in self.heads)
+
+    def finish(self, learning: bool) -> None:
+        """Unless it `lags` it is left alone, so that a stop and a start change no answer."""
+        if learning:
+            self.finish_unlearning()
+        if not self.lags:
+            if self.calibrator.overdue:
+                self.calibrate()
+            return
+        for last in (False, True) if learning else ():
+            self.revise_if_due(last=last)
+            while self.revision:
+                self.advance(learning)
+        self.wrap_up(self.heads if learning else ())
         while self.busy:
             self.advance(learning)
         for head in self.heads:

@@ -127,3 +127,15 @@ def test_the_quick_check_of_far_rows_agrees_with_the_taught_range_throughout():
         assert far == (not trainer.ranges.taught.within(probe, FAR))
         found.add(far)
     assert found == {False, True}
+
+
+@pytest.mark.parametrize('features', [['scale'], ['scale', 'pca']])
+def test_finishing_uses_all_of_a_few_wide_samples(features):
+    random = np.random.default_rng(0)
+    centres, labels = random.normal(size=(6, 100)), np.repeat(np.arange(6), 5)
+    rows, unseen = (centres[labels] + 0.7 * random.normal(size=(30, 100)) for _ in range(2))
+    pipeline = pipeline_of({'logistic': {'solver': 'lbfgs'}}, 100, features=features)
+    pipeline.step_many(rows, labels=labels)
+    pipeline.finish()
+    assert [stage.fitted_rows for stage in pipeline.chain.stages] == [30] * len(features)
+    assert accuracy(pipeline, 'logistic', unseen, labels.astype(str)) > 0.95

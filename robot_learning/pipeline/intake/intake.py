@@ -176,14 +176,13 @@ class Intake(Saved):
 
     def finish(self) -> None:
         """Settle what can be. That may take a refit."""
-        trainer, case = self._trainer, self.held.cases.get((CLASS, self.labels.labels))
-        if case and case.doubt and not case.proven:
+        case = self.held.cases.get((CLASS, self.labels.labels))
+        if self._trainer.lags or (case and case.doubt and not case.proven):
             self.wrap_up()
-            trainer.flush()
+            self._trainer.flush()
         if self._holds_back and small_classes(self):
             self.flush()
             hold_strays(self)
-        trainer.finish_unlearning()
 
     def add_targets(self, names: Sequence[str], learners: Sequence[str]) -> None:
         self._interrupt()
