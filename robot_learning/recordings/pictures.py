@@ -86,18 +86,14 @@ class PictureFile:
 
 
 class PictureReader(TopicReader):
-    """Encodes each message, and has a plain reader take what comes of that."""
-
-    # Without a plan, no run of messages is read past `handle`.
-    plan = None
+    """Encodes each message, and reads what comes of that."""
 
     def __init__(
         self, router: TopicRouter, topic: str, schema: Schema, ros1: bool, wiring: Wiring
     ) -> None:
-        self._sink, self._topic, self._schema, self._ros1 = router.sink, topic, schema, ros1
-        self._on_picture = wiring.on_picture
+        self._sink, self._pictures, self._on_picture = router.sink, schema, wiring.on_picture
         self._eye = RememberingEye(wiring.sight)
-        self._plain = TopicReader(router, topic, encoded_schema(schema, self._eye), ros1)
+        super().__init__(router, topic, encoded_schema(schema, self._eye), ros1)
         # Another input's value may hold for long, so only the leading one's can be spared.
         self._unused_before = wiring.unused_before if topic == router.leading_topic else -math.inf
         self._received, self._count = -math.inf, 0
@@ -107,7 +103,7 @@ class PictureReader(TopicReader):
             self._unused_before = -math.inf
         self._received, self._count = received, self._count + 1
         try:
-            message = PictureMessage(self._schema, raw, self._ros1)
+            message = PictureMessage(self._pictures, raw, self._ros1)
             if received < self._unused_before:
                 values = np.full(self._eye.encoder.width, np.nan)
             else:
@@ -118,7 +114,9 @@ class PictureReader(TopicReader):
         else:
             if self._on_picture:
                 self._on_picture(self._topic, message.stamp, received, message.frame)
-            self._plain.handle(message.holding(values), received)
+            super().handle(message.holding(values), received)
+            # With a plan, a run of messages would be read past this method.
+            self.plan = None
 
     def ends_block(self) -> bool:
         is_full = self._count >= PICTURES_IN_A_BLOCK

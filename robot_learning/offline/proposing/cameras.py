@@ -18,16 +18,17 @@ from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles
 from robot_learning.offline.proposing.search import Search, is_weak
 from robot_learning.offline.rows import Rows
-from robot_learning.pictures.eye import Eye
 from robot_learning.pictures.mobilenet import WIDTH
 from robot_learning.recordings import Recording
 from robot_learning.recordings.survey import Survey
 from robot_learning.stream.wiring import Sampling, Sight, Wiring
+from robot_learning.text import listed
 from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
 MOST_CAMERAS = 3
 # Errors that differ by less than this share of the baseline's are a tie.
 TIE = 0.02
+UNUSED = 'pictures, which --input can name'
 _TRANSPORT = re.compile(r'/compressed(Depth)?$')
 _DEPTH = re.compile(r'16UC1|32FC1|depth', re.IGNORECASE)
 
@@ -75,6 +76,20 @@ def propose(
         encode_ahead(recordings, Wiring(watched, labels, sight=Sight.of(options)), bar)
         return attempt(partial(CameraProposal, cameras=watched, numbers=numbers), inputs, title)
 
+    def each_alone() -> list[Tried]:
+        """One camera that cannot be read must not cost the others."""
+        found, errors = [], []
+        for camera in _worth_trying(cameras):
+            try:
+                found.append(look([camera], camera))
+            except RobotLearningError as error:
+                errors.append(error)
+        if not found:
+            raise errors[0]
+        for failure in errors:
+            warn(str(failure))
+        return found
+
     cameras = _cameras_in(recordings, options, given.inputs)
     plain = [each for each in given.inputs if each.lstrip('/') not in cameras]
     if not cameras or (given.inputs and plain == given.inputs):
@@ -87,15 +102,19 @@ def propose(
         numbers = attempt(Proposal, [], 'the numbers alone')
     except RobotLearningError:
         # If the fault is not that there are none, the camera meets it too.
-        alone = [look([camera], camera) for camera in _worth_trying(cameras)]
+        alone = each_alone()
         return _chosen(min(alone, key=lambda each: each.error), alone, cameras)
-    if problem := _why_not(numbers.proposal.roles, options):
-        warn(f'{next(iter(cameras))} is left out. {problem}')
+    if not (numbers.proposal.roles.label or numbers.proposal.roles.targets):
+        numbers.proposal.leave_out(list(cameras), UNUSED)
         return numbers[:2]
-    alone = [look([camera], camera) for camera in _worth_trying(cameras)]
-    camera = min(alone, key=lambda each: each.error)
-    inputs = numbers.proposal.choice_for(numbers.search.checks[0].recipe).selectors()
-    both = look([*inputs, camera.title], 'both', numbers)
+    try:
+        alone = each_alone()
+        camera = min(alone, key=lambda each: each.error)
+        inputs = numbers.proposal.choice_for(numbers.search.checks[0].recipe).selectors()
+        both = look([*inputs, camera.title], 'both', numbers)
+    except RobotLearningError as error:
+        warn(f'{listed(list(cameras))} is left out. {error}')
+        return numbers[:2]
     # In a tie, all that helps by itself is used, and nothing else.
     order = [numbers, camera, both]
     if camera.helps:
@@ -145,6 +164,9 @@ class CameraProposal(Proposal):
             globs = list(dict.fromkeys(re.sub(r'([.[]).*|$', r'\1*', c, count=1) for c in columns))
             stages = {name: {**own, 'columns': globs} for name, own in recipe.stages.items()}
             recipe = replace(recipe, stages=stages, without=())
+        elif self.roles.episode and 'features' not in self._fixed:
+            reason = 'A picture has so many numbers that more parts would add too many.'
+            recipe = Recipe(reason=reason, stages={'episode': {'parts': 1}}, width=6 * WIDTH)
         return replace(recipe, width=recipe.width + WIDTH * len(self._cameras))
 
     def _model_lines(self) -> list[Line]:
@@ -194,18 +216,6 @@ def _worth_trying(cameras: Mapping[str, str]) -> list[str]:
     return sorted(own, key=lambda name: bool(_DEPTH.search(cameras[name])))[:MOST_CAMERAS]
 
 
-def _why_not(roles: Roles, options: Options) -> str:
-    if not (roles.label or roles.targets):
-        return 'With no label or target, pictures are watched only if --input names them.'
-    try:
-        Eye(Sight.of(options))
-    except RobotLearningError as error:
-        if options.encoder:
-            raise
-        return str(error)
-    return ''
-
-
 def _chosen(
     best: Tried, tried: Sequence[Tried], cameras: Mapping[str, str]
 ) -> tuple[Proposal, Search]:
@@ -218,5 +228,5 @@ def _chosen(
             f'Chosen on the held-out data, which flatters it: {"; ".join(scores)}.'
         )
     if unused := [name for name in cameras if name not in proposal.roles.inputs]:
-        proposal.leave_out(unused, 'pictures; --input takes them')
+        proposal.leave_out(unused, UNUSED)
     return proposal, best.search
