@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from robot_learning.limits import LARGEST_VALUE
 from robot_learning.models.faults.frames import EARLIER, LEVEL, PREVIOUS, FrameTiming
 from robot_learning.models.faults.limits import JOINT, Limits
 from robot_learning.numerics import dynamics
@@ -17,6 +18,8 @@ LEAST_JOINTS = 2
 MOST_UNEXPLAINED = 0.5
 # A joint that stands still has this weight in the fit, since its friction is unknown.
 STILL_WEIGHT = 0.05
+# A joint's limit grows from about so many deviations of its taught speed.
+SPEED_REACH = 1.5
 # No residual is taken to vary by less than this share of its effort's deviation. Efforts that are
 # all below the second share are those of an arm that hangs in its brakes.
 LEAST_DEVIATION, BRAKED_EFFORT = 0.005, 0.05
@@ -82,8 +85,16 @@ class Joints(Saved):
         centred = (terms - self.centres).swapaxes(0, 1)
         ridge = dynamics.USUAL_PENALTY * np.eye(terms.shape[2])
         self.precisions = np.linalg.inv(centred.swapaxes(1, 2) @ centred / len(terms) + ridge)
+        # The leverage is shared among the terms. The last but one, the joint's own speed, counts
+        # in full as well, because friction follows no law beyond the taught speeds.
+        self.precisions /= terms.shape[2]
+        self.precisions[:, -2, -2] += 1 / (
+            SPEED_REACH**2 * terms[..., -2].var(axis=0) + dynamics.CREEP**2
+        )
         variances = errors[~excused].var(axis=0)
-        self.deviations = np.sqrt(variances) + LEAST_DEVIATION * self.sizes + 1e-12
+        self.deviations = np.where(
+            self.sizes, np.sqrt(variances) + LEAST_DEVIATION * self.sizes, LARGEST_VALUE
+        )
         return float(variances.sum() / max((self.sizes**2).sum(), 1e-30))
 
     def residuals(self, parts: np.ndarray) -> np.ndarray:
@@ -99,7 +110,7 @@ class Joints(Saved):
         errors[(np.abs(efforts) <= BRAKED_EFFORT * self.sizes).all(axis=1)] = 0.0
         # A regression's error grows with its leverage, away from the taught poses and speeds.
         centred = (terms - self.centres).swapaxes(0, 1)
-        leverages = (centred @ self.precisions * centred).mean(axis=2).T
+        leverages = (centred @ self.precisions * centred).sum(axis=2).T
         return errors / np.sqrt(1 + leverages)
 
 
