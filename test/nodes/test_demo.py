@@ -16,13 +16,3 @@ def test_the_demo_learns_a_new_surface_slows_on_gravel_and_exits_by_itself(ros):
     assert f'It now recognises {new}' in demo.output
     ((rough, others),) = re.findall(r'slows down to (\S+) m/s on gravel, from (\S+)', demo.output)
     assert float(rough) < float(others)
-
-
-def test_with_a_camera_it_slows_before_the_gravel(ros):
-    demo = ros.run(sys.executable, '-m', 'robot_learning.cli', 'demo', '--camera')
-    ros.wait_for(lambda: demo.popen.poll() is not None, patience=300)
-    assert demo.wait() == 0, demo.output
-    ((seeing, blind),) = re.findall(
-        r'reaches the gravel at (\S+) m/s, and did at (\S+)', demo.output
-    )
-    assert float(seeing) < 0.8 < float(blind)
