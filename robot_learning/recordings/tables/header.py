@@ -42,6 +42,9 @@ class Header:
         # numpy and many loggers write the header as a comment.
         if names[:1] == ['#'] and self.delimiter == ' ' and len(names) not in widths:
             names = names[1:]
+        # R begins each row with its name in quotes, and gives that column no heading.
+        if names and set(widths) == {len(names) + 1} and head[self.end][0] == '"':
+            names = ['', *names]
         if rows and all(any(row[len(names) :]) for row in rows):
             if names and not given:
                 raise RobotLearningError(
@@ -115,7 +118,7 @@ def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
     (['t', 'accel.x', 'accel.y', 'gyro.x'], 2)
     """
     for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
-        groups: list[str] = list(accumulate(rows[top], lambda left, own: own or left))
+        groups = list(accumulate(rows[top], _own_or_left))
         pairs = zip(groups, rows[top + 1])
         names = ['.'.join(dict.fromkeys(filter(None, map(str.strip, pair)))) for pair in pairs]
         if len(set(names)) == len(rows[at]) and (
@@ -126,6 +129,11 @@ def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
             is_index = not names[0] and not any(rest) and cells.is_text(index)
             return ([index, *names[1:]], top + 3) if is_index else (names, top + 2)
     return rows[at], at + 1
+
+
+def _own_or_left(left: str, own: str) -> str:
+    """A merged cell is saved as its first, and blanks."""
+    return own or left
 
 
 def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:

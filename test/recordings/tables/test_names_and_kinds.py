@@ -146,3 +146,7 @@ def test_a_second_header_that_differs_is_refused(saved, second):
 )
 def test_vectors_in_cells(saved, cell):
     assert play(saved(f't,v\n0,"{cell}"\n'), Wiring(['v'])).values() == [(1, 2)]
+
+
+def test_rows_that_r_has_named(saved):
+    assert play(saved('"a","b"\n"1",5,6\n"2",7,8\n'), Wiring(['*'])).values() == [(5, 6), (7, 8)]
