@@ -99,6 +99,8 @@ def as_target_rows(targets: Any, count: int, columns: Sequence[str]) -> np.ndarr
 
 
 def as_times(times: Any, count: int) -> list[float] | None:
+    if _is_numeric(times, 1) and len(times) == count and np.isfinite(times).all():
+        return list(times.astype(float).tolist())
     return None if times is None else list(map(as_seconds, _one_each(times, count, 'times')))
 
 

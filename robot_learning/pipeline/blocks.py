@@ -22,7 +22,7 @@ from robot_learning.pipeline.taught import NO_NOTES, Labels, Notes, Taught
 # A shorter run is quicker by single steps, and a longer one falls out of the processor's cache.
 SHORTEST_RUN, LONGEST_RUN, RUN_VALUES = 4, 4096, 2**15
 # Looking for a run in vain costs as much as a few single steps.
-SINGLES_AFTER_A_MISS = 8
+SINGLES_AFTER_A_MISS, SINGLE_TIMES = 8, 128
 # The labels and the targets of some rows.
 Truths = tuple[list[Labels], np.ndarray]
 
@@ -33,7 +33,7 @@ def step_rows(
     """Return each model's answers for a program's rows. Without truths they are only answered."""
     parts: list[list[Answers]] = [[] for _ in step.trainer.heads]
     first = 0
-    for seconds in _stretches(step, times, len(rows)) if len(rows) else ():
+    for seconds in stretches(step, times, len(rows)) if len(rows) else ():
         count, learns = len(seconds), truths is not None
         samples = form_samples(step, seconds, rows[first : first + count], None, to_learn=learns)
         answers = [Answers(count)] * len(parts)
@@ -50,7 +50,7 @@ def step_rows(
     return list(map(Answers.joined, parts))
 
 
-def _stretches(step: Step, times: list[float] | None, count: int) -> Iterator[np.ndarray]:
+def stretches(step: Step, times: list[float] | None, count: int) -> Iterator[np.ndarray]:
     """Give the times of each unbroken stretch of a program's rows, with any break in between."""
     clock = step.clock
     step.set_timed(times is not None)
@@ -60,14 +60,21 @@ def _stretches(step: Step, times: list[float] | None, count: int) -> Iterator[np
         clock.time = seconds.item(-1)
         yield seconds
         return
-    stretch: list[float] = []
-    for time in times:
-        if interruption := clock.advance(None, time, step.options.max_gap):
-            yield np.array(stretch)
-            step.interrupt(interruption)
-            stretch = []
-        stretch.append(clock.time)
-    yield np.array(stretch)
+    seconds, max_gap, first, at = np.array(times), step.options.max_gap, 0, 0
+    while at < count:
+        some = seconds[at : at + LONGEST_RUN]
+        no_stamps = np.full(len(some), np.nan)
+        if len(periods := clock.ordinary_periods(no_stamps, some, max_gap)) > 1:
+            clock.pass_over(no_stamps, some[: len(periods)], periods)
+            at += len(periods)
+            continue
+        for time in times[at : at + SINGLE_TIMES]:
+            if interruption := clock.advance(None, time, max_gap):
+                yield seconds[first:at]
+                step.interrupt(interruption)
+                first = at
+            seconds[at], at = clock.time, at + 1
+    yield seconds[first:]
 
 
 def form_samples(
@@ -118,6 +125,14 @@ def _all_within(rows: np.ndarray, size: float) -> bool:
 def _repaired(step: Step, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of the rows that can be used, and those rows."""
     rows, usable = given.copy(), (np.abs(given) < LARGEST_VALUE).all(axis=1)
+    trainer, is_unfilled = step.trainer, step.options.fill == 'none'
+    if is_unfilled and trainer.chain.temporal[:1] == trainer.chain.front[:1] != []:
+        # Nothing ahead of a window repairs a row. Beside sound, one stale input spoils thousands.
+        if any(head.model.accepts_missing for head in trainer.heads):
+            return np.arange(len(rows)), np.where(np.abs(rows) < LARGEST_VALUE, rows, np.nan)
+        if lost := int((~usable).sum()):
+            step.tally.skipped['missing values'] += lost
+        return np.flatnonzero(usable), rows[usable]
     for position in np.flatnonzero(~usable).tolist():
         if position and usable[position - 1]:
             step.last_row = rows[position - 1]

@@ -9,7 +9,7 @@ from robot_learning.answers.sample import Sample
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.episode import Episode
 from robot_learning.pipeline import arguments
-from robot_learning.pipeline.blocks import form_samples
+from robot_learning.pipeline.blocks import form_samples, stretches
 from robot_learning.pipeline.step import Step
 
 
@@ -52,5 +52,5 @@ def answer_given_episode(step: Step, rows: Any, times: Any, *, to_learn: bool) -
     if given is not None:
         # Each episode may have a time of its own.
         step.restart_clock()
-    seconds = list(map(step.keep_time, given)) if given else [step.keep_time(None) for _ in table]
-    return episode_sample(step, np.array(seconds), table.copy(), to_learn=to_learn)
+    seconds = np.concatenate(list(stretches(step, given, len(table)))) if len(table) else table
+    return episode_sample(step, seconds, table.copy(), to_learn=to_learn)
