@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain
 
+from robot_learning.component import spelled_as
 from robot_learning.errors import RobotLearningError
 from robot_learning.fleet.common_samples import Ancestry
 from robot_learning.fleet.comparable import rates_differ, taught_rate, why_samples_differ
@@ -85,7 +86,7 @@ def _check(first: Pipeline, other: Pipeline, refusal: str) -> None:
         ('columns', first.columns, other.columns),
         ('target columns', first.target_columns, other.target_columns),
     ):
-        if ours != theirs and not reason:
+        if ours != [spelled_as(name, ours) for name in theirs] and not reason:
             odd = listed(sorted(set(ours) ^ set(theirs))) or 'their order'
             reason = f'the {what} differ in {odd}'
     reason = reason or why_samples_differ(first.config)
