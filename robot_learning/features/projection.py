@@ -71,7 +71,18 @@ class Pca(ProjectionStage):
     array([5.])
     """
 
+    components = Integer(
+        0,
+        'Axes to keep; at most one per input. 0 is one for each 16 inputs, from 8 to 64.',
+        low=0,
+        high=limits.COVARIANCE_COLUMNS,
+    )
     saved = fields('variances', 'fitted_share')
+
+    @property
+    def count(self) -> int:
+        width = len(self.inputs)
+        return min(self.components or min(max(width // 16, 8), 64), width)
 
     @property
     def warmup(self) -> int:

@@ -1,11 +1,13 @@
 """Few samples of many inputs, as an encoder gives for pictures."""
 
 import numpy as np
+import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from robot_learning import Pipeline
+from robot_learning.features.projection import Pca
 
 
 def test_logistic_taught_class_after_class_is_near_a_batch_fit():
@@ -28,3 +30,8 @@ def test_logistic_taught_class_after_class_is_near_a_batch_fit():
     right = np.mean([a['logistic'].label for a in pipeline.predict_many(held)] == truths)
     batch = make_pipeline(StandardScaler(), LogisticRegression()).fit(rows, labels)
     assert right > batch.score(held, truths) - 0.05
+
+
+@pytest.mark.parametrize(('width', 'axes'), [(3, 3), (66, 8), (576, 36)])
+def test_pca_keeps_more_axes_of_wider_rows(width, axes):
+    assert len(Pca([f'x{i}' for i in range(width)]).outputs) == axes
