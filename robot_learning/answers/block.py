@@ -1,7 +1,9 @@
 """One model's answers for a block of samples, as columns."""
 
+import gc
 from collections import UserList
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import cached_property
 from itertools import chain
@@ -99,6 +101,18 @@ class _Joined(Answers):
         return list(chain.from_iterable(part.predictions() for part in self._parts))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Going through new objects again and again would take twice as long as making them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class AnswerList(UserList[dict[str, Prediction | None]]):
     """For each row, each model's answer. Those objects are made when one is first asked for.
 
@@ -116,10 +130,11 @@ class AnswerList(UserList[dict[str, Prediction | None]]):
     @cached_property
     def data(self) -> list[dict[str, Prediction | None]]:  # type: ignore[override]
         (first, answers), *others = self.columns.items()
-        rows = [{first: prediction} for prediction in answers.predictions()]
-        for name, answers in others:
-            for row, prediction in zip(rows, answers.predictions()):
-                row[name] = prediction
+        with _collector_paused():
+            rows = [{first: prediction} for prediction in answers.predictions()]
+            for name, answers in others:
+                for row, prediction in zip(rows, answers.predictions()):
+                    row[name] = prediction
         return rows
 
     def __iter__(self) -> Iterator[dict[str, Prediction | None]]:

@@ -73,6 +73,22 @@ def test_an_input_that_is_only_slow_noise_does_not_hide_a_rest():
     assert arm.feed(rows) < 1150
 
 
+def test_the_pauses_of_a_program_are_part_of_its_work():
+    arm, cycles = Arm(), [(motion(40, 40 * n), parked(60, seed=n)) for n in range(20)]
+    arm.pipeline.want_answers(False)
+    assert arm.feed(np.vstack([*map(np.vstack, cycles), motion(100)])) == 2100
+
+
+def test_a_still_camera_teaches_all_of_each_class():
+    random, pipeline = np.random.default_rng(0), pipeline_of(['bayes'], 576, targets=[])
+    pipeline.want_answers(False)
+    for number, label in enumerate(['mug', 'bowl', 'mug']):
+        rows = random.normal(size=576) + 0.02 * random.normal(size=(75, 576))
+        pipeline.step_many(rows, labels=[label] * 75, times=60 * number + np.arange(75) / 15)
+    pipeline.flush()
+    assert pipeline.class_counts() == {'mug': 150, 'bowl': 75}
+
+
 def test_one_joint_that_moves_slowly_is_news():
     arm, rows = Arm(), parked(1000, noise=1e-4)
     rows[:, 0] = np.linspace(-1, 1, 1000)

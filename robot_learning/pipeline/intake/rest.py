@@ -1,6 +1,7 @@
 """Leave out the samples of a robot that is standing still."""
 
 import math
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -81,7 +82,10 @@ class RestWatch(Saved):
                 _follow(rest, samples[places[-8:]], trainer)
             idle[places[rest.owed :]] = True
             rest.owed = max(rest.owed - len(places), 0)
-        return self._without(samples, idle, intake)
+        places = np.flatnonzero(idle)
+        stops = places[np.diff(places, prepend=-self.since - 1) > STRAYS].tolist()
+        parts = [slice(*ends) for ends in pairwise([0, *stops, len(samples)])]
+        return Taught.joined([self._without(samples[own], idle[own], intake) for own in parts])
 
     def _resting(self, samples: Taught) -> dict[Labels, np.ndarray]:
         """Return which samples lie within each rest that has any."""
