@@ -13,6 +13,7 @@ from robot_learning.recordings.bags.files import is_bag
 from robot_learning.recordings.bags.topic_names import resolver
 from robot_learning.recordings.survey import Survey
 from robot_learning.recordings.tables.table import Table
+from robot_learning.recordings.wav_file import WavFile
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.wiring import Wiring
 
@@ -36,6 +37,7 @@ class Recording(Protocol):
 # Kinds of file besides bags and tables, by their suffix in lower case.
 READERS: dict[str, Callable[[Path], Recording]] = {
     **dict.fromkeys(pictures.SUFFIXES, pictures.PictureFile),
+    '.wav': WavFile,
 }
 
 

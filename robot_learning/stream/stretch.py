@@ -66,6 +66,12 @@ def quiet_periods(sides: SideChannels, block: Block, due: float) -> np.ndarray:
     return periods[: times[: len(periods)].searchsorted(due)]
 
 
+def _labels(
+    found: list[tuple[LabelSpans, np.ndarray]], at: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> list[tuple[str | None, ...]]:
+    return list(zip(*(spans.covering(counts[at], starts, ends) for spans, counts in found)))
+
+
 class Stretch:
     """Making one leaves the clock, the joiner and the side channels as after its last row."""
 
@@ -84,9 +90,12 @@ class Stretch:
             [self._leading(joiner.groups[0]), *map(self._held, joiner.groups[1:])]
         )
         self.gate_opened = self._gate() if sides.options.learn_when else None
-        self._spans = [self._label_spans(track) for track in sides.labels.values()]
-        faults, counts = self._states(FAULT, lambda: sides.fault)
-        self._faults = None if faults == [None] else np.array(faults, dtype=object)[counts]
+        # A label that has no news matters only if there are samples, which most sound has not.
+        self._spans = {t: self._label_spans(t) for t in sides.labels.values() if t in others}
+        self._faults = None
+        if FAULT in others or sides.fault is not None:
+            faults, counts = self._states(FAULT, lambda: sides.fault)
+            self._faults = np.array(faults, dtype=object)[counts]
         for track in filter(others.__contains__, sides.targets.values()):
             # No later sample looks back past a whole target.
             track.clear()
@@ -96,19 +105,14 @@ class Stretch:
     def pair(self, samples: Samples) -> None:
         """Give the stretch's samples their truths."""
         at = samples.positions
-        if self._spans:
-            samples.labels = self._labels(at, samples.start)
-            samples.last_labels = self._labels(at, samples.time)
+        if tracks := self._sides.labels.values():
+            found = [self._spans.get(track) or self._label_spans(track) for track in tracks]
+            samples.labels = _labels(found, at, samples.start, self.times[at])
+            samples.last_labels = _labels(found, at, samples.time, self.times[at])
         if self._faults is not None:
             samples.fault = self._faults[at].tolist()
         for track in self._sides.targets.values():
             samples.targets[:, track.places] = self._others[track].values[at]
-
-    def _labels(self, at: np.ndarray, starts: np.ndarray) -> list[tuple[str | None, ...]]:
-        ends = self.times[at]
-        return list(
-            zip(*(spans.covering(counts[at], starts, ends) for spans, counts in self._spans))
-        )
 
     def _messages(self, track: Track) -> tuple[Messages, np.ndarray]:
         """Return a track's messages, and the row at which each takes effect."""
