@@ -1,7 +1,7 @@
 """`python -m benchmarks.forecast`: the score that is printed, beside that on other recordings.
 
-`init` and `replay --holdout 0.25` see only the given tables. Then `init`'s config, with no edit, is
-taught all of those, and scored frozen on the tables that were kept outside.
+`init` and `replay --holdout 0.25` see only the given files. Then `init`'s config, with no edit, is
+taught all of those, and scored frozen on those that were kept outside.
 """
 
 import os
@@ -11,7 +11,7 @@ import sys
 from benchmarks.commands import output_of, replayed
 from benchmarks.data import chosen_parts, print_table
 from benchmarks.forecast_peer import peer_score
-from benchmarks.forecast_sets import CLONES, JOBS, tables_of
+from benchmarks.forecast_sets import FOLDER, JOBS, split_assembly
 from robot_learning.scores.headline import MEASURES, Measure
 
 SHARE = 0.25
@@ -45,10 +45,15 @@ def flatters(printed: float | None, outside: float, measure: Measure) -> bool:
 
 
 def row(name: str) -> list[str]:
-    job, (given, outside) = JOBS[name], tables_of(name)
+    job, folder = JOBS[name], FOLDER / name
+    folder.mkdir(exist_ok=True)
     measure = MEASURES['regress' if job.target else 'classify']
-    folder, group = given[0].parents[1], ['--group', job.group] if job.group else []
-    config, model, peer = folder / 'robot.yaml', folder / 'model.npz', folder / 'peer.txt'
+    given, outside, group = (
+        job.given.words,
+        job.outside.words,
+        ['--group', job.group] if job.group else [],
+    )
+    config, model, peer = folder / 'robot.yaml', folder / 'model.npz', folder / 'trees.txt'
 
     began = sum(os.times()[:4])
     text = output_of('init', *given, *job.roles, *group)
@@ -61,7 +66,7 @@ def row(name: str) -> list[str]:
     replayed(config, *given, '--save', model, '--set', 'options.history_megabytes=0')
     reached = replayed(config, *outside, '--load', model, '--frozen')['headline'][measure.key]
     if not peer.exists():
-        peer.write_text(str(peer_score(job, given, outside)))
+        peer.write_text(str(peer_score(job)))
 
     def cell(value: float | None) -> str:
         return 'no forecast' if value is None else format(value, measure.layout)
@@ -72,10 +77,12 @@ def row(name: str) -> list[str]:
 
 
 def main() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    split_assembly()
     names = []
     for name in chosen_parts(JOBS):
-        if (clone := JOBS[name].clone) and not (CLONES / clone).exists():
-            print(f'Skipped {name}: {CLONES / clone} is missing.', file=sys.stderr)
+        if not JOBS[name].given.paths:
+            print(f'Skipped {name}: {JOBS[name].given.folder} is missing.', file=sys.stderr)
         else:
             names.append(name)
     print_table(HEADER, map(row, names))

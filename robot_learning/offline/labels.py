@@ -11,7 +11,7 @@ import numpy as np
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.excerpts import Derived, Playhead
-from robot_learning.offline.labels_file import LabelledSpan
+from robot_learning.offline.labels_file import EARLIEST_DATE, LabelledSpan
 from robot_learning.recordings import Recording
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.pairing import SLACK
@@ -33,7 +33,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 class Labelled(Derived):
     """A recording whose first label comes from stretches of time. The rest is `background`.
 
-    With `on_clock` their times are those of the recording's own clock.
+    With `on_clock` their times are those of the recording's own clock, as dates always are.
     """
 
     def __init__(
@@ -45,7 +45,9 @@ class Labelled(Derived):
         on_clock: bool = False,
     ) -> None:
         super().__init__(recording)
-        self._stretches, self._background, self._on_clock = stretches, background, on_clock
+        self._stretches, self._background = stretches, background
+        times = (time for each in stretches for time in each[1:3])
+        self._on_clock = on_clock or any(EARLIEST_DATE < time < math.inf for time in times)
 
     def outline(self, wiring: Wiring) -> Block:
         return self.recording.outline(_unlabelled(wiring)).with_labels(wiring.labels[0], [])

@@ -13,12 +13,15 @@ from typing import NamedTuple
 
 from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.tables import dates
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.formats import open_table
 from robot_learning.text import listed
 
 HEADER = ('recording', 'start', 'end', 'label')
 LARGEST_BYTES = 16 * 2**20
+# No recording lasts this many seconds, so a later time is a date.
+EARLIEST_DATE = 1e8
 _ALSO_CALLED = {
     'recording': {'file', 'filename', 'fname', 'path', 'name', 'bag', 'clip', 'image'},
     'start': {'begin', 'from', 'onset'},
@@ -100,6 +103,7 @@ def _by_name(names: Sequence[str]) -> dict[str, int]:
     """Return the column of each role that just one column is named for."""
     filler = {'time', 'name', *_SECONDS, *_PER_SECOND}
     words = [[w for w in own if w not in filler] or own for own in map(_words, names)]
+    words = [own[1:] if own[1:] and own[0] in ('label', 'event') else own for own in words]
     places = {}
     for role, others in _ALSO_CALLED.items():
         found = [i for i, own in enumerate(words) if own == [role]]
@@ -168,13 +172,15 @@ def _stretch(
 
 
 def _seconds(cell: str, mark: str, ticks: float = 1.0) -> float:
-    """Read a number of ticks, or the minutes and seconds that a video player shows.
+    """Read a number of ticks, a date, or the minutes and seconds that a video player shows.
 
     >>> _seconds('12,5', ','), _seconds('1:02.5', '.'), _seconds('500', '.', 1000)
     (12.5, 62.5, 0.5)
     """
     if clock := _CLOCK_TIME.fullmatch(cell):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(',', '.'))
+    if re.match(r'\d{4}-', cell) and (date := dates.seconds(cell, False)) > EARLIEST_DATE:
+        return date
     try:
         number = cells.number(cell.removesuffix('s'), mark)
     except cells.AmbiguousNumberError:
@@ -187,4 +193,8 @@ def _seconds(cell: str, mark: str, ticks: float = 1.0) -> float:
         raise RobotLearningError(
             f"{cell[:40]!r} is not a time. Give seconds from the recording's start, or nothing."
         )
-    return number / ticks
+    seconds = number / ticks
+    # Times since 1970 show their own unit.
+    while 1000 * EARLIEST_DATE < seconds < math.inf:
+        seconds /= 1000
+    return seconds

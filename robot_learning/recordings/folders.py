@@ -12,7 +12,9 @@ from robot_learning.recordings.tables.formats import SUFFIXES as TABLE_SUFFIXES
 
 BAG, TABLE = 'bag', 'table'
 _BAG_FILE = re.compile(r'(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd|\.active)?')
-_NOTES = re.compile(r'(readme|licen[cs]e|copying|changelog|requirements)\b', re.IGNORECASE)
+_NOTES = re.compile(
+    r'(readme|manual|licen[cs]e|copying|changelog|requirements)(\.\w+)?\.txt', re.IGNORECASE
+)
 # The parts of a split bag follow each other within this.
 LONGEST_SPLIT_SECONDS = 5.0
 
@@ -62,7 +64,7 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, object]]:
                 yield path, BAG
         elif suffix in READERS:
             yield path, READERS[suffix]
-        elif suffix in TABLE_SUFFIXES and not _NOTES.match(path.name):
+        elif suffix in TABLE_SUFFIXES and not _NOTES.fullmatch(path.name):
             yield path, TABLE
 
 

@@ -23,6 +23,12 @@ _SENSOR = re.compile(
     r'|(?P<gyro>gyr|gyros?|g[iy]roscop\w+)|(?P<field>mag|magn|magneto|\w*magnet(ometer|ic\w*))'
     r'|(?P<gravity>gravity)|(?P<attitude>orientation|attitude)'
 )
+_SUFFIX_OR_RATE = re.compile(r'\.\w+(\.gz)?$|\d+(\.\d+)? ?k?hz', re.IGNORECASE)
+# A clock that has passed this was not started with its file.
+LEAST_DATE = 1e6
+# Simulated runs have all begun by this time.
+START_UP = 5.0
+Span = tuple[float, float]
 
 
 class Channels(NamedTuple):
@@ -62,7 +68,7 @@ def _columns_of(table: Table, with_clock: bool) -> Channels:
 
 def runs_of(recordings: Sequence[Recording], channels: Sequence[Channels]) -> list[list[int]]:
     """Return the numbers of the files of each run that has several."""
-    tables = {n: own.path for n, own in enumerate(recordings) if isinstance(own, Table)}
+    tables = {n: own for n, own in enumerate(recordings) if isinstance(own, Table)}
     bags = {n: own.path for n, own in enumerate(recordings) if isinstance(own, Bag)}
     runs = [*_runs_of_tables(tables, channels), *_runs_of_bags(bags, channels)]
     return [sorted(run) for run in runs if len(run) > 1]
@@ -88,7 +94,7 @@ def sensor_names(paths: Sequence[Path]) -> list[str]:
 def _below_common_folder(paths: Iterable[Path]) -> list[str]:
     places = [os.path.abspath(path) for path in paths]
     top = len(os.path.commonpath(list(map(os.path.dirname, places))))
-    return [re.sub(r'\.\w+(\.gz)?$', '', place[top:]) for place in places]
+    return [_SUFFIX_OR_RATE.sub('', place[top:]) for place in places]
 
 
 def _kinds(channels: Iterable[Channels]) -> dict[frozenset[str], int]:
@@ -104,8 +110,12 @@ def _kinds(channels: Iterable[Channels]) -> dict[frozenset[str], int]:
     return kinds
 
 
-def _runs_of_tables(paths: dict[int, Path], channels: Sequence[Channels]) -> Iterable[list[int]]:
-    """Files of different kinds are of one run if their paths differ only in the kind's words."""
+def _runs_of_tables(tables: dict[int, Table], channels: Sequence[Channels]) -> Iterable[list[int]]:
+    """Files of different kinds are of one run if their paths differ only in the kind's words.
+
+    Failing that, they are if they overlap on a clock that tells the date.
+    """
+    paths = {n: table.path for n, table in tables.items()}
     if len(paths) < 2:
         return []
     texts = _below_common_folder(paths.values())
@@ -125,7 +135,18 @@ def _runs_of_tables(paths: dict[int, Path], channels: Sequence[Channels]) -> Ite
         for n in numbers:
             rest = tuple(word for word in words[n] if word.isdigit() or word not in own)
             runs[paths[n].parent if is_one_run else rest].setdefault(kind, n)
-    return [list(run.values()) for run in runs.values()]
+    alone = [(n, kind) for run in runs.values() if len(run) == 1 for kind, n in run.items()]
+    dated = [(n, kind, _dates_of(tables[n])) for n, kind in sorted(alone) if len(kinds) > 1]
+    by_time = _overlapping((n, kind, span) for n, kind, span in dated if span)
+    return [*(list(run.values()) for run in runs.values()), *by_time]
+
+
+def _dates_of(table: Table) -> Span | None:
+    with suppress(RobotLearningError):
+        if (first := table.start(Wiring([]))) > LEAST_DATE:
+            chunks = table._columns(Wiring([])).times.chunks((), ())
+            return first, max(times.max() for times, _ in chunks)
+    return None
 
 
 def _runs_of_bags(paths: dict[int, Path], channels: Sequence[Channels]) -> Iterable[list[int]]:
@@ -133,15 +154,25 @@ def _runs_of_bags(paths: dict[int, Path], channels: Sequence[Channels]) -> Itera
     kinds = _kinds(channels[n] for n in paths)
     if len(set(kinds.values())) < 2 or namespaces_in(kinds):
         return []
-    runs: list[tuple[tuple[float, float], dict[int, int]]] = []
+    spans = []
     for n, path in paths.items():
         with suppress(RobotLearningError):
-            kind, (first, last) = kinds[channels[n].names], span_of(path)
-            fits = (own for (a, b), own in runs if kind not in own and first <= b and a <= last)
-            if (run := next(fits, None)) is None:
-                runs.append(((first, last), run := {}))
-            run[kind] = n
-    return [list(run.values()) for _, run in runs]
+            spans.append((n, kinds[channels[n].names], span_of(path)))
+    return _overlapping(spans)
+
+
+def _overlapping(files: Iterable[tuple[int, Hashable, Span]]) -> list[list[int]]:
+    """Put each numbered file in the first run that goes on, and lacks its kind."""
+    runs: list[dict[Hashable, int]] = []
+    ongoing: list[tuple[float, dict[Hashable, int]]] = []
+    # Runs on simulated time all begin at about 0, and keep the order given.
+    for n, kind, (first, last) in sorted(files, key=lambda own: max(own[2][0], START_UP)):
+        ongoing = [(end, run) for end, run in ongoing if end >= first]
+        if (run := next((own for _, own in ongoing if kind not in own), None)) is None:
+            runs.append(run := {})
+            ongoing.append((last, run))
+        run[kind] = n
+    return [list(run.values()) for run in runs]
 
 
 def namespaces_in(topics: Iterable[frozenset[str]]) -> list[str]:

@@ -169,7 +169,8 @@ def test_a_name_of_both_a_recording_and_its_folder_is_refused(labels, truths, tm
     ('start', 'lines', 'remedy'),
     [
         (3, 't,3,8,a\nt,8,13,b\n', '--labels-on-clock'),
-        (1.7e9, 't,1700000000,1700000005,a\nt,1700000005,,b\n', '--labels-on-clock'),
+        (1.7e9, 't,1700003600,1700003605,a\n', 'seconds on that clock'),
+        (0, 't,1700000000,,a\n', 'seconds on that clock'),
         (0, 't,0,5000,a\nt,5000,10000,b\n', 'start_ms and end_ms'),
         (0, 't,0,5,a\nt,12,13,b\n', 'outside it: line 3'),
     ],
@@ -184,6 +185,19 @@ def test_labels_that_miss_their_recording_are_refused(
     assert f'from {start:.1f} to {start + 10:.1f} s on its own clock' in errors
     if remedy.startswith('--'):
         assert truths([source], file, remedy)['t.csv'][:10] == 'aaaaabbbbb'
+
+
+@pytest.mark.parametrize(
+    'lines',
+    [
+        '1700000000.25,1700000000.55,a',
+        '1700000000250000000,1700000000550000000,a',
+        '2023-11-14T22:13:20.25Z,2023-11-14 23:13:20.55+01:00,a',
+    ],
+)
+def test_dates_are_on_the_recordings_clock(labels, truths, tmp_path, lines):
+    file = labels(f'label_start,label_end,label\n{lines}\n')
+    assert truths([table(tmp_path / 't.csv')], file) == {'t.csv': '---aaa----'}
 
 
 def test_a_bag_on_simulated_time_starts_when_the_clock_is_first_heard(labels, truths, tmp_path):

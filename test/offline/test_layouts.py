@@ -136,6 +136,11 @@ def test_folders_do_not_overrule_labels_or_teach_a_loaded_model(replayed, gestur
         ({'monday': 'x', 'tuesday': 'x'}, False, [['monday'], ['tuesday']]),
         ({'accelerate': 'x', 'gravel': 'x'}, False, [['accelerate'], ['gravel']]),
         ({'left': 'x', 'right': 'x'}, True, [['left', 'right']]),
+        (
+            {'a_12.5Hz_1': 'a', 'a_12.5Hz_2': 'a', 'v_25Hz_1': 'v', 'v_25Hz_2': 'v'},
+            False,
+            [['a_12.5Hz_1', 'v_25Hz_1'], ['a_12.5Hz_2', 'v_25Hz_2']],
+        ),
         ({'imu_0931': 'a', 'odom_0932': 'v'}, False, [['imu_0931', 'odom_0932']]),
         (
             {'imu_1': 'a', 'imu_2': 'a', 'imu_3': 'a', 'odom_1': 'v', 'odom_3': 'v'},
@@ -169,6 +174,13 @@ def test_each_row_has_the_latest_of_the_other_sensors(tmp_path, monkeypatch, chu
     rows = rows_of(recording, ['accel.x', 'gyro.x'], label='kind')
     assert rows.values.tolist() == [[n, n // 10 + 0.5] for n in range(300)]
     assert rows.labels.tolist() == ['ice'] * 90 + [''] * 210
+
+
+def test_sensors_whose_names_do_not_pair_go_by_their_dates(tmp_path):
+    for name, second in (('imu', 11), ('imu', 50), ('odom', 12), ('odom', 49)):
+        table(tmp_path / f'{name}_{second}.csv', ['time', name], rows=50, start=1.7e9 + second)
+    found = [[path.stem for path in each.parts] for each in opened(tmp_path).recordings]
+    assert found == [['imu_11', 'odom_12'], ['imu_50', 'odom_49']]
 
 
 def test_sensors_on_different_clocks_are_refused(tmp_path, capsys):
