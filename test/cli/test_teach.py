@@ -106,6 +106,17 @@ def test_the_console_teaches_undoes_freezes_saves_and_ends_its_label(ros, learne
 
 
 @pytest.mark.run_once
+def test_the_console_names_a_cluster(ros, learner, console):
+    labels = learner.listen(String, 'gmm/steady_label')
+    ros.start('simulated_sensor', {'surface': 'sand', 'rate': 20})
+    learner.start({**SETTINGS, 'label': 'label.data', 'models': ['gmm'], 'gmm.components': 1})
+    keyboard = console()
+    ros.wait_for(lambda: 'gmm: in cluster0' in keyboard.read())
+    keyboard.press('r0\rdriving\r', 'cluster0 (driving): 100% of the time')
+    ros.wait_for(lambda: labels and labels[-1].data == 'driving')
+
+
+@pytest.mark.run_once
 def test_a_script_teaches_a_stretch_and_reads_the_status(ros, learner, taught, tmp_path):
     def run(*arguments):
         process = ros.run(*COMMAND, *arguments)

@@ -24,6 +24,13 @@ def test_the_window_spans_a_cycle_only_if_modes_lie_behind_it(slow, seconds):
     assert recipe.stages['window']['seconds'] == seconds
 
 
+@pytest.mark.parametrize(('digits', 'count'), [(0, 1), (3, 2)])
+def test_a_slow_sensor_that_repeats_its_reading_gives_no_deviation(digits, count):
+    values = np.random.default_rng(0).normal(0, 0.05, (2000, 2)).cumsum(axis=0).round(digits)
+    recipe = modes_recipe([rows_of(list('ab'), values)], 10, timed=True)
+    assert len(recipe.stages['window']['statistics']) == count
+
+
 @pytest.mark.parametrize(('width', 'timed'), [(576, True), (3, False)])
 def test_wide_rows_and_rows_out_of_order_get_no_window(width, timed):
     values = np.random.default_rng(0).normal(size=(500, width))

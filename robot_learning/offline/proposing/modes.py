@@ -14,7 +14,7 @@ from robot_learning.decisions.steady import Steady
 from robot_learning.limits import WINDOW_SECONDS
 from robot_learning.offline.cache import Cache
 from robot_learning.offline.contents import contents_of
-from robot_learning.offline.proposing.recipes import Recipe
+from robot_learning.offline.proposing.recipes import FAST_HZ, Recipe
 from robot_learning.offline.proposing.search import Check
 from robot_learning.offline.replay import Progress, Replay
 from robot_learning.offline.rows import Rows
@@ -33,6 +33,7 @@ AXES, MOST_MODES, RESOLUTION = 6, 8, 0.1
 # variance between cycles. Without that rest, its phases are themselves the modes.
 LEAST_RISE, LEAST_CYCLES, LEAST_REST = 0.25, 20, 0.2
 LONGEST_LOOK = 2**16
+MOST_STILL = 0.05
 # Paces to try, in windows. One is calm enough if a mode lasts so many windows on average, or if
 # the next leaves this share of its changes, which are then real ones.
 PACES, CALM_WINDOWS, REAL_SHARE = (0.5, 1, 2, 4, 8), 8, 0.9
@@ -66,14 +67,16 @@ def modes_recipe(recordings: Sequence[Rows], rate: float, *, timed: bool) -> Rec
     count = round(min(max(USUAL_SECONDS * rate, LEAST_ROWS), longest))
     if width > WIDEST_WINDOWED or count < 3:
         return recipe
-    reason = 'Level and vibration over a stretch of time, and the directions in which they vary.'
+    reason = 'The sensors over a stretch of time, and the directions in which they vary most.'
     if (cycle := _cycle(stretches, int(longest))) > count:
         count, reason = cycle, f'{reason} The machine repeats a cycle, which the window spans.'
     stride = max(round(min(count / SAMPLES_IN_A_WINDOW, sum(lengths) / AMPLE_SAMPLES)), 1)
     window = {
         'seconds': float(f'{count / rate:.3g}'),
         'every': float(f'{stride / rate:.2g}'),
-        'statistics': ['mean', 'log_deviation'],
+        'statistics': ['mean']
+        if _stands_still(stretches, count, rate)
+        else ['mean', 'log_deviation'],
     }
     stages = {'window': window, **stages}
     return replace(recipe, reason=reason, stages=stages, reach=count, stride=stride)
@@ -95,6 +98,18 @@ def _are_in_order(stretches: Sequence[np.ndarray]) -> bool:
     return bool(alike.any())
 
 
+def _stands_still(stretches: Sequence[np.ndarray], count: int, rate: float) -> bool:
+    """A slow sensor often repeats its reading. Its deviation would then decide the clusters."""
+    still = np.ptp(_windows(stretches, count), axis=1) == 0
+    return rate < FAST_HZ and bool(still.mean(axis=0).max() > MOST_STILL)
+
+
+def _windows(stretches: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """Return those that do not overlap, with shape (windows, count, columns)."""
+    whole = np.vstack([each[: len(each) // count * count] for each in stretches])
+    return whole.reshape(-1, count, whole.shape[1])
+
+
 def _cycle(stretches: Sequence[np.ndarray], longest: int) -> int:
     """Return the rows of a cycle that would hide slower modes, or 0."""
     longest = min(longest, sum(map(len, stretches)) // LEAST_CYCLES, LONGEST_LOOK // 4)
@@ -109,8 +124,7 @@ def _cycle(stretches: Sequence[np.ndarray], longest: int) -> int:
     # The first of the peaks, since every multiple of the cycle has one.
     first = int(np.argmax(rises >= 0.8 * rises.max()))
     count = first + int(rises[first : first * 3 // 2 + 1].argmax())
-    whole = [each[: len(each) // count * count] for each in stretches]
-    means = np.vstack(whole).reshape(-1, count, products.shape[1]).mean(axis=1)
+    means = _windows(stretches, count).mean(axis=1)
     return count if means.var(axis=0).mean() >= LEAST_REST else 0
 
 
@@ -133,7 +147,7 @@ def try_modes(
         return Check(recipe, Outcome(scores=head.summary()), min(share, 1.0))
     seconds = sum(float(each.interval.sum()) for each in blocks)
     span = max(float(np.max(each.time - each.start)) for each in blocks)
-    span = span or LEAST_ROWS * seconds / sum(map(len, blocks)) / SAMPLES_IN_A_WINDOW
+    span = span or LEAST_ROWS * seconds / sum(map(len, blocks))
     paces = [float(f'{times * span:.2g}') for times in PACES]
     changes = [_changes(head.model, blocks, pace) for pace in paces]
     pace = next(
