@@ -71,11 +71,8 @@ class WrongFrames:
 
     def _find_frames(self, number: int, mistakes: list[Mistake]) -> float:
         """Return the recording's start, on the clock of its samples."""
-        recording, wiring, starts = (
-            self._replay.recordings[number],
-            self._replay.engine.wiring(),
-            [],
-        )
+        recording, wiring = self._replay.recordings[number], self._replay.engine.wiring()
+        starts: list[float] = []
 
         def look(camera: str, stamp: float, received: float, frame: Frame) -> None:
             for mistake in mistakes:
