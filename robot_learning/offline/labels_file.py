@@ -123,10 +123,12 @@ def _places(table: TableFile) -> dict[str, int]:
     others = [table.sample[i] for i in times if i not in places.values()]
     if places.keys() == {'recording', 'label'} and not any(starmap(_precedes, pairwise(others))):
         return places
-    if len(names) == 3 and len(times) == 2:
-        return {'start': times[0], 'end': times[1], 'label': 3 - sum(times)}
-    if len(names) in (3, 4) and not table.has_header:
-        return dict(zip(HEADER[-len(names) :], range(len(names))))
+    used = [i for i, own in enumerate(table.sample) if any(own)]
+    # A first line with a mistyped time would pass for a header.
+    if len(used) == 3 and len(times) == 2 and not any(map(_is_time, names)):
+        return {'start': times[0], 'end': times[1], 'label': sum(used) - sum(times)}
+    if len(used) in (3, 4) and not table.has_header:
+        return dict(zip(HEADER[-len(used) :], used))
     cause = f'has the columns {listed(names)}'
     if any('"start"' in own[0] for own in table.sample):
         cause = 'keeps its stretches as JSON inside a cell, as Label Studio does'

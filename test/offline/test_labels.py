@@ -71,6 +71,7 @@ def test_a_table_reads_the_same_however_it_was_saved(labels, text):
         ('recording,inicio,fim,label\nmonday,0,1,ice\n', 'has the columns recording, inicio'),
         ('csv,label\nmonday,"[{""start"": 0}]"\n', 'JSON inside a cell'),
         (HEADER, 'no rows'),
+        ('about 0,4,ice\n4,8,snow\n', 'has the columns about 0'),
         (HEADER + 'monday,0,5,\n', 'no line with a label'),
         (HEADER + 'monday,soon,,ice\n', "line 2: 'soon' is not a time"),
         (HEADER + 'monday,-1,,ice\n', 'not a time'),
@@ -136,6 +137,7 @@ def test_a_written_table_runs_no_formula_and_names_the_same_recording(labels):
     'text',
     [
         '0.000000\t0.300000\ta\n0.500000\t0.800000\tb\n',
+        '0\t0.3\ta\t\n0.5\t0.8\tb\t\n',
         'start,end,label\n,0.3,a\n0.5,0.8,b\n',
         'evento, inicio, fim\na,0,0.3\nb,0.5,0.8\n',
     ],
