@@ -19,13 +19,14 @@ class Familiarity(Saved):
 
     saved = fields('landmarks', 'reaches')
 
-    def __init__(self, data: FoldedData) -> None:
+    def __init__(self, data: FoldedData, whole: np.ndarray) -> None:
+        """`whole` are the data's rows, with the columns that no expert reads."""
         groups, weights = data.targets.argmax(axis=1), np.sqrt(data.weights)
         chosen = spread_over(weights, LANDMARKS)
         asked = data.checked[spread_over(weights[data.checked], MOST_MEASURED)]
-        self.landmarks = data.rows[chosen]
+        self.landmarks = whole[chosen]
         self.reset_caches()
-        rows = data.rows[asked]
+        rows = whole[asked]
         distances = self._distances(rows, rows @ self.landmarks.T)
         distances[data.folds[asked, None] == data.folds[chosen]] = np.inf
         nearest = distances.min(axis=1).clip(LEAST_REACH, 1e30)
