@@ -90,13 +90,14 @@ class Pipeline(Operations):
         return self._end(self._step.answer(self._step.keep_time(time), row, to_learn=False), None)
 
     def _end(self, sample: Sample | None, truths: Truths | None) -> Predictions:
-        names = self._options.models
         if sample is None:
-            return dict.fromkeys(names)
+            return dict.fromkeys(self._options.models)
         if truths is not None:
             sample.labels, sample.targets = truths
             self._step.conclude(sample)
-        return dict(zip(names, sample.predictions))
+        names, predictions = self._options.models, sample.predictions
+        # Most pipelines have one model, for which `zip` would be a twentieth of a step.
+        return {names[0]: predictions[0]} if len(names) == 1 else dict(zip(names, predictions))
 
     def step_episode(
         self,

@@ -175,6 +175,17 @@ def test_a_label_left_on_while_parked_adds_little_even_behind_a_window():
     assert 88 <= pipeline.samples_learned - before <= 95
 
 
+def test_brief_moves_between_long_stops_are_learned_through_a_longer_window():
+    random, window = np.random.default_rng(0), {'seconds': 20.0, 'statistics': ['log_deviation']}
+    pipeline = pipeline_of(['bayes'], 4, targets=[], features=['window'], window=window)
+    moves = [(1.0, 600), (0.01, 900), *[(1.0, 15), (0.01, 600)] * 3]
+    for number, (shake, count) in enumerate(moves):
+        if number == 2:
+            before = pipeline.samples_learned
+        pipeline.step_many(shake * random.normal(size=(count, 4)), labels=['work'] * count)
+    assert pipeline.samples_learned - before == pytest.approx(45, abs=5)
+
+
 def test_steady_teaching_is_all_learned_however_quiet_its_class():
     random, pipeline = np.random.default_rng(0), pipeline_of(['bayes'], 4, targets=[])
     for label, shake in [('rough', 1.0), ('smooth', 0.01), ('rough', 1.0)]:

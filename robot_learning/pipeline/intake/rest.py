@@ -10,7 +10,7 @@ from robot_learning.pipeline.intake.opening import Opening
 from robot_learning.pipeline.intake.spreads import Spreads
 from robot_learning.pipeline.intake.stillness import CHECKED, Rest, known_mean
 from robot_learning.pipeline.tally import IDLE
-from robot_learning.pipeline.taught import Labels, Taught
+from robot_learning.pipeline.taught import NOTHING, Labels, Taught
 from robot_learning.pipeline.trainer import Trainer
 from robot_learning.saving.state import Saved, fields
 
@@ -23,6 +23,8 @@ CHECKS = 1.0, CHECKED, 2 * CHECKED
 # In samples: the motion that ends a stop, the longest pause, a long stop, and a class that is not
 # young.
 STRAYS, PAUSE, LONG_REST, WELL_TAUGHT = 4, 128, 512, 256
+# A move is long after this many windows.
+LONG_MOVE = 3
 # A model that is set to forget also follows an error of this many spreads at rest.
 FAR_OFF = 0.1
 # It follows for at most these half-lives. Others stop at as many samples as they had learned, or at
@@ -116,24 +118,30 @@ class RestWatch(Saved):
         return True
 
     def _without(self, samples: Taught, idle: np.ndarray, intake: 'Intake') -> Taught:
-        """A pause is part of the work, so idle samples wait until the stop has proved longer."""
+        """Take samples in which a stop can begin only with the first.
+
+        A pause is part of the work, so its samples wait until it has proved longer. So do the
+        windows that reach back into a long stop, until the move has: they are outliers in their
+        class, but are all that a brief move has.
+        """
         trainer, held, places = intake.trainer, intake.held, np.flatnonzero(idle)
+        earlier = held.close(PAUSED) if len(places) and self.since >= STRAYS else NOTHING
         end = places.item(-1) + 1 if len(places) else -self.since
         self.rested, self.since = self.rested + len(places), len(samples) - end
-        if self.rested > PAUSE:
+        if len(places) and self.rested > PAUSE:
             held.give_up(PAUSED)
-        elif len(places):
-            held.wait(PAUSED, samples[idle])
-        # A window that is half a stop is an outlier in its class. After a short stop, or for a
-        # young class, it may hold the very event that is being taught.
+        waits = idle & (self.rested <= PAUSE)
         echoes = trainer.echoes if self.rested > LONG_REST else 0
         for number in range(max(end, 0), min(end + echoes, len(samples))):
             labels = samples.labels[number]
-            idle[number] = any(labels) and trainer.queue.counts.get(labels, 0) >= WELL_TAUGHT
-        if self.since < max(echoes, STRAYS):
-            return samples[~idle]
-        self.rested = 0
-        return held.close(PAUSED) + samples[~idle]
+            regresses = samples.targets.size and not any(labels)
+            waits[number] = not regresses and trainer.queue.counts.get(labels, 0) >= WELL_TAUGHT
+        if waits.any():
+            held.wait(PAUSED, samples[waits])
+        if self.since >= max(LONG_MOVE * echoes, STRAYS):
+            waited, self.rested = held.close(PAUSED), 0
+            earlier += NOTHING if echoes else waited
+        return earlier + samples[~(idle | waits)]
 
 
 def _follow(rest: Rest, samples: Taught, trainer: Trainer) -> None:
