@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks import untuned
 from robot_learning import Pipeline
 from robot_learning.numerics.dynamics import efforts_from, fit_joints, joint_terms
 from robot_learning.numerics.joints import ArmColumns
@@ -92,3 +93,12 @@ def test_an_arm_is_found_with_its_measured_efforts(names):
     arm = ArmColumns.find(others + [name.format(joint) for name in names for joint in (2, 1)])
     assert (arm.positions, arm.velocities, arm.efforts) == ([5, 4], [7, 6], [9, 8])
     assert arm.accelerations is None and ArmColumns.find(others) is None
+
+
+@pytest.mark.parametrize(('named', 'most'), [(True, 0.55), (False, 7.2)])
+def test_the_pandas_last_part_with_joints_named_and_with_no_names_at_all(shared_data, named, most):
+    """Its short path makes the columns all but collinear. The mean errs by 7.3 Nm."""
+    split, rmse = untuned.panda()
+    if not named:
+        split = split._replace(columns=[f'c{number}' for number in range(len(split.columns))])
+    assert rmse(split.truths, [own.values for own in untuned.frozen_answers(split)]) < most

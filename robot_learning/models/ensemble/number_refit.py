@@ -95,6 +95,9 @@ class NumberRefit(Job[list[NumberEnsemble]]):
         if Ridge.name in names and len(self.inputs) <= MOST_TREND_COLUMNS:
             names = [name for name in names if name != Ridge.name]
             trend, errors, poses = yield from self._trend(rows, truths, trusts, targets, checked)
+            # Friction jumps as a joint turns round, which would set near rows far apart.
+            friction = trend.terms.where('friction')
+            standard.ignore(friction[friction < rows.shape[1]])
             if checked:
                 truths = truths - trend.answer(rows)[0]
                 target_standard = Standard(truths, trusts)
@@ -149,10 +152,14 @@ class NumberRefit(Job[list[NumberEnsemble]]):
         terms = Terms(rows, trusts, np.pad(self.origin, (0, eras)), columns, outputs)
         yield 2 + rows.size * 1e-5
         design = terms.of(rows)
-        poses = design[:, terms.pose] if len(terms.pose) else None
+        poses = design[:, sines] if len(sines := terms.where('gravity')) else None
         folds = np.zeros(len(rows), dtype=np.int64)
-        if checked:
-            folds = region_folds(design if poses is None else poses, FOLDS, halvings=2)
+        if checked and poses is not None:
+            folds = region_folds(poses, FOLDS, halvings=2)
+        elif checked:
+            # With no physics behind them, slopes have to hold from one half of the range to the
+            # other. A milder test passes those that fit a short path by chance.
+            folds = region_folds(design, 2, halvings=1)
         yield 0.5 + rows.size * 2e-5
         trend, errors = yield from fit_trend(terms, design, truths, trusts, folds)
         return trend, errors, poses

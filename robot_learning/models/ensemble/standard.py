@@ -42,6 +42,10 @@ class Standard(Saved):
         self.deviation = np.maximum(self.deviation, least)
         self.reset_caches()
 
+    def ignore(self, columns: np.ndarray) -> None:
+        self.deviation[columns] = 0
+        self.reset_caches()
+
     def unbounded(self, rows: np.ndarray) -> np.ndarray:
         """Return standard scores, with 0 for a column that never varied."""
         return (rows - self.mean) / self._divisor

@@ -14,6 +14,8 @@ from robot_learning.numerics.products import by_row
 from robot_learning.saving.state import Saved, fields
 
 RATES = ('position', 'velocity', 'acceleration')
+# Three positions and velocities may be those of a point.
+LEAST_JOINTS = 4
 
 
 class Term(NamedTuple):
@@ -111,9 +113,8 @@ class Terms(Saved):
         """Return how large each term's slope is likely to be: all 0, if it is of no joint."""
         return self._own[target]
 
-    @property
-    def pose(self) -> np.ndarray:
-        return np.flatnonzero(self._kinds == 'gravity')
+    def where(self, kind: str) -> np.ndarray:
+        return np.flatnonzero(self._kinds == kind)
 
     def _unscaled(self, rows: np.ndarray) -> np.ndarray:
         if not self.to_angles.size and not self.sliding.size:
@@ -133,10 +134,11 @@ class Terms(Saved):
 
 
 def _driven(targets: Sequence[str], terms: list[Term], joints: list[Joint]) -> list[Joint | None]:
-    """Behind `arm`, as many targets as joints are their efforts, whatever they are called."""
+    """Where it is surely an arm, as many targets as joints are their efforts, by any name."""
     driven = joints_driven_by(targets, joints)
-    behind_arm = any(term.kind == 'friction' for term in terms)
-    return [*joints] if behind_arm and not all(driven) and len(targets) == len(joints) else driven
+    moving = sum({'position', 'velocity'} <= joint.columns.keys() for joint in joints)
+    is_arm = moving >= LEAST_JOINTS or any(term.kind == 'friction' for term in terms)
+    return [*joints] if is_arm and not all(driven) and len(targets) == len(joints) else driven
 
 
 def _own_terms(joint: Joint | None, terms: list[Term], arms: list[list[Joint]]) -> np.ndarray:
