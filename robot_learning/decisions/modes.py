@@ -1,6 +1,6 @@
 """Say what each cluster is, and give it the name of the labels that fall in it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import LABEL, Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.base import Decision, Finding, Host, Published, Severity
+from robot_learning.decisions.base import Decision, Host, Published
 from robot_learning.decisions.mode_record import EvenSample, occurrence_of, traits_of
 from robot_learning.decisions.steady import STEADY_LABEL
 from robot_learning.decisions.unknown import UNKNOWN
@@ -168,30 +168,24 @@ class Modes(Decision):
         self._give_names(host)
 
     def summary(self, host: Host) -> dict[str, Any]:
-        if self._summary is None:
-            record = self.record
-            self._summary = {} if record is None else self.described(host, record, self.seconds)
-        return self._summary
+        if self._summary is None and self.record is not None:
+            self._summary = self._described(host, self.record)
+        return self._summary or {}
 
-    def described(self, host: Host, sample: EvenSample, seconds: float) -> dict[str, Any]:
-        """Describe the present clusters by some rows, which came in that many seconds."""
-        clusters, names = _clusters(host, sample), self._names_now(host)
-        traits = traits_of(sample.rows, clusters, host.row_names, host.columns)
+    def _described(self, host: Host, record: EvenSample) -> dict[str, Any]:
+        clusters, names = _clusters(host, record), self._names_now(host)
+        traits = traits_of(record.rows, clusters, host.row_names, host.columns)
         modes = [
             {
                 'cluster': cluster,
                 'name': names.get(cluster),
                 'traits': traits.get(cluster, []),
-                **occurrence_of(sample.times, clusters == cluster, seconds),
+                **occurrence_of(record.times, clusters == cluster, self.seconds),
             }
             for cluster in np.unique(clusters[clusters >= 0]).tolist()
         ]
-        return {'modes': modes, 'modes_seconds': seconds}
-
-    def findings(self, host: Host) -> Iterator[Finding]:
-        for name in self.counted:
-            if self.names and name not in self.names.values():
-                yield Severity.OK, f'{name!r} has no cluster: its samples fall in those of others'
+        spare = [name for name in self.examples if self.named and name not in names.values()]
+        return {'modes': modes, 'modes_seconds': self.seconds, 'names_without_cluster': spare}
 
 
 def _model_of(host: Host) -> Clusterer:

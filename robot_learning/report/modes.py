@@ -4,7 +4,7 @@ from typing import Any
 
 from robot_learning.report import markup
 from robot_learning.report.drawing import MODEL
-from robot_learning.scores.modes import mode_title, trait_text, when_text
+from robot_learning.scores.modes import mode_title, spare_names_text, trait_text, when_text
 
 
 def modes_panel(scores: dict[str, Any]) -> str:
@@ -20,7 +20,8 @@ def modes_panel(scores: dict[str, Any]) -> str:
         rows.append(f'<tr>{"".join(f"<td>{each}</td>" for each in texts)}</tr>')
     caption = (
         f'The clusters as they are at the end, over the {scores["modes_seconds"]:,.0f} s in which '
-        "the model learned. Values are medians, in the sensors' own units."
+        f"the model learned. Values are medians, in the sensors' own units. "
+        f'{spare_names_text(scores)}'
     )
     table = f'<div class="scroll"><table>{"".join(rows)}</table></div>'
     return markup.panel('Modes', table, caption, wide=True)

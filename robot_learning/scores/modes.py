@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from robot_learning.text import listed
+
 Facts = Mapping[str, Any]
 
 
@@ -28,6 +30,13 @@ def when_text(mode: Facts) -> str:
     return f'longest from {start:,.0f} to {end:,.0f} s, last at {mode["last"]:,.0f} s'
 
 
+def spare_names_text(facts: Facts) -> str:
+    names = listed(facts.get('names_without_cluster', ()))
+    return (
+        names and f'No cluster is mainly {names}. A lower `resolution` may part it from the others.'
+    )
+
+
 def mode_lines(facts: Facts, *, brief: bool = False) -> Iterator[str]:
     """`#` marks the parts of the time that a cluster mostly fills, and `+` those that it visits."""
     if (modes := facts.get('modes', ())) and not brief:
@@ -41,3 +50,4 @@ def mode_lines(facts: Facts, *, brief: bool = False) -> Iterator[str]:
         yield f'{mode_title(mode)}: {mode["share"]:.0%} of the time; {when_text(mode)}'
         yield f'  {strip}'
         yield from (f'  {trait_text(trait)}' for trait in mode['traits'])
+    yield from filter(None, [spare_names_text(facts)])

@@ -57,6 +57,13 @@ def test_each_cluster_is_described_in_the_units_of_its_sensors(saved, capsys):
     assert HOT.search(command(capsys, 'inspect', saved)[1])
 
 
+def test_quiet_modes_that_come_once_are_not_taken_for_stops():
+    pipeline, (_, modes) = Pipeline(SETTINGS), machine(1, run=400)
+    noise = np.random.default_rng(0).normal(0, 0.01, (len(modes), 2))
+    play(pipeline, np.array([LEVELS[mode] for mode in modes]) + noise, 0)
+    assert [mode['share'] for mode in modes_of(pipeline)] == pytest.approx([1 / 3] * 3, abs=0.02)
+
+
 def test_the_steady_cluster_ignores_a_stray_sample(saved):
     found = play(Pipeline.load(saved), [LEVELS['idle']] * 20 + [LEVELS['hot']], 200)
     assert found[-1].cluster != found[-1].steady_cluster == found[0].cluster
@@ -96,6 +103,14 @@ def test_a_cluster_is_named_renamed_merged_and_forgotten_as_a_class_is(saved):
     assert names_given(pipeline, 500) == ['unknown', 'unknown', 'hot']
     with pytest.raises(RobotLearningError, match='no cluster 40'):
         pipeline.rename('cluster40', 'x')
+
+
+def test_of_two_names_in_one_cluster_the_loser_is_pointed_out(saved):
+    pipeline, (rows, _) = Pipeline.load(saved), machine(1, seed=1)
+    play(pipeline, rows, 200, ['idle'] * 40 + ['warm'] * 100 + ['hot'] * 10)
+    assert pipeline.heads[0].summary()['names_without_cluster'] == []
+    play(pipeline, rows[:20], 300, ['off'] * 20)
+    assert pipeline.heads[0].summary()['names_without_cluster'] == ['off']
 
 
 def test_a_label_that_a_classifier_learns_names_no_cluster():

@@ -147,6 +147,11 @@ class Gmm(Clusterer, Alarming):
         full = self.covariance == 'full'
         return GaussianFamily(len(self.inputs), full=full, resolution=self.resolution)
 
+    @property
+    def learns_at_rest(self) -> bool:
+        """A quiet mode is a mode too, and under a resolution its many samples cannot split it."""
+        return self.resolution > 0
+
     def accept(self) -> None:
         # The new state needs a component of its own, once the memory has some rows of it.
         self.mixture.next_search = self.mixture.memory.arrivals + 32

@@ -16,6 +16,7 @@ from robot_learning.pipeline import Pipeline
 from robot_learning.pipeline.head import Head
 
 MOST_VALUES = 64
+OF_MODES = 'modes', 'modes_seconds', 'names_without_cluster'
 Facts = dict[str, Any]
 
 
@@ -71,7 +72,7 @@ class Overview(NodePart):
                 'frozen_scores': plain_scores(while_frozen[head.name]),
                 'alarm': None,
             }
-            facts.update({key: summary[key] for key in summary.keys() & {'modes', 'modes_seconds'}})
+            facts.update({key: summary[key] for key in OF_MODES if key in summary})
             if prediction is not None:
                 steady = prediction.steady_cluster
                 facts['cluster'] = prediction.cluster if steady is None else steady
