@@ -50,6 +50,11 @@ class Model(Forgetful):
         return self.task != 'describe'
 
     @property
+    def learns_at_rest(self) -> bool:
+        """Whether it wants the samples of a machine that stands still. Stream models always do."""
+        return False
+
+    @property
     def answer_names(self) -> Sequence[str]:
         """The names of the values in each prediction, where they are known beforehand."""
         return ()

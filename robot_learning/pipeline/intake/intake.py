@@ -72,7 +72,8 @@ class Intake(Saved):
         self.judges.judge_labels(sorted(labels))
         # Each episode is an event of its own, and a stream model judges its samples itself.
         episodes = any(isinstance(stage, Episode) for stage in trainer.chain.front)
-        rests = not (episodes or all(head.follows_stream for head in trainer.heads))
+        keen = all(head.follows_stream or head.model.learns_at_rest for head in trainer.heads)
+        rests = not (episodes or keen)
         sieves: list[tuple[str, Sieve, bool]] = [
             (ALARM, _sift_alarms, True),
             (HELD_BACK, self.codes.sift, hold_back),
