@@ -42,7 +42,11 @@ class Steady(Following):
     has held, and each class's belief.
     """
 
-    steady = Flag(False, 'Add `steady_label`, which changes only on lasting evidence.', live=True)
+    steady = Flag(
+        False,
+        'Add `steady_label` or `steady_cluster`, which needs lasting evidence to change.',
+        live=True,
+    )
     steady_seconds = NumberOrAuto(
         'About how long the steady output lags behind a change. More is calmer. `auto` is 1, or '
         'a sixth of the briefest taught class.',

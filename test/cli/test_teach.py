@@ -107,7 +107,7 @@ def test_the_console_teaches_undoes_freezes_saves_and_ends_its_label(ros, learne
 
 @pytest.mark.run_once
 def test_the_console_names_a_cluster(ros, learner, console):
-    labels = learner.listen(String, 'gmm/steady_label')
+    labels = learner.listen(String, 'gmm/label')
     ros.start('simulated_sensor', {'surface': 'sand', 'rate': 20})
     learner.start({**SETTINGS, 'label': 'label.data', 'models': ['gmm'], 'gmm.components': 1})
     keyboard = console()

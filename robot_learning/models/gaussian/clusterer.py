@@ -141,7 +141,6 @@ class Gmm(Clusterer, Alarming):
         low=0,
         high=1,
     )
-    steady = Flag(True, 'Add `steady_cluster`, which changes only on lasting evidence.', live=True)
 
     def family(self) -> GaussianFamily:
         full = self.covariance == 'full'

@@ -59,7 +59,8 @@ def modes_recipe(recordings: Sequence[Rows], rate: float, *, timed: bool) -> Rec
         ['modes'], 'The directions in which the sensors vary most.', stages, lines=lines
     )
     if not rate or not (timed or _are_in_order(stretches)):
-        return replace(recipe, lines=[*lines, ('gmm.steady', False, 'The rows are not in order.')])
+        return recipe
+    recipe = replace(recipe, lines=[*lines, ('gmm.steady', True, 'Adds a calmer steady_cluster.')])
     lengths = [len(each) for each in stretches]
     longest = min(
         np.median(np.repeat(lengths, lengths)) / WINDOWS_IN_A_STRETCH, WINDOW_SECONDS * rate
