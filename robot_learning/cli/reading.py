@@ -28,9 +28,9 @@ from robot_learning.offline.labels_from_paths import (
 )
 from robot_learning.offline.labels_matching import labels_files, stretches_for
 from robot_learning.offline.labels_taught_live import TaughtLive, as_taught
+from robot_learning.offline.own_truths import have_labels, have_truths, time_wiring
 from robot_learning.offline.pictures import encode_ahead
-from robot_learning.offline.proposing.offers import offers_of
-from robot_learning.offline.proposing.roles import Roles, guess_roles
+from robot_learning.offline.proposing.roles import Roles
 from robot_learning.pipeline import Pipeline
 from robot_learning.recordings import Recording, open_recording
 from robot_learning.recordings.bags.bag import Bag
@@ -39,7 +39,6 @@ from robot_learning.recordings.layout import Layout, parts_of
 from robot_learning.recordings.opening import readable
 from robot_learning.recordings.tables.table import Table
 from robot_learning.stream.selecting import wiring_for
-from robot_learning.stream.wiring import Role, Wiring
 from robot_learning.text import listed
 from robot_learning.upkeep.label_check import LABEL_SELECTOR
 
@@ -115,10 +114,10 @@ class Reading:
                 )
         elif not labelled:
             known = list(loaded.classes[0]) if loaded and loaded.classes else []
-            labelled = self._labelled_by_folder(partial(_have_labels, config), known)
+            labelled = self._labelled_by_folder(partial(have_labels, config), known)
             # Clusters do without names, so a label that is only there for later is not missed.
             is_spare = not (labelled or is_learned) and config.labels == [LABEL_SELECTOR]
-            if is_spare and not _have_labels(config, self._taught):
+            if is_spare and not have_labels(config, self._taught):
                 labelled = self._with_classes([''] * len(self._found))
         if labelled:
             # These times are exact, however late a person's labels come.
@@ -136,10 +135,10 @@ class Reading:
         roles, labelled = given or Roles(), self._flagged
         if roles.episode not in ('', WHOLE_RECORDING) and isinstance(self._found[0], Table):
             # Interleaved episodes would otherwise be taken for signals that take turns.
-            wiring = replace(_timing(settings), inputs=['*'], episode=roles.episode)
+            wiring = replace(time_wiring(settings), inputs=['*'], episode=roles.episode)
             next(units_of(self._found[0].blocks(wiring), wiring))
         if not (labelled or roles.label or roles.targets or roles.unlabelled):
-            labelled = self._labelled_by_folder(partial(_have_truths, roles, settings))
+            labelled = self._labelled_by_folder(partial(have_truths, roles, settings))
         has_labels = labelled or (not roles.unlabelled and self._taught != self._found)
         return self._finished(labelled or self._taught), bool(has_labels)
 
@@ -196,7 +195,10 @@ class Reading:
         if doubt:
             self._tell(f'warning: {doubt}')
             return []
-        self._tell(f'The folders give the classes: {listed(list(dict.fromkeys(classes)), 12)}.')
+        names = list(dict.fromkeys(filter(None, classes)))
+        self._tell(f'The folders give the classes: {listed(names, 12)}.')
+        if loose := [str(path) for path, name in zip(self._paths, classes) if not name]:
+            self._tell(f'warning: These are in none of them, and have no label: {listed(loose)}.')
         return self._with_classes(classes)
 
     def _with_classes(self, classes: Sequence[str]) -> list[Recording]:
@@ -246,27 +248,3 @@ def _remaps(rules: Sequence[str]) -> dict[str, str]:
 def _has_marker(recording: Recording) -> bool:
     """Whether a column of its own has the name that otherwise stands for the whole recording."""
     return isinstance(recording, Table) and WHOLE_RECORDING in recording.names
-
-
-def _have_labels(config: Config, recordings: Sequence[Recording]) -> bool:
-    wiring = replace(wiring_for(config, ()), episode='')
-    return any(
-        role is Role.LABEL and config.labels[0] in selectors
-        for recording in recordings
-        for role, selectors, _ in recording.outline(wiring).messages
-    )
-
-
-def _timing(settings: Mapping[str, Any]) -> Wiring:
-    own = Options.from_dotted(settings)
-    return Wiring([], time_column=own.time_column, time_unit=own.time_unit, row_rate=own.row_rate)
-
-
-def _have_truths(
-    given: Roles, settings: Mapping[str, Any], recordings: Sequence[Recording]
-) -> bool:
-    """A column that merely could be a label yields to the folders."""
-    offers = offers_of([each.survey(_timing(settings)) for each in recordings])
-    own, named = (guess_roles(given, offers, has_labels_file=flag) for flag in (False, True))
-    is_taught = any(isinstance(each, TaughtLive) for each in recordings)
-    return bool(is_taught or own.targets or own.alarm_truth or own.label == named.label)

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
@@ -58,7 +59,9 @@ def classes_by_folder(
     named = {os.path.abspath(path) for path in given}
     top = len(Path(os.path.commonpath([*named, *(Path(*parts) for parts in set(folders))])).parts)
     # The folder that holds them all may itself be a class that a model knows.
-    levels = [list(level) for level in zip(*(parts[top - 1 :] for parts in folders))]
+    below = zip_longest(*(parts[top - 1 :] for parts in folders), fillvalue='')
+    # A few files may lie loose beside the folders, and have no class.
+    levels = [list(level) for level in below if 2 * level.count('') < len(level)]
     taught = [level for level in levels if any(find_class(name, known) for name in set(level))]
     if len(taught) == 1:
         return taught[0]
@@ -79,6 +82,6 @@ def classes_by_folder(
 
 
 def _may_be_classes(level: Sequence[str]) -> bool:
-    names = set(level)
+    names = set(level) - {''}
     is_other = any(map(_SIDE.fullmatch, names)) or all(map(_OCCASION.fullmatch, names))
     return len(names) > 1 and not is_other

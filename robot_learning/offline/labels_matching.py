@@ -73,13 +73,15 @@ class _Index:
         name = (*parts, FOLDER) if text.endswith('/') else parts
         own, within = self._own.get(name, set()), self._within.get(name, set())
         where = f'{stretch.file}, line {stretch.line}: {stretch.recording!r}'
-        first, *others = sorted({self._places[number] for number in own}) or [None]
-        if others:
-            raise RobotLearningError(f'{where} may be {first} or {others[0]}. Give its folder too.')
-        if first and within - own:
+        found = sorted({self._places[number] for number in own})
+        if found[1:]:
             raise RobotLearningError(
-                f'{where} is ambiguous: it may be {first}, or the folder. '
-                f"Write '{first.name}', or '{text}/' for all that the folder holds."
+                f'{where} may be {found[0]} or {found[1]}. Give its folder too.'
+            )
+        if found and within - own:
+            raise RobotLearningError(
+                f'{where} is ambiguous: it may be {found[0]}, or the folder. '
+                f"Write '{found[0].name}', or '{text}/' for all that the folder holds."
             )
         if not own and not within and not self._lies_nearby(parts, Path(stretch.file).parent):
             hint = suggest(stretch.recording, [place.name for place in self._places])

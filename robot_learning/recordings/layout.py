@@ -53,8 +53,10 @@ class Layout:
                 runs.append([number])
         runs.sort()
         self._channels = [frozenset().union(*(channels[n].names for n in run)) for run in runs]
-        homes = Counter(_home([files[n] for n in run]) for run in runs)
-        self.recordings = [self._joined([files[n] for n in run], homes) for run in runs]
+        parts = [[files[n] for n in run] for run in runs]
+        homes = [_home(own) for own in parts if len(own) > 1]
+        have_folders = len(set(homes)) == len(homes)
+        self.recordings = [self._joined(own, have_folders) for own in parts]
 
     def _open(self, path: Path) -> list[Recording]:
         with readable(path):
@@ -75,13 +77,12 @@ class Layout:
         self._found.update(found)
         return recordings
 
-    def _joined(self, parts: list[Recording], homes: Counter[Path]) -> Recording:
-        """It goes by the name of its folder if it has that to itself, or else by its first file."""
+    def _joined(self, parts: list[Recording], have_folders: bool) -> Recording:
+        """It goes by the name of its folder if each has one to itself, or else by its first file."""
         if len(parts) == 1:
             return parts[0]
         paths = [part.path for part in parts]
-        has_folder = homes[_home(parts)] == 1 and paths[0] in self._found
-        path = _home(parts) if has_folder else paths[0]
+        path = _home(parts) if have_folders and paths[0] in self._found else paths[0]
         if tables := [part for part in parts if isinstance(part, Table)]:
             if len(tables) == len(parts):
                 return JoinedTables(path, dict(zip(sensor_names(paths), tables)))

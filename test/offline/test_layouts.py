@@ -96,6 +96,7 @@ def test_a_folder_for_each_class_serves_every_command(gestures, tmp_path, capsys
         (['2025-01-31/ice', '2025-02-01/mud'], {'ice', 'mud'}),
         (['monday', 'tuesday'], {''}),
         (['csv'], {''}),
+        (['ice', 'mud', '.'], {'ice', 'mud', ''}),
         (['anna/ice', 'anna/mud', 'ben/ice'], {''}),
     ],
 )
@@ -105,6 +106,14 @@ def test_only_one_level_of_folders_can_be_the_classes(replayed, tmp_path, folder
     found, errors = replayed(tmp_path / 'data')
     assert {label for own in found.values() for label in own} == classes
     assert ('--labels-from' in errors) == ('anna/ice' in folders)
+
+
+def test_a_class_may_have_one_run_of_several_sensors(replayed, tmp_path):
+    for run in ('ice/1', 'ice/2', 'mud/1'):
+        table(tmp_path / 'data' / f'{run}_imu.csv')
+        table(tmp_path / 'data' / f'{run}_odom.csv', ['time', 'v'])
+    found, _ = replayed(tmp_path / 'data', inputs=['*'])
+    assert [own[-1] for own in found.values()] == ['ice', 'ice', 'mud']
 
 
 def test_a_pattern_finds_the_class_in_a_name(replayed, tmp_path):
