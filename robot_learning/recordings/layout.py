@@ -78,7 +78,7 @@ class Layout:
         return recordings
 
     def _joined(self, parts: list[Recording], have_folders: bool) -> Recording:
-        """It goes by the name of its folder if each has one to itself, or else by its first file."""
+        """It goes by its folder if each run has one to itself, or else by its first file."""
         if len(parts) == 1:
             return parts[0]
         paths = [part.path for part in parts]
