@@ -22,8 +22,9 @@ from robot_learning.saving.state import Saved, fields
 # column. The pooled one is pulled to its diagonal far more weakly.
 SAMPLES_PER_COLUMN = 3.0
 DIAGONAL_PULL = 0.03
-# Where the classes have no covariance of their own, the pooled one's errors decide alone.
-SHARED_DIAGONAL_PULL = 0.1
+# Where the classes have no covariance of their own, the pooled one's errors decide alone, and
+# they grow with its entries. The pull rises to this, at rows as wide as a picture's.
+SHARED_DIAGONAL_PULL, WIDE_COLUMNS = 0.5, 512
 MOST_AUTO_SHRINKAGE = 0.85
 SLICE_OPERATIONS, WIDE_OPERATIONS = 2e7, 1.2e9
 
@@ -82,7 +83,8 @@ class PooledCovariance(Saved):
         self.amount = min(imagined / (imagined + count / len(parts)), MOST_AUTO_SHRINKAGE)
         # Classes are pooled by their priors, once they have enough samples to show their spread.
         shares = priors * weights / (weights + 2.0)
-        diagonal = (SHARED_DIAGONAL_PULL if shared else DIAGONAL_PULL) * width
+        wide = min(width / WIDE_COLUMNS, 1.0) ** 2 if shared else 0.0
+        diagonal = max(DIAGONAL_PULL, SHARED_DIAGONAL_PULL * wide) * width
         pull = diagonal / (diagonal + count) if full else 0.0
         pooled = np.zeros(parts[0].scatter.size)
         for part, share in zip(parts, (1 - pull) * shares / shares.sum() / weights):
