@@ -62,6 +62,8 @@ class Picked:
     other_frames: list[str] = field(default_factory=list)
     # What the message has in the places that the selector does not choose by name.
     sightings: list[Sighting] = field(default_factory=list)
+    # An Imu's quantities that its covariances mark as not measured.
+    unmeasured: list[str] = field(default_factory=list)
     # The names from the nearest message that has some, around the one being walked.
     _names_above: list[str] | None = None
 
@@ -105,10 +107,11 @@ class Picked:
         before = len(self.places)
         if isinstance(node, NoValue):
             self._value(quantity.kind, node, steps[1:], path)
-        elif not self.layout.is_negative(node[covariance].slot(0)):
+        elif not self.layout.is_near_minus_one(node[covariance].slot(0)):
             self._value(quantity.kind, node[quantity.name], steps[1:], path)
         elif steps or any(column.startswith(f'{path}.') for column in self.wiring.known_columns):
             self._value(quantity.kind, NoValue.MISSING, steps[1:], path)
+            self.unmeasured.append(path)
         if not steps:
             self.named.update(self._added_since(before))
 

@@ -97,6 +97,11 @@ class SelectorGroup:
             if lacking and unknown and lacking[0] in pick.named:
                 hint = suggest(unknown[0], self._names_seen)
                 texts.append(f'{start} no message on {self.topic} names {unknown[0]!r}. {hint}')
+            elif lacking and pick.unmeasured:
+                texts.append(
+                    f'{start} the covariance of {pick.unmeasured[0]} starts with -1, so it is not '
+                    'measured. Leave it out, and teach a model that had it again.'
+                )
             elif lacking:
                 texts.append(f'{start} no message has a value for {lacking[0]}. Leave it out.')
             elif not pick.places:

@@ -90,12 +90,10 @@ class Layout:
         self._guarded.add(slot)
         return int(self.unpacker([slot])(self._raw)[0])
 
-    def is_negative(self, slot: Slot) -> bool:
-        """Tell the sign of a number on which the layout's meaning depends."""
+    def is_near_minus_one(self, slot: Slot) -> bool:
+        """Go by a float's top byte, which seldom changes. -0.0 and NaN have a sign too."""
         last = slot.offset + calcsize('<' + slot.code) - 1
-        sign = Slot(last if self.byte_order == '<' else slot.offset, 'b')
-        self._guarded.add(sign)
-        return bool(self.unpacker([sign])(self._raw)[0] < 0)
+        return self.count(Slot(last if self.byte_order == '<' else slot.offset, 'B')) == 0xBF
 
     def sources(self, schema: Schema, node: dict[str, Any]) -> dict[str, str]:
         """Return the frames or the name that a message, or one within it, gives in its fields."""

@@ -89,7 +89,7 @@ def imu(variance):
 
 
 def test_what_an_imu_does_not_measure_is_missing(tmp_path):
-    variances = [0.1] * 20 + [-1] * 20 + [0]
+    variances = [0.1] * 20 + [-1] * 20 + [0, -0.0, -np.nan]
     _, values = read(tmp_path, map(imu, variances), 't.orientation.w')
     assert [isnan(w) for (w,) in values] == [variance < 0 for variance in variances]
 

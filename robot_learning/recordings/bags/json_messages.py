@@ -11,7 +11,8 @@ from robot_learning.messages.schema import SEQUENCE, Field, Schema
 
 _LITTLE_ENDIAN_CDR = b'\0\1\0\0'
 _TIME = 'builtin_interfaces/Time'
-_NANOSECONDS = ('nanosec', 'nsec')
+# As ROS 2, Foxglove and ROS 1 name the parts of a time.
+_TIME_PARTS = [('sec', 'nanosec'), ('sec', 'nsec'), ('secs', 'nsecs')]
 
 
 def schema_of_json(name: str, raws: Iterable[bytes]) -> Schema:
@@ -72,9 +73,9 @@ def _kind(shape: Any) -> str | Schema:
         return Schema('array', _fields({'data': shape}))
     if not isinstance(shape, dict):
         return 'string' if isinstance(shape, str) else 'float64'
-    for fraction in _NANOSECONDS:
-        if shape.keys() == {'sec', fraction}:
-            return Schema(_TIME, (Field('sec', 'float64'), Field(fraction, 'float64')))
+    for parts in _TIME_PARTS:
+        if shape.keys() == set(parts):
+            return Schema(_TIME, tuple(Field(part, 'float64') for part in parts))
     stamp = _kind(shape.get('stamp'))
     if isinstance(stamp, Schema) and stamp.name == _TIME:
         return Schema('std_msgs/Header', _fields(shape | {'frame_id': ''}))

@@ -22,10 +22,11 @@ def write(tmp_path, raws, encoding='json', schema=('Reading', 'jsonschema', b'{}
     return path
 
 
-def test_json_is_selected_like_any_message(tmp_path):
+@pytest.mark.parametrize(('sec', 'nanosec'), [('sec', 'nanosec'), ('secs', 'nsecs')])
+def test_json_is_selected_like_any_message(tmp_path, sec, nanosec):
     messages = [
         {
-            'header': {'stamp': {'nanosec': 5e8, 'sec': START + i}},
+            'header': {'stamp': {nanosec: 5e8, sec: START + i}},
             'ground': 'sand',
             'a': {'x (g)': i, 'on': True},
             'grid': [[1, 2], [3, 4]],
