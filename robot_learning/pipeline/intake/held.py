@@ -115,7 +115,9 @@ class Held(Saved):
             doubt = case.doubt + (weight or -RELIEF * (not was_proven))
             case.doubt = min(max(doubt, 0.0), case.patience + MOST_EXCESS)
             is_worst, case.peak = case.doubt >= case.peak, max(case.peak, case.doubt)
-            (learned if weight < 0 and not was_proven else waiting).append(number)
+            # Between close classes a little doubt is usual, as on new ground, which a model needs.
+            passes = weight < 0 or case.peak < patience < case.patience
+            (learned if passes and not was_proven else waiting).append(number)
             too_many = len(waiting) > LONGEST_WAIT * case.patience
             if case.proven and not was_proven:
                 case.doubt *= judges.confirm(pool.rows[waiting], reason, memory)

@@ -128,9 +128,11 @@ class RestWatch(Saved):
         earlier = held.close(PAUSED) if len(places) and self.since >= STRAYS else NOTHING
         end = places.item(-1) + 1 if len(places) else -self.since
         self.rested, self.since = self.rested + len(places), len(samples) - end
-        if len(places) and self.rested > PAUSE:
+        # A class, such as a terrain, does not show in a pause.
+        is_pause = self.rested <= PAUSE and not any(samples.labels and samples.labels[0])
+        if len(places) and not is_pause:
             held.give_up(PAUSED)
-        waits = idle & (self.rested <= PAUSE)
+        waits = idle & is_pause
         echoes = trainer.echoes if self.rested > LONG_REST else 0
         for number in range(max(end, 0), min(end + echoes, len(samples))):
             labels = samples.labels[number]
