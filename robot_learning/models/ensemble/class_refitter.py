@@ -30,11 +30,13 @@ class ClassRefitter(Refitter[ClassEnsemble]):
     """Classes are numbered in the order that they were met."""
 
     saved_fit = fields(ensembles=ClassEnsemble, stand_ins=ClassEnsemble)
-    saved = fields('last_class', 'run_length', job=ClassRefit)
+    saved = fields('last_class', 'run_length', 'context', job=ClassRefit)
 
     def __init__(self, width: int, experts: list[str], scale: float, seed: int) -> None:
         super().__init__(width, experts, scale, seed)
         self.last_class, self.run_length = -1, 0
+        # The columns that only tell how familiar a row is.
+        self.context: list[int] = []
 
     def refit(self, *, stand_in: bool) -> ClassRefit:
         memory, classes = self.memory, len(self.taught)
@@ -60,6 +62,7 @@ class ClassRefitter(Refitter[ClassEnsemble]):
             checks=not quick,
             budget=self.scale,
             seed=int(memory.random.integers(2**32)),
+            context=self.context,
         )
 
     def _has_drifted(self) -> bool:

@@ -34,7 +34,9 @@ def from_format_2(model: Record) -> None:
         unreviewed=len(refitter['unseen']) < len(refitter['taught']),
         retention=1.0,
     )
-    if refitter.type == 'numbers':
+    if refitter.type == 'classes':
+        refitter['context'] = []
+    else:
         origin = 0 if model['origin'] is None else model['origin']
         refitter.update(
             inputs=list(model['inputs']),
@@ -47,7 +49,7 @@ def from_format_2(model: Record) -> None:
         ensemble['experts'] = list(map(_expert, ensemble['experts']))
         blend = ensemble.pop('pool')
         if refitter.type == 'classes':
-            ensemble['weights'] = blend['weights']
+            ensemble.update(weights=blend['weights'], familiarity=None, context=[])
         else:
             del blend['adam']
             spreads = ensemble['target_standard']['deviation'].copy()

@@ -7,6 +7,8 @@ import numpy as np
 
 from robot_learning.answers.block import Answers
 from robot_learning.answers.outputs import DEVIATIONS, VALUES, Output
+from robot_learning.component import matches
+from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import (
     BlockModel,
     Classifier,
@@ -22,7 +24,7 @@ from robot_learning.models.ensemble.class_refitter import ClassRefitter
 from robot_learning.models.ensemble.format_2 import from_format_2
 from robot_learning.models.ensemble.number_refitter import NumberRefitter
 from robot_learning.saving.state import fields, migration
-from robot_learning.settings import Choice, Number
+from robot_learning.settings import Choice, Names, Number
 
 # Bounds the memory that answering takes, since every row visits every tree.
 ROWS_AT_ONCE = 128
@@ -44,6 +46,9 @@ class EnsembleModel(
         'Scales its memory, file size and processor time. 0.25 suits a small board.',
         low=0.02,
         high=4,
+    )
+    context = Names(
+        (), "Globs of columns that have no say in a classifier's label, only in its confidence."
     )
     saved_fit = fields(
         'classes',
@@ -79,10 +84,22 @@ class EnsembleModel(
     def _new_refitter(self) -> ClassRefitter | NumberRefitter:
         width, seed = len(self.inputs), int(self.random.integers(2**32))
         if self.task != 'regress' and not self.outputs:
-            return ClassRefitter(width, list(self.for_classes), self.budget, seed)
+            classifier = ClassRefitter(width, list(self.for_classes), self.budget, seed)
+            classifier.context = self._context_columns()
+            return classifier
         refitter = NumberRefitter(self.inputs, list(self.for_numbers), self.budget, seed)
         refitter.name_targets(self.outputs)
         return refitter
+
+    def _context_columns(self) -> list[int]:
+        found = [
+            n for n, name in enumerate(self.inputs) if any(matches(name, g) for g in self.context)
+        ]
+        if len(found) == len(self.inputs):
+            raise RobotLearningError(
+                '`context` matches every column, which leaves none to learn from.'
+            )
+        return found
 
     def add_outputs(self, names: Sequence[str]) -> None:
         super().add_outputs(names)
