@@ -141,5 +141,7 @@ def test_a_real_robots_raw_and_compressed_frames_agree(shared_data):
         own, copy = frames[topic.rpartition('/')[0]], frames[topic]
         shape = own.width, own.height, own.step, own.is_bigendian
         expected = np.asarray(raw_picture(bytes(own.data), own.encoding, *shape))
-        loss = np.abs(unpacked(bytes(copy.data), copy.format) - expected).mean()
-        assert loss <= (5 if 'jpeg' in copy.format else 0), topic
+        errors = unpacked(bytes(copy.data), copy.format) - expected
+        # JPEG loses detail, but keeps the mean of each square of eight.
+        means = errors[:168, :224].reshape(21, 8, 28, 8, -1).mean(axis=(1, 3))
+        assert np.abs(means).mean() < 1 if 'jpeg' in copy.format else not errors.any(), topic
