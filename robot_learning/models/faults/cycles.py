@@ -33,6 +33,8 @@ class Shape(Saved):
     """The usual cycle. A column's signals are the peak and the RMS of its residuals."""
 
     saved = fields('owners', 'logs', 'drifting', 'centres', 'deviations', 'axes', 'reach', 'limits')
+    # A row for each signal, set once the shape has been fitted.
+    limits: np.ndarray
 
     def __init__(self, cycles: np.ndarray, names: Sequence[str]) -> None:
         columns, _, statistics = zip(*(name.rpartition(':') for name in names))
