@@ -1,6 +1,5 @@
 """The range that each column has covered."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,7 +51,6 @@ class Extent(Saved):
         self._dustless_gain = np.where(span > DUST, self._gain, np.fmin(self._gain, 1.0))
         self._shift = -self._middle * self._gain
         self._middle_list = self._middle.tolist()
-        self._least_span = 1 / (float(self._gain.max(initial=0.0)) or 1e-300)
 
     def observe(self, rows: np.ndarray) -> None:
         """Extend the range by (n, d) rows, in which NaN is missing."""
@@ -95,9 +93,3 @@ class Extent(Saved):
         """Return a size of `(row - origin) * gain`, in its largest column, that is `within`."""
         room = reach / np.fmax(self._gain, 1e-200) - np.abs(origin - self._middle)
         return float((np.fmin(room, 1e100) * gain).min()) * (1 - 1e-9)
-
-    def holds(self, values: Sequence[float], reach: float) -> bool:
-        """The same for a short list, in which NaN is missing."""
-        if math.dist(values, self._middle_list) < reach * self._least_span:
-            return True
-        return bool(self.distances(values).max() < reach)

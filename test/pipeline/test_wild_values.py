@@ -75,6 +75,14 @@ def test_glitches_do_not_blind_an_alarm(name, glitches):
     assert broken[-1][name].alarm
 
 
+@pytest.mark.parametrize('glitch', [900, 65535])
+def test_a_glitch_shortly_before_the_end_is_named(glitch):
+    (rows, labels), pipeline = blobs(1500, 3), pipeline_of(['bayes'], 3)
+    rows[-15, 1] = glitch
+    pipeline.step_many(rows, labels=labels)
+    assert (pipeline.wild_values(), pipeline.samples_learned) == ({'x1': 1}, 1499)
+
+
 def test_a_change_that_lasts_is_followed_and_none_of_it_is_lost():
     rows, targets = line(1700)
     rows[800:, 0] += 5000

@@ -149,6 +149,7 @@ class GlitchWatch(Saved):
         if burst := intake.held.cases.get(BURST):
             distances = ranges.distances(burst.waiting.values)
             # A first small move is often followed by a larger one, which bears it out.
-            if distances.max() >= FURTHEST_RECURRENCE and self.calm >= CALM_SAMPLES:
+            mild, unchecked = distances.max() < FURTHEST_RECURRENCE, len(intake.trainer.inbox)
+            if unchecked >= (burst.doubt / RELIEF if mild else CALM_SAMPLES - self.calm):
                 refusals.update((distances >= WILD).nonzero()[1].tolist())
         return refusals
