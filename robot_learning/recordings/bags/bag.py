@@ -121,5 +121,6 @@ class Bag:
                 '`robot-learning inspect` shows what it holds.'
             )
             if group.role.is_required:
-                raise RobotLearningError(text)
+                causes = [own for own in gatherer.block().warnings if group.topic in own]
+                raise RobotLearningError(' '.join([*causes[:1], text]))
             gatherer.warn(text)
