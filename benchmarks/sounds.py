@@ -58,7 +58,7 @@ def node() -> Rows:
     values = shipped('microphone', array).values()
     settings: dict[str, Any] = {name: values[name] for name in array}
     for name, value in values.items():
-        if name.startswith('window.') or name in ('features', 'models'):
+        if name.startswith('window.') or name in ('features', 'models', 'batch_period'):
             settings[name] = value
     with open_rig() as rig:
         audio = rig.node.create_publisher(Int16MultiArray, 'audio', 500)

@@ -82,7 +82,7 @@ class Episode(SoundStage):
             return self.transform(rows)
         if (sound := self.sound_of(np.concatenate(self._times), rows)) is None:
             return None
-        levels = self.transform(sound.rows) if 'levels' in self.statistics else []
+        levels = self.transform(sound.rows) if 'levels' in self.statistics else np.empty(0)
         return np.append(levels, sound_statistics(sound, self._of_sound, self.parts, self.floor))
 
     def push_many(self, times: np.ndarray, rows: np.ndarray, learning: bool) -> Pushed:

@@ -128,7 +128,7 @@ class SoundStage(RateBoundStage):
         self._unheard, breaks = '', breaks + 1
         if abs(rate / wanted - 1) > SAME_RATE:
             rows = resampled(rows.T, max(round(len(rows) * wanted / rate), 1)).T
-            breaks = np.round(breaks * wanted / rate)
+            breaks = np.round(breaks * wanted / rate).astype(int)
         return Sound(rows, wanted, breaks)
 
     def trouble(self) -> str:

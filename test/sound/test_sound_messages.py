@@ -141,3 +141,35 @@ def test_stereo_that_is_taken_for_mono_is_pointed_out(tmp_path):
     assert any(
         'Check the rate' in text for text in Heard(path, {'options.sample_rate': RATE}).warnings
     )
+
+
+def test_a_model_from_a_mono_file_hears_a_stereo_topic_of_another_name(tmp_path):
+    mono = Heard(making.write_wav(tmp_path / 'a.wav', STEREO[:, 0]))
+    path = bag(tmp_path, *chunks(making.typed, STEREO[:, [0, 0]], topic='/mic'))
+    settings = {'options.sources': ['audio:=mic']}
+    assert (Heard(path, settings, live=True, pipeline=mono.engine.pipeline).rows == mono.rows).all()
+
+
+def test_a_stale_input_beside_the_sound_stops_the_answers_and_is_counted(tmp_path):
+    speed = 0.0, '/speed', build('std_msgs/Float64', 1.0)
+    heard = Heard(bag(tmp_path, speed, *chunks(making.typed, STEREO)), {**BESIDE, 'max_age': 1})
+    assert 0.8 < heard.times[-1] - START <= 1
+    assert heard.engine.tally.skipped['missing values'] == pytest.approx(RATE, abs=2)
+
+
+def test_a_multi_array_s_layout_gives_its_channels(tmp_path):
+    def laid_out(*sizes):
+        def kind(time, rows):
+            message = making.array(time, rows)
+            message.layout.dim = [build('std_msgs/MultiArrayDimension', '', n, 0) for n in sizes]
+            return message
+
+        return write_bag(tmp_path / str(sizes[0]), chunks(kind, STEREO))
+
+    settings = {'inputs': ['audio.data'], 'options.sample_rate': RATE}
+    assert Heard(laid_out(160, 2), settings).engine.pipeline.columns == [
+        'audio.data[0]',
+        'audio.data[1]',
+    ]
+    with pytest.raises(RobotLearningError, match='one channel after another'):
+        Heard(laid_out(2, 160), settings)

@@ -25,6 +25,9 @@ CLIP_SECONDS = 1.5
 # Below these seconds, a window has too few frames, or too coarse a spectrum of its envelope.
 LEAST_SECONDS, LEAST_ENVELOPE_SECONDS = 0.05, 0.5
 SAMPLES_IN_A_WINDOW, WATCHED_SECONDS = 5, 0.5
+# Windows overlap less where that keeps the values that are summarised in a second below this.
+MOST_VALUES, ENVELOPE_COST = 400_000, 3
+BATCH_PERIOD = 0.05
 # What one of its values costs a trial, against a value in any other rows.
 READING_COST = 0.075
 PARTS = (1, 4, 8)
@@ -42,7 +45,10 @@ MEL = Statistics('mel bands', ['mel'], 'How loud each pitch is, and how that var
 CEPSTRA = Statistics('cepstra', ['cepstra'], 'The shape of the spectrum, however loud it is.')
 # It carries over to another mounting or machine, so it is the others that must do better.
 ENVELOPE = Statistics(
-    'the envelope spectrum', ['envelope'], 'The rate of knocks, whatever rings in answer.', -10
+    'the envelope spectrum',
+    ['envelope', 'mel'],
+    'The rate of knocks, whatever rings in answer.',
+    -10,
 )
 ALL = Statistics(
     'mel bands, cepstra and the envelope spectrum',
@@ -50,6 +56,8 @@ ALL = Statistics(
     'Pitch, timbre and the rate of knocks.',
     2,
 )
+# Which machine it is must have no say in the fault, but should show in the confidence.
+CONTEXT = 'auto.context', ['*:mel*'], 'These only lower the confidence, on an unfamiliar machine.'
 LEVELS = Statistics(
     'levels and bands',
     ['mean', 'log_deviation', 'min', 'max', 'bands', 'shape', 'steps'],
@@ -106,8 +114,16 @@ class Sound:
         return [column.name for offer in offers[1:] for column in offer.columns if self.sampling]
 
     def lines(self) -> list[tuple[str, Any, str]]:
-        info = self.sampling and self.sampling.info
-        return [('options.audio_info', info, 'Gives the rate, the channels and the format.')]
+        if not self.sampling:
+            return []
+        return [
+            (
+                'options.audio_info',
+                self.sampling.info,
+                'Gives the rate, the channels and the format.',
+            ),
+            ('batch_period', BATCH_PERIOD, 'Taking several messages at once saves processor time.'),
+        ]
 
     def recipe(
         self, statistics: Statistics, columns: Sequence[str], seconds: float = 0, parts: int = 1
@@ -136,7 +152,9 @@ class Sound:
         )
         if not seconds:
             return recipe
-        every = float(f'{seconds / SAMPLES_IN_A_WINDOW:.1g}')
+        values = self.rate * len(channels or columns)
+        values *= ENVELOPE_COST if 'envelope' in statistics.names else 1
+        every = float(f'{seconds / min(max(MOST_VALUES / values, 1), SAMPLES_IN_A_WINDOW):.1g}')
         return replace(
             recipe,
             titles=[f'a window of {seconds:g} s with {recipe.title}'],
@@ -215,9 +233,12 @@ class SoundMenu(Menu):
             if seconds < least and (length != self._usual or statistics is ENVELOPE):
                 return None
             seconds = self._fixed.get('window.seconds', seconds or LEAST_SECONDS)
+        if statistics is ENVELOPE and (self._for_numbers or 'models' in self._fixed):
+            statistics = ENVELOPE._replace(names=['envelope'], complexity=0)
         columns = self._columns[not with_others]
         recipe = self._sound.recipe(statistics, columns, seconds, PARTS[parts])
-        if recipe.width > MOST_COLUMNS and statistics not in (CEPSTRA, LEVELS):
+        most = MOST_COLUMNS * (3 if statistics is ENVELOPE else 1)
+        if recipe.width > most and statistics not in (CEPSTRA, LEVELS):
             return None
         # Of lengths that do equally well, the usual one leaves the most to spare.
         steps = with_others + 0.25 * abs(length - self._usual) + 0.25 * parts * bool(seconds)
@@ -225,5 +246,6 @@ class SoundMenu(Menu):
             recipe,
             titles=[*recipe.titles, *['the other inputs'] * with_others],
             complexity=recipe.complexity + steps,
+            lines=[CONTEXT] if statistics is ENVELOPE else [],
             without=() if with_others else self._doubted,
         )
