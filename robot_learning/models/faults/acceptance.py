@@ -1,7 +1,7 @@
 """How long `accept` goes on learning."""
 
 from robot_learning.models.faults.cycles import LEAST_CYCLES
-from robot_learning.models.faults.frames import CYCLES, FrameTiming
+from robot_learning.models.faults.frames import FrameTiming
 from robot_learning.saving.state import Saved, fields
 
 # The first round lasts this long, or for `alarm_after` if that is less, but at least these frames.
@@ -29,7 +29,7 @@ class Acceptance(Saved):
 
     @classmethod
     def of(cls, timing: FrameTiming, alarm_after: float) -> 'Acceptance':
-        if timing is CYCLES:
+        if timing.of_cycles:
             return cls(LEAST_CYCLES)
         return cls(max(timing.frames_in(min(alarm_after, FIRST_SECONDS)), LEAST_FRAMES))
 

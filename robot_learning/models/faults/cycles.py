@@ -24,7 +24,7 @@ MOST_AXES, CYCLES_AN_AXIS, AXIS_REACH = 4, 5, 8.0
 # A column drifts if its mean has this correlation with the number of the cycle.
 DRIFT_CORRELATION = 0.9
 # A limit is this many times the greatest held-out signal, or than the least peak and RMS.
-MARGIN, LEAST_SIGNALS = 2.0, ((2.5,), (1.0,))
+MARGIN, LEAST_SIGNALS = 2.3, ((2.5,), (1.0,))
 # Up to this share of the cycles are left out, if they are so many times as far out as most.
 GLITCH_SHARE, GLITCH_GAP = 0.1, 6.0
 

@@ -124,7 +124,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
 
     @property
     def linger(self) -> float:
-        return 0.0 if self.timing is CYCLES else LINGER_SECONDS
+        return 0.0 if self.timing.of_cycles else LINGER_SECONDS
 
     @property
     def armed(self) -> bool:
@@ -208,7 +208,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             self._count_normal_row(seconds)
         if self.first_rows is not None and self.first_rows.add(time, x, truth):
             self._end_first_rows()
-        few_cycles = self.timing is CYCLES and self.frames.normal.size < WANTED_CYCLES
+        few_cycles = self.timing.of_cycles and self.frames.normal.size < WANTED_CYCLES
         if self.normal_seconds >= self.alarm_after and not few_cycles:
             self._fix()
 
@@ -216,8 +216,8 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         """Count towards `alarm_after`, to which a gap adds little."""
         self.normal_rows += 1
         longest = max(10 * self.normal_seconds / self.normal_rows, LEAST_GAP_SECONDS)
-        # Each cycle may come with a clock of its own.
-        self.normal_seconds += max(seconds, 1.0) if self.timing is CYCLES else min(seconds, longest)
+        # Each cycle may come with a clock of its own, and then counts as a second.
+        self.normal_seconds += max(min(seconds, longest), float(self.timing.of_cycles))
 
     def _wait_for_rate(self, seconds: float) -> None:
         """If the first rate proves to be the exception, and nothing was marked, start again."""
@@ -310,7 +310,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             self.wrap_up()
 
     def _has_enough(self) -> bool:
-        if self.timing is CYCLES:
+        if self.timing.of_cycles:
             return self.frames.normal.size >= LEAST_CYCLES
         if self.normal_rows < LEAST_ROWS:
             return False

@@ -44,6 +44,10 @@ class FrameTiming(NamedTuple):
         return cls(max(round(FRAME_SECONDS / period), 1), period)
 
     @property
+    def of_cycles(self) -> bool:
+        return not self.rows
+
+    @property
     def seconds(self) -> float:
         """The length of a frame. Slower rows count as one a second, so averages still span some."""
         return min(self.rows * self.period, 1.0)
@@ -108,7 +112,7 @@ class Framer:
 
     def add(self, time: float, row: np.ndarray) -> Frame | None:
         """Return the frame that a row completes, if any."""
-        if not self.timing.rows:
+        if self.timing.of_cycles:
             return Frame(np.tile(row, (PARTS, 1)), 0)
         silence, self._time = abs(time - self._time), time
         self._rows_since_frame += 1

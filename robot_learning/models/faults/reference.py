@@ -10,7 +10,7 @@ from robot_learning.models.faults.arm import Joints, learn_arms
 from robot_learning.models.faults.classifier import FaultClassifier, NormalValues, learn_faults
 from robot_learning.models.faults.cycles import CycleReference, learn_cycles
 from robot_learning.models.faults.features import FrameFeatures
-from robot_learning.models.faults.frames import CYCLES, LEVEL, ROUGHNESS, FrameTiming, timing_of
+from robot_learning.models.faults.frames import LEVEL, ROUGHNESS, FrameTiming, timing_of
 from robot_learning.models.faults.limits import Limits, rules_of, signals_of
 from robot_learning.models.faults.motion import Movers, can_show_rest, stands_still
 from robot_learning.models.faults.names import HEAT, named
@@ -108,7 +108,7 @@ class ReferenceFit(Job[Reference | CycleReference]):
 
     def work(self) -> Sliced[Reference | CycleReference]:
         timing, random = timing_of(*self.timing), np.random.default_rng(self.seed)
-        if timing is not CYCLES:
+        if not timing.of_cycles:
             return self._learn_stream(timing, random)
         faults = {name: own[:, LEVEL] for name, own in self.faults.items()}
         return learn_cycles(self.columns, self.parts[:, LEVEL], self.excused, faults, random)

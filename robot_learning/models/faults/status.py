@@ -5,7 +5,6 @@ from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from robot_learning.models.faults.cycles import LEAST_CYCLES, WANTED_CYCLES, CycleReference
-from robot_learning.models.faults.frames import CYCLES
 from robot_learning.models.faults.reference import Reference
 from robot_learning.models.faults.taught_frames import LEAST_FRAMES, LEAST_ROWS, MOST_FAULTS
 from robot_learning.models.faults.watch import Watch
@@ -81,7 +80,7 @@ def _progress(model: 'FaultDetector', learning: bool) -> str:
             f'it has learned {model.normal_seconds:.0f} s of normal running, '
             f'and alarm_after is {model.alarm_after:g}'
         )
-    if model.timing is CYCLES:
+    if model.timing.of_cycles:
         needed = WANTED_CYCLES if learning else LEAST_CYCLES
         text += f'. It has {model.frames.normal.size} normal cycles, and needs {needed}'
     elif model.normal_rows < LEAST_ROWS:

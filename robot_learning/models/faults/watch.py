@@ -8,7 +8,7 @@ import numpy as np
 from robot_learning.answers.evidence import Evidence
 from robot_learning.answers.prediction import Prediction
 from robot_learning.models.faults.cycles import CycleReference
-from robot_learning.models.faults.frames import CYCLES, Frame, Framer, FrameTiming
+from robot_learning.models.faults.frames import Frame, Framer, FrameTiming
 from robot_learning.models.faults.health import Tracker, trackers_of
 from robot_learning.models.faults.labels import REMEMBERED_SECONDS, Marks
 from robot_learning.models.faults.motion import WorkFilter
@@ -40,7 +40,7 @@ class Watch:
         self.frame_seconds = timing.seconds
         self._reference: Reference | CycleReference | None = None
         self._trackers: list[Tracker] = []
-        self._lead: deque[Frame] = deque(maxlen=0 if timing is CYCLES else LEAD_FRAMES)
+        self._lead: deque[Frame] = deque(maxlen=0 if timing.of_cycles else LEAD_FRAMES)
         self._last_alarm: list[Frame] = []
         self._since_over = np.inf
         self.marks, self.work = Marks(), WorkFilter(inputs, timing)
@@ -75,7 +75,7 @@ class Watch:
 
     def work_in(self, frame: Frame, rests: bool) -> list[Frame]:
         """Return the frames that there are to learn, now that this one has come."""
-        if self.framer.timing is CYCLES:
+        if self.framer.timing.of_cycles:
             return [frame]
         frames = self.work.passed(frame, rests)
         if self.work.idle:
