@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 
 _FLAGS = {'true': 1.0, 'false': 0.0}
@@ -24,7 +25,8 @@ _GROUPED = {
     '.': re.compile(r'[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?'),
     ',': re.compile(r'[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?'),
 }
-_WHOLE = re.compile(r'(-?\d+)[.,]0{1,2}|(-?\d+)[.,]0{4,}|(-?\d+)\.000')
+# 1,000 may be a thousand. numpy and MATLAB write even whole numbers with an exponent.
+_WHOLE = re.compile(r'-?\d+(\.0+|,(?!000$)0+)|-?\d\.\d+e\+0\d')
 # As JSON, Python, numpy and rclpy print one.
 _VECTOR = re.compile(r'\s*(array)?[\[(].*[\])]\s*', re.DOTALL)
 _BETWEEN_ITEMS = re.compile(r"(?:np\.\w+|array(?:\('\w')?|dtype=\w+|[][()\s,;])+")
@@ -113,16 +115,16 @@ def is_text(cell: str) -> bool:
 def label(cell: str) -> str:
     """Return a cell's class, spelled as the same value from a topic would be.
 
-    >>> [label(cell) for cell in (' ice ', 'TRUE', '3.000000', 'NaN')]
-    ['ice', 'true', '3', '']
+    >>> [label(cell) for cell in (' ice ', 'TRUE', '3.000000', '1.200e+01', '1.500e+00', 'NaN')]
+    ['ice', 'true', '3', '12', '1.500e+00', '']
     """
     text = cell.strip()
     if text.lower() in _FLAGS:
         return text.lower()
     if _plain(text) in _NO_VALUE:
         return ''
-    whole = _WHOLE.fullmatch(text)
-    return str(int(whole[1] or whole[2] or whole[3])) if whole else text
+    whole = Decimal(text.replace(',', '.')) if _WHOLE.fullmatch(text) else None
+    return text if whole is None or whole != int(whole) else str(int(whole))
 
 
 def items(cell: object, length: int = 0) -> list[object]:
@@ -133,12 +135,19 @@ def items(cell: object, length: int = 0) -> list[object]:
     """
     is_vector = isinstance(cell, str) and _VECTOR.fullmatch(cell)
     found: list[object] = [*_BETWEEN_ITEMS.split(str(cell).strip())[1:-1]] if is_vector else []
-    return found if length in (0, len(found)) else [cell] * length
+    other = math.nan if is_vector and not found else cell
+    return found if length in (0, len(found)) else [other] * length
 
 
-def vector_length(column: Sequence[str]) -> int:
-    """Return the length that most of the cells have as vectors of numbers, or else 0."""
-    filled = [cell for cell in column if cell.strip('[]() ')]
+def holds_numbers(cell: str) -> bool:
+    """Whether a cell is a number, or a vector with one."""
+    return looks_numeric(cell) or any(looks_numeric(str(item)) for item in items(cell))
+
+
+def vector_length(column: Iterable[str]) -> int | None:
+    """Return the usual length of a column's vectors, 0 if it has other cells, or None if none."""
+    if not (filled := [cell for cell in column if cell.strip('[]() ')]):
+        return None
     if not any(_VECTOR.fullmatch(cell) and not looks_numeric(cell) for cell in filled[:3]):
         return 0
     usual = sorted(map(items, filled), key=len)[len(filled) // 2]

@@ -50,6 +50,7 @@ CLOCK_TIME = re.compile(r'.*\d:\d\d')
 LINE_TAIL = re.compile(rf'(?: *{ANY_UNIT})?(?:[,;|\s]+\w+ ?[:=] ?[^\W\d]\w*)*[\]}},\s]*')
 SENTENCE = re.compile(rf'([^\W\d]+(?: [^\W\d]+)*)[,\s]+({NUMBER})(?: ?{ANY_UNIT})?', re.IGNORECASE)
 WORD = re.compile(r'[^\W\d][\w/]*')
+PHRASE = re.compile(r'[^\W\d][\w/-]*(?: [^\W\d]+)*')
 UNIT_AFTER_NUMBER = re.compile(rf'(?<=\d) ?{KNOWN_UNIT}(?![^\s,;|])')
 PROGRESS = re.compile(r'\d+ ?%')
 # Words that make a line a greeting or a status, though it has the shape of a header or a reading.
@@ -105,6 +106,10 @@ def header(text: str, delimiter: str | None) -> tuple[str, ...]:
     return distinct(names) if len(names) == len(fields) and all(names) else ()
 
 
+def is_units(text: str) -> bool:
+    return all(re.fullmatch(KNOWN_UNIT, field.strip('()[]')) for field in SEPARATOR.split(text))
+
+
 def distinct(names: Sequence[str]) -> tuple[str, ...]:
     found: dict[str, None] = {}
     for index, name in enumerate(names):
@@ -139,14 +144,20 @@ def _numbers(text: str) -> tuple[float, ...]:
 def row(text: str) -> tuple[float | str, ...]:
     """Read a line that could be a table's. Its times, and words at its end, stay texts."""
     values: list[float | str] = []
-    words = 0
+    numbers = words = 0
     for field in DELIMITER.split(text):
-        for cell in [field] if ':' in field and cells.time_parts(field) else field.split() or ['']:
+        is_phrase = numbers and PHRASE.fullmatch(field)
+        if words and not is_phrase:  # A word before numbers may say whose they are.
+            return ()
+        is_whole = is_phrase or (':' in field and cells.time_parts(field))
+        for cell in [field] if is_whole else field.split() or ['']:
             values.append(value := _value(cell))
-            words += isinstance(value, str) and not cells.time_parts(cell)
-            if words and not WORD.fullmatch(field):
+            if isinstance(value, float):
+                numbers += 1
+            elif is_phrase:
+                words += len(cell.split())
+            elif not cells.time_parts(cell):
                 return ()
-    numbers = sum(isinstance(value, float) for value in values)
     return tuple(values) if numbers >= max(words, 1) and HAS_NUMBER.search(text) else ()
 
 

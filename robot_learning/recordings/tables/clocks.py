@@ -17,6 +17,8 @@ from robot_learning.recordings.tables.time_names import PER_SECOND
 JUDGED_ROWS = 2000
 # A microcontroller's clock starts over after this many.
 _COUNTER_TICKS = 2**32
+# How a name such as `Time (mm:ss)` gives the unit of a time's last part.
+_LAYOUTS = {'s': '(?i)m(in)?:s', 'min': '(?i)h:m'}
 # Gives seconds for each line, or NaN where its cells hold none.
 Read = Callable[[Lines], np.ndarray]
 
@@ -140,8 +142,8 @@ class _Judge:
         clock = TableClock({column: read}, self._lines, dates.cycle_of(examples[0]))
         beside = next((i for i, parts in self._calendars.items() if not parts['hour']), None)
         if beside is None and all(re.fullmatch(r'\W*\d\d?:\d\d?\W*', cell) for cell in examples):
-            # The unit of a time like 12:30 is that of its last part.
-            stated = self._unit or time_names.last_unit_in(_title(self._file, column))
+            named = (u for u, own in _LAYOUTS.items() if re.search(own, _title(self._file, column)))
+            stated = self._unit or next(named, '')
             unit = stated or ('min' if (clock.times < dates.DAY).all() else 's')
             if unit != 'min':
                 clock = TableClock({column: lambda own: read(own) / 60}, self._lines, dates.HOUR)

@@ -74,10 +74,6 @@ class TableFile(ABC):
             if not name and (own[i] or any(self.sample[i])):
                 self.left_out[own[i] or f'column{i + 1}'] = reason
 
-    @property
-    def _chunk_rows(self) -> int:
-        return BLOCK_ROWS
-
     @abstractmethod
     def _chunks(
         self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
@@ -87,7 +83,7 @@ class TableFile(ABC):
         self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str]
     ) -> Iterator[Lines]:
         """Yield those columns of the lines that are rows. `texts` stay as they are written."""
-        return filter(len, self._chunks(numbers, texts, skipped, self._chunk_rows))
+        return filter(len, self._chunks(numbers, texts, skipped, BLOCK_ROWS))
 
     def first_lines(self, columns: Collection[int], most: int) -> Lines:
         for lines in filter(len, self._chunks((), columns, Counter(), most)):

@@ -22,8 +22,8 @@ class Header:
         """The user has `given` that many names."""
         if head and '\0' in head[0]:
             raise not_text(path)
-        last = [_LINE_END.sub('', line) for line in head[-60:]]
-        self.delimiter = max(_DELIMITERS, key=lambda mark: _numeric_share(last, mark))
+        unclosed = [_LINE_END.sub('', line) for line in head]
+        self.delimiter = max(_DELIMITERS, key=lambda mark: _numeric_share(unclosed, mark))
         self._is_stamped = any(map(cells.MONITOR_STAMP.match, head[-2:]))
         by_end = split(list(map(self.plain, head)), self.delimiter)
         ends, rows = [0, *by_end], list(by_end.values())
@@ -90,7 +90,7 @@ def _names_and_first_row(path: Path, rows: list[list[str]]) -> tuple[int | None,
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         raise RobotLearningError(f'{path} is empty. Record or export it again.')
-    numeric = [tuple(map(cells.looks_numeric, row)) for row in rows]
+    numeric = [tuple(map(cells.holds_numbers, row)) for row in rows]
     data = [i for i, own in enumerate(numeric) if any(own)]
     fullest = max((filled[i] for i in data), default=0)
     wordy = [i for i in range(data[-1] if data else len(rows)) if not any(numeric[i])]
@@ -103,12 +103,17 @@ def _names_and_first_row(path: Path, rows: list[list[str]]) -> tuple[int | None,
     if wordy and 2 * filled[at] > fullest and (filled[at] >= fullest or not early):
         return at, early[0] if early[1:] else at + 1
     first, above = wide[0], rows[wide[0] - 1]
-    # Some names may be numbers, as in `time,0,1`. Then a word stands above a number.
-    below = numeric[first + 1] if rows[first + 1 :] else ()
-    if any(cells.is_text(name) and over for name, over in zip(rows[first], below)):
+    if rows[first + 1 :] and _is_numbered(rows[first], rows[first + 1]):
         return first, first + 1
     is_misfit = first - 1 in wordy and re.match(r'[^#].*[,;\t]\s*\w', ','.join(above))
     return first - 1 if is_misfit else None, first
+
+
+def _is_numbered(line: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a line with numbers is a header: `time,0,1`, or pandas's `0,1` above fractions."""
+    pairs = [pair for pair in zip(line, below) if pair[0] and cells.looks_numeric(pair[1])]
+    counts = [name == str(n) and '.' in cell for n, (name, cell) in enumerate(pairs)]
+    return any(cells.is_text(name) for name, _ in pairs) or (len(counts) > 1 and all(counts))
 
 
 def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
@@ -143,14 +148,15 @@ def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:
     return has_unit and not any(cells.looks_numeric(cell.replace(':', '')) for cell in line)
 
 
-def _numeric_share(lines: list[str], delimiter: str) -> float:
-    """Score a delimiter by how many of the cells that it makes are numbers."""
-    rows = [row for row in split(lines, delimiter).values() if ''.join(row).strip()]
+def _numeric_share(lines: list[str], delimiter: str) -> int:
+    """Score a delimiter by how much of the last lines, which are no titles, it makes numbers."""
+    by_end = split(lines, delimiter).items()
+    rows = [row for end, row in by_end if end > len(lines) - 60 and ''.join(row).strip()]
     if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
         # A comma is the choice for a table of one column, where no delimiter splits anything.
-        return -1.0
-    numbers = [cell for row in rows for cell in row if cells.looks_numeric(cell)]
+        return -1
+    numbers = [cell for row in rows for cell in row if cells.holds_numbers(cell)]
     if delimiter == ' ' and 2 * len(numbers) < sum(map(len, rows)):
-        return -1.0  # Prose has spaces too.
+        return -1  # Prose has spaces too.
     # By characters, so that splitting a name or a date at its spaces gains nothing.
-    return sum(len(cell.strip()) + 1 for cell in numbers) / sum(map(len, lines))
+    return sum(len(cell.strip()) + 1 for cell in numbers)

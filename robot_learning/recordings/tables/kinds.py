@@ -9,6 +9,8 @@ from robot_learning import cells
 from robot_learning.recordings.survey import MOST_CLASSES, Column
 from robot_learning.recordings.tables.file import Lines, TableFile
 
+_LASTING_ROWS = 10
+
 
 class Kind:
     def __init__(self, file: TableFile, place: int) -> None:
@@ -26,6 +28,8 @@ class Kind:
         """An example of the column's text, or '' if that is only a flaw among numbers."""
         numbers, words = self.numbers, sorted(filter(cells.is_text, self.words.values))
         is_varied = len(words) > len(numbers.values) and 20 * self.words.count > numbers.count
+        # Where the number never changes, words that last are all that the column tells.
+        is_varied |= len(numbers.values) == 1 and self.words.count >= _LASTING_ROWS
         is_most = self.words.count > numbers.count
         is_most &= len(numbers.values) <= max(MOST_CLASSES, len(words))
         return words[0] if words and (is_varied or is_most) else ''

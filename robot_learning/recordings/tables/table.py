@@ -1,5 +1,6 @@
 """Reads the selected columns of a table, by the block."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -80,7 +81,8 @@ class _Reading:
     def __init__(self, table: TableColumns, wiring: Wiring) -> None:
         self._file, self._table, self._signals = table.file, table, SignalBlocks(wiring)
         self._warnings, self._skipped = table.times.warnings, table.times.skipped
-        self._with_text: set[int] = set()
+        # The columns with text that have been warned of. A vector's items count as one.
+        self._with_text: set[str] = set()
         # In the order in which a line's messages come. The leading group is last.
         self._groups: list[_Group] = []
         # The columns of truths, and of the signals that give truths. Globs pass over them.
@@ -160,11 +162,13 @@ class _Reading:
 
     def _numbers(self, lines: Lines, column: int) -> np.ndarray:
         numbers, trouble = self._file.numbers(lines, column)
-        if trouble and column not in self._with_text:
-            self._with_text.add(column)
+        name, is_item = re.subn(r'\[\d+\]$', '', self._file.names[column])
+        if trouble and name not in self._with_text:
+            self._with_text.add(name)
+            kind = 'as many numbers as usual' if is_item else 'a number'
             self._warnings.append(
-                f'{self._file.path}, {trouble} in column {self._file.names[column]!r} is not a '
-                'number. Such cells count as missing.'
+                f'{self._file.path}, {trouble} in column {name!r} is not {kind}. Such cells count '
+                'as missing.'
             )
         return numbers
 

@@ -32,15 +32,26 @@ class TextFile(TableFile):
         self._header = header = Header(path, next(self._text(SAMPLE_LINES), []), len(given))
         self.has_header = header.exists
         self._has_number = re.compile(rf'(?:^|[{header.delimiter}]) *"?[-+]?\d').search
-        lengths = list(map(cells.vector_length, header.columns))
-        self._lengths = {place: length for place, length in enumerate(lengths) if length}
         # For each column: its place in a line, and for an item of a vector its place in that.
+        self._places, self._lengths = [(p, 0) for p in range(len(header.names))], dict[int, int]()
+        lengths = self._vector_lengths()
+        self._lengths = {place: length for place, length in enumerate(lengths) if length}
         self._places = [(p, n) for p, length in enumerate(lengths) for n in range(length or 1)]
         self.units = {
             i: header.units.get(p, '').strip(' ()[]') for i, (p, _) in enumerate(self._places)
         }
         names = [header.names[p] + f'[{n}]' * (p in self._lengths) for p, n in self._places]
         self._name(names, given)
+
+    def _vector_lengths(self) -> list[int | None]:
+        """Columns that begin empty are read up to their first values."""
+        lengths = list(map(cells.vector_length, self._header.columns))
+        empty = [p for p, name in enumerate(self._header.names) if name and lengths[p] is None]
+        chunks = self.chunks((), empty, Counter())
+        while any(lengths[p] is None for p in empty) and (lines := next(chunks, None)):
+            for p in (p for p in empty if lengths[p] is None):
+                lengths[p] = cells.vector_length(lines[lines.filled(p)].texts(p))
+        return lengths
 
     def _open(self) -> IO[bytes]:
         return self.path.open('rb')
@@ -162,7 +173,7 @@ class TextFile(TableFile):
             raise not_text(self.path, f', at {around.decode(errors="replace")!r}') from None
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise RobotLearningError(
-                f'{self.path} cannot be unpacked: {error}. Give what `zcat` can save of it.'
+                f'{self.path} cannot be unpacked: {error}. Give what `zcat -f` makes of it.'
             ) from None
         self.done = 1.0
         if lines:

@@ -11,6 +11,7 @@ _SPELLINGS = {
     'min': 'min|minutes',
     'days': 'days',
 }
+IN_WORDS = {unit: spelled.split('|')[-1].rstrip('?') for unit, spelled in _SPELLINGS.items()}
 _ANY_UNIT = '|'.join(_SPELLINGS.values())
 # A column with such a name is the time, whatever it holds. The surest come first.
 _SURE_NAMES = [
@@ -63,17 +64,6 @@ def unit_in(text: str) -> str:
     if text == '%time':
         return 'ns'
     return next(filter(None, map(_unit_named, reversed(_words(text)))), '')
-
-
-def last_unit_in(name: str) -> str:
-    """Return the unit in which a layout in the name ends, or ''.
-
-    >>> [last_unit_in(name) for name in ('Time (mm:ss)', 'HH:MM', 'time (min)')]
-    ['s', 'min', '']
-    """
-    if re.search('(?i)m(in)?:s', name):
-        return 's'
-    return 'min' if re.search('(?i)h:m', name) else ''
 
 
 def stem(name: str) -> tuple[str, ...]:

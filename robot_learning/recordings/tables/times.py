@@ -8,12 +8,12 @@ import numpy as np
 from robot_learning import limits
 from robot_learning.recordings.tables.clocks import TableClock
 from robot_learning.recordings.tables.file import Lines, TableFile
+from robot_learning.recordings.tables.time_names import IN_WORDS
 from robot_learning.recordings.tables.time_units import REMEDY, middle
 
 # Chunks of lines, none empty, each after its times.
 TimedLines = Iterator[tuple[np.ndarray, Lines]]
 NO_TIME = 'line without a time'
-_UNITS = {'min': 'minutes', 's': 'seconds', 'ms': 'milliseconds', 'us': 'microseconds'}
 # With fewer rows than this, a time that stands still or repeats may be chance.
 _FEW_ROWS = 10
 
@@ -41,7 +41,7 @@ class RowTimes:
                 )
         elif clock and clock.doubt and len(clock.steps):
             self.warnings.append(
-                f'{title} {clock.doubt} {_UNITS.get(clock.unit, clock.unit)}, which puts rows '
+                f'{title} {clock.doubt} {IN_WORDS[clock.unit]}, which puts rows '
                 f'{abs(middle(clock.steps)):.3g} s apart. {REMEDY}'
             )
         self.in_seconds = self.clock is not None or rate > 0

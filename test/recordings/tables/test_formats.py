@@ -61,6 +61,48 @@ def test_each_format_reads_alike(tmp_path, name):
     assert read(path) == (TIME.tolist(), Q.tolist(), KINDS)
 
 
+@pytest.mark.parametrize(
+    ('shapes', 'rows'),
+    [
+        ({'q': (50, 3), 'tau': (50, 3), 'joints': (3,)}, 50),
+        ({'q': (3, 50), 't': (50,), 'mean': (3,), 'deviation': (3,)}, 50),
+        ({'q': (7, 50), 'tau': (7, 50)}, 50),
+        ({'spectra': (20, 64), 'kind': (20,)}, 20),
+    ],
+)
+def test_rows_are_the_samples_whatever_lies_beside_them(tmp_path, shapes, rows):
+    np.savez(path := tmp_path / 'a.npz', **{name: np.ones(own) for name, own in shapes.items()})
+    assert Table(path).survey().streams[0].timing.count == rows
+
+
+def test_classes_that_savetxt_wrote_are_whole_numbers(tmp_path):
+    np.savetxt(path := tmp_path / 'a.txt', np.c_[Q, [0, -1, 12]], header='q[0] q[1] kind')
+    assert read(path)[1:] == (Q.tolist(), ['0', '-1', '12'])
+
+
+def test_empty_cells_of_arrays_are_missing(tmp_path):
+    q, kind = np.empty((2, 3), object)
+    q[:], kind[:] = [np.empty(0), *Q[1:]], ['ice', np.empty(0), 'mud']
+    savemat(path := tmp_path / 'a.mat', {'time': TIME, 'q': q, 'kind': kind})
+    assert read(path) == ([1, 1.5], Q[1:].tolist(), ['', 'mud'])
+
+
+@pytest.mark.parametrize('options', [{}, {'index': False}, {'sep': '\t'}])
+def test_columns_that_pandas_has_numbered(tmp_path, options):
+    pandas.DataFrame(Q).assign(kind=KINDS).to_csv(path := tmp_path / 'a.csv', **options)
+    assert read(path, inputs=['*'])[1:] == (Q.tolist(), KINDS)
+
+
+@pytest.mark.parametrize('length', [3, 40])
+@pytest.mark.parametrize('form', [list, np.array])
+@pytest.mark.parametrize('options', [{}, {'sep': '\t'}, {'header': False}])
+def test_a_table_of_only_vectors(tmp_path, length, form, options):
+    values = np.random.default_rng(0).normal(size=(80, 2, length)).round(4)
+    frame = pandas.DataFrame([[form(own) for own in row] for row in values.tolist()])
+    frame.set_axis(['q', 'tau'], axis=1).to_csv(path := tmp_path / 'a.csv', index=False, **options)
+    assert read(path, inputs=['*'])[1] == values.reshape(80, -1).tolist()
+
+
 def test_structs_give_dotted_names_and_what_is_no_column_is_listed(tmp_path):
     savemat(path := tmp_path / 'a.mat', {'log': {'t': TIME, 'imu': {'q': Q}}, 'rpm': 1797})
     assert Table(path).names == ['log.t', 'log.imu.q[0]', 'log.imu.q[1]']

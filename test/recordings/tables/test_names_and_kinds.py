@@ -78,6 +78,17 @@ def test_a_label_does_not_hang_on_its_first_rows(saved, first):
     }
 
 
+def test_one_late_word_beside_one_number_is_a_class(saved):
+    path = saved('a,kind\n' + '1,0\n' * 5000 + '2,slip\n' * 50)
+    assert open_recording(path).survey().streams[0].selections[1].columns[0].values == {'0', 'slip'}
+
+
+@pytest.mark.parametrize('first', ['', '[]'])
+def test_vectors_do_not_hang_on_their_first_rows(saved, first):
+    sink = play(saved('a,v\n' + f'1,{first}\n' * 5000 + '1,[2 3]\n'), Wiring(['*']))
+    assert (sink.values()[-1], sink.warnings) == ((1, 2, 3), [])
+
+
 def test_numbers_do_not_hang_on_their_first_rows(saved):
     path = saved('a,b,kind\n' + '1,warming,NA\n' * 300 + ''.join(f'1,{n},1\n' for n in range(99)))
     sink = play(path, Wiring(['*'], ['kind']))
@@ -146,6 +157,12 @@ def test_a_second_header_that_differs_is_refused(saved, second):
 )
 def test_vectors_in_cells(saved, cell):
     assert play(saved(f't,v\n0,"{cell}"\n'), Wiring(['v'])).values() == [(1, 2)]
+
+
+def test_a_vector_of_another_length_is_missing_and_told_once(saved):
+    sink = play(saved('v,a\n[1 2],0\n[1 2],0\n[1 2 3],0\n'), Wiring(['v']))
+    (warning,) = sink.warnings
+    assert "line 4: '[1 2 3]' in column 'v' is not as many numbers" in warning
 
 
 def test_rows_that_r_has_named(saved):
