@@ -107,7 +107,7 @@ class LineParser:
             delimiter = next((mark for mark in ',;|\t' if mark in line), None)
             # Between readings, any few words would pass for a header without delimiters.
             if delimiter or not self._numbers_seen:
-                texts = sorted(self._texts[::-1], key=styles.is_units)
-                headers = (styles.header(text, delimiter) for text in texts)
+                texts = sorted(self._texts, key=lambda text: not styles.is_units(text))
+                headers = (styles.header(text, delimiter) for text in reversed(texts))
                 self._header = next((each for each in headers if len(each) in counts), self._header)
         return self._header if len(self._header) in counts else ()

@@ -94,12 +94,13 @@ def _names_and_first_row(path: Path, rows: list[list[str]]) -> tuple[int | None,
     data = [i for i, own in enumerate(numeric) if any(own)]
     fullest = max((filled[i] for i in data), default=0)
     wordy = [i for i in range(data[-1] if data else len(rows)) if not any(numeric[i])]
-    at = max(wordy, key=lambda i: filled[i], default=0)
+    # Units repeat, so they count for less than names with a gap.
+    at = max(wordy, key=lambda i: (2 * filled[i] > fullest, len({*rows[i]} - {''})), default=0)
     # A later header may have gained a column.
     at = next((i for i in wordy if 2 * len({*rows[i]} & {*rows[at]} - {''}) > filled[at]), at)
     wide = [i for i, row in enumerate(rows) if filled[i] and 2 * len(row) > fullest]
     # A capture that began before the board restarted has rows above its header.
-    early = [i for i in wide if i < at and numeric[i] == numeric[data[-1]]]
+    early = [i for i in wide if i < at and data and numeric[i] == numeric[data[-1]]]
     if wordy and 2 * filled[at] > fullest and (filled[at] >= fullest or not early):
         return at, early[0] if early[1:] else at + 1
     first, above = wide[0], rows[wide[0] - 1]

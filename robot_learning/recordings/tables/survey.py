@@ -52,6 +52,8 @@ def survey_table(table: TableColumns) -> Survey:
         survey.time_unit = 'auto' if clock.unit == 'days' else clock.unit
     unused = (names[i] for i in times.columns if names[i] not in survey.time_columns)
     survey.left_out = file.left_out | dict.fromkeys(unused, 'a time that is too coarse')
+    for i in times.columns:  # As in what pandas saves, the time needs no name.
+        survey.left_out.pop(f'column{i + 1}', '')
     return survey
 
 

@@ -102,6 +102,7 @@ def test_numbers_do_not_hang_on_their_first_rows(saved):
         ',acc,,gyro\ntime,x,y,x',
         'time,acc,acc,gyro\n,x,y,x',
         ',acc,acc,gyro\n,x,y,x\ntime,,,',
+        'time,acc,acc,gyro\n,x,y,x\ns,g,g,dps',
     ],
 )
 def test_a_header_in_two_rows(saved, header):
@@ -163,6 +164,16 @@ def test_a_vector_of_another_length_is_missing_and_told_once(saved):
     sink = play(saved('v,a\n[1 2],0\n[1 2],0\n[1 2 3],0\n'), Wiring(['v']))
     (warning,) = sink.warnings
     assert "line 4: '[1 2 3]' in column 'v' is not as many numbers" in warning
+
+
+@pytest.mark.parametrize('below', ['s,g,g', 'NA,NA,NA'])
+def test_a_header_with_a_gap_is_not_outdone_by_the_line_below(saved, below):
+    assert open_recording(saved(f',a,b\n{below}\n0,1,2\n')).names == ['a', 'b']
+
+
+def test_a_time_without_a_name_is_not_left_out(saved):
+    survey = open_recording(saved(',a\n2024-01-31 09:00,1\n2024-01-31 09:01,2\n')).survey()
+    assert (survey.has_time, survey.left_out) == (True, {})
 
 
 def test_rows_that_r_has_named(saved):

@@ -67,6 +67,7 @@ def test_a_table_as_saved_reads_like_the_clean_one(table, text):
         ('a,a\n1,2\n', 'more than one column'),
         ('a,b\n1,2\n"3,4\n5,6\n7,8\n', 'stray quote'),
         ('a,b\n1 V,2 V\n', 'holds text'),
+        (',a\n1 V,2 V\n3 V,4 V\n', 'holds text'),
         ('time,a\n1,\n', 'No line'),
         ('time,a\n01/02/2024 10:00,1\n', 'day or the month'),
         ('time,a\n4,1\n3,1\n2,1\n1,1\n', 'do not rise'),
