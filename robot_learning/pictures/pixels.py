@@ -40,6 +40,8 @@ _YUV_TO_RGB = (1.164, 0, 1.596, -222.9, 1.164, -0.392, -0.813, 135.6, 1.164, 2.0
 _DEPTH_HEADER = struct.Struct('<iff')
 
 Bytes = bytes | memoryview
+# Pillow warns of sizes and damage that are judged here.
+warnings.filterwarnings('ignore', module=r'PIL\.')
 
 
 def raw_picture(
@@ -105,15 +107,13 @@ def compressed_picture(data: Bytes, format: str = '', least_side: int = 0) -> Im
 
 def _opened(data: Bytes, least_side: int = 0) -> Image.Image:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter('ignore')
-            picture = Image.open(io.BytesIO(data), formats=FORMATS)
-            require_usable_size(*picture.size)
-            if least_side:
-                picture.draft(picture.mode, (least_side, least_side))
-            picture.load()
-            # A phone stores its photos as the sensor lay, with a note on which way is up.
-            return ImageOps.exif_transpose(picture) if picture.getexif() else picture
+        picture = Image.open(io.BytesIO(data), formats=FORMATS)
+        require_usable_size(*picture.size)
+        if least_side:
+            picture.draft(picture.mode, (least_side, least_side))
+        picture.load()
+        # A phone stores its photos as the sensor lay, with a note on which way is up.
+        return ImageOps.exif_transpose(picture) if picture.getexif() else picture
     except BadPictureError:
         raise
     except Image.DecompressionBombError:

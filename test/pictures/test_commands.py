@@ -160,3 +160,11 @@ def test_the_report_shows_the_wrong_frames_and_says_so(tmp_path, config, run):
     assert colour == pytest.approx(COLOURS['sea'], abs=20)
     assert 'mug, taken for sea' in page
     assert 'This page holds pictures' in page
+
+
+def test_a_bag_with_no_readable_frame_names_the_cause(tmp_path, config, capsys):
+    messages = drive()[:4]
+    for _, _, message in messages[1:]:
+        message.encoding = 'rgb565'
+    status, _, errors = command(capsys, 'replay', config, write_bag(tmp_path / 'bag', messages))
+    assert (status, 'rgb565' in errors) == (1, True)
