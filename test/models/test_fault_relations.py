@@ -85,7 +85,7 @@ class Arm(Rig):
     def __init__(self, fields=('position', 'velocity', 'effort'), unit=1.0):
         self.fields, self.unit = fields, unit
         names = [f'joints.{field}[{joint}]' for field in fields for joint in self.joints]
-        super().__init__([*names, 'supply'])
+        super().__init__([*names, 'target_angle', 'supply'])
 
     def rows(self, times, pace=1.0, centre=0.0, reach=0.8, load=0.0, push=0.0, supply=0.0, on=1):
         rates = pace * np.array([0.7, 1.1])
@@ -97,7 +97,7 @@ class Arm(Rig):
         efforts = on * (efforts + 0.2 * self.random.normal(size=efforts.shape))
         values = {'position': self.unit * angles, 'velocity': self.unit * speeds, 'effort': efforts}
         volts = 48 + supply + 0.1 * self.random.normal(size=len(times))
-        return np.column_stack([*(values[field] for field in self.fields), volts])
+        return np.column_stack([*(values[field] for field in self.fields), angles[:, 0], volts])
 
     def taught(self, seconds):
         self.alarms(seconds / 2, pace=1.5, centre=0.3, reach=0.6)

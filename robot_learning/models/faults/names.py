@@ -14,6 +14,8 @@ INERTIAL = re.compile(
 EFFORT = re.compile(r'\b(efforts?|torques?|tau|currents?|cur|amps?|force|power|load|pwm|duty)\b')
 ACCELEROMETER = re.compile(r'\b(acc|accel|accelerometer|linear acceleration|a[xyz])\b')
 HEAT = re.compile(r'\b(temps?|temperatures?|thermocouple|thermistor|celsius)\b')
+# What an arm is told to do, and where that puts its tool.
+PLAN = re.compile(r'\b(target|desired|cmd|command(ed)?|reference|goal|setpoint|pose|tcp speed)\b')
 COUNTER = re.compile(
     r'\b(time|timestamp|stamp|elapsed|uptime|millis|micros|ms|ticks?|seq|sequence|count|counter)\b'
 )

@@ -13,7 +13,7 @@ from robot_learning.models.faults.features import FrameFeatures
 from robot_learning.models.faults.frames import LEVEL, ROUGHNESS, FrameTiming, timing_of
 from robot_learning.models.faults.limits import Limits, rules_of, signals_of
 from robot_learning.models.faults.motion import Movers, can_show_rest, stands_still
-from robot_learning.models.faults.names import HEAT, named
+from robot_learning.models.faults.names import HEAT, PLAN, named
 from robot_learning.models.faults.phases import unjudged
 from robot_learning.models.faults.regimes import MOST_REGIMES, Regimes, find_regimes
 from robot_learning.models.faults.relations import Relations
@@ -163,9 +163,10 @@ class ReferenceFit(Job[Reference | CycleReference]):
         stuck = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
         for arm in arms:
             # Any pose and speed is healthy, as is a joint that waits while the others move.
-            own = np.isin(np.arange(width), arm.motion_columns + arm.efforts)
+            moves = np.isin(np.arange(width), arm.motion_columns) | named(PLAN, self.columns)
+            own = moves | np.isin(np.arange(width), arm.efforts)
             limits.lift(own)
-            stuck[arm.motion_columns] = LARGEST_VALUE
+            stuck[moves] = LARGEST_VALUE
             if rest:
                 rest.most_held[own] = LARGEST_VALUE
         glitches = int((~sound).sum())
