@@ -8,6 +8,8 @@ WHEELS ?= ros
 # One worker more than cores, since the tests of nodes mostly wait.
 PYTEST_FLAGS ?= -n $(shell expr $$(env -u OMP_NUM_THREADS nproc) + 1) --dist worksteal
 TEST_FLAGS ?=
+# What the tests install besides ROS.
+TEST_EXTRAS ?= test,camera
 # The parts of a benchmark to run, such as `make accuracy ONLY='sarcos panda'`. Empty is all.
 ONLY ?=
 
@@ -43,8 +45,8 @@ $(BIN)/pip:
 
 comma := ,
 $(VENV)/.demo: EXTRAS := $(ROS)
-$(VENV)/.test: EXTRAS := test$(ROS:%=$(comma)%)
-$(VENV)/.benchmark: EXTRAS := benchmark$(ROS:%=$(comma)%)
+$(VENV)/.test: EXTRAS := $(TEST_EXTRAS)$(ROS:%=$(comma)%)
+$(VENV)/.benchmark: EXTRAS := benchmark,camera$(ROS:%=$(comma)%)
 $(VENV)/.demo $(VENV)/.test $(VENV)/.benchmark: setup.py | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check \
 		--editable '.$(EXTRAS:%=[%])' $(PINS)

@@ -1,5 +1,6 @@
 """Print the settings reference: `python docs/make_settings.py > docs/settings.md`."""
 
+import re
 from collections.abc import Iterator
 
 from robot_learning.config.config_text import as_yaml
@@ -18,19 +19,33 @@ INTRODUCTION = """\
 Generated from the declarations by `python docs/make_settings.py > docs/settings.md`.
 
 A stage's or model's settings go under its entry's name, as in `logistic.learning_rate`. An entry
-with a name of its own gives its type as `<name>.type`. A live setting can change while the node
-runs. [Configuration](configuration.md) has the rules.
+with a name of its own gives its type as `<name>.type`. A setting with \\* is live: it can change
+while the node runs. [Configuration](configuration.md) has the rules.
 """
+
+
+# A setting's `expected` is worded for an error message. In a table the default shows the kind.
+SHORTER = [
+    (rf'^({Text.expected}|true or false|a list of text|a number)$', ''),
+    (r'a number, at least (\S+), at most', r'\1 to'),
+    (r'a number, at least ', '≥'),
+    (r'a number, |a whole number from |one of |a list, each |a list out of ', ''),
+    (r'(\d) to (\d)', r'\1–\2'),
+    (r'above ', '>'),
+    (r'at most ', '≤'),
+]
 
 
 def table(title: str, settings: dict[str, Setting]) -> Iterator[str]:
     yield f'\n{title}\n'
-    yield '| setting | default | values | live | meaning |\n|---|---|---|---|---|'
+    yield '| setting | default (values) | meaning |\n|---|---|---|'
     for name, setting in settings.items():
-        values = setting.expected.replace(Text.expected, 'text')
+        values = setting.expected
+        for pattern, shorter in SHORTER:
+            values = re.sub(pattern, shorter, values)
         default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
-        live = 'yes' if setting.live else ''
-        yield f'| `{name}` | `{as_yaml(default)}` | {values} | {live} | {setting.help} |'
+        live, values = '\\*' * setting.live, values and f' ({values})'
+        yield f'| `{name}`{live} | `{as_yaml(default)}`{values} | {setting.help} |'
 
 
 def family(title: str, kinds: dict[str, type[Configurable]]) -> Iterator[str]:
