@@ -26,11 +26,11 @@ while the node runs. [Configuration](configuration.md) has the rules.
 
 # A setting's `expected` is worded for an error message. In a table the default shows the kind.
 SHORTER = [
-    (rf'^({Text.expected}|true or false|a list of text|a number)$', ''),
+    (rf'^((a list of )?{re.escape(Text.expected)}|true or false|a number)$', ''),
     (r'a number, at least (\S+), at most', r'\1 to'),
     (r'a number, at least ', '≥'),
     (r'a number, |a whole number from |one of |a list, each |a list out of ', ''),
-    (r'(\d) to (\d)', r'\1–\2'),
+    (r'(\d) to (\d)', r'\1..\2'),
     (r'above ', '>'),
     (r'at most ', '≤'),
 ]
