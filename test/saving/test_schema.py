@@ -56,7 +56,7 @@ def test_a_file_is_keyed_by_entry_and_names_its_arrays(pipeline, tmp_path):
     assert [*document['models']] == [*document['scores']] == ['surface', 'linear']
     assert document['models']['surface']['type'] == 'bayes'
     stage = document['stages']['squeeze']
-    assert (stage['type'], stage['settings']['components']) == ('pca', 8)
+    assert (stage['type'], stage['settings']['components']) == ('pca', 0)
     with np.load(tmp_path / 'model.npz') as file:
         row = np.arange(4.0)
         centre, axes = (file[f'stages/squeeze/fitted/{name}'] for name in ('centre', 'axes'))
