@@ -44,6 +44,10 @@ class Table:
             kinds=cache(partial(doubtful_kinds, self._file)),
         )
 
+    def columns(self, wiring: Wiring) -> TableColumns:
+        """Return its columns and their times, for joining it with other tables."""
+        return self._columns(wiring)
+
     def outline(self, wiring: Wiring) -> Block:
         return _Reading(self._columns(wiring), wiring).outline()
 
