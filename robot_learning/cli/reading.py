@@ -1,6 +1,7 @@
 """The recordings that a command's arguments name, with the labels that they are given."""
 
 import math
+import re
 import shlex
 from argparse import Namespace
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -46,6 +47,7 @@ from robot_learning.upkeep.label_check import LABEL_SELECTOR
 START_BYTES = 2**16
 # This many recordings are asked whether they have labels of their own.
 MOST_ASKED = 8
+_ANSWERS = re.compile(r'/.+/.+/prediction')
 
 
 class Reading:
@@ -86,6 +88,8 @@ class Reading:
         for layout in layouts:
             if not each_alone:
                 layout.require_alike()
+            for text in layout.notes:
+                common.tell(text)
             for text in layout.warnings():
                 common.warn(text)
         self._found = [each for layout in layouts for each in layout.recordings]
@@ -143,6 +147,8 @@ class Reading:
         return self._finished(labelled or self._taught), bool(has_labels)
 
     def _is_other(self, path: Path, opened: Recording | None) -> bool:
+        if isinstance(opened, Bag):
+            return _holds_only_answers(opened)
         if opened is not None:
             return isinstance(opened, Table) and is_labels_file(opened.names)
         labels = self._arguments.labels
@@ -243,6 +249,13 @@ def _remaps(rules: Sequence[str]) -> dict[str, str]:
             raise RobotLearningError(f'--remap {rule!r} is not FROM:=TO, as in imu/data:=/imu.')
         remaps[source] = destination
     return remaps
+
+
+def _holds_only_answers(bag: Bag) -> bool:
+    """Whether it is what `--out` wrote, in which each topic is beside a model's `prediction`."""
+    topics = {channel.topic for channel in bag.channels}
+    models = tuple(own.removesuffix('prediction') for own in topics if _ANSWERS.fullmatch(own))
+    return bool(models) and all(topic.startswith(models) for topic in topics)
 
 
 def _has_marker(recording: Recording) -> bool:

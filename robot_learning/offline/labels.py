@@ -45,7 +45,7 @@ class Labelled(Derived):
         on_clock: bool = False,
     ) -> None:
         super().__init__(recording)
-        self._stretches, self._background = stretches, background
+        self._stretches, self._background, self._fits = stretches, background, False
         times = (time for each in stretches for time in each[1:3])
         self._on_clock = on_clock or any(EARLIEST_DATE < time < math.inf for time in times)
 
@@ -62,18 +62,34 @@ class Labelled(Derived):
         times = np.ravel([each[1:3] for each in self._stretches]) - start * self._on_clock
         names = [rest, *(name for each in self._stretches for name in (each.label, rest))]
         labels, playhead = np.array(names, object), Playhead(start)
+        spans, is_first = times.reshape(-1, 2), True
         for block in self.recording.blocks(_unlabelled(wiring)):
             places = np.searchsorted(times - SLACK, playhead.at(block.rows.received), 'right')
             timed = block.timed
+            if is_first and len(block):
+                is_first = False
+                self._look_ahead(spans, start, playhead.seconds / (block.done or 1.0), wiring)
             yield block.with_labels(wiring.labels[0], labels[places])
-        self._require_fit(times.reshape(-1, 2), start, playhead.seconds, timed)
+        self._require_fit(spans, start, playhead.seconds, timed)
+
+    def _look_ahead(self, times: np.ndarray, start: float, guess: float, wiring: Wiring) -> None:
+        """If the length that the first rows suggest casts doubt, measure it before any is played."""
+        may_be_clock = not self._on_clock and ROUGHLY <= start < times[0, 0] + ROUGHLY
+        if self._fits or not (may_be_clock or _misses(times, 1.1 * guess).any()):
+            return
+        playhead, timed = Playhead(start), True
+        for block in self.recording.blocks(replace(_unlabelled(wiring), unused_before=math.inf)):
+            playhead.at(block.rows.received)
+            timed = block.timed
+        self._require_fit(times, start, playhead.seconds, timed)
 
     def _require_fit(self, times: np.ndarray, start: float, length: float, timed: bool) -> None:
         first, last = times[0, 0], times[times < math.inf].max()
-        misses = (times[:, 0] > length + SLACK) | (times[:, 1] < 0)
+        misses = _misses(times, length)
         is_clock = start >= ROUGHLY and start - ROUGHLY < first and last < start + length + ROUGHLY
         is_clock &= not self._on_clock and last > length + ROUGHLY / 2
         if not misses.any() and not is_clock:
+            self._fits = True
             return
         lines = listed([str(own.line) for own, miss in zip(self._stretches, misses) if miss])
         remedy = f'Correct or delete what lies outside it: line {lines}.'
@@ -90,6 +106,10 @@ class Labelled(Derived):
             f'from {start:.1f} to {start + length:.1f} s on its own clock, and they run from '
             f'{first + shift:.1f} to {last + shift:.1f}, taken as seconds {zero}. {remedy}'
         )
+
+
+def _misses(times: np.ndarray, length: float) -> np.ndarray:
+    return (times[:, 0] > length + SLACK) | (times[:, 1] < 0)
 
 
 def _unlabelled(wiring: Wiring) -> Wiring:

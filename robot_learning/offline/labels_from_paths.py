@@ -8,18 +8,11 @@ from itertools import zip_longest
 from pathlib import Path
 
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.occasions import is_occasion, is_side
 from robot_learning.text import find_class, listed
 
-_SIDE = re.compile(
-    r'(train|teach|test|val|validation|eval)(ing)?([ _-]?(set|data))?', re.IGNORECASE
-)
-# Folders that tell when or by whom their recordings were made, and not of what.
-_OCCASION = re.compile(
-    r'(mon|tues|wednes|thurs|fri|satur|sun)day'
-    r'|(day|run|session|subject|user|person|trial|trip|take|seq|fold|robot|drive)[ _-]?\d+'
-    r'|.*\d{4}[_-]?\d\d[_-]?\d\d.*',
-    re.IGNORECASE,
-)
+# A date that takes a folder for its year, and one each for its month and day.
+_NESTED_DATE = re.compile(r'(?<=/)(20\d\d)/([01]\d)(?:/([0-3]\d))?(?=/)')
 
 
 class UnclearFoldersError(RobotLearningError):
@@ -55,18 +48,18 @@ def classes_by_folder(
     >>> classes_by_folder(paths, [Path()])
     ['ice', 'mud', 'ice', 'mud']
     """
-    folders = [Path(os.path.abspath(path)).parent.parts for path in paths]
+    places = [os.path.abspath(path) for path in paths]
     named = {os.path.abspath(path) for path in given}
-    top = len(Path(os.path.commonpath([*named, *(Path(*parts) for parts in set(folders))])).parts)
     # The folder that holds them all may itself be a class that a model knows.
-    below = zip_longest(*(parts[top - 1 :] for parts in folders), fillvalue='')
+    top = os.path.dirname(os.path.commonpath([*named, *map(os.path.dirname, places)]))
+    below = zip_longest(*(_folders(place[len(top) :], known) for place in places), fillvalue='')
     # A few files may lie loose beside the folders, and have no class.
     levels = [list(level) for level in below if 2 * level.count('') < len(level)]
     taught = [level for level in levels if any(find_class(name, known) for name in set(level))]
     if len(taught) == 1:
         return taught[0]
     levels = [level for level in levels if _may_be_classes(level)]
-    in_folders = not named & {os.path.abspath(path) for path in paths}
+    in_folders = not named.intersection(places)
     if not levels or not (in_folders or min(Counter(levels[0]).values()) > 1):
         # A few files that are named one by one lie in different folders by chance.
         return []
@@ -81,7 +74,13 @@ def classes_by_folder(
     )
 
 
+def _folders(path: str, known: Collection[str]) -> list[str]:
+    """Pass over `train` and its like, so that `ice/` and `test/ice/` are on one level."""
+    path = _NESTED_DATE.sub(lambda date: '-'.join(filter(None, date.groups())), path)
+    top, *rest = Path(path.lstrip('/')).parent.parts or ['']
+    return [top, *(name for name in rest if not is_side(name) or find_class(name, known))]
+
+
 def _may_be_classes(level: Sequence[str]) -> bool:
     names = set(level) - {''}
-    is_other = any(map(_SIDE.fullmatch, names)) or all(map(_OCCASION.fullmatch, names))
-    return len(names) > 1 and not is_other
+    return len(names) > 1 and 2 * sum(map(is_occasion, names)) < len(names)

@@ -19,10 +19,10 @@ _NOTES = re.compile(
 LONGEST_SPLIT_SECONDS = 5.0
 
 
-def files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[list[Path]]:
     """Return its recordings at any depth, in order. A bag's own folder is one of those.
 
-    They are of one kind, so that plots beside tables, or a list beside pictures, are passed over.
+    There is a list for each kind of file: that of the bags first, and then the longest.
     """
     kinds: dict[object, list[Path]] = {}
     for path, kind in _walk(folder, set()):
@@ -32,7 +32,7 @@ def files_in(folder: Path) -> list[Path]:
         raise RobotLearningError(
             f'{folder} holds no recording. Those end in one of {suffixes}; name any other itself.'
         )
-    return kinds.get(BAG) or max(kinds.values(), key=len)
+    return [kinds[k] for k in sorted(kinds, key=lambda kind: (kind != BAG, -len(kinds[kind])))]
 
 
 def in_natural_order(name: str) -> list[tuple[str, int]]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ TIME = '__time'
 JITTER_SECONDS, APART_SECONDS = 1.0, 5.0
 # The key of a part's line numbers among its cells.
 _LINE = -1
+# Files of one run begin and end together, to within this share of the longest.
+UNEVEN_SHARE = 0.1
+
+
+class _Span(NamedTuple):
+    first: float
+    last: float
+    lines: int
 
 
 class JoinedTables:
@@ -38,7 +47,7 @@ class JoinedTables:
         column = '' if wiring.time_column == TIME else wiring.time_column
         if (key := (column, wiring.time_unit, wiring.row_rate)) not in self._joined:
             own = Wiring([], time_column=column, time_unit=key[1], row_rate=key[2])
-            merged = _Merged(self.path, {n: t._columns(own) for n, t in self._sensors.items()})
+            merged = _Merged(self.path, {n: t.columns(own) for n, t in self._sensors.items()})
             self._joined[key] = Table(self.path, source=merged), merged
         return *self._joined[key], replace(wiring, time_column=TIME, time_unit='s', row_rate=0.0)
 
@@ -86,7 +95,7 @@ class _Merged(TableFile):
                 'of one recording, but have no time column to join them by. Give --rate.'
             )
         self.parts = list(timed.values())
-        self._untimed = [
+        self._warnings = [
             f'{own.file.path} has no time column to join it by, and is left out.'
             for name, own in sensors.items()
             if name not in timed
@@ -117,7 +126,7 @@ class _Merged(TableFile):
     @property
     def warnings(self) -> list[str]:
         own = (text for part in self.parts for text in part.times.warnings)
-        return [*self._untimed, *dict.fromkeys(own)]
+        return list(dict.fromkeys([*self._warnings, *own]))
 
     def first_lines(self, columns: Collection[int], most: int) -> Lines:
         return super().first_lines(columns, most)[:most]
@@ -140,8 +149,8 @@ class _Merged(TableFile):
             as_texts = [own[column] for column in own if column in texts]
             streams.append(part.times.chunks(own.values(), as_texts))
             part.times.skipped.clear()
-        count = 0
-        for ready in _side_by_side(streams, [part.file.path for part in self.parts]):
+        count, spans = 0, dict[Path, _Span]()
+        for ready in _side_by_side(streams, [part.file.path for part in self.parts], spans):
             times, places = _moments([own for own, _ in ready.values()])
             at, cells = dict(zip(ready, places)), {0: times}
             for number, part in enumerate(self.parts):
@@ -161,14 +170,17 @@ class _Merged(TableFile):
             self.done = min(part.file.done for part in self.parts)
             yield Lines(np.arange(count, count + len(times)) + 1, cells)
             count += len(times)
+        self._warnings += _compare_clocks(spans)
 
 
 def _side_by_side(
-    streams: Sequence[TimedLines], paths: Sequence[Path]
+    streams: Sequence[TimedLines], paths: Sequence[Path], spans: dict[Path, _Span]
 ) -> Iterator[dict[int, tuple[np.ndarray, Lines]]]:
-    """Yield the lines of all streams by stretches of time, each under its stream's number."""
+    """Yield the lines of all streams by stretches of time, each under its stream's number.
+
+    It fills `spans` as it goes.
+    """
     held: dict[int, tuple[np.ndarray, Lines]] = {}
-    spans: dict[int, tuple[float, float]] = {}
     reached = dict.fromkeys(range(len(streams)), -math.inf)
     while reached:
         number = min(reached, key=reached.__getitem__)
@@ -176,7 +188,8 @@ def _side_by_side(
             del reached[number]
         else:
             times, lines = _rising(chunk[0], reached[number], paths[number]), chunk[1]
-            spans[number] = spans.get(number, times)[0], times[-1]
+            first, _, count = spans.get(paths[number], (times[0], 0.0, 0))
+            spans[paths[number]] = _Span(first, times[-1], count + len(times))
             reached[number] = times[-1]
             if number in held:
                 times, lines = np.append(held[number][0], times), held[number][1] + lines
@@ -187,7 +200,6 @@ def _side_by_side(
                 ready[each], held[each] = (times[:end], lines[:end]), (times[end:], lines[end:])
         if ready:
             yield ready
-    _require_one_clock({paths[number]: span for number, span in spans.items()})
 
 
 def _rising(times: np.ndarray, reached: float, path: Path) -> np.ndarray:
@@ -200,15 +212,26 @@ def _rising(times: np.ndarray, reached: float, path: Path) -> np.ndarray:
     return rising
 
 
-def _require_one_clock(spans: Mapping[Path, tuple[float, float]]) -> None:
-    longest = max(spans, key=lambda path: spans[path][1] - spans[path][0], default=None)
-    for path, (first, last) in spans.items():
-        begin, end = spans[longest or path]
+def _compare_clocks(spans: Mapping[Path, _Span]) -> Iterator[str]:
+    """Refuse files whose times never meet, and warn of those that begin or end far apart."""
+    longest = max(spans, key=lambda path: spans[path].last - spans[path].first, default=None)
+    for path, (first, last, lines) in spans.items():
+        begin, end, most = spans[longest or path]
+        both = (
+            f'{path} runs from {first:.1f} to {last:.1f} s and {longest} from {begin:.1f} to '
+            f'{end:.1f} s'
+        )
         if max(first - end, begin - last) > APART_SECONDS:
             raise RobotLearningError(
-                f'{path} runs from {first:.1f} to {last:.1f} s and {longest} from {begin:.1f} to '
-                f'{end:.1f} s, so they cannot be joined by time. Give both the same clock and unit.'
+                f'{both}, so they cannot be joined by time. Give both the same clock and unit.'
             )
+        # A file with a line now and then, such as one of events, may well begin late.
+        slack = max(UNEVEN_SHARE, 3 / min(lines, most)) * (end - begin)
+        shifts = first - begin, last - end
+        # Ends that are shifted alike are the mark of a clock with another zero.
+        is_shifted = abs(shifts[0] - shifts[1]) < 0.1 * (abs(shifts[0]) - JITTER_SECONDS)
+        if is_shifted or max(map(abs, shifts)) > max(slack, JITTER_SECONDS):
+            yield f'{both}. If their clocks or units differ, the joined rows are misaligned.'
 
 
 def _moments(times: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -11,6 +11,7 @@ from robot_learning.recordings.folders import files_in
 from robot_learning.recordings.joined_tables import JoinedTables
 from robot_learning.recordings.opening import Recording, readable
 from robot_learning.recordings.sensors import (
+    at_the_same_time,
     channels_of,
     namespaces_in,
     runs_of,
@@ -39,6 +40,8 @@ class Layout:
     ) -> None:
         self._open_one, self._is_other = open_one, is_other
         self._left_out: list[str] = []
+        # What was guessed, for the user to see.
+        self.notes: list[str] = []
         # Those that were found in a folder. One bad file must not cost thousands.
         self._found: set[Path] = set()
         files = [each for path in paths for each in self._open(path)]
@@ -57,25 +60,54 @@ class Layout:
         homes = [_home(own) for own in parts if len(own) > 1]
         have_folders = len(set(homes)) == len(homes)
         self.recordings = [self._joined(own, have_folders) for own in parts]
+        if homes and not join:
+            first = next([str(part.path) for part in own] for own in parts if len(own) > 1)
+            others = f' So are those of {len(homes) - 1:,} more.' * (len(homes) > 1)
+            self.notes.append(
+                f'Joined by time, as the sensors of one run: {listed(first)}.{others}'
+            )
+        if pair := at_the_same_time(self.recordings):
+            self.notes.append(
+                f'warning: {pair[0]} and {pair[1]} cover the same time, and are played one after '
+                'the other. If they are the sensors of one run, give --join.'
+            )
 
     def _open(self, path: Path) -> list[Recording]:
+        """A folder gives one kind of file, so that plots beside tables are passed over."""
         with readable(path):
-            found = files_in(path) if path.is_dir() else [path]
-        if found == [path]:
+            kinds = files_in(path) if path.is_dir() else [[path]]
+        if kinds == [[path]]:
             return [self._open_one(path)]
-        recordings, causes = [], []
-        for each in found:
+        causes: list[str] = []
+        for number, found in enumerate(kinds):
+            if recordings := self._open_all(found, causes):
+                self._left_out += causes
+                self._found.update(found)
+                for others in kinds[number + 1 :]:
+                    self._mention(
+                        [each for each in others if not self._is_other(each, None)], found
+                    )
+                return recordings
+        raise RobotLearningError(causes[0] if causes else f'{path} holds no recording.')
+
+    def _open_all(self, paths: Sequence[Path], causes: list[str]) -> list[Recording]:
+        recordings = []
+        for path in paths:
             try:
-                if not self._is_other(each, None):
-                    opened = self._open_one(each)
-                    recordings += [] if self._is_other(each, opened) else [opened]
+                if not self._is_other(path, None):
+                    opened = self._open_one(path)
+                    recordings += [] if self._is_other(path, opened) else [opened]
             except RobotLearningError as error:
                 causes.append(str(error))
-        if not recordings:
-            raise RobotLearningError(causes[0] if causes else f'{path} holds no recording.')
-        self._left_out += causes
-        self._found.update(found)
         return recordings
+
+    def _mention(self, others: Sequence[Path], taken: Sequence[Path]) -> None:
+        """So many files of another kind may be the ones that were meant."""
+        if len(others) > 1 and 4 * len(others) >= len(taken):
+            self.notes.append(
+                f'Files such as {taken[0]} are read, and {len(others):,} such as {others[0]} are '
+                'passed over. To read those, name them.'
+            )
 
     def _joined(self, parts: list[Recording], have_folders: bool) -> Recording:
         """It goes by its folder if each run has one to itself, or else by its first file."""

@@ -5,18 +5,22 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.bags.bag import Bag
 from robot_learning.recordings.folders import span_of
+from robot_learning.recordings.occasions import is_occasion
 from robot_learning.recordings.opening import Recording
 from robot_learning.recordings.tables.table import Table
 from robot_learning.stream.wiring import Wiring
 
 # Every recorder takes these, so they tell no two bags apart.
 _EVERYWHERE = re.compile(r'.*/(rosout(_agg)?|clock|tf(_static)?|parameter_events|events/\w+)')
+# Nor do these tell tables apart, which every topic's export has.
+_HEADER = re.compile(r'(.*[./_])?(header[./_].*|seq|frame(_id)?|stamp[./_].*)')
 # Only their names can tell apart files whose columns are all `x`, `y` and `z`.
 _SENSOR = re.compile(
     r'(?P<accel>(linear|lin|user|body|total)?(acc|accl|ac+el|ac+elero\w+|ac+elera(tion|cao)\w*))'
@@ -28,6 +32,8 @@ _SUFFIX_OR_RATE = re.compile(r'\.\w+(\.gz)?$|\d+(\.\d+)? ?k?hz', re.IGNORECASE)
 LEAST_DATE = 1e6
 # Simulated runs have all begun by this time.
 START_UP = 5.0
+# This many tables are read to see whether they cover the same time.
+MOST_COMPARED = 8
 Span = tuple[float, float]
 
 
@@ -61,9 +67,10 @@ def _columns_of(table: Table, with_clock: bool) -> Channels:
     # A clock that needs a setting is refused later, with that setting at hand.
     with suppress(RobotLearningError):
         if with_clock:
-            columns = table._columns(Wiring([]))
+            columns = table.columns(Wiring([]))
             times = [columns.names[i] for i in columns.times.columns]
-    return Channels(frozenset(n.casefold() for n in table.names if n not in times), bool(times))
+    names = (name.casefold() for name in table.names if name not in times)
+    return Channels(frozenset(name for name in names if not _HEADER.fullmatch(name)), bool(times))
 
 
 def runs_of(recordings: Sequence[Recording], channels: Sequence[Channels]) -> list[list[int]]:
@@ -135,16 +142,38 @@ def _runs_of_tables(tables: dict[int, Table], channels: Sequence[Channels]) -> I
         for n in numbers:
             rest = tuple(word for word in words[n] if word.isdigit() or word not in own)
             runs[paths[n].parent if is_one_run else rest].setdefault(kind, n)
-    alone = [(n, kind) for run in runs.values() if len(run) == 1 for kind, n in run.items()]
+    by_name = [own for run in runs.values() if _are_sensors(own := list(run.values()), paths)]
+    joined = {n for run in by_name for n in run}
+    alone = [(n, kind) for run in runs.values() for kind, n in run.items() if n not in joined]
     dated = [(n, kind, _dates_of(tables[n])) for n, kind in sorted(alone) if len(kinds) > 1]
     by_time = _overlapping((n, kind, span) for n, kind, span in dated if span)
-    return [*(list(run.values()) for run in runs.values()), *by_time]
+    return [*by_name, *by_time]
+
+
+def _are_sensors(run: Sequence[int], paths: dict[int, Path]) -> bool:
+    """`monday` and `tuesday` are two drives, even if their columns were renamed overnight."""
+    names = sensor_names([paths[n] for n in run]) if len(run) > 1 else []
+    return not all(name.isdigit() or is_occasion(name) for name in names)
+
+
+def at_the_same_time(recordings: Sequence[Recording]) -> tuple[Path, Path] | None:
+    """Return two tables that begin at about the same date, and go on side by side."""
+    tables = {own.path: own for own in recordings[:MOST_COMPARED] if isinstance(own, Table)}
+    starts = {}
+    for path, table in tables.items() if len(tables) > 1 else ():
+        with suppress(RobotLearningError):
+            starts[path] = table.start(Wiring([]))
+    for one, other in combinations(sorted(starts, key=starts.__getitem__), 2):
+        if starts[other] - starts[one] < START_UP and (span := _dates_of(tables[one])):
+            if starts[other] < sum(span) / 2:
+                return one, other
+    return None
 
 
 def _dates_of(table: Table) -> Span | None:
     with suppress(RobotLearningError):
         if (first := table.start(Wiring([]))) > LEAST_DATE:
-            chunks = table._columns(Wiring([])).times.chunks((), ())
+            chunks = table.columns(Wiring([])).times.chunks((), ())
             return first, max(times.max() for times, _ in chunks)
     return None
 

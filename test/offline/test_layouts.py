@@ -95,6 +95,13 @@ def test_a_folder_for_each_class_serves_every_command(gestures, tmp_path, capsys
         (['ice/day1', 'ice/day2', 'mud/day1'], {'ice', 'mud'}),
         (['2025-01-31/ice', '2025-02-01/mud'], {'ice', 'mud'}),
         (['monday', 'tuesday'], {''}),
+        (['train1', 'train2', 'test1'], {''}),
+        (['31.01.2025', '01.02.2025'], {''}),
+        (['2025/01/30', '2025/01/31'], {''}),
+        (['jan31', 'feb01', 'old'], {''}),
+        (['S01/walk', 'S01/run', 'S02/walk'], {'walk', 'run'}),
+        (['0', '1', 'fault2'], {'0', '1', 'fault2'}),
+        (['ice', 'mud', 'test/ice', 'backup'], {'ice', 'mud', ''}),
         (['csv'], {''}),
         (['ice', 'mud', '.'], {'ice', 'mud', ''}),
         (['anna/ice', 'anna/mud', 'ben/ice'], {''}),
@@ -253,3 +260,61 @@ def test_init_goes_by_the_stamps_of_a_slow_simulator(tmp_path, capsys):
     assert '50.0 Hz' in command(capsys, 'inspect', bag)[1]
     settings = yaml.safe_load(command(capsys, 'init', bag)[1])['/**']['ros__parameters']
     assert settings['fault_detector']['alarm_after'] == pytest.approx(9, abs=1)
+
+
+def test_drives_with_renamed_columns_are_not_joined(tmp_path, capsys):
+    for names in (('monday', 'tuesday'), ('run_1', 'run_2')):
+        paths = [table(tmp_path / f'{own}.csv', ['time', x]) for own, x in zip(names, 'ab')]
+        assert 'runs of the same sensors' in command(capsys, 'init', *paths)[2]
+
+
+def test_exported_topics_are_joined_though_they_share_a_header(replayed, tmp_path):
+    for name in ('speed', 'load'):
+        table(tmp_path / 'run' / f'{name}.csv', ['time', 'header.seq', 'header.frame_id', name])
+    found, errors = replayed(tmp_path / 'run', inputs=['speed', 'load'])
+    assert list(found) == ['run'] and 'Joined by time' in errors
+
+
+@pytest.mark.parametrize(('later', 'is_told'), [(0.1, True), (1.2, False), (60, False)])
+def test_like_sensors_of_one_drive_are_not_stacked_in_silence(replayed, tmp_path, later, is_told):
+    paths = table(tmp_path / 'front.csv', start=1.7e9), tmp_path / 'rear.csv'
+    table(paths[1], start=1.7e9 + later)
+    assert ('give --join' in replayed(*paths)[1]) == is_told
+
+
+@pytest.mark.parametrize(
+    ('start', 'rows', 'step', 'is_told'),
+    [(3, 600, 0.1, True), (0, 600, 0.01, True), (0.4, 58, 1, False), (20, 3, 9, False)],
+)
+def test_sensors_whose_clocks_seem_unlike_are_pointed_out(
+    replayed, tmp_path, start, rows, step, is_told
+):
+    imu = table(tmp_path / 'imu.csv', rows=600)
+    odom = table(tmp_path / 'odom.csv', ['time_s', 'v'], rows=rows, step=step, start=start)
+    assert replayed(imu, odom)[1].count('misaligned') == is_told
+
+
+def test_an_earlier_bag_of_predictions_does_not_hide_the_tables(replayed, gestures, capsys):
+    before, _ = replayed(gestures)
+    config = gestures.parent / 'c.yaml'
+    assert command(capsys, 'replay', config, gestures, '--out', gestures / 'out')[0] == 0
+    assert replayed(gestures)[0] == before
+
+
+def test_files_of_another_kind_are_not_passed_over_in_silence(gestures):
+    assert not opened(gestures).notes
+    write_bag(gestures / 'bag', counting(9))
+    (note,) = opened(gestures).notes
+    assert '8 such as' in note
+
+
+@pytest.mark.parametrize(('start', 'last', 'remedy'), [(0, 6000, 'start_ms'), (3, 12, 'on-clock')])
+def test_labels_that_miss_are_refused_before_the_end(
+    tmp_path, capsys, monkeypatch, start, last, remedy
+):
+    monkeypatch.setattr(table_file, 'BLOCK_ROWS', 10)
+    source, labels = table(tmp_path / 'a.csv', rows=100, start=start), tmp_path / 'labels.csv'
+    write_table(labels, ['start', 'end', 'label'], [(start, last / 2, 'a'), (last / 2, last, 'b')])
+    config = write_config(tmp_path / 'c.yaml', inputs=['x'], models=['bayes'])
+    status, _, errors = command(capsys, 'replay', config, source, '--labels', labels, '--to', 2)
+    assert status == 1 and remedy in errors
