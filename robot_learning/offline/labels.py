@@ -73,7 +73,7 @@ class Labelled(Derived):
         self._require_fit(spans, start, playhead.seconds, timed)
 
     def _look_ahead(self, times: np.ndarray, start: float, guess: float, wiring: Wiring) -> None:
-        """If the length that the first rows suggest casts doubt, measure it before any is played."""
+        """If the length that the first rows suggest casts doubt, measure it at once."""
         may_be_clock = not self._on_clock and ROUGHLY <= start < times[0, 0] + ROUGHLY
         if self._fits or not (may_be_clock or _misses(times, 1.1 * guess).any()):
             return

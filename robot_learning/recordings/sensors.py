@@ -164,9 +164,9 @@ def at_the_same_time(recordings: Sequence[Recording]) -> tuple[Path, Path] | Non
         with suppress(RobotLearningError):
             starts[path] = table.start(Wiring([]))
     for one, other in combinations(sorted(starts, key=starts.__getitem__), 2):
-        if starts[other] - starts[one] < START_UP and (span := _dates_of(tables[one])):
-            if starts[other] < sum(span) / 2:
-                return one, other
+        span = _dates_of(tables[one]) if starts[other] - starts[one] < START_UP else None
+        if span and starts[other] < sum(span) / 2:
+            return one, other
     return None
 
 
