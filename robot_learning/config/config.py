@@ -246,6 +246,9 @@ class Config:
                 name = f'{entry.name}.{key}'
                 if key not in NOT_INHERITED and (live_too or not declared[name].live):
                     kept[name] = value
+            if not saved.options.label:
+                # With no label to name clusters after, that was no choice.
+                kept.pop(f'{entry.name}.named', None)
         if self.options.features != saved.options.features:
             # A saved `input` may name a stage that is gone, which would hide the real difference.
             kept = {}
