@@ -19,7 +19,8 @@ LUCK, SMALL_CLAIM = 0.025, 0.05
 LUCK_TO_STOP = 0.002
 # Fewer recordings, or groups of them, say more of themselves than of the model.
 LEAST_GROUPS = 3
-MOST_LISTED = 24
+# A list of recordings ends after about this many letters.
+LONGEST_LIST = 240
 NOT_TO_TRUST = 'Do not expect the scores below on a new recording.'
 
 
@@ -194,11 +195,16 @@ def forecast_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
     yield from verdict_lines(forecast)
     if _has_one_answer_each(forecast):
         if wrong := [own['name'] for own in forecast['recordings'] if own['score'] == 0]:
-            yield f'Wrong: {listed(wrong, MOST_LISTED)}.'
+            yield f'Wrong: {_first_few(wrong)}.'
     elif len(recordings := forecast['recordings']) > 1:
         perfect = next(m.perfect for m in MEASURES.values() if m.key == forecast['measure'])
         ordered = sorted(
             recordings, key=lambda own: 1 if own['score'] is None else -abs(own['score'] - perfect)
         )
         each = [f'{own["name"]} {figure(forecast, own["score"])}' for own in ordered]
-        yield f'Each, the worst first: {listed(each, MOST_LISTED)}.'
+        yield f'Each, the worst first: {_first_few(each)}.'
+
+
+def _first_few(names: Sequence[str]) -> str:
+    ends = np.cumsum([len(name) + 2 for name in names])
+    return listed(names, max(int((ends <= LONGEST_LIST).sum()), 3))
