@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
@@ -142,7 +142,7 @@ def _runs_of_tables(tables: dict[int, Table], channels: Sequence[Channels]) -> I
         for n in numbers:
             rest = tuple(word for word in words[n] if word.isdigit() or word not in own)
             runs[paths[n].parent if is_one_run else rest].setdefault(kind, n)
-    by_name = [own for run in runs.values() if _are_sensors(own := list(run.values()), paths)]
+    by_name = [list(run.values()) for run in runs.values() if _are_sensors(run.values(), paths)]
     joined = {n for run in by_name for n in run}
     alone = [(n, kind) for run in runs.values() for kind, n in run.items() if n not in joined]
     dated = [(n, kind, _dates_of(tables[n])) for n, kind in sorted(alone) if len(kinds) > 1]
@@ -150,7 +150,7 @@ def _runs_of_tables(tables: dict[int, Table], channels: Sequence[Channels]) -> I
     return [*by_name, *by_time]
 
 
-def _are_sensors(run: Sequence[int], paths: dict[int, Path]) -> bool:
+def _are_sensors(run: Collection[int], paths: dict[int, Path]) -> bool:
     """`monday` and `tuesday` are two drives, even if their columns were renamed overnight."""
     names = sensor_names([paths[n] for n in run]) if len(run) > 1 else []
     return not all(name.isdigit() or is_occasion(name) for name in names)
