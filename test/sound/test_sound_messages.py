@@ -71,11 +71,11 @@ def test_the_node_and_replay_answer_as_single_rows_would_and_take_few_rows_singl
     labels = [label(time, name) for time, name in zip([0, 0.5, 1.01, 1.5], 'abab')]
     sound = chunks(making.stamped, STEREO, size=400)
     path = bag(tmp_path, info(2), *labels, *speeds, *sound[:30], *sound[31:])
-    settings, rows, row = {**settings, **WITH_INFO}, [], Engine._row
-    monkeypatch.setattr(Engine, '_row', lambda *given: rows.append(row(*given)))
+    settings, rows, row = {**settings, **WITH_INFO}, [], Engine.take_row
+    monkeypatch.setattr(Engine, 'take_row', lambda *given: rows.append(row(*given)))
     replayed, live = Heard(path, settings), Heard(path, settings, live=True)
     assert len(rows) < 0.03 * 2 * len(STEREO)
-    monkeypatch.setattr('robot_learning.engine.SHORTEST_STRETCH', 10**9)
+    monkeypatch.setattr('robot_learning.engine.blocks.SHORTEST_STRETCH', 10**9)
     single = Heard(path, settings)
     assert len(single.rows) > 3
     for heard in (replayed, live):
