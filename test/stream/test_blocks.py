@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from robot_learning import engine as engine_module
 from robot_learning.answers.sample import Samples
 from robot_learning.config import Config
 from robot_learning.engine import Engine, Listener
@@ -120,7 +119,7 @@ class Run(Listener):
 @pytest.mark.parametrize('seed', [0, 1, 2, 5])
 @pytest.mark.parametrize('settings', PLAIN + DELAYED)
 def test_blocks_give_what_single_messages_give(settings, seed, monkeypatch):
-    monkeypatch.setattr(engine_module, 'SHORTEST_STRETCH', 1 + 5 * seed)
+    monkeypatch.setattr('robot_learning.engine.blocks.SHORTEST_STRETCH', 1 + 5 * seed)
     base = {'inputs': ['lead', 'other'], 'label': 'label', 'models': ['bayes']}
     config = Config({**base, **settings})
     messages = list(drive(seed, config))
@@ -149,8 +148,8 @@ def test_most_rows_of_a_drive_go_through_as_arrays(settings):
         {'inputs': ['lead', 'other'], 'label': 'label', 'models': ['bayes'], **settings}
     )
     run, stretches = Run(config, Block({}, None)), []
-    take = run.engine._take_stretch
-    run.engine._take_stretch = lambda block, periods: (
+    take = run.engine._feed._take_stretch
+    run.engine._feed._take_stretch = lambda block, periods: (
         stretches.append(block),
         take(block, periods),
     )
