@@ -24,6 +24,8 @@ class Sample:
     row: np.ndarray
     complete: bool
     gate_open: bool
+    # Whether the gate is closed for want of a value, so that nothing is known of the robot.
+    gate_silent: bool = False
     views: Views = ()
     predictions: Sequence[Prediction | None] = ()
     # Whether some value lies far from all that was taught.
@@ -52,6 +54,7 @@ class Samples:
     rows: np.ndarray
     complete: np.ndarray
     gate_open: np.ndarray
+    gate_silent: np.ndarray
     labels: list[tuple[str | None, ...]]
     # Shape (n, target columns), with NaN for what is missing.
     targets: np.ndarray
@@ -72,8 +75,10 @@ class Samples:
         def column(name: str) -> list[Any]:
             return list(map(attrgetter(name), samples))
 
-        arrays = ('time', 'start', 'interval', 'row', 'complete', 'gate_open')
-        time, start, interval, rows, complete, gate_open = map(np.array, map(column, arrays))
+        arrays = ('time', 'start', 'interval', 'row', 'complete', 'gate_open', 'gate_silent')
+        time, start, interval, rows, complete, gate_open, silent = map(
+            np.array, map(column, arrays)
+        )
         return cls(
             np.arange(len(samples)),
             time,
@@ -82,6 +87,7 @@ class Samples:
             rows,
             complete,
             gate_open,
+            silent,
             column('labels'),
             np.array(column('targets'), dtype=float),
             column('last_labels'),
@@ -106,6 +112,7 @@ class Samples:
             self.rows[number].copy(),
             self.complete.item(number),
             self.gate_open.item(number),
+            self.gate_silent.item(number),
             labels=labels,
             targets=self.targets[number].tolist() or (),
             last_labels=self.last_labels[number] if self.last_labels else labels,

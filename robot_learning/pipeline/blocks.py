@@ -110,11 +110,12 @@ def form_samples(
 
     interval = np.maximum(times - np.concatenate(([step.last_time], times[:-1])), 0.0)
     step.last_time = times.item(-1)
-    gate_open = np.ones(count, bool) if gate_opened is None else gate_opened[positions] <= start
+    opened = start if gate_opened is None else gate_opened[positions]
+    gate = opened <= start, np.isnan(opened)
     labels: list[Labels] = [(None,) * len(step.class_list.classes)] * count
     targets = np.full((count, step.trainer.memory.targets.shape[1]), np.nan)
     return Samples(
-        positions, times, start, interval, rows, complete, gate_open, labels, targets, raws=raws
+        positions, times, start, interval, rows, complete, *gate, labels, targets, raws=raws
     )
 
 

@@ -49,8 +49,8 @@ class Step:
         """The first half of a step: a row in, and a sample with its predictions out.
 
         None means that the row completes no sample. With a gate, `gate_opened` is the time since
-        which it has been open. A row that is not `to_learn` is never concluded, and changes
-        nothing that is saved.
+        which it has been open, or NaN if it is silent. A row that is not `to_learn` is never
+        concluded, and changes nothing that is saved.
         """
         size = math.hypot(*row) if type(row) is tuple else dasum(row)
         complete = size < LARGEST_VALUE
@@ -75,7 +75,8 @@ class Step:
         interval = time - self.last_time if time > self.last_time else 0.0
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
-        sample = Sample(time, start, interval, x, complete, gate_open)
+        silent = gate_opened is not None and math.isnan(gate_opened)
+        sample = Sample(time, start, interval, x, complete, gate_open, silent)
         if chain.front:
             sample.raw = row
         return self.answer_sample(sample, to_learn)
@@ -107,7 +108,7 @@ class Step:
         doubt, notes = self._review(sample) if self.deciding else (0, NO_NOTES)
         self.scorekeeper.add(sample)
         urgent = sample.far and learning and self._teaches(sample)
-        if sample.far and not urgent:
+        if sample.far and sample.gate_open and not urgent:
             self.far_inputs.note(sample, trainer.ranges.taught)
 
         if not learning:

@@ -29,7 +29,8 @@ def migrate(document: Any, arrays: dict[str, np.ndarray], version: int) -> tuple
     numbered = [arrays[str(number)] for number in range(sum(map(str.isdigit, arrays)))]
     if version == 1:
         _to_format_2(document, numbered)
-    _drop_default_fallback(document['state']['settings']['dict'])
+    _drop_default_fallback(settings := document['state']['settings']['dict'])
+    _keep_clusters_unnamed(settings)
     return {'pipeline': _as_parts(document)}, numbered
 
 
@@ -38,6 +39,14 @@ def _drop_default_fallback(settings: list[list[Any]]) -> None:
     for pair in settings:
         if pair[0].endswith('.map_fallback') and pair[1] == 0:
             pair[1] = 'auto'
+
+
+def _keep_clusters_unnamed(settings: list[list[Any]]) -> None:
+    """In these formats a config's `label` gave a clusterer none."""
+    types = [
+        (name.removesuffix('.type'), kind) for name, kind in settings if name.endswith('.type')
+    ]
+    settings += [[f'{name}.named', False] for name, kind in types if kind in ('gmm', 'kmeans')]
 
 
 def _as_parts(node: Any) -> Any:
