@@ -243,7 +243,7 @@ def test_the_config_replays_its_recording(init, tmp_path, name):
 @pytest.mark.parametrize('name', ['empty', 'db3_zstd', 'talker_sqlite3', 'service_events_mcap'])
 def test_a_bag_without_sensor_values_is_explained(name, capsys):
     errors = command(capsys, 'init', DATA / 'bags' / name)[2]
-    assert re.search('has no (messages|sensor values)', errors)
+    assert re.search('has no (messages|numbers from a sensor)', errors)
 
 
 def test_a_short_event_gets_a_short_window(init, tmp_path):
