@@ -185,10 +185,10 @@ class SideChannels:
         return True
 
     def watch_gate(self, time: float) -> float:
-        """Return the time since which `learn_when` has been in range, or infinity."""
-        is_open = self.opens_gate(self.gate.since(time - self.options.max_age)[0])
-        self.gate_opened = min(self.gate_opened, time) if is_open else math.inf
-        return self.gate_opened
+        """Return since when `learn_when` has been in range, or infinity; NaN if silent."""
+        value = self.gate.since(time - self.options.max_age)[0]
+        self.gate_opened = min(self.gate_opened, time) if self.opens_gate(value) else math.inf
+        return math.nan if math.isnan(value) else self.gate_opened
 
     def opens_gate(self, value: Any) -> Any:
         """Judge a number, or an array of them."""

@@ -157,14 +157,15 @@ class Stretch:
 
     def _gate(self) -> np.ndarray:
         sides = self._sides
-        is_open = sides.opens_gate(self._held(sides.gate)[:, 0])
+        values = self._held(sides.gate)[:, 0]
+        is_open = sides.opens_gate(values)
         was_open = np.append(sides.gate_opened < np.inf, is_open[:-1])
         openings = np.where(is_open & ~was_open, self.times, -np.inf)
         if was_open[0]:
             openings[0] = sides.gate_opened
         opened = np.where(is_open, np.maximum.accumulate(openings), np.inf)
         sides.gate_opened = opened.item(-1)
-        return opened
+        return np.where(np.isnan(values), np.nan, opened)
 
     def _label_spans(self, track: LabelTrack) -> tuple[LabelSpans, np.ndarray]:
         messages, at = self._messages(track)
