@@ -69,7 +69,12 @@ def _class_lines(scores: Scores) -> Iterator[str]:
     over = ' over all answers' if 'all_answers' in scores else ''
     yield f'mean recall {scores["balanced_accuracy"]:.1%}{over} ({recalls})'
     within = scores['within_a_label']
-    if within and within['scored'] < scores['scored']:
+    if held := scores.get('held_by_gate'):
+        yield (
+            f'{held:,} samples behind the closed gate are scored by the steady label, which holds '
+            f'there; the label alone has accuracy {scores["all_answers"]["accuracy"]:.1%}'
+        )
+    elif within and within['scored'] < scores['scored']:
         yield (
             f'without the windows across a change of label: accuracy {within["accuracy"]:.1%} '
             f'of {within["scored"]:,}'

@@ -27,6 +27,10 @@ def is_gap(step: float, step_before: float, least: float) -> bool:
     return step >= max(least, GAP_STEPS * step_before)
 
 
+def moments_of(samples: Samples) -> tuple[list[Any], ...]:
+    return samples.time.tolist(), samples.gate_open.tolist(), samples.gate_silent.tolist()
+
+
 class Following(Decision):
     """A decision about classes or clusters whose state goes from one sample to the next."""
 

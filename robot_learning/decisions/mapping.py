@@ -11,7 +11,7 @@ from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Finding, Host, Severity
-from robot_learning.decisions.following import Following, is_gap, step_to
+from robot_learning.decisions.following import Following, is_gap, moments_of, step_to
 from robot_learning.decisions.modes import Modes
 from robot_learning.models.base import Classifier, Model
 from robot_learning.saving.state import Record, migration
@@ -94,17 +94,22 @@ class ClassMap(Following):
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         labels = prediction.label, prediction.steady_label
-        prediction.mapped = self._follow(sample.time, sample.gate_open, *labels)
+        prediction.mapped = self._follow(sample.time, sample.gate_open, sample.gate_silent, *labels)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        moments = samples.time.tolist(), samples.gate_open.tolist()
-        rows = zip(*moments, answers['label'], answers['steady_label'])
+        rows = zip(*moments_of(samples), answers['label'], answers['steady_label'])
         answers['mapped'] = [
             None if names is None else self._follow(*row)
             for names, row in zip(answers['names'], rows)
         ]
 
-    def _follow(self, time: float, gate_open: bool, label: str | None, steady: str | None) -> float:
+    def _follow(
+        self, time: float, gate_open: bool, gate_silent: bool, label: str | None, steady: str | None
+    ) -> float:
+        if gate_silent and steady:
+            # The steady label is only held, and nothing says that the robot stands.
+            self._state = time, 0.0, min(self._numbers.values()), {}
+            return self._fallback
         number = self._number_of(steady or label)
         if not self.map_rise_seconds:
             return number

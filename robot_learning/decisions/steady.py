@@ -10,7 +10,7 @@ from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Host, Published
 from robot_learning.decisions.class_lengths import ClassLengths
-from robot_learning.decisions.following import Following, is_gap, step_to
+from robot_learning.decisions.following import Following, is_gap, moments_of, step_to
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
 from robot_learning.models.calibrated import Calibrated
@@ -70,16 +70,15 @@ class Steady(Following):
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
         answer = prediction.names, prediction.values, prediction.label
-        label = self.follow(host.model, sample.time, sample.gate_open, *answer)
+        label = self.follow(host.model, sample.time, sample.gate_open, sample.gate_silent, *answer)
         if prediction.cluster is None:
             prediction.steady_label = label
         else:
             prediction.steady_cluster = cluster_called(label)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        moments = samples.time.tolist(), samples.gate_open.tolist()
-        rows = zip(*moments, answers['names'], answers['values'], answers['label'])
-        labels = [None if row[2] is None else self.follow(host.model, *row) for row in rows]
+        rows = zip(*moments_of(samples), answers['names'], answers['values'], answers['label'])
+        labels = [None if row[3] is None else self.follow(host.model, *row) for row in rows]
         if host.model.task == 'classify':
             answers['steady_label'] = labels
         else:
@@ -90,14 +89,14 @@ class Steady(Following):
         model: Model,
         time: float,
         gate_open: bool,
+        gate_silent: bool,
         names: Sequence[str],
         values: list[float],
         answer: str | None,
     ) -> str:
         """Take the next answer, and return the steady one of its names."""
-        then, before, label, held, belief = (
-            self._state or self.concluded or (math.inf, 0, '', 0, {})
-        )
+        self._state = self._state or self.concluded
+        then, before, label, held, belief = self._state or (math.inf, 0, '', 0, {})
         seconds = step_to(time, then, before)
         # Over a gap the robot may have been carried anywhere.
         if seconds == math.inf or (not gate_open and is_gap(seconds, before, LONG_GAP)):
@@ -121,7 +120,9 @@ class Steady(Following):
                 label = answer or best
             elif belief[best] > LEAD * belief.get(label, 0.0):
                 label, held = best, 0.0
-        self._state = time, min(seconds, 1e30), label, held, belief
+        # The robot may be moving while its gate is silent, so that time adds up to a gap.
+        if not gate_silent:
+            self._state = time, min(seconds, 1e30), label, held, belief
         return label or UNKNOWN
 
     def observe(self, host: Host, sample: Sample) -> None:

@@ -134,6 +134,8 @@ class ClassifierScores(RunScores):
         # Of the samples that one label covers.
         self._covered, self._calibration = ClassScores(), Calibration()
         self._all, self._steady = LabelTimeline(), LabelTimeline()
+        # What a robot acts on: the label, or behind a closed gate the steady one, which holds.
+        self._acted_on, self._held = ClassScores(), 0
         self._own_label = itemgetter(head.label or 0)
         self._asks = 0
         self._episodic = False
@@ -147,7 +149,12 @@ class ClassifierScores(RunScores):
         self._calibration.add(answered['confidence'], answers, truths)
         self._all.add(answered.of(samples.time), answers, present)
         if 'steady_label' in self._outputs:
-            self._steady.add(answered.of(samples.time), answered['steady_label'], present)
+            steady, opened = answered['steady_label'], answered.of(samples.gate_open).tolist()
+            self._steady.add(answered.of(samples.time), steady, present)
+            if False in opened:
+                self._held += sum(not is_open for is_open in compress(opened, present))
+                answers = [a if is_open else s for a, s, is_open in zip(answers, steady, opened)]
+        self._acted_on.add_many(answers, present)
         if 'ask' in self._outputs:
             self._asks += answered['asks'].count(True)
         self._episodic = bool(samples.episode and samples.episode[0])
@@ -158,7 +165,9 @@ class ClassifierScores(RunScores):
         self._steady.start_over()
 
     def _headline_scores(self, *, steady: bool) -> Any:
-        return (self._steady if steady and 'steady_label' in self._outputs else self._all).classes
+        return (
+            self._steady.classes if steady and 'steady_label' in self._outputs else self._acted_on
+        )
 
     def _task_summary(self) -> dict[str, Any]:
         summary = {**self._covered.summary(), 'drifts': self._drifts}
@@ -169,6 +178,8 @@ class ClassifierScores(RunScores):
         summary['all_answers'] = self._all.summary(seconds)
         if 'steady_label' in self._outputs:
             summary['steady'] = self._steady.summary(seconds)
+        if self._held:
+            summary['held_by_gate'] = self._held
         if summary['scored']:
             summary['calibration'] = self._calibration.summary()
         return summary

@@ -137,3 +137,19 @@ def test_behind_a_closed_gate_it_holds_and_so_does_mapped():
         ('snow', 'ice', 1),
         ('snow', 'snow', 0.5),
     ]
+
+
+@pytest.mark.parametrize('gap', [3, 8])
+def test_a_silent_gate_gives_the_least_number_and_in_time_no_label(gap):
+    pipeline, found, listener = taught(map=['ice=1', 'snow=0.5']), [], Listener()
+    listener.concluded = lambda sample: found.append(sample.predictions[0])
+    config = pipeline.config.changed({'learn_when': 'speed', 'max_age': 0.25})
+    engine = Engine(config, listener, pipeline)
+    gate = engine.connect(Role.GATE, ['speed'], ['speed'])
+    push = engine.connect(Role.INPUT, ['x'], ['x'])
+    for tick, speed in enumerate([1.0] * 30 + [None] * 10 * gap + [0.0] * 20):
+        if speed is not None:
+            gate(None, 1000 + tick / 10, (speed,))
+        push(None, 1000 + tick / 10, (-1.0,))
+    assert found[31].mapped == 1 and {each.mapped for each in found[32:-10]} == {0.5}
+    assert (found[-1].steady_label, found[-1].mapped) == (('ice', 1), ('unknown', 0.5))[gap > 5]

@@ -1,5 +1,7 @@
 """What `init` reads from the rows for modes, and for a gate."""
 
+import json
+
 import numpy as np
 import pytest
 from learning_support import command, write_table
@@ -38,7 +40,7 @@ def test_wide_rows_and_rows_out_of_order_get_no_window(width, timed):
     assert list(recipe.stages) == ['scale', 'pca']
 
 
-def drive(*, speed='wheel_speed', sag=0.0, parked_class=False):
+def drive(*, speed='wheel_speed', sag=0.0, parked_class=False, rows=900):
     """Each surface thrice, with a stop in the middle. They differ in how much they shake."""
     labels = np.repeat(['tile', 'grass'] * 3, 150).astype(object)
     moving, random = np.tile(np.repeat([1, 0, 1], 50), 6), np.random.default_rng(0)
@@ -48,7 +50,7 @@ def drive(*, speed='wheel_speed', sag=0.0, parked_class=False):
     )
     if parked_class:
         labels[moving == 0] = 'parked'
-    return rows_of(['az', speed], values, labels)
+    return rows_of(['az', speed], values[:rows], labels[:rows])
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,8 @@ def drive(*, speed='wheel_speed', sag=0.0, parked_class=False):
         ({'speed': 'joint_states.velocity[elbow]'}, False),
         ({'sag': 0.5}, False),
         ({'parked_class': True}, False),
+        ({'rows': 300}, True),
+        ({'rows': 300, 'sag': 5}, False),
     ],
 )
 def test_a_gate_is_proposed_only_where_rest_hides_the_classes(changes, wanted):
@@ -73,3 +77,16 @@ def test_the_proposed_gate_keeps_the_stops_from_being_learned(tmp_path, capsys):
     config.write_text(command(capsys, 'init', table, *fixed)[1])
     assert read_config(config).options.learn_when_min == 0.1
     assert '600 learned' in command(capsys, 'replay', config, table)[1]
+
+    model = tmp_path / 'model.npz'
+    command(capsys, 'replay', config, table, '--save', model)
+    frozen = 'replay', config, table, '--load', model, '--frozen'
+    assert '300 samples behind the closed gate' in command(capsys, *frozen)[1]
+    scores = json.loads(command(capsys, *frozen, '--json')[1])['models']['bayes']
+    assert scores['headline']['accuracy'] > scores['all_answers']['accuracy'] + 0.1
+
+
+def test_no_gate_is_proposed_where_the_class_changes_at_rest():
+    rows = drive()
+    rows.labels[:] = np.roll(rows.labels, 75)
+    assert not gate_for([rows])

@@ -41,6 +41,7 @@ def cluster_called(name: str) -> int:
 class Clusterer(BlockModel, Refittable, Rescalable, Background):
     components = Integer(4, 'The number of clusters.', low=1, high=64)
     choose_components = Flag(False, 'Choose the number from the data, up to `components`.')
+    steady = Flag(True, 'Also give a cluster that changes only when the evidence lasts.', live=True)
     needs = 'comparable'
     saved_fit = fields('seen', 'log_volume', mixture=Mixture)
     saved = fields('unfitted')

@@ -59,8 +59,7 @@ def modes_recipe(recordings: Sequence[Rows], rate: float, *, timed: bool) -> Rec
         ['modes'], 'The directions in which the sensors vary most.', stages, lines=lines
     )
     if not rate or not (timed or _are_in_order(stretches)):
-        return recipe
-    recipe = replace(recipe, lines=[*lines, ('gmm.steady', True, 'Adds a calmer steady_cluster.')])
+        return replace(recipe, lines=[*lines, ('gmm.steady', False, 'The rows are not in order.')])
     lengths = [len(each) for each in stretches]
     longest = min(
         np.median(np.repeat(lengths, lengths)) / WINDOWS_IN_A_STRETCH, WINDOW_SECONDS * rate
@@ -164,7 +163,7 @@ def try_modes(
 def _changes(model: Any, blocks: Sequence[Samples], pace: float) -> int:
     steady = Steady(steady=True, steady_seconds=pace)
     found = [
-        steady.follow(model, time, True, names, values, None)
+        steady.follow(model, time, True, False, names, values, None)
         for each in blocks
         for time, names, values in zip(
             each.time.tolist(), each.answers[0]['names'], each.answers[0]['values']
