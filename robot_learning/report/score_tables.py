@@ -25,7 +25,9 @@ def headlines(scores: Scores) -> Iterator[tuple[str, str, str]]:
             f'{scores["balanced_accuracy"]:.1%}',
             f'baseline: always the same class {1 / len(scores["recall"]):.1%}',
         )
-        if (within := scores['within_a_label']) and within['scored'] < scores['scored']:
+        if held := scores.get('held_by_gate'):
+            yield 'behind the closed gate', f'{held:,}', 'samples, scored by the steady label'
+        elif (within := scores['within_a_label']) and within['scored'] < scores['scored']:
             remark = f'{within["scored"]:,}, without the windows across a change'
             yield 'accuracy within a label', f'{within["accuracy"]:.1%}', remark
     if 'rmse' in scores:
