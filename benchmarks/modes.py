@@ -60,7 +60,10 @@ def hydraulic() -> list[list[str]]:
 
 
 def taught_the_states(tables: Sequence[Path]) -> list[str]:
-    """How far the sensors show the states at all: a forest is taught every other run."""
+    """How far the sensors show the states at all: a forest is taught every other run.
+
+    A random split of the rows scores far higher, but only by recognising each row's neighbours.
+    """
     from sklearn.ensemble import ExtraTreesClassifier
 
     taught, scored = (pd.concat(map(pd.read_csv, tables[first::2])) for first in (0, 1))

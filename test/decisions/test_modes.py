@@ -9,11 +9,12 @@ from learning_support import command, state, write_table
 
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.cli.status_text import status_lines
+from robot_learning.config import Config
 from robot_learning.decisions.mode_record import EvenSample
 
 LEVELS = {'idle': (20, 1), 'cutting': (20, 9), 'hot': (70, 1)}
 HOT = re.compile(r'oil (69\.[5-9]|70)\S* \(others (19|20)')
-GMM = {'components': 6, 'choose_components': True, 'resolution': 0.1, 'steady': True}
+GMM = {'components': 6, 'choose_components': True, 'resolution': 0.1}
 SETTINGS = {'inputs': ['oil', 'amps'], 'label': 'label.data', 'models': ['gmm'], 'gmm': GMM}
 
 
@@ -168,3 +169,23 @@ def test_from_init_to_names_from_a_labels_file(tmp_path, capsys):
     header, *lines = (line.split(',') for line in out.read_text().splitlines())
     names = [line[header.index('gmm.steady_label')] for line in lines]
     assert np.mean(np.array(names) == modes[[round(5 * float(own[0])) for own in lines]]) > 0.9
+
+
+def test_clusters_that_were_found_with_no_label_can_be_named_later(tmp_path):
+    pipeline, (rows, modes) = Pipeline({**SETTINGS, 'label': ''}), machine(4)
+    play(pipeline, rows[:-7], 0)
+    pipeline.save(tmp_path / 'model.npz')
+    pipeline = Pipeline.load(tmp_path / 'model.npz')
+    pipeline.resume(Config(SETTINGS))
+    play(pipeline, rows[:150], 200, list(modes[:150]))
+    pipeline.save(tmp_path / 'model.npz')
+    pipeline = Pipeline.load(tmp_path / 'model.npz')
+    assert names_given(pipeline, 300) == list(pipeline.class_counts()) == list(LEVELS)
+
+
+def test_a_named_model_writes_no_truth_under_a_config_with_no_label(saved, tmp_path, capsys):
+    table = write_table(tmp_path / 'a.csv', ['oil', 'amps'], machine(1)[0])
+    config, out = tmp_path / 'modes.yaml', tmp_path / 'out.csv'
+    config.write_text(json.dumps({'/**': {'ros__parameters': {**SETTINGS, 'label': ''}}}))
+    command(capsys, 'replay', config, table, '--load', saved, '--frozen', '--out', out)
+    assert len({line.count(',') for line in out.read_text().splitlines()}) == 1
