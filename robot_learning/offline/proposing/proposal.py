@@ -71,6 +71,10 @@ class Proposal(Findings):
         self._rate = self._sound.rate if self._sound else self._rate
         # How long a fault detector is taught what is normal.
         self._normal_seconds = 0.0
+        if self._gate:
+            models = self.config(Recipe()).models
+            unsteady = [each.name for each in models if each.settings.get('steady') is False]
+            self._gate = self._gate._replace(unsteady=unsteady)
 
     def search(self, group: re.Pattern[str] | None, effort: float, progress: Progress) -> Search:
         with closing(Cache(self._recordings)) as cache:
