@@ -6,16 +6,8 @@ from robot_learning import Pipeline
 
 def taught(**settings):
     random = np.random.default_rng(0)
-    rows = random.normal(size=(400, 8)) + 5 * (np.arange(400) % 2)[:, None] * [
-        1,
-        1,
-        0,
-        0,
-        0,
-        0,
-        0,
-        0,
-    ]
+    rows = random.normal(size=(400, 8))
+    rows[1::2, :2] += 5
     pipeline = Pipeline(
         {'inputs': list('abcdefgh'), 'label': 'kind', 'models': ['auto'], 'auto': settings}
     )
@@ -43,3 +35,9 @@ def test_context_lowers_the_confidence_and_has_no_say_in_the_label(tmp_path):
     assert odd.confidence < 0.7 < usual.confidence
     shares = [pipeline.predict([2.5, b, *[0] * 6])['auto'].values[0] for b in (0, 5)]
     assert shares[0] == pytest.approx(shares[1])
+
+
+def test_new_rows_like_the_taught_ones_keep_their_confidence():
+    pipeline, rows = taught(), np.random.default_rng(1).normal(size=(300, 8))
+    confidences = np.array([pipeline.predict(row)['auto'].confidence for row in rows])
+    assert confidences.mean() > 0.99

@@ -8,7 +8,7 @@ from robot_learning.saving.state import Saved, fields
 
 LANDMARKS, MOST_MEASURED = 256, 1000
 # This share of the held-out rows lies within reach, as does one deviation in one column.
-WITHIN_REACH, LEAST_REACH = 0.95, 1.0
+WITHIN_REACH, LEAST_REACH = 0.99, 1.0
 
 
 class Familiarity(Saved):
