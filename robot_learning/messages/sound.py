@@ -78,21 +78,28 @@ class InputGroup(SelectorGroup):
     ) -> None:
         super().__init__(Role.INPUT, topic, selectors, wiring, sink)
         self.info: InfoGroup | None = None
+        self._leads = selectors[0].text == wiring.inputs[0]
+        self._lacks_info = False
         self._clock = SampleClock(topic, sink.warn)
         # How many columns each array was connected with.
         self._widths: list[int] = []
         self._like_compressed = 0
 
     def is_sampled(self, schema: Schema) -> bool:
-        first, sampling = self.selectors[0], self._wiring.sampling
+        sampling = self._wiring.sampling
+        has_rate = bool(sampling.rate or sampling.info) or states_rate(schema)
+        return self._leads and has_rate and self._takes_arrays(schema)
+
+    def refuse_sound_unless_first(self, schema: Schema) -> None:
+        if not self._leads and AUDIO_TYPE.fullmatch(schema.name) and self._takes_arrays(schema):
+            self.selectors[0].refuse(
+                'each sample of sound makes a row, so it must be first in `inputs`.'
+            )
+
+    def _takes_arrays(self, schema: Schema) -> bool:
+        first = self.selectors[0]
         indexed = any(step.keys or step.span for step in first.steps)
-        if indexed or self._is_signal(first) or not _reaches_array(schema, first):
-            return False
-        if first.text != self._wiring.inputs[0]:
-            if AUDIO_TYPE.fullmatch(schema.name):
-                first.refuse('each sample of sound makes a row, so it must be first in `inputs`.')
-            return False
-        return bool(sampling.rate or sampling.info) or states_rate(schema)
+        return not (indexed or self._is_signal(first)) and _reaches_array(schema, first)
 
     def delivery(self, schema: Schema, layout: Layout) -> Delivery | None:
         if not self.is_sampled(schema):
@@ -115,7 +122,7 @@ class InputGroup(SelectorGroup):
         return Delivery(bytes, push, [])
 
     def problems(self) -> list[str]:
-        if self.info and not self.info.heard:
+        if self.info and self._lacks_info:
             return [
                 f'{self.topic} cannot be read until a message comes on {self.info.topic}. Without '
                 'one, set options.sample_rate and options.channels in place of options.audio_info.'
@@ -124,7 +131,8 @@ class InputGroup(SelectorGroup):
 
     def _sampling(self, schema: Schema, rate: float, channels: int) -> Sampling | None:
         """What the messages say wins over the settings."""
-        if self.info and not self.info.heard and not rate:
+        self._lacks_info = bool(self.info and not self.info.heard and not rate)
+        if self._lacks_info:
             self._sink.skip(NO_INFO)
             return None
         given = (self.info and self.info.heard) or self._wiring.sampling

@@ -5,8 +5,12 @@ from sound import sound_making as making
 from sound.sound_making import LISTENER, RATE, WINDOW, Heard, chunks, hum, info, label
 
 from robot_learning import Pipeline
-from robot_learning.engine import Engine
+from robot_learning.config import Config
+from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
+from robot_learning.messages.topics import TopicRouter
+from robot_learning.recordings.bags.files import BagFiles
+from robot_learning.recordings.bags.message_types import MessageTypes
 from robot_learning.stream.sampled import SampleClock
 
 STEREO = np.concatenate([hum(440, 1, channels=2), hum(900, 1, channels=2, seed=1)])
@@ -173,3 +177,15 @@ def test_a_multi_array_s_layout_gives_its_channels(tmp_path):
     ]
     with pytest.raises(RobotLearningError, match='one channel after another'):
         Heard(laid_out(2, 160), settings)
+
+
+def test_a_missing_info_is_a_problem_only_once_sound_has_come(tmp_path):
+    engine = Engine(Config({**LISTENER, **WITH_INFO}), Listener())
+    router = TopicRouter(engine.wiring(), engine, lambda topic: f'/{topic}')
+    assert not router.problems()
+    files = BagFiles(bag(tmp_path, *chunks(making.plain, STEREO)))
+    handle = router.handler('/audio', MessageTypes(None, None).schema(files.channels[0]))
+    for batch, _ in files.read(files.channels):
+        for time, _, raw in batch:
+            handle(raw, time / 1e9)
+    assert 'until a message comes on /audio_info' in router.problems()[0]
