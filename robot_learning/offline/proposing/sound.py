@@ -22,6 +22,8 @@ from robot_learning.stream.wiring import Sampling, Wiring
 LOOK_HZ = 200
 # Files that are shorter than this hold one word or knock each, with no room for a window to slide.
 CLIP_SECONDS = 1.5
+# Windows may be too long for this share of the recordings, and for any as short as this.
+MOST_UNANSWERED, STRAY_SECONDS = 0.1, 0.25
 # Below these seconds, a window has too few frames, or too coarse a spectrum of its envelope.
 LEAST_SECONDS, LEAST_ENVELOPE_SECONDS = 0.05, 0.5
 SAMPLES_IN_A_WINDOW, WATCHED_SECONDS = 5, 0.5
@@ -101,9 +103,19 @@ class Sound:
         return max(round(self.rate / LOOK_HZ), 1)
 
     @property
+    def _lengths(self) -> list[float]:
+        return sorted(timing.duration for timing in self.offer.source.timings.values())
+
+    @property
     def is_clips(self) -> bool:
-        lengths = [timing.duration for timing in self.offer.source.timings.values()]
+        lengths = self._lengths
         return bool(self.sampling) and len(lengths) > 1 and median(lengths) < CLIP_SECONDS
+
+    @property
+    def longest_window(self) -> float:
+        """A recording that is shorter than the window gets no answer, which no score shows."""
+        short = self._lengths[int(MOST_UNANSWERED * len(self._lengths))]
+        return max(0.9 * short, STRAY_SECONDS)
 
     def looked_at(self, recordings: Sequence[Recording]) -> list[Recording]:
         columns: list[str] = []
@@ -210,7 +222,8 @@ class SoundMenu(Menu):
         episodic: bool,
         events: bool,
     ) -> None:
-        rate, room = sound.rate / sound.stride, room / sound.stride
+        rate = sound.rate / sound.stride
+        room = min(room / sound.stride, 2 * sound.longest_window * rate)
         super().__init__(
             recordings, optional, fixed, rate=rate, room=room, episodic=episodic, events=events
         )
