@@ -131,7 +131,7 @@ class Replay(Listener):
         self._teaching = False
 
     def _play(self, parts: Sequence[Part], progress: Progress) -> None:
-        engine = self.engine
+        engine, unanswered = self.engine, []
         for number, (self.playing, ranges) in enumerate(parts):
             self._own_scores = self._new_scores() if self._split else []
             before = deepcopy(engine.tally)
@@ -142,9 +142,18 @@ class Replay(Listener):
             engine.finish()
             for scores in (*self._scores, *self._own_scores):
                 scores.end_recording()
+            since = _since(before, engine.tally)
+            if since.rows and not since.samples:
+                unanswered.append(str(self.recordings[self.playing].path))
             if self._split:
-                self._held.append((self.playing, self._own_scores, _since(before, engine.tally)))
+                self._held.append((self.playing, self._own_scores, since))
         self._require_samples()
+        if unanswered:
+            engine.warn(
+                f'{len(unanswered):,} of {len(parts):,} recordings gave no sample, so they are '
+                f'neither learned nor scored: {listed(unanswered, 3)}. Windows and lags must be '
+                'shorter than they are.'
+            )
 
     def _new_scores(self) -> list[RunScores]:
         return list(map(scores_for, count(), self.pipeline.heads, self.engine.config.models))

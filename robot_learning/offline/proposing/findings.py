@@ -79,7 +79,8 @@ class Findings:
             inputs=self._read_for(self.roles.inputs),
             targets=self._read_for(self.roles.targets),
         )
-        self._choice = InputChoice(offers, read, len(recordings), self._read_for([read.label]))
+        filled = sum(any(each.timing.count for each in own.streams) for own in self._surveys)
+        self._choice = InputChoice(offers, read, filled, self._read_for([read.label]))
         for survey in self._surveys:
             for name, reason in survey.left_out.items():
                 if name not in (listing := self._choice.left_out.setdefault(reason, [])):
