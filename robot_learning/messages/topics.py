@@ -107,7 +107,9 @@ class TopicReader:
                 first = [step.field for step in selector.steps[:1]]
                 self._needed.update(first or [field.name for field in schema.fields])
         inputs = [group for group in self._groups if isinstance(group, InputGroup)]
-        self.is_sampled = any([group.is_sampled(schema) for group in inputs])  # noqa: C419
+        for group in inputs:
+            group.refuse_sound_unless_first(schema)
+        self.is_sampled = any(group.is_sampled(schema) for group in inputs)
         if self.is_sampled:
             self._needed.update(sampling_fields(schema))
 
