@@ -4,7 +4,10 @@ from sound import sound_making as making
 from sound.sound_making import chunks, hum, info, label, write_wav
 
 from benchmarks.commands import output_of, replayed
+from robot_learning.config import Config
 from robot_learning.config.config_file import read_config
+from robot_learning.offline.replay import Replay
+from robot_learning.recordings import open_recording
 
 PITCHES = {'low': 300, 'high': 1200}
 
@@ -52,3 +55,21 @@ def test_an_array_with_a_given_rate_and_no_label_is_watched(tmp_path):
     path = write_bag(tmp_path / 'bag', chunks(making.array, hum(300, 20), size=800))
     _, values = proposed(tmp_path, path, '--set', 'options.sample_rate=8000')
     assert (values['window.statistics'], values['models']) == (('mel',), ('fault_detector',))
+
+
+def test_the_window_fits_the_short_files_and_an_empty_or_silent_one_does_no_harm(tmp_path):
+    for name, pitch in PITCHES.items():
+        for number, seconds in enumerate([0.4, 0.4, 3, 3, 3, 3]):
+            write_wav(tmp_path / 'teach' / name / f'{number}.wav', hum(pitch, seconds, seed=number))
+    write_wav(tmp_path / 'teach' / 'low' / 'empty.wav', hum(0, 0))
+    write_wav(tmp_path / 'teach' / 'low' / 'silent.wav', 0 * hum(0, 2))
+    _, values = proposed(tmp_path, tmp_path / 'teach')
+    assert values['window.seconds'] < 0.4
+
+
+def test_replay_names_the_files_that_are_shorter_than_the_window(tmp_path):
+    paths = [write_wav(tmp_path / f'{seconds}.wav', hum(300, seconds)) for seconds in (0.1, 1)]
+    replay = Replay(Config(making.LISTENER), list(map(open_recording, paths)))
+    (warning,) = (text for text in replay.evaluate()['warnings'] if 'no sample' in text)
+    assert warning.startswith('1 of 2 recordings')
+    assert str(paths[0]) in warning
