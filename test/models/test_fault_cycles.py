@@ -79,6 +79,15 @@ def test_drift_and_a_longer_stroke_of_the_same_shape_are_no_fault(press):
     assert press.head.summary()['drifting_columns'] == ['oil']
 
 
+def test_a_column_that_drifts_may_neither_jump_nor_stick(press):
+    stuck = press.rows()
+    stuck[:, 2] = stuck[0, 2]
+    for rows in (stuck, press.rows() + np.array([0, 0, 25, 0])):
+        answer = press.pipeline.step_episode(rows)['fault_detector']
+        assert (answer.alarm, answer.suspect) == (True, 'oil')
+        assert press.alarms(2) == [False, False]
+
+
 def test_ten_cycles_arm_it_once_learning_is_off_and_a_wild_one_does_not_blind_it():
     press = Press()
     press.run(5), press.run(1, jolt=1e4), press.run(6)

@@ -148,6 +148,28 @@ def test_a_push_at_rest_names_its_joint_also_after_a_load_but_brakes_are_no_faul
     assert not arm.alarms(10, on=0, **still).any()
 
 
+@pytest.mark.parametrize(
+    ('column', 'spoil'),
+    [
+        ('joints.position[elbow]', lambda values: values[0]),
+        ('joints.velocity[shoulder]', lambda values: 0),
+        ('joints.effort[elbow]', lambda values: values + 2 * (-1) ** np.arange(len(values))),
+    ],
+    ids=['stuck position', 'lost velocity', 'chatter'],
+)
+def test_an_arm_names_a_fault_that_leaves_its_mean_efforts_right(arm, column, spoil):
+    arm.alarms(2)
+    times, index = arm.times(3), arm.pipeline.columns.index(column)
+    rows = arm.rows(times)
+    rows[:, index] = spoil(rows[:, index])
+    answers = [each['fault_detector'] for each in arm.pipeline.step_many(rows, times=times)]
+    assert column in {answer.suspect for answer in answers if answer.alarm}
+
+
+def test_a_joint_that_waits_while_another_moves_is_not_stuck(arm):
+    assert not arm.begin(10, reach=np.array([0.8, 0.0])).any()
+
+
 def test_the_columns_beside_an_arm_are_watched_too(arm):
     assert arm.alarms(3, supply=-3)[-1] and arm.cause == 'supply'
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.models.faults.frames import EARLIER, LEVEL, PREVIOUS, FrameTiming
-from robot_learning.models.faults.limits import JOINT, Limits
+from robot_learning.models.faults.frames import EARLIER, LEVEL, PREVIOUS, ROUGHNESS, FrameTiming
+from robot_learning.models.faults.limits import CHATTER, JOINT, Limits
 from robot_learning.numerics import dynamics
 from robot_learning.numerics.jobs import Sliced
 from robot_learning.numerics.joints import ArmColumns
@@ -23,13 +23,16 @@ SPEED_REACH = 1.5
 # No residual is taken to vary by less than this share of its effort's deviation. Efforts that are
 # all below the second share are those of an arm that hangs in its brakes.
 LEAST_DEVIATION, BRAKED_EFFORT = 0.005, 0.05
+# A joint's velocity and the change of its position disagree if they are so many rad/s apart, and
+# this share of the greater.
+DISAGREEING_SPEED, DISAGREEING_SHARE = 0.06, 0.5
 
 
 class Joints(Saved):
-    """One arm. Its signals are the joints' residuals in the middle of a frame's three levels."""
+    """One arm. Its signals are the joints' residuals, then the chatter of their efforts."""
 
     saved = fields(
-        *('positions', 'velocities', 'accelerations', 'efforts', 'radians', 'seconds'),
+        *('positions', 'velocities', 'accelerations', 'efforts', 'radians', 'seconds', 'rows'),
         *('slopes', 'centres', 'precisions', 'deviations', 'sizes'),
         limits=Limits,
     )
@@ -46,14 +49,15 @@ class Joints(Saved):
         self.radians = np.full_like(arm.radians, np.pi / 180) if degrees else arm.radians
         self.seconds = timing.rows * timing.period
         self.sizes = levels[:, self.efforts].std(axis=0)
-        self.limits = Limits([JOINT] * len(self.efforts))
+        self.limits = Limits([JOINT] * len(self.efforts) + [CHATTER] * len(self.efforts))
+        self.rows = timing.rows
 
     @property
     def motion_columns(self) -> list[int]:
         return [*self.positions, *self.velocities, *self.accelerations]
 
     def _states(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the terms and efforts of frames, and how far each joint stands still, up to 1."""
+        """Return the terms and efforts at frames' middle levels, and each joint's stillness."""
         levels = parts[:, : EARLIER + 1]
         angles = levels[..., self.positions] * self.radians
         if self.velocities:
@@ -97,8 +101,8 @@ class Joints(Saved):
         )
         return float(variances.sum() / max((self.sizes**2).sum(), 1e-30))
 
-    def residuals(self, parts: np.ndarray) -> np.ndarray:
-        """Return (frames, joints), in the efforts' units, by the slopes that fit best."""
+    def signals(self, parts: np.ndarray) -> np.ndarray:
+        """Return (frames, 2, joints), in the efforts' units, by the slopes that fit best."""
         terms, efforts, still = self._states(parts)
         errors = np.array([efforts - dynamics.efforts_from(terms, own) for own in self.slopes])
         errors = errors[
@@ -111,7 +115,28 @@ class Joints(Saved):
         # A regression's error grows with its leverage, away from the taught poses and speeds.
         centred = (terms - self.centres).swapaxes(0, 1)
         leverages = (centred @ self.precisions * centred).sum(axis=2).T
-        return errors / np.sqrt(1 + leverages)
+        # Chatter is the part of an effort's steps from row to row that leads nowhere.
+        travel = np.abs(np.diff(parts[:, : EARLIER + 1, self.efforts], axis=1)).max(axis=1)
+        chatter = np.maximum(parts[:, ROUGHNESS, self.efforts] - travel / self.rows, 0)
+        return np.stack([errors, chatter], axis=1) / np.sqrt(1 + leverages)[:, None]
+
+    def disagrees(self, parts: np.ndarray) -> np.ndarray:
+        """Mark the joints whose velocity belies the change of their position."""
+        moves = (parts[..., LEVEL, :] - parts[..., PREVIOUS, :])[..., self.positions] / self.seconds
+        speeds = parts[..., LEVEL, self.velocities]
+        least = DISAGREEING_SHARE * np.maximum(np.abs(moves), np.abs(speeds))
+        return np.abs(moves - speeds) > np.maximum(least, DISAGREEING_SPEED / self.radians)
+
+
+def seem_stuck(parts: np.ndarray, arms: Sequence[Joints]) -> np.ndarray:
+    """Mark the columns that keep one value in a frame, but for those of a joint that just waits."""
+    marks = parts[..., ROUGHNESS, :] == 0
+    for arm in arms:
+        suspects = np.zeros_like(marks)
+        if arm.velocities:
+            suspects[..., arm.positions] = suspects[..., arm.velocities] = arm.disagrees(parts)
+        marks[..., arm.motion_columns] &= suspects[..., arm.motion_columns]
+    return marks
 
 
 def _fit(terms: np.ndarray, efforts: np.ndarray, still: np.ndarray) -> np.ndarray:
@@ -134,13 +159,14 @@ def learn_arms(
     for arm in ArmColumns.find_all(columns):
         if len(arm.efforts) < LEAST_JOINTS:
             continue
-        joints, held_out = Joints(arm, parts, timing), np.zeros((len(parts), len(arm.efforts)))
+        joints, held_out = Joints(arm, parts, timing), np.zeros((len(parts), 2, len(arm.efforts)))
         for fold in np.unique(folds):
             yield None
             joints.fit(parts[folds != fold], excused[folds != fold])
             yield None
-            held_out[folds == fold] = joints.residuals(parts[folds == fold])
+            held_out[folds == fold] = joints.signals(parts[folds == fold])
         if joints.fit(parts, excused) <= MOST_UNEXPLAINED and joints.sizes.any():
-            yield from joints.limits.calibrate(held_out / joints.deviations, ages, excused, timing)
+            signals = (held_out / joints.deviations).reshape(len(parts), -1)
+            yield from joints.limits.calibrate(signals, ages, excused, timing)
             arms.append(joints)
     return arms

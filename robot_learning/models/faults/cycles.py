@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from robot_learning.limits import LARGEST_VALUE
 from robot_learning.models.faults.classifier import FaultClassifier, NormalValues, learn_faults
 from robot_learning.models.faults.frames import CONSTANT, CYCLES
+from robot_learning.models.faults.names import COUNTER, named
 from robot_learning.numerics.folds import time_folds
 from robot_learning.numerics.jobs import Sliced
 from robot_learning.saving.state import Saved, fields
@@ -23,6 +25,8 @@ LOG_DEVIATION, SWING_DEVIATION, CONSTANT_DEVIATION = 0.05, 0.002, 0.05
 MOST_AXES, CYCLES_AN_AXIS, AXIS_REACH = 4, 5, 8.0
 # A column drifts if its mean has this correlation with the number of the cycle.
 DRIFT_CORRELATION = 0.9
+# It may then go anywhere, but not by this many times its taught range at once. A clock may.
+JUMP_RANGES = 2.0
 # A limit is this many times the greatest held-out signal, or than the least peak and RMS.
 MARGIN, LEAST_SIGNALS = 2.3, ((2.5,), (1.0,))
 # Up to this share of the cycles are left out, if they are so many times as far out as most.
@@ -32,7 +36,10 @@ GLITCH_SHARE, GLITCH_GAP = 0.1, 6.0
 class Shape(Saved):
     """The usual cycle. A column's signals are the peak and the RMS of its residuals."""
 
-    saved = fields('owners', 'logs', 'drifting', 'centres', 'deviations', 'axes', 'reach', 'limits')
+    saved = fields(
+        *('owners', 'logs', 'drifting', 'most_jump'),
+        *('centres', 'deviations', 'axes', 'reach', 'limits'),
+    )
     # A row for each signal, set once the shape has been fitted.
     limits: np.ndarray
 
@@ -45,6 +52,10 @@ class Shape(Saved):
         means, order = self._column_means(cycles), np.linspace(-1, 1, len(cycles))
         trend = np.abs(order @ means) / (len(order) * order.std())
         self.drifting = trend > DRIFT_CORRELATION * means.std(axis=0) + CONSTANT * np.abs(means[0])
+        # Its steps from row to row do not drift, and show a sensor that is stuck or noisy.
+        self.drifting &= np.array(statistics) != 'log_step'
+        may_jump = ~self.drifting | named(COUNTER, columns)
+        self.most_jump = np.where(may_jump, LARGEST_VALUE, JUMP_RANGES * np.ptp(means, axis=0))
 
     def reset_caches(self) -> None:
         self._order = np.argsort(self.owners, kind='stable')
@@ -89,6 +100,10 @@ class Shape(Saved):
     def scaled(self, cycles: np.ndarray) -> np.ndarray:
         return (self._steadied(cycles) - self.centres[0]) / self.deviations
 
+    def jumps(self, cycle: np.ndarray, before: np.ndarray) -> np.ndarray:
+        """Return for each value the share of its limit by which its column's mean has moved."""
+        return np.abs(self._column_means(cycle - before)) / self.most_jump
+
     def signals(self, cycles: np.ndarray) -> np.ndarray:
         """Return (n, 2, columns): for n cycles and one centre, or one cycle and n centres."""
         scaled = (self._steadied(cycles) - self.centres) / self.deviations
@@ -129,10 +144,12 @@ class CycleReference(Saved):
         self.shapes, self.glitches = shapes, glitches
         self.classifier: FaultClassifier | None = None
 
-    def shares(self, cycle: np.ndarray) -> np.ndarray:
+    def shares(self, cycle: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Return for each value its column's share of its limit, by the shape that fits best."""
         shares = np.vstack([(own.signals(cycle) / own.limits).max(axis=1) for own in self.shapes])
-        return shares[shares.max(axis=1).argmin(), self.shapes[0].owners]
+        taught = self.shapes[0]
+        best = shares[shares.max(axis=1).argmin(), taught.owners]
+        return np.maximum(best, taught.jumps(cycle, before))
 
 
 def learn_cycles(

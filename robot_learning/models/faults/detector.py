@@ -18,7 +18,7 @@ from robot_learning.models.base import (
     Reporting,
     StreamModel,
 )
-from robot_learning.models.faults import status
+from robot_learning.models.faults import marking, status
 from robot_learning.models.faults.acceptance import Acceptance
 from robot_learning.models.faults.cycles import LEAST_CYCLES, WANTED_CYCLES, CycleReference
 from robot_learning.models.faults.first_rows import FirstRows
@@ -26,11 +26,10 @@ from robot_learning.models.faults.frames import (
     CYCLES,
     LEAST_GAP_SECONDS,
     Frame,
-    Framer,
     FrameTiming,
     timing_of,
 )
-from robot_learning.models.faults.labels import says_false_alarm, says_sound
+from robot_learning.models.faults.labels import says_sound
 from robot_learning.models.faults.reference import Reference, ReferenceFit
 from robot_learning.models.faults.taught_frames import LEAST_FRAMES, LEAST_ROWS, TaughtFrames
 from robot_learning.models.faults.watch import LINGER_SECONDS, Watch
@@ -135,7 +134,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         return self.fixed and self.reference is not None and self.acceptance is None
 
     @property
-    def _accepts(self) -> bool:
+    def accepts(self) -> bool:
         return self.acceptance is not None and self.acceptance.frames_left > 0
 
     # Answering
@@ -156,7 +155,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
                 return None
             if frame and self.has_limits and self.reference is not None:
                 watch.judge(frame, self.reference, self.sensitivity)
-            elif frame and self._accepts:
+            elif frame and self.accepts:
                 self._accept_frame(frame)
         return watch.answer(frame)
 
@@ -198,7 +197,9 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         if marks.label is None or not self.is_fault(marks.label):
             marks.label = truth
         if published is not None and (frame := published.evidence.frame):
-            self._learn_frame(time, frame, published.evidence.lingers)
+            alarmed = published.evidence.lingers
+            if marking.learn_frame(self, watch, time, frame, alarmed):
+                self._refit()
         if self.fixed:
             return
         seconds, self._learned_at = max(time - self._learned_at, 0.0), time
@@ -233,71 +234,9 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
             return
         self.first_rows, self.frame_timing = None, tuple(first.timing())
         self.clear_stream()
-        framer, work, worked = Framer(self.timing), self._watch.work, []
-        for time, row, label in zip(first.times.tolist(), first.rows, first.labels):
-            if frame := framer.add(time, row):
-                self._store(frame, label, vouched=says_false_alarm(label))
-                if not self.is_fault(label):
-                    worked.append(not (work.idle or work.dead))
-        share = float(np.mean(worked)) if worked else 1.0
+        share = marking.store_first_rows(self, self._watch, first)
         self.normal_rows = round(share * self.normal_rows)
         self.normal_seconds *= share
-
-    def _learn_frame(self, time: float, frame: Frame, alarmed: bool) -> None:
-        watch, marks, frames = self._watch, self._watch.marks, self.frames
-        label, contradicted = marks.label, marks.contradicted
-        fault = self.is_fault(label)
-        marks.close_frame(fault, alarmed, watch.frame_seconds)
-        if (
-            label is None
-            and self.fixed
-            and not (frames.fresh or frames.pending.size or len(watch.woken))
-        ):
-            frames.skip()
-            return
-        if frames.pending.size and (marks.changed or label is None):
-            frames.end_pending(believed=True)
-        if marks.contradicted and (marks.changed or not contradicted):
-            frames.end_pending(believed=False)
-            self._contradiction = status.contradiction(label, time, watch.suspect)
-        if fault or (marks.changed and says_false_alarm(label)):
-            last_alarm = watch.take_last_alarm()
-            self._contradiction = '' if last_alarm else self._contradiction
-            if not fault:
-                frames.add_excused(last_alarm)
-
-        vouched = marks.vouches and not marks.real_alarm
-        if fault or (vouched and alarmed):
-            self._store(frame, label, vouched=True)
-        elif alarmed or marks.contradicted or self._accepts:
-            frames.skip()
-        else:
-            self._store(frame, label, vouched=vouched and says_false_alarm(label))
-        if self.fixed and frames.fresh and self.fitting is None and self.acceptance is None:
-            self._refit_if_outgrown(ended=marks.changed or label is None)
-
-    def _store(self, frame: Frame, label: str | None, *, vouched: bool) -> None:
-        """Keep a frame as its label says. With none, it is normal until the reference is fixed."""
-        frames, watch = self.frames, self._watch
-        if label is not None and self.is_fault(label):
-            frames.add_fault(label, frame, self.timing)
-        elif vouched:
-            frames.add_excused([frame])
-        elif not self.fixed or len(watch.woken) or says_sound(label):
-            add = frames.add_pending if self.fixed and not len(watch.woken) else frames.add_normal
-            for each in watch.work_in(frame, self.rests):
-                add(each)
-        else:
-            frames.skip()
-
-    def _refit_if_outgrown(self, *, ended: bool) -> None:
-        """A sensor that has come to life is learned for as long as the others were."""
-        frames = self.frames
-        if len(self._watch.woken) and not (frames.fresh_excused or frames.fresh_faults):
-            if 2 * frames.fresh_normal >= frames.normal.size:
-                self._refit()
-        elif frames.outgrown(self.timing, ended=ended):
-            self._refit()
 
     def freeze(self) -> None:
         self._watch.marks.label = self._watch.marks.last_label = None
@@ -335,7 +274,7 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
         slices = max(round(min(self.timing.period, 1.0) / SECONDS_A_SLICE), 1)
         if reference := self.fitting.advance(slices):
             self.reference, self.fitting = reference, None
-            self.acceptance = self.acceptance if self._accepts else None
+            self.acceptance = self.acceptance if self.accepts else None
         return self.fitting is not None
 
     # Corrections
@@ -384,6 +323,9 @@ class FaultDetector(StreamModel, Alarming, Renamable, Mergeable, Reporting):
     def summary(self) -> dict[str, Any]:
         facts: dict[str, Any] = {'armed': self.armed, 'normal_seconds': self.normal_seconds}
         return facts | (status.facts(self.reference, self.inputs) if self.reference else {})
+
+    def report(self, contradiction: str) -> None:
+        self._contradiction = contradiction
 
     def trouble(self) -> str:
         return self._contradiction

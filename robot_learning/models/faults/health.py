@@ -1,8 +1,10 @@
 """Follow a stream of frames, and say how near it is to the limits of a reference."""
 
+from collections import deque
+
 import numpy as np
 
-from robot_learning.models.faults.arm import Joints
+from robot_learning.models.faults.arm import Joints, seem_stuck
 from robot_learning.models.faults.classifier import FaultTracker
 from robot_learning.models.faults.cycles import CycleReference
 from robot_learning.models.faults.frames import CYCLES, LEVEL, ROUGHNESS, Frame, FrameTiming
@@ -13,6 +15,8 @@ from robot_learning.models.faults.unwatched import Screen
 
 # Evidence that has passed its limit counts until it is back at this share of it, at work or rest.
 RELEASE, REST_RELEASE = 0.5, 0.9
+# A column that drifts is compared with the median of so many cycles before.
+RECENT_CYCLES = 5
 
 
 class Tracker:
@@ -72,7 +76,7 @@ class MachineTracker(Tracker):
         values = self._reference.features(parts)
         settled = frame.age >= self._reference.limits.settling_frames
         unusual = self._follow_signals(values, settled, sensitivity)
-        stuck = min(self._follow_stuck(parts[ROUGHNESS], unusual), OVERSHOOT / sensitivity)
+        stuck = min(self._follow_stuck(parts, unusual), OVERSHOOT / sensitivity)
         taught, self.fault = self._taught.add(values, settled, sensitivity)
         health = sensitivity * max(unusual, stuck, taught)
         if in_doubt and not self.over:
@@ -112,13 +116,13 @@ class MachineTracker(Tracker):
         self.suspect = signal % features.width
         return greatest
 
-    def _follow_stuck(self, roughness: np.ndarray, unusual: float) -> float:
+    def _follow_stuck(self, parts: np.ndarray, unusual: float) -> float:
         """Count for how long each column has kept one value."""
-        if np.count_nonzero(roughness) == len(roughness):
+        if np.count_nonzero(parts[ROUGHNESS]) == parts.shape[1]:
             self._unchanged = None
             return 0.0
         before = 0 if self._unchanged is None else self._unchanged
-        self._unchanged = np.where(roughness, 0, before + 1)
+        self._unchanged = np.where(seem_stuck(parts, self._reference.arms), before + 1, 0)
         shares = self._unchanged / self._reference.stuck_frames
         column = int(shares.argmax())
         if min(shares[column], OVERSHOOT) > unusual:
@@ -148,28 +152,33 @@ class JointTracker(Tracker):
         if frame.age == 0:
             self._averages.restart()
             self.over = False
-        signals = arm.residuals(frame.parts[None])[0] / arm.deviations
+        signals = (arm.signals(frame.parts[None]) / arm.deviations).ravel()
         settled = frame.age >= arm.limits.settling_frames
-        greatest, joint = self._averages.add(signals, settled, sensitivity)
-        health, self.suspect = sensitivity * greatest, arm.efforts[joint]
+        greatest, signal = self._averages.add(signals, settled, sensitivity)
+        health, self.suspect = sensitivity * greatest, arm.efforts[signal % len(arm.efforts)]
         if in_doubt and not self.over:
             return min(health, 1.0)
         self.over = health > (RELEASE if self.over else 1.0)
         return health
 
     def column_shares(self) -> np.ndarray:
-        return np.bincount(self._arm.efforts, self._averages.shares.max(axis=0), self._width)
+        efforts = self._arm.efforts
+        shares = self._averages.shares.reshape(-1, len(efforts)).max(axis=0)
+        return np.bincount(efforts, shares, self._width)
 
 
 class CycleTracker(Tracker):
-    """Each cycle is judged by itself."""
+    """Each cycle is judged by itself, but for the level of a column that drifts."""
 
     def __init__(self, reference: CycleReference) -> None:
         self._reference, self._taught = reference, FaultTracker(reference.classifier, CYCLES)
+        self._recent: deque[np.ndarray] = deque(maxlen=RECENT_CYCLES)
 
     def add(self, frame: Frame, sensitivity: float, in_doubt: bool) -> float:
         cycle = frame.parts[LEVEL]
-        self._shares = self._reference.shares(cycle)
+        before = np.median(self._recent, axis=0) if self._recent else cycle
+        self._shares = self._reference.shares(cycle, before)
+        self._recent.append(cycle)
         self._taught.restart()
         values = self._reference.shapes[0].scaled(cycle)
         taught, self.fault = self._taught.add(values, True, sensitivity)

@@ -52,6 +52,7 @@ SCATTER = Rule(3.0, 13.0, 1.5, 0.6, False)
 DISTANCE = Rule(2.0, 8.0, 3.0, 0.05, False)
 # A law of physics holds on new motions, so it needs less room than a relation that was only seen.
 JOINT = Rule(1.5, 6.5, 5.0, 0.5, True)
+CHATTER = Rule(3.0, 8.0, 3.0, 0.5, False)
 SETTLING_SECONDS = 32.0
 PEAK_SECONDS = 16.0
 # Where held-out distances peak above this, the machine keeps finding new regimes. The limits of

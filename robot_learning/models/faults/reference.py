@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_learning.limits import LARGEST_VALUE
-from robot_learning.models.faults.arm import Joints, learn_arms
+from robot_learning.models.faults.arm import Joints, learn_arms, seem_stuck
 from robot_learning.models.faults.classifier import FaultClassifier, NormalValues, learn_faults
 from robot_learning.models.faults.cycles import CycleReference, learn_cycles
 from robot_learning.models.faults.features import FrameFeatures
-from robot_learning.models.faults.frames import LEVEL, ROUGHNESS, FrameTiming, timing_of
+from robot_learning.models.faults.frames import LEVEL, FrameTiming, timing_of
 from robot_learning.models.faults.limits import Limits, rules_of, signals_of
 from robot_learning.models.faults.motion import Movers, can_show_rest, stands_still
 from robot_learning.models.faults.names import HEAT, PLAN, named
@@ -160,13 +160,13 @@ class ReferenceFit(Job[Reference | CycleReference]):
         regimes = Regimes(values, members, rounding, width)
         yield None
         relations = Relations(values, members, features, heat)
-        stuck = _stuck_frames(parts[:, ROUGHNESS] == 0, excused, timing)
+        stuck = _stuck_frames(seem_stuck(parts, arms), excused, timing)
         for arm in arms:
-            # Any pose and speed is healthy, as is a joint that waits while the others move.
-            moves = np.isin(np.arange(width), arm.motion_columns) | named(PLAN, self.columns)
-            own = moves | np.isin(np.arange(width), arm.efforts)
+            # Any pose and speed is healthy, as is a set point that waits.
+            plans = named(PLAN, self.columns)
+            own = plans | np.isin(np.arange(width), [*arm.motion_columns, *arm.efforts])
             limits.lift(own)
-            stuck[moves] = LARGEST_VALUE
+            stuck[plans] = LARGEST_VALUE
             if rest:
                 rest.most_held[own] = LARGEST_VALUE
         glitches = int((~sound).sum())
