@@ -149,10 +149,10 @@ class Replay(Listener):
                 self._held.append((self.playing, self._own_scores, since))
         self._require_samples()
         if unanswered:
+            remedy = '' if engine.episodes else ' Windows and lags must be shorter than they are.'
             engine.warn(
                 f'{len(unanswered):,} of {len(parts):,} recordings gave no sample, so they are '
-                f'neither learned nor scored: {listed(unanswered, 3)}. Windows and lags must be '
-                'shorter than they are.'
+                f'neither learned nor scored: {listed(unanswered, 3)}.{remedy}'
             )
 
     def _new_scores(self) -> list[RunScores]:
