@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.linalg import block_diag, hadamard
 
 from robot_learning.numerics.products import by_row
 
@@ -24,6 +25,9 @@ LINKS_OF_SEVEN: Links = {
     'difference_sum': (0, 1, -1, 1),
     'difference_difference': (0, 1, -1, -1),
 }
+# Turns their sines and then cosines into products of the joints' own. Where each axis crosses the
+# next, a link's weight acts through just one or two of those.
+PRODUCTS_OF_SEVEN = block_diag(*(hadamard(size) / size**0.5 for size in 2 * (2, 2, 4)))
 # No joint of an arm turns further than this, in radians.
 FURTHEST_TURN = 4 * math.pi
 # The speed in rad/s at which dry friction has built up.

@@ -65,6 +65,33 @@ def test_beyond_the_taught_range_it_follows_the_trend_and_owns_its_doubt(bend):
     assert deviations[0] < 0.1 and (deviations[1:] > 1.5 * deviations[:-1]).all()
 
 
+@pytest.mark.parametrize('level', [np.sign, lambda x: np.tanh(4 * x), lambda x: x.clip(-0.5, 0.5)])
+def test_it_stays_level_in_a_column_that_had_levelled_off_and_goes_on_in_another(level):
+    def truth(rows):
+        return level(rows[:, :1]) + rows[:, 1:]
+
+    random = np.random.default_rng(0)
+    taught, asked = random.uniform(-1, 1, (300, 2)), np.array([[4.0, 0], [-4, 0], [4, 3], [-3, -3]])
+    truths = truth(taught) + random.normal(0, 0.02, (300, 1))
+    values, _ = answers(['a', 'b'], ['y'], taught, truths, asked)
+    assert values == pytest.approx(truth(asked), abs=0.4)
+
+
+def test_an_arm_of_seven_joints_learns_gravity_from_one_loop():
+    def loop(seed):
+        random = np.random.default_rng(seed)
+        phases = np.linspace(0, 2 * np.pi, 200)[:, None] + random.uniform(0, 6, 7)
+        q = 1.2 * np.sin(phases)
+        # The third joint rolls the upper arm, and bears the forearm only when both are tilted.
+        torque = 10 * np.sin(q[:, 1:4]).prod(axis=1, keepdims=True)
+        return np.hstack((q, np.cos(phases), -q)), torque + random.normal(0, 0.1, torque.shape)
+
+    inputs = [f'{name}{joint}' for name in ('q', 'qd', 'qdd') for joint in range(1, 8)]
+    asked, expected = map(np.vstack, zip(*map(loop, range(1, 5))))
+    values, _ = answers(inputs, ['tau3'], *loop(0), asked[::5], features=['arm'])
+    assert np.mean(np.square(values - expected[::5])) < 0.3 * expected.var()
+
+
 def test_a_column_that_hardly_moved_does_not_throw_the_answer_when_it_does():
     random = np.random.default_rng(0)
     taught = random.normal(size=(200, 2)) * [1, 1e-9]
@@ -95,7 +122,7 @@ def test_an_arm_is_found_with_its_measured_efforts(names):
     assert arm.accelerations is None and ArmColumns.find(others) is None
 
 
-@pytest.mark.parametrize(('named', 'most'), [(True, 0.55), (False, 7.2)])
+@pytest.mark.parametrize(('named', 'most'), [(True, 0.55), (False, 5.4)])
 def test_the_pandas_last_part_with_joints_named_and_with_no_names_at_all(shared_data, named, most):
     """Its short path makes the columns all but collinear. The mean errs by 7.3 Nm."""
     split, rmse = untuned.panda()

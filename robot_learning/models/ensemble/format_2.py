@@ -53,7 +53,7 @@ def from_format_2(model: Record) -> None:
         else:
             del blend['adam']
             spreads = ensemble['target_standard']['deviation'].copy()
-            ensemble.update(blend=blend, spreads=spreads, trend=None, fading=None)
+            ensemble.update(blend=blend, spreads=spreads, trend=None, fading=None, extension=None)
 
 
 def _expert(old: Record) -> Record:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_learning.models.ensemble.expert import Fit
+from robot_learning.models.ensemble.extension import Extension
 from robot_learning.models.ensemble.fading import Fading
 from robot_learning.models.ensemble.fitted import fit_experts
 from robot_learning.models.ensemble.folded import FOLDS, LEAST_CHECKED_ROWS, FoldedData
@@ -91,17 +92,24 @@ class NumberRefit(Job[list[NumberEnsemble]]):
         standard, target_standard = Standard(rows, trusts), Standard(truths, trusts)
         spreads, names = target_standard.deviation, self.experts
         checked = not self.stand_in and len(rows) >= LEAST_CHECKED_ROWS
-        trend = fading = poses = None
+        if not checked:
+            # A stand-in is fitted in one go, while samples wait.
+            some = slice(None, None, 1 + len(rows) // STAND_IN_ROWS)
+            rows, truths, trusts = rows[some], truths[some], trusts[some]
+        trend = fading = extension = poses = None
         if Ridge.name in names and len(self.inputs) <= MOST_TREND_COLUMNS:
-            names = [name for name in names if name != Ridge.name]
             trend, errors, poses = yield from self._trend(rows, truths, trusts, targets, checked)
-            # Friction jumps as a joint turns round, which would set near rows far apart.
-            friction = trend.terms.where('friction')
-            standard.ignore(friction[friction < rows.shape[1]])
+            if not trend.terms.physical:
+                # Experts that had to undo a line's errors would do worse than they do alone.
+                trend, extension = None, Extension(trend, errors, rows, truths, trusts)
+                yield 0.5 + rows.size * 1e-4
+        if trend:
+            names = [name for name in names if name != Ridge.name]
+            standard.rescale(trend.terms.units(standard.deviation))
             if checked:
-                truths = truths - trend.answer(rows)[0]
+                truths = truths - trend.values(trend.terms.of(rows))
                 target_standard = Standard(truths, trusts)
-                target_standard.widen(spreads * LEAST_RESIDUAL)
+                target_standard.rescale(target_standard.deviation.clip(spreads * LEAST_RESIDUAL))
             else:
                 # Nothing says yet that its errors will be any smaller than the targets' spread.
                 target_standard.mean = np.zeros(len(targets))
@@ -127,8 +135,9 @@ class NumberRefit(Job[list[NumberEnsemble]]):
             spreads=spreads,
             trend=trend,
             fading=fading,
+            extension=extension,
             births=self.births[mine],
-            trusts=trusts,
+            trusts=self.trusts[mine],
             era=self.era,
         )
         if data.fold_count:
@@ -144,9 +153,6 @@ class NumberRefit(Job[list[NumberEnsemble]]):
         checked: bool,
     ) -> Sliced[tuple[Trend, np.ndarray, np.ndarray | None]]:
         """Return it, its squared errors on regions that are left out, and an arm's poses."""
-        if not checked:
-            some = slice(None, None, 1 + len(rows) // STAND_IN_ROWS)
-            rows, truths, trusts = rows[some], truths[some], trusts[some]
         eras = rows.shape[1] - len(self.inputs)
         columns, outputs = self.inputs + [''] * eras, [self.outputs[own] for own in targets]
         terms = Terms(rows, trusts, np.pad(self.origin, (0, eras)), columns, outputs)

@@ -38,12 +38,8 @@ class Standard(Saved):
     def reset_caches(self) -> None:
         self._divisor = np.where(self.deviation > 0, self.deviation, np.inf)
 
-    def widen(self, least: np.ndarray) -> None:
-        self.deviation = np.maximum(self.deviation, least)
-        self.reset_caches()
-
-    def ignore(self, columns: np.ndarray) -> None:
-        self.deviation[columns] = 0
+    def rescale(self, deviation: np.ndarray) -> None:
+        self.deviation = deviation
         self.reset_caches()
 
     def unbounded(self, rows: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ class Term(NamedTuple):
 
     kind: str = ''
     joint: Joint | None = None
+    # Of an angle that is a sum over several joints, of which `joint` is the outermost.
+    summed: bool = False
 
 
 @lru_cache(8)
@@ -44,7 +46,7 @@ def read_terms(columns: tuple[str, ...]) -> tuple[list[Term], list[Joint]]:
             continue
         joint = joints.setdefault((parsed[1].source, parsed[1].name), parsed[1])
         joint.columns.setdefault('position' if kind == 'gravity' else kind, index)
-        terms.append(Term(kind, joint))
+        terms.append(Term(kind, joint, column.endswith(('_sin', '_cos')) and kind == 'gravity'))
     return terms, list(joints.values())
 
 
@@ -81,6 +83,8 @@ class Terms(Saved):
             terms = terms + self._derive(rows + origin, terms, arms)
         self._kinds = np.array([term.kind if any(driven) else '' for term in terms])
         self._own = [_own_terms(joint, terms, arms) for joint in driven]
+        self.to_products = _to_products(terms, arms)
+        self._given = terms[: len(columns)]
 
         unscaled = self._unscaled(rows)
         standard = Standard(unscaled, weights)
@@ -104,7 +108,8 @@ class Terms(Saved):
                 links = dynamics.gravity_angles(len(arm))
                 to_angles = radians * np.eye(len(terms))[:, positions] @ links
                 self.to_angles = np.hstack((self.to_angles, to_angles))
-                angles += [Term('gravity', arm[link]) for link in dynamics.outermost(links)]
+                ends = zip(dynamics.outermost(links), np.count_nonzero(links, axis=0))
+                angles += [Term('gravity', arm[link], joints > 1) for link, joints in ends]
         self.sliding = np.flatnonzero([term.kind == 'velocity' for term in terms])
         self.creep /= radians
         return 2 * angles + [Term('friction', terms[index].joint) for index in self.sliding]
@@ -113,8 +118,24 @@ class Terms(Saved):
         """Return how large each term's slope is likely to be: all 0, if it is of no joint."""
         return self._own[target]
 
+    @property
+    def physical(self) -> bool:
+        return bool((self._kinds != '').any())
+
     def where(self, kind: str) -> np.ndarray:
         return np.flatnonzero(self._kinds == kind)
+
+    def units(self, deviations: np.ndarray) -> np.ndarray:
+        """Return the unit of each column for the experts, or 0 for one that they do without."""
+        units = deviations.copy()
+        for index, term in enumerate(self._given):
+            # Friction jumps as a joint turns round, and sums of angles count a pose many times.
+            if term.kind == 'friction' or term.summed:
+                units[index] = 0
+            elif term.kind == 'gravity':
+                # In one unit, a sine and a cosine measure distances as their angle would.
+                units[index] = np.linalg.norm(deviations[[own == term for own in self._given]])
+        return units
 
     def _unscaled(self, rows: np.ndarray) -> np.ndarray:
         if not self.to_angles.size and not self.sliding.size:
@@ -125,7 +146,10 @@ class Terms(Saved):
         return np.hstack((rows, np.sin(angles), np.cos(angles), friction))
 
     def of(self, rows: np.ndarray) -> np.ndarray:
-        return (self._unscaled(rows) - self.mean) / self.divisor
+        design = self._unscaled(rows)
+        design -= self.mean
+        design /= self.divisor
+        return design
 
     def outside(self, terms: np.ndarray) -> np.ndarray:
         """Return (rows, 1): how far the furthest term lies outside the range that was taught."""
@@ -141,6 +165,16 @@ def _driven(targets: Sequence[str], terms: list[Term], joints: list[Joint]) -> l
     return [*joints] if is_arm and not all(driven) and len(targets) == len(joints) else driven
 
 
+def _to_products(terms: list[Term], arms: list[list[Joint]]) -> np.ndarray:
+    """Return the rotation of the terms after which an arm's gravity needs the fewest of them."""
+    rotation = np.eye(len(terms))
+    for arm in arms:
+        summed = [index for index, term in enumerate(terms) if term.summed and term.joint in arm]
+        if len(summed) == len(dynamics.PRODUCTS_OF_SEVEN):
+            rotation[np.ix_(summed, summed)] = dynamics.PRODUCTS_OF_SEVEN
+    return rotation
+
+
 def _own_terms(joint: Joint | None, terms: list[Term], arms: list[list[Joint]]) -> np.ndarray:
     """Its arm's gravity and accelerations, but only its own velocity and friction."""
     if joint is None:
@@ -153,5 +187,5 @@ def _own_terms(joint: Joint | None, terms: list[Term], arms: list[list[Joint]]) 
         'friction': [joint],
     }
     own = [term.joint in bearers.get(term.kind, ()) for term in terms]
-    links = [arm.index(of) if kind == 'gravity' and of in arm else 0 for kind, of in terms]
+    links = [arm.index(of) if kind == 'gravity' and of in arm else 0 for kind, of, _ in terms]
     return np.array(own) * dynamics.bearing(np.array(links), arm.index(joint))

@@ -1,4 +1,4 @@
-"""The ridge regression that a regressor starts from, and leans on beyond what was taught."""
+"""The ridge regression that a regressor leans on beyond what was taught."""
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from robot_learning.saving.state import Saved, fields
 # For each sample.
 PENALTIES = np.geomspace(3e-7, 3, 8)
 # Few poses leave some of an arm's slopes open, which held-out poses of the same motion hide.
-LEAST_JOINT_PENALTY = 2e-5
+LEAST_JOINT_PENALTY = 2e-4
 # The fits are averaged, each weighted by its held-out error to minus this power. For an arm the
 # error rests on a few poses.
 CHOOSINESS, JOINT_CHOOSINESS = 8.0, 3.0
 # A fit to all the terms has to be this much better than one to a joint's own, to count alike.
 HANDICAP = 3.0
+# What a term that a first fit hardly used keeps of its prior variance.
+LEAST_PRIOR = 0.01
 FURTHEST_REACH = 100.0
 MOST_TREND_COLUMNS = 160
 
@@ -25,18 +27,16 @@ MOST_TREND_COLUMNS = 160
 class Trend(Saved):
     """Linear in the terms. Behind an arm, that is a physical model of each joint."""
 
-    saved = fields('slopes', 'offsets', 'reach', 'name', terms=Terms)
+    saved = fields('slopes', 'offsets', 'reach', terms=Terms)
 
-    def __init__(self, terms: Terms, slopes: np.ndarray, *, reach: float, name: str) -> None:
+    def __init__(self, terms: Terms, slopes: np.ndarray, reach: float) -> None:
         """The last row of the slopes is the offsets. Terms past `reach` are drawn in."""
         self.terms, self.slopes, self.offsets = terms, slopes[:-1].copy(), slopes[-1].copy()
-        self.reach, self.name = reach, name
+        self.reach = reach
 
-    def answer(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values, and how far `outside` the taught range each row is."""
-        terms = self.terms.of(rows)
-        outside = self.terms.outside(terms)
-        return by_row(drawn_in(terms, self.reach), self.slopes) + self.offsets, outside
+    def values(self, design: np.ndarray) -> np.ndarray:
+        """`design` is the `terms` of the rows. Those past the reach are changed in place."""
+        return by_row(drawn_in(design, self.reach), self.slopes) + self.offsets
 
 
 def fit_trend(
@@ -48,7 +48,7 @@ def fit_trend(
     """
     shares, width = weights / weights.sum(), design.shape[1] + 1
     mean = shares @ truths
-    joined = np.column_stack((design, np.ones(len(design)), truths - mean))
+    joined = np.column_stack((design @ terms.to_products, np.ones(len(design)), truths - mean))
     joined *= np.sqrt(shares)[:, None]
     # Each fold's products of terms and truths are all that a fit or its error needs.
     grams = np.zeros((folds.max() + 1, joined.shape[1], joined.shape[1]))
@@ -76,32 +76,43 @@ def fit_trend(
         sizes = np.append(sizes, 1e5)
         columns = np.flatnonzero(sizes)
         both = np.append(columns, width + own)
-        fits, errors = _ridges(grams[:, both][:, :, both], penalties[:, None] / sizes[columns] ** 2)
+        sparse = len(grams) > 1 and handicap == 1
+        fits, errors = _ridges(grams[:, both][:, :, both], penalties, sizes[columns], sparse=sparse)
         heeded = (handicap * (errors / spreads[own]).clip(1e-12, 1e12)) ** -power
         slopes[:, columns[:, None], own] += np.einsum('fpct,pt->fct', fits, heeded)
         votes[own] += heeded.sum(axis=0)
-        yield 0.4 + fits.shape[0] * len(penalties) * len(columns) ** 2 * 2e-5
+        yield 0.4 + fits.shape[0] * len(penalties) * len(columns) ** 2 * 4e-5
     slopes /= votes
 
     errors = _errors(grams, slopes[:-1, None])[0] if len(grams) > 1 else spreads
     slopes[-1, -1] += mean
+    slopes[-1, :-1] = terms.to_products @ slopes[-1, :-1]
     # The less it explains, the more of its slopes are chance, and the sooner they are cut short.
     left = float((errors / spreads).max())
     reach = min(LINEAR_DEVIATIONS / min(left + 1e-12, 1.0) ** 0.5, FURTHEST_REACH)
-    name = 'physical' if jointed else 'linear'
-    return Trend(terms, slopes[-1], reach=reach, name=name), errors
+    return Trend(terms, slopes[-1], reach), errors
 
 
-def _ridges(grams: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit without each fold, and then with all, for each row of the terms' penalties.
+def _ridges(
+    grams: np.ndarray, penalties: np.ndarray, sizes: np.ndarray, *, sparse: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit without each fold, if there are several, and then with all, for each of the penalties.
 
-    Return (folds + 1, penalties, width, targets) slopes, and (penalties, targets) held-out errors.
+    `sizes` are those that the slopes are likely to have. `sparse` is for a single target.
+    Return (fits, penalties, width, targets) slopes, and (penalties, targets) held-out errors.
     """
-    whole, width = grams.sum(axis=0), penalties.shape[1]
-    taught = np.array([*(whole - grams), whole] if len(grams) > 1 else [whole, whole])[:, None]
-    ridges = penalties[:, None] * np.eye(width)
-    slopes = np.linalg.solve(taught[..., :width, :width] + ridges, taught[..., :width, width:])
-    return slopes, _errors(grams, slopes[:-1])
+    whole, width = grams.sum(axis=0), len(sizes)
+    taught = np.array([*(whole - grams), whole] if len(grams) > 1 else [whole])[:, None]
+    scatter, moments = taught[..., :width, :width], taught[..., :width, width:]
+    ridges = penalties[:, None, None] * np.diag(sizes**-2.0)
+    slopes = np.linalg.solve(scatter + ridges, moments)
+    if sparse:
+        # On one path many terms move together. A ridge shares a slope among them all, which fails
+        # on any other path. In truth few act, so fit again with a prior that favours the strong.
+        priors = np.square(slopes / sizes[:, None])
+        priors /= np.sqrt(np.square(priors).mean(axis=2, keepdims=True)) + 1e-100
+        slopes = np.linalg.solve(scatter + ridges / (priors + LEAST_PRIOR), moments)
+    return slopes, _errors(grams, slopes[: len(grams)])
 
 
 def _errors(grams: np.ndarray, slopes: np.ndarray) -> np.ndarray:
