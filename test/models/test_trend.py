@@ -1,5 +1,7 @@
 """`auto` away from what it was taught: on an arm's new motions, and beyond any taught range."""
 
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,9 @@ def answers(inputs, targets, taught, truths, asked, **settings):
     pipeline = Pipeline({**config, **settings})
     pipeline.step_many(taught, targets=truths)
     pipeline.finish()
-    own = [each['auto'] for each in pipeline.predict_many(asked)]
+    with TemporaryDirectory() as folder:
+        pipeline.save(f'{folder}/model.npz')
+        own = [each['auto'] for each in Pipeline.load(f'{folder}/model.npz').predict_many(asked)]
     values, deviations = np.array([(each.values, each.deviations) for each in own]).swapaxes(0, 1)
     return values, deviations
 
@@ -89,7 +93,7 @@ def test_an_arm_of_seven_joints_learns_gravity_from_one_loop():
     inputs = [f'{name}{joint}' for name in ('q', 'qd', 'qdd') for joint in range(1, 8)]
     asked, expected = map(np.vstack, zip(*map(loop, range(1, 5))))
     values, _ = answers(inputs, ['tau3'], *loop(0), asked[::5], features=['arm'])
-    assert np.mean(np.square(values - expected[::5])) < 0.3 * expected.var()
+    assert np.mean(np.square(values - expected[::5])) < 0.1 * expected.var()
 
 
 def test_a_column_that_hardly_moved_does_not_throw_the_answer_when_it_does():

@@ -62,7 +62,10 @@ def _kind_after(kind: str, steps: list[str]) -> str:
 
 
 class Terms(Saved):
-    """The columns, then the sines and friction of joints that come without an `arm` stage."""
+    """The columns, then the sines and friction of joints that come without an `arm` stage.
+
+    Only `of` and `outside` work after a load. The rest is for fitting.
+    """
 
     saved = fields('origin', 'to_angles', 'sliding', 'creep', 'mean', 'divisor', 'low', 'high')
 
@@ -83,7 +86,7 @@ class Terms(Saved):
             terms = terms + self._derive(rows + origin, terms, arms)
         self._kinds = np.array([term.kind if any(driven) else '' for term in terms])
         self._own = [_own_terms(joint, terms, arms) for joint in driven]
-        self.to_products = _to_products(terms, arms)
+        self._to_products = _to_products(terms, arms)
         self._given = terms[: len(columns)]
 
         unscaled = self._unscaled(rows)
@@ -121,6 +124,10 @@ class Terms(Saved):
     @property
     def physical(self) -> bool:
         return bool((self._kinds != '').any())
+
+    @property
+    def to_products(self) -> np.ndarray:
+        return self._to_products
 
     def where(self, kind: str) -> np.ndarray:
         return np.flatnonzero(self._kinds == kind)
