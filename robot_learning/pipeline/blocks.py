@@ -112,7 +112,7 @@ def form_samples(
     step.last_time = times.item(-1)
     opened = start if gate_opened is None else gate_opened[positions]
     gate = opened <= start, np.isnan(opened)
-    labels: list[Labels] = [(None,) * len(step.class_list.classes)] * count
+    labels: list[Labels] = [(None,) * step.label_count] * count
     targets = np.full((count, step.trainer.memory.targets.shape[1]), np.nan)
     return Samples(
         positions, times, start, interval, rows, complete, *gate, labels, targets, raws=raws

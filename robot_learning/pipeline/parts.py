@@ -126,7 +126,7 @@ class Parts(Saved):
         for labels, count in (
             Counter(trainer.queue.counts) + Counter(trainer.inbox.expected)
         ).items():
-            if (name := labels[label]) is not None and name in counts:
+            if label < len(labels) and (name := labels[label]) is not None and name in counts:
                 counts[name] += count
         return counts
 
@@ -147,6 +147,8 @@ class Parts(Saved):
                 head.monitor.freeze()
         self.trainer.retune(config.entries)
         self.settings = config.values()
+        # Clusters may be found first, and get a label to name them later.
+        self.classes += [[] for _ in config.labels[len(self.classes) :]]
         self._adopt(config)
 
     def _adopt(self, config: Config) -> None:

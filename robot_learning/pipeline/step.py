@@ -187,7 +187,7 @@ class Step:
     def configure(self, config: Config) -> None:
         """Its heads have been configured already."""
         self.options, self.learning = config.options, config.options.learning
-        self.wants_targets = bool(config.targets)
+        self.wants_targets, self.label_count = bool(config.targets), len(config.labels)
         self.deciding = [n for n, head in enumerate(self.trainer.heads) if head.decides]
         self.class_list.most = config.options.max_classes
 
