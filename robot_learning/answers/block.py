@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
@@ -96,6 +96,12 @@ class _Joined(Answers):
         if field not in self._columns:
             self._columns[field] = list(chain.from_iterable(part[field] for part in self._parts))
         return self._columns[field]
+
+    def __setitem__(self, field: str, column: list[Any]) -> None:
+        """The parts make the predictions, so they too must have what a decision adds."""
+        self._columns[field], items = column, iter(column)
+        for part in self._parts:
+            part[field] = list(islice(items, len(part)))
 
     def predictions(self) -> list[Prediction | None]:
         return list(chain.from_iterable(part.predictions() for part in self._parts))
