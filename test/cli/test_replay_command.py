@@ -80,13 +80,14 @@ def test_the_table_has_the_columns_of_the_contract_and_two_runs_are_identical(
         'logistic.confidence',
         'gmm.cluster',
         'gmm.novelty',
+        'gmm.steady_cluster',
         'linear.value.y',
         'truth',
         'truth.y',
         'recording',
     ]
     assert [row['time'] for row in rows] == list(map(str, range(150)))
-    assert set(list(rows[0].values())[:8]) == {'0', ''}
+    assert set(list(rows[0].values())[:9]) == {'0', ''}
     assert all(rows[-1].values())
     assert not (tmp_path / 'node.npz').exists()
 
