@@ -1,7 +1,7 @@
 """Joins messages into rows, and takes each sample from its answer to its teaching."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -69,7 +69,7 @@ class Engine:
         # The pipeline, once rows have begun to reach it.
         self.flowing: Pipeline | None = None
         # Takes each sample that is concluded singly.
-        self.report = self.listener.concluded
+        self.report: Callable[[Sample], None] = self.listener.concluded
         self._feed = BlockFeed(self)
         self._clear()
 
