@@ -98,10 +98,12 @@ class NumberRefit(Job[list[NumberEnsemble]]):
             rows, truths, trusts = rows[some], truths[some], trusts[some]
         trend = fading = extension = poses = None
         if Ridge.name in names and len(self.inputs) <= MOST_TREND_COLUMNS:
-            trend, errors, poses = yield from self._trend(rows, truths, trusts, targets, checked)
-            if not trend.terms.physical:
+            fitted, errors, poses = yield from self._trend(rows, truths, trusts, targets, checked)
+            if fitted.terms.physical:
+                trend = fitted
+            else:
                 # Experts that had to undo a line's errors would do worse than they do alone.
-                trend, extension = None, Extension(trend, errors, rows, truths, trusts)
+                extension = Extension(fitted, errors, rows, truths, trusts)
                 yield 0.5 + rows.size * 1e-4
         if trend:
             names = [name for name in names if name != Ridge.name]
