@@ -33,7 +33,7 @@ def find_bursts(memory: RowStore, reach: float) -> list[int]:
         return []
     rest = Extent(values.shape[1])
     rest.observe(np.delete(values, np.concatenate(bursts), axis=0))
-    wild = [burst for burst in bursts if rest.dustless_distances(values[burst]).max() >= reach]
+    wild = [burst for burst in bursts if rest.wary_distances(values[burst]).max() >= reach]
     return [int(slot) for burst in wild for slot in burst]
 
 

@@ -69,9 +69,14 @@ class Extent(Saved):
         """Return the distance in each column, which is 0 for a missing value."""
         return np.fmax(np.abs((rows - self._middle) * self._gain), 0.0)
 
-    def dustless_distances(self, rows: np.ndarray) -> np.ndarray:
-        """The same, but a column that has shown only rounding counts as one that never moved."""
-        return np.fmax(np.abs((rows - self._middle) * self._dustless_gain), 0.0)
+    def wary_distances(self, rows: np.ndarray) -> np.ndarray:
+        """The same, from ranges as wide as they may yet prove to be.
+
+        A column that has shown only rounding counts as one that never moved. And while there are
+        more columns than rows, some have shown only a sliver of what they do.
+        """
+        gain = self._dustless_gain * min(self.rows / max(len(self.low), 1), 1.0)
+        return np.fmax(np.abs((rows - self._middle) * gain), 0.0)
 
     def distance_in(self, column: int, value: float) -> float:
         return abs(value - self._middle_list[column]) * self._gain[column]

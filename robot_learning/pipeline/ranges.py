@@ -66,6 +66,8 @@ class Ranges(Saved):
         return not self.taught.within(row, FAR)
 
     def has_far_target(self, targets: Sequence[float]) -> bool:
+        if len(targets) == 1:
+            return targets[0] < self._low[0] or targets[0] > self._high[0]
         return any(map(lt, targets, self._low)) or any(map(gt, targets, self._high))
 
     def far_targets(self, targets: np.ndarray) -> np.ndarray:
@@ -75,8 +77,8 @@ class Ranges(Saved):
     def distances(self, values: np.ndarray) -> np.ndarray:
         """Return those of rows of inputs and targets, to compare with `WILD`."""
         width = len(self.inputs.low)
-        inputs = self.inputs.dustless_distances(values[:, :width])
-        return np.hstack((inputs, self.targets.dustless_distances(values[:, width:])))
+        inputs = self.inputs.wary_distances(values[:, :width])
+        return np.hstack((inputs, self.targets.wary_distances(values[:, width:])))
 
     def wild(self, samples: Taught) -> np.ndarray:
         return self.distances(samples.values).max(axis=1) >= WILD

@@ -30,7 +30,7 @@ class FarInputs:
 
     def note(self, sample: Sample, taught: Extent) -> None:
         if sample.far and taught.rows >= LEAST_TAUGHT:
-            far = self._owners[taught.dustless_distances(sample.row) >= FAR]
+            far = self._owners[taught.wary_distances(sample.row) >= FAR]
             self._counts[far] += 1
             self._times[far] = sample.time
 
