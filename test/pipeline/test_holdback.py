@@ -6,6 +6,9 @@ from fleet.fleet_support import CENTRES, Fleet
 from learning_support import pipeline_of
 
 from robot_learning import Pipeline, RobotLearningError
+from robot_learning.pipeline.intake.class_judge import CONTRADICTS, UNSURE
+from robot_learning.pipeline.intake.held import CLASS
+from robot_learning.pipeline.taught import Taught
 from robot_learning.saving.state import clone
 
 pytestmark = pytest.mark.run_once
@@ -226,6 +229,27 @@ def test_a_peer_with_a_wrong_target_leaves_the_error_as_it_was(fault, first):
         fleet.run(4)
     assert error(fleet['a'], 2) < 0.12
     assert named(fleet['a']) == [('peer', 'b')]
+
+
+def test_a_peer_with_the_same_jolts_as_the_robot_is_learned():
+    fleet = heaters()
+    for robot in 'ab':
+        (rows, targets), random = heater(600, ord(robot), 2), np.random.default_rng(ord(robot))
+        jolts = (random.random(600) < 0.15) * random.normal(0, 20, 600)
+        fleet[robot].step_many(rows, targets=np.ravel(targets) + jolts)
+        fleet.run(4)
+    assert [named(fleet[robot]) for robot in 'ab'] == [[], []]
+    assert fleet['a'].samples_learned > 1150
+
+
+def test_doubt_that_can_wait_no_longer_goes_the_way_that_it_leans():
+    pipeline = knowing('snow', 'tile', models=['bayes'])
+    intake, source = pipeline.intake, (CLASS, ('tile',))
+    samples = Taught.of(ground('snow', 110, 1), [('tile',)] * 110, np.zeros((110, 0)))
+    for contradictions, learned in (16, 110), (24, 0):
+        verdicts = [(CONTRADICTS if n < contradictions else UNSURE, 'snow') for n in range(110)]
+        passed = intake.held.weigh(source, samples, verdicts, 25, intake.judges, pipeline.memory)
+        assert len(passed + intake.held.close(source)) == learned
 
 
 def test_a_peer_that_has_been_elsewhere_is_learned():

@@ -93,6 +93,27 @@ def test_a_change_that_lasts_is_followed_and_none_of_it_is_lost():
     assert (pipeline.samples_learned, pipeline.wild_values()) == (1500, {})
 
 
+@pytest.mark.parametrize('change', ['rename', 'forget'])
+def test_a_change_that_has_just_begun_outlives_a_correction(change):
+    (rows, labels), pipeline = blobs(1200, 3), pipeline_of(['bayes'], 3)
+    rows[800:, 0] += 5000
+    pipeline.step_many(rows[:40] + 20, labels=['typo'] * 40)
+    pipeline.step_many(rows[:860], labels=labels[:860])
+    pipeline.rename('typo', 'meant') if change == 'rename' else pipeline.forget('typo')
+    pipeline.step_many(rows[860:], labels=labels[860:])
+    assert sum(map(pipeline.class_counts().get, set(labels))) == 1200
+
+
+def test_few_wide_rows_tell_only_a_gross_glitch():
+    """A picture's values are mostly near 0, and each is large for a few things."""
+    rows, pipeline = np.random.default_rng(0).random((80, 576)), pipeline_of(['bayes'], 576)
+    rows[22, 5], rows[50, 9] = 40, 65535
+    pipeline.step_many(rows, labels=np.repeat(list('abcd'), 20))
+    pipeline.finish()
+    assert pipeline.class_counts() == {'a': 20, 'b': 20, 'c': 19, 'd': 20}
+    assert pipeline.wild_values() == {'x9': 1}
+
+
 def test_a_short_drive_is_not_taken_back_after_a_long_stop():
     rows, targets = line(1200)
     rows[:, 1] -= 5

@@ -119,6 +119,9 @@ class Held(Saved):
             passes = weight < 0 or case.peak < patience < case.patience
             (learned if passes and not was_proven else waiting).append(number)
             too_many = len(waiting) > LONGEST_WAIT * case.patience
+            if too_many and 2 * case.doubt > case.patience:
+                # It can wait no longer, so it goes the way that the evidence leans.
+                case.peak = max(case.peak, case.patience)
             if case.proven and not was_proven:
                 case.doubt *= judges.confirm(pool.rows[waiting], reason, memory)
             if case.proven and (is_worst or too_many):
@@ -135,13 +138,15 @@ class Held(Saved):
         return pool[sorted(learned)]
 
     def change(self, change: Callable[[Taught], Taught]) -> None:
-        """Drop what waits, and change what is kept. A class's case follows its name."""
+        """Change all samples, or drop some. A class's case follows its name."""
         cases, self.cases = self.cases, {}
         for (kind, subject), old in cases.items():
-            if old.kept and (kept := change(old.kept)):
-                subject = kept.labels[0] if kind in (CLASS, STRAY) else subject
+            kept, waiting = (each and change(each) for each in (old.kept, old.waiting))
+            if kept or waiting:
+                subject = (kept or waiting).labels[0] if kind in (CLASS, STRAY) else subject
                 case = self.keep((kind, subject), old.reason, kept)
                 case.count += old.count - len(old.kept)
+                case.waiting += waiting
                 case.doubt, case.peak, case.patience = old.doubt, old.peak, old.patience
 
     def widen_targets(self, count: int) -> None:

@@ -117,7 +117,7 @@ class Judges(Saved):
             return verdicts
         expected = judge.expect(rows)
         misses = np.abs(targets - expected.values)
-        wrong = misses > expected.tolerance
+        wrong = (misses > expected.tolerance) & (misses > judge.large_errors)
         # A dead target stands still while it is expected to move, even far from the known rows.
         still = (targets == targets[0]).all(axis=0) & (len(rows) > 2)
         moves = np.ptp(expected.values, axis=0) > judge.margin(1, 0)

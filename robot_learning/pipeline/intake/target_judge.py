@@ -11,6 +11,8 @@ from robot_learning.saving.state import GAPS, Saved, fields
 MOST_COLUMNS, RIDGE, ROBUST_ROUNDS, NEIGHBOURS = 64, 1e-3, 4, 3
 # A target may miss by so many usual errors, and by this share of its own deviation besides.
 ERRORS, DEVIATIONS = 6.0, 0.25
+# All but the rarest of the robot's own errors.
+MOST_ERRORS = 0.99
 
 
 class Expectation(NamedTuple):
@@ -91,12 +93,18 @@ class TargetJudge(Saved):
         return np.sort(np.nan_to_num(self._line[2][nearest]), axis=1)[:, NEIGHBOURS // 2]
 
     @cached_property
-    def _trial(self) -> tuple[np.ndarray, float]:
-        """The usual error of each target, and the distance to known rows at which it holds."""
+    def _trial(self) -> tuple[np.ndarray, float, np.ndarray]:
+        """The usual errors, the distance to known rows at which they hold, and the large errors."""
         squares = squared_distances(self._points, self._points)
         np.fill_diagonal(squares, np.inf)
-        errors = _usual(self._line[2] - self._corrections(squares))
-        return errors, float(np.sqrt(_usual(squares.min(axis=1, keepdims=True))[0]))
+        errors = np.abs(self._line[2] - self._corrections(squares))
+        distance = float(np.sqrt(_usual(squares.min(axis=1, keepdims=True))[0]))
+        return _usual(errors), distance, _quantile(errors, MOST_ERRORS)
+
+    @property
+    def large_errors(self) -> np.ndarray:
+        """For each target, how far the robot's own samples miss now and then, as in a jolt."""
+        return self._trial[2]
 
     def margin(self, errors: float, deviations: float | np.ndarray) -> np.ndarray:
         """Return so many usual errors plus so many deviations, for each target."""
