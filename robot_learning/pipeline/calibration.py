@@ -101,19 +101,24 @@ class Calibrator(Saved):
         self.trial: Trial | None = None
 
     def begin_if_due(self, heads: Sequence[Head], counts: Mapping[Labels, int]) -> None:
-        if any(head.silent for head in heads):
-            self.overdue = True
-        elif self._is_due(counts):
+        for head in heads:
+            if head.silent:
+                self.overdue = True
+                return
+        if not self.owed and self._is_due(counts):
             self.begin(heads, counts)
 
     def _is_due(self, counts: Mapping[Labels, int]) -> bool:
         """Given how many samples have been taught with each combination of labels."""
         change = sum(counts.values()) - self.samples
-        least = max(LEAST_GROWTH * self.samples, min(3 * self.samples, SHORT_INTERVAL), LEAST_ROWS)
-        if self.owed or change < min(least, LONGEST_INTERVAL):
+        if change >= LONGEST_INTERVAL:
+            return True
+        if change < LEAST_GROWTH * self.samples or change < LEAST_ROWS:
             return False
-        doubled = (count >= 2 * self.counts.get(labels, 0) for labels, count in counts.items())
-        return change >= LONGEST_INTERVAL or any(doubled)
+        for labels, count in counts.items():
+            if count >= 2 * self.counts.get(labels, 0):
+                return change >= min(3 * self.samples, SHORT_INTERVAL)
+        return False
 
     def begin(self, heads: Sequence[Trainee], counts: Mapping[Labels, int]) -> None:
         """Begin a round, unless nothing has been taught since the last."""

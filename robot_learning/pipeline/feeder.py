@@ -113,19 +113,20 @@ class Feeder(Saved):
 
     def _teach(self, due: Due) -> None:
         """Let models learn the rest of the queue."""
-        queue = self.queue
-        behind = {number: queue.cursors[number] for number in queue.behind(due)}
-        for cursor in set(behind.values()):
-            samples = queue.since(cursor)
-            views = self.chain.views(samples.rows)
-            for number in [number for number in behind if behind[number] == cursor]:
-                head, queue.cursors[number] = self.heads[number], len(queue)
-                if (view := views[head.tap]) is not None:
-                    head.learn(view, samples)
+        queue, blocks = self.queue, {}
+        for number in queue.behind(due):
+            head, cursor = self.heads[number], queue.cursors[number]
+            if cursor not in blocks:
+                samples = queue.since(cursor)
+                blocks[cursor] = samples, self.chain.views(samples.rows)
+            samples, views = blocks[cursor]
+            if (view := views[head.tap]) is not None:
+                head.learn(view, samples)
+            queue.pass_turn(number, head.longest_block)
         if due is not Due.SOME_MODELS:
             queue.untaught = {}
         self.busy = True
-        self.plan()
+        self.inbox.plan(queue)
 
     def flush(self) -> Taught:
         """Empty the queue into the models, the memory and the stages, and return what it held."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from robot_learning.pipeline.taught import NO_ORIGIN, Labels, Notes, Taught
 from robot_learning.saving.state import Saved, fields
 
 PARTS = 8
+_by_part = itemgetter(*[slice(part, None, PARTS) for part in range(PARTS)])
 # While nothing is being learned, a sample waits for an eighth as many more, up to this many.
 LONGEST_WAIT = 32
 
@@ -54,7 +56,8 @@ class Inbox(Saved):
 
     def plan(self, queue: Queue) -> None:
         """Work out its room, in all and for each class, since the queue's has changed."""
-        self._queue, self._rooms = queue, dict[Labels, int]()
+        self._queue = queue
+        self._rooms: dict[Labels, int] = {}
         self._room = min(1 + self.withheld // 8, LONGEST_WAIT) if self.outlook else queue.room
         if self.blocks or self._singles:
             self._use_room(self.labels)
@@ -95,8 +98,8 @@ class Inbox(Saved):
 
     def _pack(self) -> None:
         if singles := self._singles:
-            rows, raws, targets, *lists = (singles[part::PARTS] for part in range(PARTS))
-            table = np.concatenate(rows).reshape(len(rows), -1)
+            rows, raws, targets, *lists = _by_part(singles)
+            table = np.concatenate(rows).reshape(len(rows), -1) if len(rows) > 1 else np.array(rows)
             raw_table = None if raws[0] is None else np.array(raws, float)
             origins = [NO_ORIGIN] * len(rows)
             self.blocks.append(Taught(table, raw_table, table_of(targets), *lists, origins))  # type: ignore[call-arg]

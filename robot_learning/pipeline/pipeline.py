@@ -78,7 +78,8 @@ class Pipeline(Operations):
         return self._end(step.answer(step.keep_time(time), row), truths)
 
     def _truths(self, label: Any, targets: Any) -> Truths:
-        labels = (None if label is None else arguments.as_label(label),) * len(self.classes)
+        name = None if label is None else arguments.as_label(label)
+        labels = (name,) * len(self.classes) if self.classes else ()
         columns = self.target_columns
         if targets is not None:
             return labels, arguments.as_targets(targets, columns) or ()

@@ -51,7 +51,8 @@ class Queue(Saved):
         while start > cursor:
             first -= 1
             start -= len(self.blocks[first].labels)
-        samples = Taught.joined(self.blocks[first:])
+        blocks = self.blocks[first:]
+        samples = blocks[0] if len(blocks) == 1 else Taught.joined(blocks)
         return samples[cursor - start :] if start < cursor else samples
 
     def clear(self) -> None:
@@ -71,19 +72,25 @@ class Queue(Saved):
         `blocks` are the models' longest, and `settled` samples came before the queue. A `period`
         of 0 is unknown.
         """
-        longest = max(round(WAIT_SECONDS / period), LEAST_WAIT) if period else LONGEST_BLOCK
+        self._longest = longest = (
+            max(round(WAIT_SECONDS / period), LEAST_WAIT) if period else LONGEST_BLOCK
+        )
         room = min(BLOCK_VALUES // width, LONGEST_BLOCK)
         self._full = min(settled // GROWTH, max(longest, SHORT_BLOCK), room)
         self._turns = [cursor + min(own, longest) for own, cursor in zip(blocks, self.cursors)]
         self._next = min(self._full, *self._turns)
 
+    def pass_turn(self, number: int, block: int) -> None:
+        """A model has learned all that is here, and `block` is now its longest."""
+        self.cursors[number] = self._length
+        self._turns[number] = self._length + min(block, self._longest)
+        self._next = min(self._full, *self._turns)
+
     def behind(self, due: Due) -> list[int]:
         """Return the numbers of the models that are to learn now."""
-        return [
-            number
-            for number, (cursor, turn) in enumerate(zip(self.cursors, self._turns))
-            if cursor < self._length and (due is not Due.SOME_MODELS or turn <= self._length)
-        ]
+        if due is Due.SOME_MODELS:
+            return [number for number, turn in enumerate(self._turns) if turn <= self._length]
+        return [number for number, cursor in enumerate(self.cursors) if cursor < self._length]
 
     @property
     def room(self) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress
 from operator import itemgetter
 from typing import Any
 
@@ -24,7 +24,7 @@ from robot_learning.saving.state import Saved, clone, fields
 
 
 def _any_missing(targets: Sequence[Sequence[float]]) -> bool:
-    return math.isnan(sum(map(sum, targets)))
+    return math.isnan(sum(chain.from_iterable(targets)))
 
 
 class Trainee(Saved):
@@ -76,7 +76,8 @@ class Trainee(Saved):
         if not isinstance(model, BlockModel):
             # A stream model has learned each sample already, and needs no turn.
             return LONGEST_BLOCK if self._follows else 1
-        return max(round(min(model.longest_block, self.half_life / 16)), 1)
+        longest = model.longest_block
+        return max(round(min(longest, self.half_life / 16)), 1) if longest > 1 else 1
 
     @property
     def half_life(self) -> float:

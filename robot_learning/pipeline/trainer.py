@@ -66,13 +66,16 @@ class Trainer(Feeder):
             self.flush()
             self.revision.swap(self.chain, self.heads, self.memory)
             self.revision, self.spoilt = None, []
+            self.plan()
             self.ranges.follow(self.chain)
-        remaining = [head.advance(learning) for head in self.heads]
+        remaining = False
+        for head in self.heads:
+            remaining |= head.advance(learning)
         # A revision's copies of the models would miss the result.
         revising = learning and self.revision is not None
         if learning and not revising:
             self.calibrator.begin_if_due(self.heads, self.queue.counts)
-        self.busy = revising or self._advance_calibration() or any(remaining)
+        self.busy = revising or self._advance_calibration() or remaining
 
     def _advance_calibration(self) -> bool:
         if self.calibrator.owed:

@@ -42,7 +42,8 @@ class CodeWatch(Saved):
 
     def sift(self, samples: Taught, intake: 'Intake') -> Taught:
         held, trainer = intake.held, intake.trainer
-        if not samples.targets.size:
+        concerned = self.known or any(samples.far) or FAR_TARGETS in held.cases
+        if not (concerned and samples.targets.size):
             return samples
         samples, far = self._split(self.without_codes(samples, intake), intake)
         if far and self.search(far, trainer.memory.arrivals + len(trainer.queue), intake):

@@ -91,11 +91,11 @@ class Intake(Saved):
     def screen(self, *, urgent: bool = False) -> None:
         """Empty the inbox. If its last sample is `urgent` and passes, nothing is left waiting."""
         inbox, tally = self._trainer.inbox, self._tally
-        if not (samples := inbox.take()):
+        samples, outlook = inbox.take(), ''
+        if not (count := len(samples.labels)):
             return
         if inbox.outlook:
-            tally.withhold(inbox.outlook, -len(samples))
-        count, outlook = len(samples), ''
+            tally.withhold(inbox.outlook, -count)
         for why, sieve in self._sieves:
             passed = sieve(samples, self) if samples.labels else samples
             if passed is not samples:
@@ -138,7 +138,7 @@ class Intake(Saved):
         remembered = self._trainer.learn(samples)
         if at_once:
             remembered += self._trainer.flush()
-        if remembered:
+        if remembered.labels:
             self._look_back(remembered)
 
     def _look_back(self, remembered: Taught) -> None:
