@@ -149,7 +149,8 @@ class Operations(Parts):
 
     def far_inputs(self, *, recent: bool = False) -> dict[str, int]:
         """Count by column the untaught samples that lay far from all that was taught."""
-        return self._step.far_inputs.counts(self._step.last_time if recent else None)
+        now = self._step.last_time if recent else None
+        return self._step.far_inputs.counts(now, self.trainer.ranges.taught)
 
     def wild_values(self) -> dict[str, int]:
         """Count by column the values that were not learned, because they were glitches."""

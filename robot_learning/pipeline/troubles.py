@@ -27,16 +27,23 @@ class FarInputs:
             self._owners[members] = number
         self._counts = np.zeros(len(groups), dtype=int)
         self._times = np.full(len(groups), -np.inf)
+        # The least and the greatest value of each feature in those samples.
+        self._ends = np.full((2, len(row_names)), np.nan)
 
     def note(self, sample: Sample, taught: Extent) -> None:
         if sample.far and taught.rows >= LEAST_TAUGHT:
             far = self._owners[taught.wary_distances(sample.row) >= FAR]
             self._counts[far] += 1
             self._times[far] = sample.time
+            self._ends[:] = np.fmin(self._ends[0], sample.row), np.fmax(self._ends[1], sample.row)
 
-    def counts(self, now: float | None) -> dict[str, int]:
-        """Return the counts, largest first; given the time, only of columns that are far now."""
-        shown = self._counts >= LEAST_SAMPLES
+    def counts(self, now: float | None, taught: Extent) -> dict[str, int]:
+        """Return the counts, largest first; given the time, only of columns that are far now.
+
+        What has been taught since is far no more.
+        """
+        still_far = self._owners[taught.wary_distances(self._ends).max(axis=0) >= FAR]
+        shown = (self._counts >= LEAST_SAMPLES) & np.isin(np.arange(len(self._names)), still_far)
         if now is not None:
             shown &= np.abs(now - self._times) <= RECENT_SECONDS
         order = np.argsort(-self._counts, kind='stable')

@@ -242,14 +242,17 @@ def test_a_peer_with_the_same_jolts_as_the_robot_is_learned():
     assert fleet['a'].samples_learned > 1150
 
 
-def test_doubt_that_can_wait_no_longer_goes_the_way_that_it_leans():
-    pipeline = knowing('snow', 'tile', models=['bayes'])
-    intake, source = pipeline.intake, (CLASS, ('tile',))
-    samples = Taught.of(ground('snow', 110, 1), [('tile',)] * 110, np.zeros((110, 0)))
-    for contradictions, learned in (16, 110), (24, 0):
-        verdicts = [(CONTRADICTS if n < contradictions else UNSURE, 'snow') for n in range(110)]
-        passed = intake.held.weigh(source, samples, verdicts, 25, intake.judges, pipeline.memory)
-        assert len(passed + intake.held.close(source)) == learned
+@pytest.mark.parametrize(('contradictions', 'held'), [(140, False), (190, True)])
+def test_long_doubt_between_close_classes_goes_the_way_that_it_leans(contradictions, held):
+    pipeline = knowing('snow', models=['bayes'])
+    teach(pipeline, ground('snow', 400, 2) + 1.5, 'slush')
+    intake, source, count = pipeline.intake, (CLASS, ('slush',)), 850
+    intake.flush()
+    intake.judges.for_label(0, pipeline.memory)
+    samples = Taught.of(ground('snow', count, 1), [('slush',)] * count, np.zeros((count, 0)))
+    verdicts = [(CONTRADICTS if n < contradictions else UNSURE, 'snow') for n in range(count)]
+    passed = intake.held.weigh(source, samples, verdicts, 25, intake.judges, pipeline.memory)
+    assert len(passed + intake.held.close(source)) == (24 if held else count)
 
 
 def test_a_peer_that_has_been_elsewhere_is_learned():

@@ -160,6 +160,15 @@ def test_a_far_input_is_named_through_a_window_while_it_is_far():
     assert (list(pipeline.far_inputs()), pipeline.far_inputs(recent=True)) == (['x1'], {})
 
 
+def test_ground_that_has_been_taught_since_is_far_no_more():
+    (rows, labels), pipeline = blobs(400), pipeline_of(['bayes'])
+    teach(pipeline, rows[:300], labels)
+    teach(pipeline, rows[300:320] + np.array([0, 60]))
+    assert list(pipeline.far_inputs()) == ['x1']
+    teach(pipeline, rows[320:] + np.array([0, 60]), ['gravel'] * 80)
+    assert pipeline.data_troubles() == []
+
+
 def test_a_regressor_says_when_it_answers_far_out_and_can_be_bounded():
     rows, targets = line(300)
     pipeline = pipeline_of(['linear'], 3)

@@ -119,8 +119,8 @@ class Held(Saved):
             passes = weight < 0 or case.peak < patience < case.patience
             (learned if passes and not was_proven else waiting).append(number)
             too_many = len(waiting) > LONGEST_WAIT * case.patience
-            if too_many and 2 * case.doubt > case.patience:
-                # It can wait no longer, so it goes the way that the evidence leans.
+            # There most verdicts are unsure, so when it can wait no longer, half the doubt will do.
+            if too_many and patience < case.patience < 2 * case.doubt:
                 case.peak = max(case.peak, case.patience)
             if case.proven and not was_proven:
                 case.doubt *= judges.confirm(pool.rows[waiting], reason, memory)
