@@ -48,12 +48,14 @@ class LeastSquares(Saved):
 
     def reset_caches(self) -> None:
         self._last: tuple[bytes, np.ndarray, np.ndarray, float] | None = None
+        self._row = np.ones(self.width + 1)
 
     def _project(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         # The row that is learned is nearly always the one that was just predicted.
         key = x.tobytes()
         if self._last is None or self._last[0] != key:
-            row = np.append(x - self.centre, 1.0)
+            row = self._row
+            np.subtract(x, self.centre, row[:-1])
             direction = blas.dsymv(1.0, self.inverse, row, lower=1)
             self._last = key, self.coefficients.dot(row), direction, blas.ddot(row, direction)
         return self._last[1:]
@@ -78,7 +80,7 @@ class LeastSquares(Saved):
         means, direction, leverage = self._project(x)
         self._last = None
         self.sample_weight /= retention
-        self.recent_rows[len(self.recent_weights)] = np.concatenate((x, y))
+        np.concatenate((x, y), out=self.recent_rows[len(self.recent_weights)])
         self.recent_weights.append(self.sample_weight)
         due = len(self.recent_weights) >= min(self.moments.weight, MOST_RECENT)
         if due or self.sample_weight > 2 or not 0 <= leverage < 1e8:
@@ -87,9 +89,10 @@ class LeastSquares(Saved):
         # Sherman-Morrison: k = P x / (1/w + x'P x);  W += e k';  P -= k x'P
         gain = 1 / (1 / self.sample_weight + leverage)
         error = y - means
-        self.coefficients += (gain * error)[:, None] * direction
+        step = gain * error
+        self.coefficients += step[:, None] * direction
         self.inverse = blas.dsyr(-gain, direction, lower=1, a=self.inverse, overwrite_a=1)
-        self.squared_error += gain * error**2
+        self.squared_error += step * error
         self.total_weight += self.sample_weight
 
     def flush(self) -> None:

@@ -115,13 +115,11 @@ class Linear(AffineModel, Regressor, Mergeable, Calibrated):
         if self.solver != 'rls':
             super().learn_many(rows, truths)
             return
-        for x, truth in zip(rows, truths):
-            y, present = (
-                np.array(truth),
-                [n for n, value in enumerate(truth) if not math.isnan(value)],
-            )
+        for truth, x in zip(truths, rows):
+            present = [n for n, value in enumerate(truth) if not math.isnan(value)]
             for equation in self._equations_for(present):
-                equation.learn(x, y[equation.targets], l2=self.l2, retention=self.retention())
+                y = np.array([truth[n] for n in equation.targets])
+                equation.learn(x, y, l2=self.l2, retention=self.retention())
 
     @property
     def longest_block(self) -> int:
