@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from robot_learning.offline.forecast import caveat_lines, forecast_lines
+from robot_learning.pipeline.tally import SPIKE
 from robot_learning.scores.headline import MEASURES, with_headline
 from robot_learning.scores.modes import mode_lines
 from robot_learning.text import listed, printable
@@ -17,7 +18,8 @@ def _counts(counts: Mapping[str, int]) -> str:
 
 
 def _held_back(tally: Scores) -> str:
-    return f' (held back by {_counts(tally["not_learned"])})' if tally['not_learned'] else ''
+    counts = {'wild values' if why == SPIKE else why: n for why, n in tally['not_learned'].items()}
+    return f' (held back by {_counts(counts)})' if counts else ''
 
 
 def _errors(scores: Scores) -> str:
