@@ -12,6 +12,8 @@ from benchmarks.simulated import COLUMNS
 
 # People mark a fault's start roughly, and a machine takes a while to recover from it.
 SLACK_SECONDS, RECOVERY_SECONDS = 2.0, 10.0
+# Four terrains for so long make up the default `alarm_after`.
+BRIEF_SECONDS = 75
 
 
 class Run(NamedTuple):
@@ -98,8 +100,13 @@ def husky() -> Iterator[Trial]:
 def terrains_left_out() -> Iterator[tuple[str, Trial]]:
     drives = {path.name: _drives(path.name) for path in sorted(public('borealtc').glob('*/'))}
     for name, own in drives.items():
-        others = [run for runs in drives.values() if runs is not own for run in runs]
-        yield f'{name.lower()} left out', Trial(others, own, columns=COLUMNS)
+        others = [runs for runs in drives.values() if runs is not own]
+        whole = [run for runs in others for run in runs]
+        longest = (max(runs, key=lambda run: len(run.times)) for runs in others)
+        brief = [run.only(run.times < BRIEF_SECONDS) for run in longest]
+        for amount, taught in (('all', whole), (f'{BRIEF_SECONDS} s', brief)):
+            title = f'{name.lower()} left out, {amount} of each other terrain taught'
+            yield title, Trial(taught, own, columns=COLUMNS)
 
 
 def _ur10e(path: Path) -> Run:
