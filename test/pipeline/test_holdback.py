@@ -108,6 +108,15 @@ def test_a_rare_class_is_kept_if_it_lies_apart_or_is_taught_again():
     assert recalls(pipeline, 'ice')[0] > 0.8 and named(pipeline) == []
 
 
+def test_what_waited_in_doubt_is_learned_when_the_label_ends_and_the_robot_parks():
+    pipeline = knowing(models=['bayes'])
+    parked = np.random.default_rng(0).normal(0, 1e-4, (3000, 2))
+    rows = np.vstack((ground('snow', 900), ground('tile', 900), ground('snow', 150, 1), parked))
+    labels = ['snow'] * 900 + ['tile'] * 1050 + [None] * 3000
+    pipeline.step_many(rows, labels=labels, times=np.arange(len(rows)) / 50)
+    assert pipeline.class_counts() == {'snow': 900, 'tile': 1050}
+
+
 def wearing(count=3000):
     return ground('tile', count, 1) + np.linspace(0, 1, count)[:, None] * CENTRES['snow']
 

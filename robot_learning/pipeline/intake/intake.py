@@ -96,6 +96,7 @@ class Intake(Saved):
             return
         if inbox.outlook:
             tally.withhold(inbox.outlook, -count)
+        labelled = any(samples.labels[-1])
         for why, sieve in self._sieves:
             passed = sieve(samples, self) if samples.labels else samples
             if passed is not samples:
@@ -106,6 +107,8 @@ class Intake(Saved):
             samples = passed
         inbox.outlook, inbox.withheld = outlook, inbox.withheld + count if outlook else 0
         # After a stop no more may come for hours.
+        if outlook == IDLE and not labelled:
+            self.release(self.labels.close(self))
         self._learn(samples, at_once=outlook == IDLE or (urgent and not outlook))
 
     def receive(self, robot: str, samples: Taught) -> None:
