@@ -1,5 +1,6 @@
 """A model as a JSON-ready document and its arrays, and back."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,55 +100,57 @@ def _type_of(part: Saved, holds: Any) -> dict[str, str]:
 
 def from_document(document: dict[str, Any], arrays: Any, kind: type[Saved]) -> Any:
     """Return the model. It owns those of `arrays` that the document refers to."""
+    return build(_read(document[ROOT], document, arrays), kind)
 
-    def read(node: Any) -> Any:
-        if isinstance(node, list):
-            return [item if type(item) in PLAIN else read(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if 'array' in node:
-            return arrays[node['array']]
-        if 'tuple' in node:
-            return tuple(read(node['tuple']))
-        if 'dict' in node:
-            return dict(read(node['dict']))
-        if 'random' in node:
-            return generator_at(node['random'])
-        if 'at' in node:
-            section = document
-            for name in node['at']:
-                section = section[name]
-            return read(section)
-        state = {name: read(each) for group in GROUPS for name, each in node.get(group, {}).items()}
-        type_name = node.get('users_type') or node.get('type', '')
-        record = Record(state, type=type_name, version=node['version'])
-        record.users = 'users_type' in node
-        return record
 
-    return build(read(document[ROOT]), kind)
+# This and `_rename` are not nested functions: one that calls itself is a reference cycle, which
+# would keep a whole copy of the model until the next garbage collection.
+def _read(node: Any, document: dict[str, Any], arrays: Any) -> Any:
+    read = partial(_read, document=document, arrays=arrays)
+    if isinstance(node, list):
+        return [item if type(item) in PLAIN else read(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if 'array' in node:
+        return arrays[node['array']]
+    if 'tuple' in node:
+        return tuple(read(node['tuple']))
+    if 'dict' in node:
+        return dict(read(node['dict']))
+    if 'random' in node:
+        return generator_at(node['random'])
+    if 'at' in node:
+        section = document
+        for name in node['at']:
+            section = section[name]
+        return read(section)
+    state = {name: read(each) for group in GROUPS for name, each in node.get(group, {}).items()}
+    type_name = node.get('users_type') or node.get('type', '')
+    record = Record(state, type=type_name, version=node['version'])
+    record.users = 'users_type' in node
+    return record
 
 
 def with_named_arrays(
     document: dict[str, Any], arrays: list[np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray], set[str]]:
     """Name each array by its place. Return a new document, the arrays, and those that have GAPS."""
-    named: dict[str, np.ndarray] = {}
-    with_gaps: set[str] = set()
+    found: dict[str, dict[str, Any]] = {}
+    renamed = {name: _rename(node, name, found) for name, node in document.items()}
+    named = {path: arrays[node['array']] for path, node in found.items()}
+    return renamed, named, {path for path, node in found.items() if GAPS in node}
 
-    def rename(node: Any, path: str) -> Any:
-        if isinstance(node, list):
-            return [
-                item if type(item) in PLAIN else rename(item, f'{path}/{number}')
-                for number, item in enumerate(node)
-            ]
-        if not isinstance(node, dict):
-            return node
-        # A user's attribute may be called `array` too, but is never alone in its group.
-        if type(node.get('array')) is int and node.keys() <= {'array', GAPS}:
-            named[path] = arrays[node['array']]
-            if GAPS in node:
-                with_gaps.add(path)
-            return {'array': path}
-        return {name: rename(child, f'{path}/{name}') for name, child in node.items()}
 
-    return {name: rename(node, name) for name, node in document.items()}, named, with_gaps
+def _rename(node: Any, path: str, found: dict[str, dict[str, Any]]) -> Any:
+    if isinstance(node, list):
+        return [
+            item if type(item) in PLAIN else _rename(item, f'{path}/{number}', found)
+            for number, item in enumerate(node)
+        ]
+    if not isinstance(node, dict):
+        return node
+    # A user's attribute may be called `array` too, but is never alone in its group.
+    if type(node.get('array')) is int and node.keys() <= {'array', GAPS}:
+        found[path] = node
+        return {'array': path}
+    return {name: _rename(child, f'{path}/{name}', found) for name, child in node.items()}
