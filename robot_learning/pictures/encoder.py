@@ -1,6 +1,8 @@
 """A frozen network that turns a picture into a row of numbers."""
 
 import math
+import os
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
@@ -23,6 +25,8 @@ SCALINGS = {
     '0..255': ((0, 0, 0), (1, 1, 1)),
 }
 _TYPES = {'tensor(float)': 'f4', 'tensor(float16)': 'f2', 'tensor(uint8)': 'u1'}
+# How protobuf writes the name of a file of weights: the key, and the name's length in a byte.
+_LOCATION = re.compile(rb'\x0a\x08location\x12([\x01-\x7f])')
 WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -130,9 +134,12 @@ def colour_card(width: int, height: int) -> Image.Image:
 
 
 def _digest(path: Path, scaling: str) -> str:
-    """Exporters may put the weights in a file beside the graph."""
+    """Exporters may put the weights in files beside the graph, under any names."""
+    graph = path.read_bytes()
+    names = {graph[at.end() : at.end() + ord(at[1])] for at in _LOCATION.finditer(graph)}
     digest = sha256(scaling.encode())
-    for part in filter(Path.is_file, (Path(f'{path}{end}') for end in ('', '.data', '_data'))):
+    digest.update(graph)
+    for part in filter(Path.is_file, (path.parent / os.fsdecode(name) for name in sorted(names))):
         with part.open('rb') as file:
             while chunk := file.read(2**20):
                 digest.update(chunk)

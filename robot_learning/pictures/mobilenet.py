@@ -71,16 +71,15 @@ def download(wanted_for: Path) -> dict[str, np.ndarray]:
     from safetensors.numpy import load
 
     try:
-        raw = Path(hf_hub_download(NAME, 'model.safetensors', revision=REVISION)).read_bytes()
+        file = Path(hf_hub_download(NAME, 'model.safetensors', revision=REVISION))
+        raw = file.read_bytes()
     except Exception as error:  # The hub's client passes on those of its HTTP library.
         raise RobotLearningError(
             f'Cannot download {NAME} ({type(error).__name__}). Without internet, copy '
             f'{wanted_for} from a machine that has used a camera, or set options.encoder to it.'
         ) from error
     if sha256(raw).hexdigest() != WEIGHTS_SHA256:
-        raise RobotLearningError(
-            f'The download of {NAME} is damaged. Delete it from the Hugging Face cache.'
-        )
+        raise RobotLearningError(f'The download of {NAME} is damaged. Delete {file.resolve()}.')
     return load(raw)
 
 

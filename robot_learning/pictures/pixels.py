@@ -4,9 +4,10 @@ import io
 import re
 import struct
 import warnings
+from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from robot_learning.pictures.errors import (
     BROKEN,
@@ -38,6 +39,17 @@ _PLANAR = {'nv12': (2, 2, 'uv'), 'nv21': (2, 2, 'vu'), 'nv16': (1, 2, 'uv'), 'nv
 _YUV_TO_RGB = (1.164, 0, 1.596, -222.9, 1.164, -0.392, -0.813, 135.6, 1.164, 2.017, 0, -276.8)
 # compressedDepth puts a format number and two parameters ahead of its PNG.
 _DEPTH_HEADER = struct.Struct('<iff')
+# A phone stores its photos as the sensor lay, with an EXIF note on which way is up.
+_ORIENTATION = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Bytes = bytes | memoryview
 # Pillow warns of sizes and damage that are judged here.
@@ -92,13 +104,11 @@ def compressed_picture(data: Bytes, format: str = '', least_side: int = 0) -> Im
             return _depth(np.where(values > 0, scale / (values - shift), 0), 1.0)
     mosaic = re.match(r'bayer_(rggb|bggr|gbrg|grbg)', encoding)
     picture = _opened(data, 0 if mosaic else least_side)
-    if mosaic and len(picture.getbands()) == 1:
+    if mosaic and picture.mode in ('L', 'I', 'I;16'):
         return _from_mosaic(np.asarray(picture), mosaic[1])
     if picture.mode.startswith(('I', 'F')):
         values = np.asarray(picture)
         return _depth(values, _DEPTH[encoding][1]) if encoding in _DEPTH else _grey(values)
-    if picture.mode not in ('L', 'RGB'):
-        picture = picture.convert('RGBA').convert('RGB')
     if 'compressed rgb' in format and picture.mode == 'RGB':
         # image_transport says so when it gave OpenCV red and blue the other way round.
         return Image.merge('RGB', picture.split()[::-1])
@@ -112,8 +122,11 @@ def _opened(data: Bytes, least_side: int = 0) -> Image.Image:
         if least_side:
             picture.draft(picture.mode, (least_side, least_side))
         picture.load()
-        # A phone stores its photos as the sensor lay, with a note on which way is up.
-        return ImageOps.exif_transpose(picture) if picture.getexif() else picture
+        # Pillow's exif_transpose fails at any odd tag, though the pixels are whole.
+        with suppress(Exception):
+            picture = picture.transpose(_TURNS[picture.getexif()[_ORIENTATION]])
+        is_plain = picture.mode in ('L', 'RGB') or picture.mode.startswith(('I', 'F'))
+        return picture if is_plain else picture.convert('RGBA').convert('RGB')
     except BadPictureError:
         raise
     except Image.DecompressionBombError:

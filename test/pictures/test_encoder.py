@@ -83,6 +83,23 @@ def test_the_name_follows_the_weights_and_the_scaling(tmp_path, encoder):
     assert len({load(encoder).name, load(encoder, '-1..1').name, load(other).name}) == 3
 
 
+def test_the_name_follows_weights_that_are_in_another_file(tmp_path, encoder):
+    import onnx
+
+    def name_with(gain):
+        model, path = onnx.load(encoder), tmp_path / str(gain) / 'own.onnx'
+        model.graph.node[-1].output[0] = 'flat'
+        model.graph.node.append(onnx.helper.make_node('Mul', ['flat', 'gain'], ['y']))
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(np.full(12, gain, 'f4'), 'gain')
+        )
+        path.parent.mkdir()
+        onnx.save(model, path, save_as_external_data=True, location='w.bin', size_threshold=0)
+        return load(path).name
+
+    assert name_with(1) != name_with(2)
+
+
 def test_what_is_no_encoder_is_refused(tmp_path):
     (text := tmp_path / 'text.onnx').write_text('version https://git-lfs')
     for file, words in (

@@ -93,12 +93,25 @@ def test_a_thermal_camera_keeps_its_contrast():
 def test_files_as_people_save_them():
     from PIL import Image
 
-    pixels, turned = RGB.astype(np.uint8), Image.Exif()
-    turned[0x0112] = 6
-    assert (unpacked(file_bytes(np.rot90(pixels), exif=turned)) == RGB).all()
+    pixels, note = RGB.astype(np.uint8), Image.Exif()
+    for first, stored in ((1, pixels), (5, pixels.transpose(1, 0, 2))):
+        flips = (), (1,), (0, 1), (0,)
+        for turn, axes in enumerate(flips if first == 1 else (flips[0], *flips[:0:-1]), first):
+            note[0x0112] = turn
+            assert (unpacked(file_bytes(np.flip(stored, axes), exif=note)) == RGB).all()
     assert (unpacked(file_bytes(np.dstack([pixels, pixels[..., 0]]))) == RGB).all()
     assert (unpacked(file_bytes(pixels, 'BMP')) == RGB).all()
     assert (unpacked(file_bytes(pixels[..., ::-1]), 'rgb8; png compressed rgb8') == RGB).all()
+
+
+def test_odd_notes_do_not_cost_a_whole_picture():
+    pixels = RGB.astype(np.uint8)
+    assert (unpacked(file_bytes(pixels, exif=b'Exif\0\0nonsense')) == RGB).all()
+    # On its side, with the resolution as text.
+    tags = struct.pack('<IHHHIIHHI4sI', 8, 2, 0x0112, 3, 1, 6, 0x011A, 2, 3, b'72', 0)
+    assert (unpacked(file_bytes(np.rot90(pixels), exif=b'Exif\0\0II*\0' + tags)) == RGB).all()
+    floats = file_bytes(RGB[..., 0].astype(np.float32), 'TIFF')
+    assert unpacked(floats, 'bayer_rggb8; tiff').shape == (HEIGHT, WIDTH)
 
 
 def claiming(side):
