@@ -15,7 +15,9 @@ ROSDEP_KEYS = {
     **{name: f'python3-{name}' for name in ('dateutil', 'openpyxl', 'pandas')},
     'yaml': 'python3-yaml',
 }
-WITHOUT_A_KEY = {'backports', 'compression', 'distributed', 'lz4', 'pyarrow', 'rosbags'}
+# What pip installs: for bags, and the extras.
+FROM_PIP = {'backports', 'compression', 'lz4', 'rosbags', 'distributed', 'pyarrow'}
+FROM_PIP |= {'PIL', 'huggingface_hub', 'onnx', 'onnxruntime', 'safetensors'}
 
 
 def imported_by(path):
@@ -29,7 +31,7 @@ def imported_by(path):
 def test_package_xml_declares_every_import_that_rosdep_can_supply():
     sources = [*ROOT.glob('robot_learning/**/*.py'), *ROOT.glob('launch/*.py')]
     modules = {name.partition('.')[0] for path in sources for name in imported_by(path)}
-    foreign = modules - {'robot_learning', *sys.stdlib_module_names, *WITHOUT_A_KEY}
+    foreign = modules - {'robot_learning', *sys.stdlib_module_names, *FROM_PIP}
     declared = {key.text for key in ElementTree.parse(ROOT / 'package.xml').iter('exec_depend')}
     # rosdep refuses pip's keys on Ubuntu 24.04.
     assert not [key for key in declared if key.endswith('-pip')]

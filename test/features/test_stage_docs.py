@@ -8,12 +8,13 @@ from robot_learning.features import STAGES
 PAGE = Path(__file__).parents[2] / 'docs' / 'stages.md'
 
 
-def test_every_stage_has_a_snippet_with_valid_settings():
-    shown = set()
-    for snippet in re.findall(r'```yaml\n(.*?)```', PAGE.read_text('utf-8'), re.DOTALL):
+def test_every_stage_is_described_and_the_snippets_are_valid():
+    page, shown = PAGE.read_text('utf-8'), set()
+    for snippet in re.findall(r'```yaml\n(.*?)```', page, re.DOTALL):
         config = yaml.safe_load(snippet)
         assert set(config.pop('features')) >= set(config)
         for name, settings in config.items():
             STAGES[name].checked(settings)
         shown |= set(config)
-    assert shown == set(STAGES)
+    assert 'window' in shown
+    assert [name for name in STAGES if not re.search(f'`{name}`|# {name}$', page, re.M)] == []

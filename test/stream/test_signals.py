@@ -172,7 +172,8 @@ def test_bags_and_single_messages_give_the_same_bits(tmp_path):
     handlers = {}
     for time, topic, message in messages:
         if topic not in handlers:
-            schema = MessageTypes(None).schema(Channel(topic, message.__msgtype__, 'cdr', ''))
+            types = MessageTypes(None, of_json=pytest.fail)
+            schema = types.schema(Channel(topic, message.__msgtype__, 'cdr', ''))
             handlers[topic] = router.handler(topic, schema)
         raw = bytes(STORE.serialize_cdr(message, message.__msgtype__))
         handlers[topic](raw, ticks(time) / 1e9)
