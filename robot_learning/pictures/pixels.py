@@ -117,7 +117,7 @@ def compressed_picture(data: Bytes, format: str = '', least_side: int = 0) -> Im
 
 def _opened(data: Bytes, least_side: int = 0) -> Image.Image:
     try:
-        picture = Image.open(io.BytesIO(data), formats=FORMATS)
+        picture: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
         require_usable_size(*picture.size)
         if least_side:
             picture.draft(picture.mode, (least_side, least_side))
