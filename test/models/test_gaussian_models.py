@@ -16,6 +16,8 @@ from robot_learning.numerics.gaussians import whitener
 from robot_learning.numerics.moments import Moments
 from robot_learning.saving.state import clone
 
+pytestmark = pytest.mark.run_once
+
 
 def stretched_blobs(count, classes=3, spread=1.0):
     rows, labels = blobs(count, 3, classes, spread=spread)

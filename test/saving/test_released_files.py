@@ -101,5 +101,6 @@ def test_learning_goes_on_and_is_saved(path, way, tmp_path):
     for model, told in after[-1].items():
         assert told is not None, model
         assert [each[model] for each in after] != [each[model] for each in before], model
-        if told['#label'] is not None:
+        # A clusterer's values are called after its clusters, also where those have names.
+        if told['#label'] is not None and told['#cluster'] is None:
             assert 'new' in map(str.lower, told), model

@@ -41,7 +41,7 @@ def learner_in_this_process(settings, folder):
 def live_settings(recorded):
     """Read the table's columns from one message, whose frame is its class and its episode."""
     config = Config(recorded)
-    places = {name: f'position[{name}]' for name in COLUMNS}
+    places = {name: f'position[{own}]' for name, own in zip(config.options.inputs, COLUMNS)}
     places |= dict.fromkeys(config.targets, f'effort[{COLUMNS[0]}]')
     sources = [f'{name}:=sensor.{place}' for name, place in places.items()]
     given = {name: value for name, value in recorded.items() if value not in ([], {})}
