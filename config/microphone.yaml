@@ -4,7 +4,7 @@
     inputs: ['audio_stamped']
     options.audio_info: 'audio_info'  # the rate, the channels and the format
     label: 'label.data'
-    batch_period: 0.05                # several messages at once cost less
+    batch_period: 0.1                 # several messages at once cost less
     features: [window]
     models: [auto]
     window:

@@ -29,7 +29,7 @@ LEAST_SECONDS, LEAST_ENVELOPE_SECONDS = 0.05, 0.5
 SAMPLES_IN_A_WINDOW, WATCHED_SECONDS = 5, 0.5
 # Windows overlap less where that keeps the values that are summarised in a second below this.
 MOST_VALUES, ENVELOPE_COST = 400_000, 3
-BATCH_PERIOD = 0.05
+BATCH_PERIOD = 0.1
 # What one of its values costs a trial, against a value in any other rows.
 READING_COST = 0.075
 PARTS = (1, 4, 8)
