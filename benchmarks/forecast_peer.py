@@ -36,7 +36,9 @@ def _score(job: Job, sides: Sequence[Sequence[Rows]], length: int) -> float:
     (taught, truths), (x, y) = (_windows(job, tables, length) for tables in sides)
     if not job.target:
         trees = ExtraTreesClassifier(class_weight='balanced', random_state=0)
-        return float(balanced_accuracy_score(y[:, 0], trees.fit(taught, truths[:, 0]).predict(x)))
+        # scikit-learn cannot weigh classes whose names are digits.
+        names, codes = np.unique(truths[:, 0], return_inverse=True)
+        return float(balanced_accuracy_score(y[:, 0], names[trees.fit(taught, codes).predict(x)]))
     # Scaled, so that each target counts alike, as it does in the score.
     scale = truths.std(axis=0)
     trees = ExtraTreesRegressor(max_features=0.3, random_state=0).fit(taught, truths / scale)
