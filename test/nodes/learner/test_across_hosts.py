@@ -143,6 +143,8 @@ def test_links_come_and_go_beside_a_local_sensor_and_the_label_holds(hosts, ros,
     labeller = ros.run(*robot.prefix(), sys.executable, '-c', LABELLER, ros.namespace)
     ros.wait_for(lambda: "teaching 'mud'" in watcher.process.output)
     labeller.stop()
+    # A learner that has never heard its sensor starts afresh for any new address.
+    ros.wait_for(watcher.learned)
 
     def goes_on(seconds):
         """Counted in reports, of which there is one a second."""
