@@ -137,7 +137,11 @@ def test_without_a_header_columns_are_numbered_and_no_row_is_lost(tmp_path):
 
 
 @pytest.mark.parametrize('suffix', ['.mat', '.npz', '.csv.gz'])
-@pytest.mark.parametrize('content', [b'', b'PK\3\4', gzip.compress(b'a,b\n1,2\n' * 99)[:-12]])
+@pytest.mark.parametrize(
+    'content',
+    [b'', b'PK\3\4', gzip.compress(b'a,b\n1,2\n' * 99, mtime=0)[:-12]],
+    ids=['empty', 'cut_zip', 'cut_gzip'],
+)
 def test_a_damaged_file_is_refused(tmp_path, suffix, content):
     (path := tmp_path / f'a{suffix}').write_bytes(content)
     with pytest.raises(RobotLearningError, match=r'cannot be (read|unpacked)|is empty'):
