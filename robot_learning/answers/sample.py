@@ -26,6 +26,8 @@ class Sample:
     gate_open: bool
     # Whether the gate is closed for want of a value, so that nothing is known of the robot.
     gate_silent: bool = False
+    # Whether `fill` stands in for an input that has given no value for `max_age`.
+    made_up: bool = False
     views: Views = ()
     predictions: Sequence[Prediction | None] = ()
     # Whether some value lies far from all that was taught.
@@ -55,6 +57,7 @@ class Samples:
     complete: np.ndarray
     gate_open: np.ndarray
     gate_silent: np.ndarray
+    made_up: np.ndarray
     labels: list[tuple[str | None, ...]]
     # Shape (n, target columns), with NaN for what is missing.
     targets: np.ndarray
@@ -75,24 +78,16 @@ class Samples:
         def column(name: str) -> list[Any]:
             return list(map(attrgetter(name), samples))
 
-        arrays = ('time', 'start', 'interval', 'row', 'complete', 'gate_open', 'gate_silent')
-        time, start, interval, rows, complete, gate_open, silent = map(
-            np.array, map(column, arrays)
-        )
+        flags = 'complete', 'gate_open', 'gate_silent', 'made_up'
         return cls(
             np.arange(len(samples)),
-            time,
-            start,
-            interval,
-            rows,
-            complete,
-            gate_open,
-            silent,
-            column('labels'),
-            np.array(column('targets'), dtype=float),
-            column('last_labels'),
-            column('fault'),
-            column('episode'),
+            **{name: np.array(column(name)) for name in ('time', 'start', 'interval', *flags)},
+            rows=np.array(column('row')),
+            labels=column('labels'),
+            targets=np.array(column('targets'), dtype=float),
+            last_labels=column('last_labels'),
+            fault=column('fault'),
+            episode=column('episode'),
             answers=list(map(Answers.of, zip(*column('predictions')))),
         )
 
@@ -113,6 +108,7 @@ class Samples:
             self.complete.item(number),
             self.gate_open.item(number),
             self.gate_silent.item(number),
+            self.made_up.item(number),
             labels=labels,
             targets=self.targets[number].tolist() or (),
             last_labels=self.last_labels[number] if self.last_labels else labels,

@@ -93,21 +93,28 @@ class ClassMap(Following):
         return bool(self.map)
 
     def decide(self, host: Host, prediction: Prediction, sample: Sample) -> None:
-        labels = prediction.label, prediction.steady_label
-        prediction.mapped = self._follow(sample.time, sample.gate_open, sample.gate_silent, *labels)
+        moment = sample.time, sample.gate_open, sample.gate_silent, sample.made_up
+        prediction.mapped = self._follow(*moment, prediction.label, prediction.steady_label)
 
     def decide_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        rows = zip(*moments_of(samples), answers['label'], answers['steady_label'])
+        labels = answers['label'], answers['steady_label']
+        rows = zip(*moments_of(samples), samples.made_up.tolist(), *labels)
         answers['mapped'] = [
             None if names is None else self._follow(*row)
             for names, row in zip(answers['names'], rows)
         ]
 
     def _follow(
-        self, time: float, gate_open: bool, gate_silent: bool, label: str | None, steady: str | None
+        self,
+        time: float,
+        gate_open: bool,
+        gate_silent: bool,
+        made_up: bool,
+        label: str | None,
+        steady: str | None,
     ) -> float:
-        if gate_silent and steady:
-            # The steady label is only held, and nothing says that the robot stands.
+        # Behind a silent gate the steady label is only held, and the robot may be moving.
+        if made_up or (gate_silent and steady):
             self._state = time, 0.0, min(self._numbers.values()), {}
             return self._fallback
         number = self._number_of(steady or label)

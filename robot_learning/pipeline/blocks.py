@@ -89,7 +89,10 @@ def form_samples(
     chain, positions = step.trainer.chain, np.arange(len(rows))
     if not len(rows):
         return None
-    if not (whole := _all_within(rows, LARGEST_VALUE)):
+    if whole := _all_within(rows, LARGEST_VALUE):
+        step.given_at, dead_at = times.item(-1), np.full(len(rows), step.dead_at)
+    else:
+        dead_at = step.watch_inputs(times, rows)
         positions, rows = _repaired(step, rows)
     if not len(rows):
         return None
@@ -111,12 +114,10 @@ def form_samples(
     interval = np.maximum(times - np.concatenate(([step.last_time], times[:-1])), 0.0)
     step.last_time = times.item(-1)
     opened = start if gate_opened is None else gate_opened[positions]
-    gate = opened <= start, np.isnan(opened)
+    flags = complete, opened <= start, np.isnan(opened), dead_at[positions] >= start
     labels: list[Labels] = [(None,) * step.label_count] * count
     targets = np.full((count, step.trainer.memory.targets.shape[1]), np.nan)
-    return Samples(
-        positions, times, start, interval, rows, complete, *gate, labels, targets, raws=raws
-    )
+    return Samples(positions, times, start, interval, rows, *flags, labels, targets, raws=raws)
 
 
 def _all_within(rows: np.ndarray, size: float) -> bool:

@@ -54,8 +54,12 @@ class Step:
         """
         size = math.hypot(*row) if type(row) is tuple else dasum(row)
         complete = size < LARGEST_VALUE
-        if not complete and (row := self.repair(row)) is None:
-            return None
+        if complete:
+            self.given_at = time
+        else:
+            self.watch_inputs(np.array([time]), np.array([row], dtype=float))
+            if (row := self.repair(row)) is None:
+                return None
         self.last_row, tally = row, self.tally
         tally.rows += 1
 
@@ -76,7 +80,9 @@ class Step:
         self.last_time = time
         gate_open = gate_opened is None or gate_opened <= start
         silent = gate_opened is not None and math.isnan(gate_opened)
-        sample = Sample(time, start, interval, x, complete, gate_open, silent)
+        sample = Sample(
+            time, start, interval, x, complete, gate_open, silent, self.dead_at >= start
+        )
         if chain.front:
             sample.raw = row
         return self.answer_sample(sample, to_learn)
@@ -174,6 +180,15 @@ class Step:
         else:
             self.start_over()
 
+    def watch_inputs(self, times: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return for each row when `fill` last stood in for a column that was dead."""
+        given = np.where(np.abs(rows) < LARGEST_VALUE, times[:, None], self.given_at)
+        given = np.maximum.accumulate(given)
+        dead = (given.min(axis=1) < times - self.options.max_age) & (self.options.fill != 'none')
+        dead_at = np.maximum.accumulate(np.where(dead, times, self.dead_at))
+        self.given_at, self.dead_at = given[-1], dead_at.item(-1)
+        return dead_at
+
     def repair(self, row: Any) -> np.ndarray | None:
         """Fill in a row's missing values, or count it as skipped."""
         x, trainer = np.array(row, dtype=float), self.trainer
@@ -199,10 +214,13 @@ class Step:
 
     def restart_clock(self) -> None:
         self.clock = RowClock(warnings.warn)
+        # When each column last had a value of its own, and when one had none for `max_age`.
+        self.given_at: Any = NEVER
+        self.dead_at = NEVER
 
     def start_over(self) -> None:
         self.clear_windows()
-        self.last_row = math.nan
+        self.last_row, self.given_at, self.dead_at = math.nan, NEVER, NEVER
         for head in self.trainer.heads:
             head.clear_decisions()
 

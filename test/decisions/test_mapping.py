@@ -99,3 +99,28 @@ def test_a_wrong_entry_is_refused_with_an_example(entries):
 def test_a_misspelt_class_is_pointed_out_but_an_untaught_one_is_not():
     (finding,) = taught(map=['gravle=0.3', 'Tile=1', 'grass=0.5']).heads[0].findings()
     assert "'gravle' but not the class 'gravel'" in finding[1]
+
+
+@pytest.mark.parametrize('fill', ['last', 'zero'])
+@pytest.mark.parametrize(('features', 'back_at'), [([], 110), (['window'], 119)])
+def test_fill_bridges_a_dropout_but_a_dead_input_gives_the_fallback(fill, features, back_at):
+    settings = {'inputs': ['x', 'z'], 'label': 'y', 'models': ['bayes'], 'features': features}
+    settings |= {'fill': fill, 'bayes.map': ['gravel=0.3', 'tile=1'], 'bayes.map_fallback': 0.1}
+    settings |= {'window': {'seconds': 1, 'every': 0.1, 'statistics': ['mean']}} if features else {}
+    rows = np.random.default_rng(0).normal(size=(330, 2))
+    rows[100:, 0] += 20
+    rows[220:235, 1] = rows[250:300, 1] = np.nan
+    times, found = np.arange(330) / 10, []
+    for size in (1, 7, 130):
+        pipeline = Pipeline(settings)
+        pipeline.step_many(rows[:200], labels=['gravel'] * 100 + ['tile'] * 100, times=times[:200])
+        pipeline.set({'learning': False})
+        answers = []
+        for at in range(200, 330, size):
+            answers += pipeline.step_many(rows[at : at + size], times=times[at : at + size])
+        found.append([each['bayes'].mapped for each in answers])
+    pipeline.clear_stream()
+    singly = [pipeline.step(rows[n], time=times[n])['bayes'] for n in range(180, 330)][20:]
+    assert found[0] == found[1] == found[2] == [each.mapped for each in singly]
+    assert found[0][:69] == [1] * 69 and found[0][70:100] == [0.1] * 30
+    assert max(found[0][100:back_at]) == 0.3 and found[0][-1] == 1
