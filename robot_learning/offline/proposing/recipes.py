@@ -118,7 +118,7 @@ class Menu:
     ) -> None:
         columns, self._rate, self._episodic = recordings[0].columns, rate, episodic
         self._columns = [columns, [name for name in columns if name not in doubted]]
-        self._doubted, self._fixed, self._lengths, self._usual = doubted, fixed, [0], 0
+        self.doubted, self._fixed, self._lengths, self._usual = doubted, fixed, [0], 0
         self._rows = sum(map(len, recordings))
         self._for_numbers = not any(any(rows.labels) for rows in recordings)
         looks_back = bool(rate) and not episodic
@@ -195,7 +195,7 @@ class Menu:
         columns = self._columns[choice.fewer_inputs]
         recipe, width = Recipe(width=len(columns)), len(columns)
         if choice.fewer_inputs:
-            recipe = Recipe(['fewer inputs'], width=width, complexity=-2, without=self._doubted)
+            recipe = Recipe(['fewer inputs'], width=width, complexity=-2, without=self.doubted)
         if self._for_events and not choice.length:
             return None
         # A few events do not come from every direction, which folds of those few cannot show.

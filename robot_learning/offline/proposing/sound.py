@@ -260,5 +260,5 @@ class SoundMenu(Menu):
             titles=[*recipe.titles, *['the other inputs'] * with_others],
             complexity=recipe.complexity + steps,
             lines=[CONTEXT] if statistics is ENVELOPE else [],
-            without=() if with_others else self._doubted,
+            without=() if with_others else self.doubted,
         )
