@@ -41,20 +41,16 @@ class LineParser:
         self.overflowing = False
 
     def feed(self, data: bytes) -> list[Reading]:
-        *lines, self._unfinished = (self._unfinished + data).replace(b'\r', b'\n').split(b'\n')
+        *lines, rest = (self._unfinished + data).replace(b'\r', b'\n').split(b'\n')
         readings: list[Reading] = []
         for line in lines:
-            if self.overflowing:
-                self.overflowing = False
-            elif len(line) > limits.SERIAL_LINE_BYTES:
-                self.skipped['too long'] += 1
+            if self.overflowing or len(line) > limits.SERIAL_LINE_BYTES:
+                self._skip('too long')
             elif line.strip():
                 readings += self._read(line.decode(errors='replace'))
-            self._first_line = False
-        if len(self._unfinished) > limits.SERIAL_LINE_BYTES:
-            if not self.overflowing:
-                self.skipped['too long'] += 1
-            self._unfinished, self.overflowing = b'', True
+            self._first_line = self.overflowing = False
+        self.overflowing |= len(rest) > limits.SERIAL_LINE_BYTES
+        self._unfinished = b'' if self.overflowing else rest
         return readings
 
     def _read(self, text: str) -> list[Reading]:

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from robot_learning import cells
 
 NUMBER = r'(?:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|ovf)\b))'
-NUMBERS = rf'{NUMBER}(?:[,;\s]+{NUMBER})*'
+NUMBERS = rf'{NUMBER}(?:[,;|\s]+{NUMBER})*'
 SEPARATOR = re.compile(r'\s*[,;|]\s*|\s+')
 HAS_NUMBER = re.compile(NUMBER, re.IGNORECASE)
 DELIMITER = re.compile(r'\s*[,;|\t]\s*')
 ANY_UNIT = r'[^\s\d,;:=.+-][^\s,;:=]*'
 KNOWN_UNIT = (
     r'(?:[kmuµchdM]?(?:[mgsVAWNTCFK]|Nm|Pa|Hz|bar|rad)|[*°][CF]?|%'
-    r'|(?i:deg[CF]?|degrees|celsius|fahrenheit|percent|volts|amps|gauss|dps|rpm|lux|ppm))(?:/\S+)?'
+    r'|(?i:deg(?: ?[CF])?|degrees|celsius|fahrenheit|percent|volts|amps|gauss|dps|rpm|lux|ppm))'
+    r'(?:/[^\s,;|]+)?'
 )
 BRACKETED_UNIT = re.compile(r'(?<=\w) ?[(\[][^()\[\]]*[)\]]')
 
@@ -43,19 +44,21 @@ BRACKETED_NUMBERS = re.compile(
 )
 DEEPEST_BRACKETS = 3
 
-# `: 1.5` or `= 1, 2, 3`, but no part of a time, an address or a version.
-ASSIGNMENT = re.compile(rf'[:=]\s*({NUMBERS})(?![\d.:=]|x[\da-f])', re.IGNORECASE)
+# These are no part of a time, an address or a version.
+VALUES = rf'({NUMBERS})(?![\d.:=]|x[\da-f])'
+AFTER_MARK = re.compile(rf'[:=]\s*{VALUES}', re.IGNORECASE)
+AFTER_WORD = re.compile(rf'(?<=\w)[,;|\s]+{VALUES}', re.IGNORECASE)
 CLOCK_TIME = re.compile(r'.*\d:\d\d')
 # A unit, closing brackets, and fields of text such as `state=idle`.
 LINE_TAIL = re.compile(rf'(?: *{ANY_UNIT})?(?:[,;|\s]+\w+ ?[:=] ?[^\W\d]\w*)*[\]}},\s]*')
-SENTENCE = re.compile(rf'([^\W\d]+(?: [^\W\d]+)*)[,\s]+({NUMBER})(?: ?{ANY_UNIT})?', re.IGNORECASE)
-WORD = re.compile(r'[^\W\d][\w/]*')
+SENTENCE = re.compile(rf'[^\W\d]+(?: [^\W\d]+)*[,\s]+{NUMBER}(?: ?{ANY_UNIT})?', re.IGNORECASE)
+WORD = re.compile(r'[,;|\s]*[^\W\d][\w/]*')
 PHRASE = re.compile(r'[^\W\d][\w/-]*(?: [^\W\d]+)*')
-UNIT_AFTER_NUMBER = re.compile(rf'(?<=\d) ?{KNOWN_UNIT}(?![^\s,;|])')
-PROGRESS = re.compile(r'\d+ ?%')
+# A whole percentage that stands alone tells of progress.
+UNITS_AFTER_NUMBER = re.compile(rf'^(\d+ ?%)$|(?<=\d) ?{KNOWN_UNIT}(?![^\s,;|]| *[:=])')
 # Words that make a line a greeting or a status, though it has the shape of a header or a reading.
 STATUS = re.compile(
-    r'\b(?:ready|ok|done|hello|welcome|found|failed|warning|version|firmware|baud|retry|setup'
+    r'\b(?:ready|ok|done|hello|welcome|found|failed|warning|version|firmware|baud|retry|setup|0x\w+'
     r'|init|initiali[sz]\w+|boot(?:ing)?|start(?:ed|ing)?|calibrating|connect(?:ed|ing)|waiting)\b',
     re.IGNORECASE,
 )
@@ -92,8 +95,10 @@ def parse(text: str) -> Line | None:
     for pair in QUOTED_PAIR.finditer(text):
         if pair['key'] in SOURCE_KEYS:
             tag = pair['text']
-    text = _flattened(text)
-    line = _assignments(text) or _sentence(text) or _with_units(text, _name(tag))
+    text = UNITS_AFTER_NUMBER.sub(r'\1', _flattened(text))
+    if values := _numbers(text):
+        return Line(_numbered(_name(tag), len(values)) if tag else (), values, _name(tag))
+    line = _named(text)
     return line._replace(tag=_name(f'{tag} {line.tag}')) if line and tag else line
 
 
@@ -170,23 +175,25 @@ def _value(cell: str) -> float | str:
         return cell
 
 
-def _assignments(text: str) -> Line | None:
-    """Read `a: 1.5 V, b = 2` or `accel: 1, 2, 3`."""
-    *parts, tail = ASSIGNMENT.split(text)
+def _named(text: str) -> Line | None:
+    """Read `a: 1.5, b = 2`, `rpy 1 2 3`, `x,1,y,2` or `Level is, 0.6`."""
+    is_marked, is_sentence = AFTER_MARK.search(text), bool(SENTENCE.fullmatch(text))
+    *parts, tail = (AFTER_MARK if is_marked else AFTER_WORD).split(text)
     if not parts or not LINE_TAIL.fullmatch(tail) or CLOCK_TIME.fullmatch(parts[-2]):
         return None
-    if len(parts) == 2 and STATUS.search(parts[0]):
-        return None
+    # Prose has numbers too, so without marks only single words name several values.
+    is_list = not (is_marked or tail) and all(map(WORD.fullmatch, parts[::2]))
+    is_status = not (is_marked and parts[2:]) and STATUS.search(parts[0] if is_marked else text)
     labels = _labels(tuple(parts[::2]))
-    if not all(labels) or any(label[0][0].isdigit() for label in labels):
+    if is_status or not (is_marked or is_sentence or is_list):
         return None
-    names: list[str] = []
-    values: list[float] = []
-    for label, numbers in zip(labels, map(_numbers, parts[1::2])):
-        names += _numbered('_'.join(label), len(numbers))
-        values += numbers
-    has_short_names = any(len(label) == 1 for label in labels)
-    return Line(distinct(names), tuple(values), '_'.join(labels[0][:-1]) if has_short_names else '')
+    if not all(label and not label[0][0].isdigit() for label in labels):
+        return None
+    groups = list(zip(map('_'.join, labels), map(_numbers, parts[1::2])))
+    names = [name for label, own in groups for name in _numbered(label, len(own))]
+    has_short_names = not is_sentence and any(len(label) == 1 for label in labels)
+    tag = '_'.join(labels[0][:-1] if is_marked else labels[0]) if has_short_names else ''
+    return Line(distinct(names), sum((own for _, own in groups), ()), tag, is_sentence)
 
 
 @lru_cache(maxsize=256)
@@ -203,46 +210,10 @@ def _labels(texts: tuple[str, ...]) -> list[list[str]]:
 
 def _after_unit(text: str, usual_words: int) -> str:
     """Return the name in a text that may begin with the unit of the value before it."""
-    *_, text = re.split(rf'^\S+ |^ +(?:{KNOWN_UNIT} +)+|(?<!\S)[^\s:=]*[:=]\S* ', text)
-    words = text.split()
+    words = re.split(rf'^\S+ |^ +(?:{KNOWN_UNIT} +)+|(?<!\S)[^\s:=]*[:=]\S* ', text)[-1].split()
     if len(words) > usual_words and not words[0].istitle() and not words[-1].isdigit():
         words = words[-max(usual_words, 1) :]
     return ' '.join(words)
-
-
-def _sentence(text: str) -> Line | None:
-    """Read `Level is, 0.6` or `Distance 12 cm`."""
-    match = SENTENCE.fullmatch(text)
-    if not match or STATUS.search(text):
-        return None
-    return Line((_name(match[1]),), _numbers(match[2]), is_sentence=True)
-
-
-def _with_units(text: str, tag: str) -> Line | None:
-    """Read `1.5 V, 2 A` or `heat: 21 °C 70 °F`."""
-    if PROGRESS.fullmatch(text):
-        return None
-    text = UNIT_AFTER_NUMBER.sub('', text)
-    if values := _numbers(text):
-        return Line(_numbered(tag, len(values)) if tag else (), values)
-    return _assignments(text) or _words_and_numbers(text)
-
-
-def _words_and_numbers(text: str) -> Line | None:
-    """Read `rpy 1 2 3` or `x,1,y,2`."""
-    groups: list[tuple[str, list[float]]] = []
-    for field in SEPARATOR.split(text):
-        if groups and (not field or _numbers(field)):
-            groups[-1][1].extend(_numbers(field) or [math.nan])
-        elif WORD.fullmatch(field):
-            groups.append((_name(field), []))
-        else:
-            return None
-    values = tuple(value for _, numbers in groups for value in numbers)
-    if len(values) < 2 or not all(numbers for _, numbers in groups) or STATUS.search(text):
-        return None
-    names = [name for word, numbers in groups for name in _numbered(word, len(numbers))]
-    return Line(distinct(names), values, groups[0][0])
 
 
 def _numbered(name: str, count: int) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ from robot_learning.nodes.serial.styles import Line, distinct
 
 RECENT_LINES = 64
 LINES_TO_TRUST = 3
-MOST_NAMES = 1000
 
 
 class Reading(NamedTuple):
@@ -26,7 +25,6 @@ class TagKeeper:
     def __init__(self) -> None:
         self._recent: deque[Line] = deque(maxlen=RECENT_LINES)
         self._settled = False
-        self._last_tags: dict[str, str] = {}
         self._shared: set[str] = set()
 
     def admit(self, line: Line) -> list[Reading]:
@@ -34,13 +32,8 @@ class TagKeeper:
         if not line.tag:
             return [Reading(line.names, line.values)]
         self._recent.append(line)
-        if len(self._last_tags) > MOST_NAMES:
-            self._last_tags.clear()
-        for name in line.names:
-            changed_hands = self._last_tags.get(name, line.tag) != line.tag
-            self._last_tags[name] = line.tag
-            if changed_hands and name not in self._shared and self._is_shared(name):
-                self._shared.add(name)
+        if len(self._recent) > 1 and self._recent[-2].tag != line.tag:
+            self._shared.update(filter(self._is_shared, set(line.names) - self._shared))
         if self._settled:
             return [self._reading(line)]
         counts = Counter(each.tag for each in self._recent)
