@@ -4,12 +4,15 @@ import json
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from struct import pack
 from typing import Any
 
+from robot_learning import cells
 from robot_learning.messages.schema import SEQUENCE, Field, Schema
 
 _LITTLE_ENDIAN_CDR = b'\0\1\0\0'
+_BLANK = ('', *cells.WORDS)
 _TIME = 'builtin_interfaces/Time'
 # As ROS 2, Foxglove and ROS 1 name the parts of a time.
 _TIME_PARTS = [('sec', 'nanosec'), ('sec', 'nsec'), ('secs', 'nsecs')]
@@ -55,8 +58,20 @@ def _merged(shape: Any, value: Any) -> Any:
         for each in value:
             element = _merged(element, each)
         return [element]
-    # A text among numbers, such as "NaN", is a missing number.
-    return value if shape is None or (isinstance(shape, str) and value is not None) else shape
+    return max(shape, value, key=_weight)
+
+
+def _weight(value: Any) -> int:
+    """A text among bare numbers is a missing one, but among numbers in quotes it is a class."""
+    if not isinstance(value, str):
+        return 0 if value is None else 4
+    return 2 if not math.isnan(_number(value)) else 3 if value.strip().lower() not in _BLANK else 1
+
+
+def _number(value: Any) -> float:
+    with suppress(TypeError, ValueError):
+        return float(value.replace('_', ' ') if isinstance(value, str) else value)
+    return math.nan
 
 
 def _fields(shape: dict[str, Any]) -> tuple[Field, ...]:
@@ -72,7 +87,7 @@ def _kind(shape: Any) -> str | Schema:
     if isinstance(shape, list):
         return Schema('array', _fields({'data': shape}))
     if not isinstance(shape, dict):
-        return 'string' if isinstance(shape, str) else 'float64'
+        return 'string' if isinstance(shape, str) and math.isnan(_number(shape)) else 'float64'
     for parts in _TIME_PARTS:
         if shape.keys() == set(parts):
             return Schema(_TIME, tuple(Field(part, 'float64') for part in parts))
@@ -99,7 +114,7 @@ def _write(body: bytearray, kind: str | Schema, value: Any) -> None:
         _write_aligned(body, pack('<I', len(text)))
         body += text
     else:
-        _write_aligned(body, pack('<d', value if isinstance(value, float | bool) else math.nan))
+        _write_aligned(body, pack('<d', _number(value)))
 
 
 def _write_aligned(body: bytearray, number: bytes) -> None:

@@ -49,6 +49,14 @@ def test_a_json_field_does_not_hang_on_the_first_messages(tmp_path):
     assert [selection.selector for selection in stream.selections] == ['t.x']
 
 
+def test_numbers_in_quotes_are_numbers_unless_words_come_among_them(tmp_path):
+    rows = [('n/a', 1, '0'), ('1.5', '2', 'slip'), ('-2', 3, '0')]
+    path = write(tmp_path, [dict(zip(('x', 'y', 'kind'), row)) for row in rows])
+    sink = play(path, Wiring(['t'], labels=['t.kind']))
+    assert [tuple(row) for row in sink.values('t')][1:] == [(1.5, 2), (-2, 3)]
+    assert sink.values('t.kind') == ['0', 'slip', '0']
+
+
 @pytest.mark.parametrize('line_end', ['\r\n', '\r'])
 def test_a_definition_may_have_any_line_ends(tmp_path, line_end):
     definition = line_end.join(['# A wheel', 'uint8 slip', 'uint8 speed', '']).encode()
