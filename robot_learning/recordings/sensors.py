@@ -1,9 +1,10 @@
 """Finds the files that hold different sensors of one run."""
 
+import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
@@ -142,7 +143,8 @@ def _runs_of_tables(tables: dict[int, Table], channels: Sequence[Channels]) -> I
         for n in numbers:
             rest = tuple(word for word in words[n] if word.isdigit() or word not in own)
             runs[paths[n].parent if is_one_run else rest].setdefault(kind, n)
-    by_name = [list(run.values()) for run in runs.values() if _are_sensors(run.values(), paths)]
+    by_name = [list(run.values()) for run in runs.values()]
+    by_name = [run for run in by_name if _are_sensors([paths[n] for n in run])]
     joined = {n for run in by_name for n in run}
     alone = [(n, kind) for run in runs.values() for kind, n in run.items() if n not in joined]
     dated = [(n, kind, _dates_of(tables[n])) for n, kind in sorted(alone) if len(kinds) > 1]
@@ -150,29 +152,38 @@ def _runs_of_tables(tables: dict[int, Table], channels: Sequence[Channels]) -> I
     return [*by_name, *by_time]
 
 
-def _are_sensors(run: Collection[int], paths: dict[int, Path]) -> bool:
+def _are_sensors(paths: Sequence[Path]) -> bool:
     """`monday` and `tuesday` are two drives, even if their columns were renamed overnight."""
-    names = sensor_names([paths[n] for n in run]) if len(run) > 1 else []
+    names = sensor_names(paths) if len(paths) > 1 else []
     return not all(name.isdigit() or is_occasion(name) for name in names)
 
 
 def at_the_same_time(recordings: Sequence[Recording]) -> tuple[Path, Path] | None:
-    """Return two tables that begin at about the same date, and go on side by side."""
+    """Return two tables that begin at about the same date, or whose times are the same.
+
+    `left` and `right` may be two wheels, two robots or two turns, so they are not joined unasked.
+    """
     tables = {own.path: own for own in recordings[:MOST_COMPARED] if isinstance(own, Table)}
-    starts = {}
+    heads = {}
     for path, table in tables.items() if len(tables) > 1 else ():
         with suppress(RobotLearningError):
-            starts[path] = table.start(Wiring([]))
-    for one, other in combinations(sorted(starts, key=starts.__getitem__), 2):
-        span = _dates_of(tables[one]) if starts[other] - starts[one] < START_UP else None
-        if span and starts[other] < sum(span) / 2:
+            if (clock := table.columns(Wiring([])).times.clock) and len(clock.times):
+                heads[path] = clock.times.tolist()
+    for one, other in combinations(sorted(heads, key=heads.__getitem__), 2):
+        span = _dates_of(tables[one]) if heads[other][0] - heads[one][0] < START_UP else None
+        if span and heads[other][0] < sum(span) / 2:
             return one, other
+    are_alike = len({(path.parent, *times) for path, times in heads.items()}) == 1
+    if are_alike and len(heads) == len(recordings) and _are_sensors(list(heads)):
+        one, other, *_ = heads
+        span = _dates_of(tables[one], -math.inf)
+        return (one, other) if span == _dates_of(tables[other], -math.inf) else None
     return None
 
 
-def _dates_of(table: Table) -> Span | None:
+def _dates_of(table: Table, least: float = LEAST_DATE) -> Span | None:
     with suppress(RobotLearningError):
-        if (first := table.start(Wiring([]))) > LEAST_DATE:
+        if (first := table.start(Wiring([]))) > least:
             chunks = table.columns(Wiring([])).times.chunks((), ())
             return first, max(times.max() for times, _ in chunks)
     return None

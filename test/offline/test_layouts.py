@@ -283,6 +283,17 @@ def test_like_sensors_of_one_drive_are_not_stacked_in_silence(replayed, tmp_path
 
 
 @pytest.mark.parametrize(
+    ('names', 'rows', 'is_told'),
+    [('left right', 12, True), ('left right', 13, False), ('monday tuesday', 12, False)],
+)
+def test_tables_with_the_same_times_are_not_stacked_in_silence(tmp_path, names, rows, is_told):
+    for name, count in zip(names.split(), (12, rows)):
+        table(tmp_path / f'{name}.csv', rows=count)
+    layout = opened(tmp_path)
+    assert (len(layout.recordings), 'give --join' in ''.join(layout.notes)) == (2, is_told)
+
+
+@pytest.mark.parametrize(
     ('start', 'rows', 'step', 'is_told'),
     [(3, 600, 0.1, True), (0, 600, 0.01, True), (0.4, 58, 1, False), (20, 3, 9, False)],
 )
