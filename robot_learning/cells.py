@@ -7,6 +7,8 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 
+from robot_learning.errors import RobotLearningError
+
 _FLAGS = {'true': 1.0, 'false': 0.0}
 # Arduino prints `ovf` for a float that is too large.
 _NO_VALUE = {'nan', 'n/a', '#n/a', '<na>', '\\n', '-', '--', '?', 'ovf', '-ovf'}
@@ -18,7 +20,7 @@ _TYPOGRAPHY = str.maketrans(
     '-------.,     ',
 )
 _NEGATIVE = re.compile(r'\([\d.]*\d\)|[\d.,]*\d-')
-_NUMBER_LIKE = re.compile(r'[-+]?[.,]?\d+([., ]\d+)*\.?(e[-+]?\d+)?|[-+]?(nan|inf)', re.IGNORECASE)
+_NUMBER_LIKE = re.compile(r'[-+]?[.,]?\d+([., ]\d+)*\.?(e[-+]?\d+)?|[-+]?(nan|inf(inity)?)', re.I)
 # 1,234 and 1.234 are a fraction in one country and a thousand in the next.
 _EITHER = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
 _GROUPED = {
@@ -28,8 +30,8 @@ _GROUPED = {
 # 1,000 may be a thousand. numpy and MATLAB write even whole numbers with an exponent.
 _WHOLE = re.compile(r'-?\d+(\.0+|,(?!000$)0+)|-?\d\.\d+e\+0\d')
 # As JSON, Python, numpy and rclpy print one.
-_VECTOR = re.compile(r'\s*(array)?[\[(].*[\])]\s*', re.DOTALL)
-_BETWEEN_ITEMS = re.compile(r"(?:np\.\w+|array(?:\('\w')?|dtype=\w+|[][()\s,;])+")
+_VECTOR = re.compile(r'\s*(array|tensor)?[\[({].*[\])}]\s*', re.DOTALL)
+_BETWEEN_ITEMS = re.compile(r"(?:np\.\w+|tensor|array(?:\('\w')?|dtype=[\w.]+|[][(){}\s,;])+")
 _DATE_AND_TIME = re.compile(
     r'(?:(?P<date>(?P<first>\d{1,4})(?P<between>[-/. ])(?P<second>\d\d?|[a-z]{3})(?P=between)'
     r'\d{1,4})[T_ ,]*|(?P<days>\d+) days?,? )?'
@@ -41,10 +43,6 @@ _DATE_AND_TIME = re.compile(
 # How Arduino's serial monitor begins each line.
 MONITOR_STAMP = re.compile(r'^[\d:.]+ -> ')
 WORDS = sorted({*_FLAGS, *_NO_VALUE, *_NO_NUMBER})
-
-
-class AmbiguousNumberError(Exception):
-    """A cell such as 1,234, in a table that does not show its decimal mark."""
 
 
 def _plain(cell: str) -> str:
@@ -65,12 +63,9 @@ def time_parts(cell: str) -> re.Match[str] | None:
 
 def decimal_mark(cells: Iterable[str]) -> str:
     """Return '.' or ',' if the cells show that one alone marks fractions, and otherwise ''."""
-    marks: set[str] = set()
-    for cell in cells:
-        text = cell.strip()
-        last = ',' if text.rfind(',') > text.rfind('.') else '.'
-        if last not in marks and text.count(last) == 1 and looks_numeric(text):
-            marks |= set() if _EITHER.fullmatch(text) else {last}
+    last = ((max('.,', key=text.rfind), text) for text in set(map(str.strip, cells)))
+    sure = ((mark, text) for mark, text in last if not _EITHER.fullmatch(text))
+    marks = {mark for mark, text in sure if text.count(mark) == 1 and looks_numeric(text)}
     return marks.pop() if len(marks) == 1 else ''
 
 
@@ -82,6 +77,9 @@ def number(cell: str, mark: str) -> float | None:
     >>> number('1.234,5', ','), number(' TRUE', '.'), number('', '.')
     (1234.5, 1.0, None)
     """
+    # Python would read a name such as 3_1 as a number.
+    if '_' in cell:
+        raise ValueError(cell)
     if mark != ',':
         with suppress(ValueError):
             return float(cell)
@@ -93,22 +91,18 @@ def number(cell: str, mark: str) -> float | None:
     if text in _NO_VALUE or text in _NO_NUMBER:
         return math.nan
     if not mark and ',' in text and _EITHER.fullmatch(text):
-        raise AmbiguousNumberError
-    if not mark:
-        mark = ',' if text.count(',') == 1 and text.rfind(',') > text.rfind('.') else '.'
+        raise RobotLearningError(
+            f'the comma in {cell!r} may mark decimals or thousands. Save the table with decimal '
+            'points and no thousands marks.'
+        )
+    mark = mark or decimal_mark([text]) or '.'
     if _GROUPED[mark].fullmatch(text):
         text = re.sub(f'[^-\\d{mark}]', '', text)
     return float(text.replace(',', '.'))
 
 
 def is_text(cell: str) -> bool:
-    if looks_numeric(cell):
-        return False
-    try:
-        number(cell, '.')
-    except ValueError:
-        return True
-    return False
+    return not looks_numeric(cell) and _plain(cell) not in ('', *WORDS)
 
 
 @lru_cache(maxsize=1024)
@@ -146,7 +140,7 @@ def holds_numbers(cell: str) -> bool:
 
 def vector_length(column: Iterable[str]) -> int | None:
     """Return the usual length of a column's vectors, 0 if it has other cells, or None if none."""
-    if not (filled := [cell for cell in column if cell.strip('[]() ')]):
+    if not (filled := [cell for cell in column if cell.strip('[](){} ')]):
         return None
     if not any(_VECTOR.fullmatch(cell) and not looks_numeric(cell) for cell in filled[:3]):
         return 0

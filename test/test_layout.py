@@ -8,8 +8,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / 'robot_learning'
 # From the bottom up. The parts of one layer do not import each other.
 LAYERS = [
-    'errors blas_threads text cells',
-    'replacing limits settings',
+    'errors blas_threads text',
+    'replacing limits settings cells',
     'saving',
     'answers component numerics simulation',
     'features models',

@@ -6,16 +6,20 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from itertools import pairwise, starmap
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
+from robot_learning.recordings.opening import readable
 from robot_learning.recordings.tables import dates
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.formats import open_table
+from robot_learning.recordings.tables.text import WRONG_WIDTH
+from robot_learning.recordings.tables.time_names import PER_SECOND, stem, unit_in
 from robot_learning.text import listed
 
 HEADER = ('recording', 'start', 'end', 'label')
@@ -23,14 +27,14 @@ LARGEST_BYTES = 16 * 2**20
 # No recording lasts this many seconds, so a later time is a date.
 EARLIEST_DATE = 1e8
 _ALSO_CALLED = {
-    'recording': {'file', 'filename', 'fname', 'path', 'name', 'bag', 'clip', 'image'},
-    'start': {'begin', 'from', 'onset'},
-    'end': {'stop', 'to', 'offset', 'finish'},
-    'label': {'class', 'category', 'event', 'activity', 'annotation'},
+    'recording': 'file filename fname path name bag clip image',
+    'start': 'begin from onset',
+    'end': 'stop to offset finish',
+    'label': 'class category event activity annotation',
 }
-_PER_SECOND = {'ms': 1e3, 'msec': 1e3, 'milliseconds': 1e3, 'us': 1e6, 'ns': 1e9, 'min': 1 / 60}
-_SECONDS = {'s', 'ss', 'sec', 'secs', 'seconds'}
-_CLOCK_TIME = re.compile(r'(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)')
+_FILLERS = ('t', 'time', 'timestamp', 'name')
+# Such a column is no start or end in seconds, wherever it stands.
+_NO_SECONDS = re.compile(r'(?i)dur|len|frame|sample|index|idx|row|hour|[_( ]h\b|hh:mm\W*$')
 
 
 class LabelledSpan(NamedTuple):
@@ -63,52 +67,39 @@ def is_labels_file(names: Sequence[str]) -> bool:
 
 def read_stretches(path: Path) -> list[LabelledSpan]:
     """In a file without a column for it, `recording` is empty."""
-    try:
-        limits.require_within(
-            path.stat().st_size, LARGEST_BYTES, f'Bytes in {path}', 'Is it the table of labels?'
-        )
-        table, skipped = open_table(path), Counter[str]()
+    with readable(path):
+        size = path.stat().st_size
+        limits.require_within(size, LARGEST_BYTES, f'Bytes in {path}', 'Is it the table of labels?')
+        table, skipped, stretches = open_table(path), Counter[str](), []
         places = _places(table)
-        rows = [
-            (int(line), dict(zip(places, map(str.strip, row))))
-            for lines in table.chunks((), places.values(), skipped)
-            for line, *row in zip(lines.numbers, *map(lines.texts, places.values()))
-        ]
-    except OSError as error:
-        raise RobotLearningError(f'Cannot read the labels {path}: {error.strerror}.') from error
-    if any('cells' in reason for reason in skipped):
+        for lines in table.chunks((), places.values(), skipped):
+            for line, *own in zip(lines.numbers.tolist(), *map(lines.texts, places.values())):
+                row = dict(zip(places, map(str.strip, own)))
+                try:
+                    if not own[0].startswith('#'):
+                        stretches.append(LabelledSpan(*_read(row, table, places), line, str(path)))
+                except RobotLearningError as error:
+                    raise RobotLearningError(f'{path}, line {line}: {error}') from None
+    if first := table.units.get(places['label'], '').strip('-'):
+        raise RobotLearningError(f'{path}: the first line, for {first!r}, has a word for a time.')
+    if skipped[WRONG_WIDTH]:
         raise RobotLearningError(
             f'{path} has a line with more cells than its header. Use decimal points, and put '
             'quotes around a label with a comma.'
         )
-    units = {role: _ticks(table, place) for role, place in places.items()}
-    mark = cells.decimal_mark(row.get(role, '') for _, row in rows for role in ('start', 'end'))
-    stretches = []
-    for line, row in rows:
-        try:
-            if not next(iter(row.values())).startswith('#'):
-                stretches.append(LabelledSpan(*_stretch(row, mark, units), line, str(path)))
-        except RobotLearningError as error:
-            raise RobotLearningError(f'{path}, line {line}: {error}') from None
     if not any(stretch.label for stretch in stretches):
         raise RobotLearningError(f'{path} has no line with a label. Add one for each stretch.')
     return stretches
 
 
-def _words(name: str) -> list[str]:
-    return re.findall('[a-z]+', re.sub('(?<=[a-z])(?=[A-Z])', ' ', name).lower())
-
-
 def _by_name(names: Sequence[str]) -> dict[str, int]:
     """Return the column of each role that just one column is named for."""
-    filler = {'time', 'name', *_SECONDS, *_PER_SECOND}
-    words = [[w for w in own if w not in filler] or own for own in map(_words, names)]
-    words = [own[1:] if own[1:] and own[0] in ('label', 'event') else own for own in words]
+    words = [[w for w in own if w not in _FILLERS] or own for own in map(stem, names)]
+    stems = [re.sub('^(label|event) ', '', ' '.join(own)) for own in words]
     places = {}
     for role, others in _ALSO_CALLED.items():
-        found = [i for i, own in enumerate(words) if own == [role]]
-        found = found or [i for i, own in enumerate(words) if len(own) == 1 and own[0] in others]
-        if len(found) == 1:
+        known = [role] if role in stems else others.split()
+        if len(found := [i for i, own in enumerate(stems) if own in known]) == 1:
             places[role] = found[0]
     return places
 
@@ -117,15 +108,17 @@ def _places(table: TableFile) -> dict[str, int]:
     """Without known names, only a start, an end and a label leave no doubt."""
     places, names = _by_name(table.names), table.names
     times = [i for i, own in enumerate(table.sample) if all(map(_is_time, own))]
-    if places.keys() >= set(HEADER[1:]):
-        return places
     # Stretches under unknown names must not pass for labels of whole recordings.
-    others = [table.sample[i] for i in times if i not in places.values()]
-    if places.keys() == {'recording', 'label'} and not any(starmap(_precedes, pairwise(others))):
+    unnamed = (table.sample[i] for i in times if i not in places.values())
+    others = [[_seconds(cell, '.') for cell in column] for column in unnamed]
+    has_stretches = any(np.less(*pair).all() for pair in pairwise(others))
+    is_whole = places.keys() == {'recording', 'label'} and not has_stretches
+    if is_whole or places.keys() >= set(HEADER[1:]):
         return places
     used = [i for i, own in enumerate(table.sample) if any(own)]
     # A first line with a mistyped time would pass for a header.
-    if len(used) == 3 and len(times) == 2 and not any(map(_is_time, names)):
+    is_doubtful = any(map(_is_time, names)) or any(_NO_SECONDS.search(names[i]) for i in times)
+    if len(used) == 3 and len(times) == 2 and not is_doubtful:
         return {'start': times[0], 'end': times[1], 'label': sum(used) - sum(times)}
     if len(used) in (3, 4) and not table.has_header:
         return dict(zip(HEADER[-len(used) :], used))
@@ -139,63 +132,47 @@ def _places(table: TableFile) -> dict[str, int]:
 
 
 def _is_time(cell: str) -> bool:
-    return cells.looks_numeric(cell) or bool(_CLOCK_TIME.fullmatch(cell.strip()))
+    return all(map(cells.looks_numeric, cell.split(':')))
 
 
-def _precedes(one: Sequence[str], other: Sequence[str]) -> bool:
-    with suppress(RobotLearningError):
-        return all(_seconds(a.strip(), '') < _seconds(b.strip(), '') for a, b in zip(one, other))
-    return False
-
-
-def _ticks(table: TableFile, place: int) -> float:
-    """Return how many of the column's units make a second."""
-    words = _words(f'{table.names[place]} {table.units.get(place, "")}')
-    unit = next((word for word in words if word in _PER_SECOND or word in _SECONDS), 's')
-    return _PER_SECOND.get(unit, 1.0)
-
-
-def _stretch(
-    row: dict[str, str], mark: str, ticks: dict[str, float]
+def _read(
+    row: dict[str, str], table: TableFile, places: dict[str, int]
 ) -> tuple[str, float, float, str]:
     if any('\n' in cell for cell in row.values()):
         raise RobotLearningError('a cell runs over several lines. Close its quote.')
     if row.get('recording') == '':
         raise RobotLearningError("the recording is empty. Give a file's or a folder's name.")
-    label = cells.label(row['label'])
+    label, ends = cells.label(row['label']), {'start': 0.0, 'end': math.inf}
     limits.require_within(len(label), limits.LABEL_CHARACTERS, 'Letters in the label', '')
-    first, last = (
-        _seconds(row[role], mark, ticks[role]) if row.get(role) else edge
-        for role, edge in (('start', 0.0), ('end', math.inf))
-    )
+    for role in filter(row.get, ends):
+        ends[role] = _seconds(row[role], table.mark, unit_in(table.title(places[role])))
+        if not ends[role] >= 0:
+            raise RobotLearningError(
+                f"{row[role][:40]!r} is not a time. Give seconds from the recording's start, or "
+                'nothing.'
+            )
+    first, last = ends.values()
     if last <= first:
         raise RobotLearningError(f'the end, {last:g} s, is not after the start, {first:g} s.')
     return row.get('recording', ''), first, last, label
 
 
-def _seconds(cell: str, mark: str, ticks: float = 1.0) -> float:
-    """Read a number of ticks, a date, or the minutes and seconds that a video player shows.
+def _seconds(cell: str, mark: str, unit: str = '') -> float:
+    """Read a number, a date, or the minutes and seconds that a video player shows. Else give NaN.
 
-    >>> _seconds('12,5', ','), _seconds('1:02.5', '.'), _seconds('500', '.', 1000)
+    >>> _seconds('12,5', ','), _seconds('1:02.5', '.'), _seconds('500', '.', 'ms')
     (12.5, 62.5, 0.5)
     """
-    if clock := _CLOCK_TIME.fullmatch(cell):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(',', '.'))
-    if re.match(r'\d{4}-', cell) and (date := dates.seconds(cell, False)) > EARLIEST_DATE:
-        return date
+    if re.fullmatch(r'(\d+:){1,2}[0-5]\d([.,]\d+)?', cell):
+        parts = reversed(cell.replace(',', '.').split(':'))
+        return sum(float(part) * 60**n for n, part in enumerate(parts))
     try:
-        number = cells.number(cell.removesuffix('s'), mark)
-    except cells.AmbiguousNumberError:
-        raise RobotLearningError(
-            f'the comma in {cell!r} may mark decimals or thousands. Use a decimal point.'
-        ) from None
+        seconds = (cells.number(re.sub(r'(?<=\d) ?s$', '', cell), mark) or 0) / PER_SECOND[
+            unit or 's'
+        ]
     except ValueError:
-        number = None
-    if number is None or not number >= 0:
-        raise RobotLearningError(
-            f"{cell[:40]!r} is not a time. Give seconds from the recording's start, or nothing."
-        )
-    seconds = number / ticks
+        date = dates.seconds(cell, dates.day_comes_first('start or end', [cell]))
+        return date if date > EARLIEST_DATE else math.nan
     # Times since 1970 show their own unit.
     while 1000 * EARLIEST_DATE < seconds < math.inf:
         seconds /= 1000

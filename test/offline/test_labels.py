@@ -57,6 +57,7 @@ def table(path, start=1.7e9):
         'My drives\nlabel\trecording\tstart\tend\tnote\nice\tmonday\t0\t1.5\n'
         'wet, cold\tmonday\t1:02.5\t\tslow\n',
         'File,Start Time (ms),end_ms,Class\nmonday,0,1500,ice\nmonday,62500,,"wet, cold"\n',
+        'file;t_start;t_end;event_name\nmonday;0s;1.5 s;ice\nmonday;62.5;;wet, cold\n',
         'recording;start;end;label\nmonday;0:00;0:01.5;ice\nmonday;1:02.5;;wet, cold\n',
     ],
 )
@@ -70,6 +71,9 @@ def test_a_table_reads_the_same_however_it_was_saved(labels, text):
     [
         ('recording,inicio,fim,label\nmonday,0,1,ice\n', 'has the columns recording, inicio'),
         ('csv,label\nmonday,"[{""start"": 0}]"\n', 'JSON inside a cell'),
+        ('onset,duration,label\n1,4,ice\n', 'has the columns onset, duration'),
+        ('start_frame,end_frame,label\n0,90,ice\n', 'has the columns start_frame'),
+        (HEADER + 'monday,begin,,ice\nmonday,5,,snow\n', 'a word for a time'),
         (HEADER, 'no rows'),
         ('about 0,4,ice\n4,8,snow\n', 'has the columns about 0'),
         (HEADER + 'monday,0,5,\n', 'no line with a label'),
@@ -194,6 +198,7 @@ def test_labels_that_miss_their_recording_are_refused(
     [
         '1700000000.25,1700000000.55,a',
         '1700000000250000000,1700000000550000000,a',
+        '14.11.2023 22:13:20.25,14.11.2023 22:13:20.55,a',
         '2023-11-14T22:13:20.25Z,2023-11-14 23:13:20.55+01:00,a',
     ],
 )

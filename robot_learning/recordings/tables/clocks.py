@@ -56,7 +56,7 @@ def find_clock(
     likely = [
         i
         for i, (cell, *_) in enumerate(file.sample)
-        if cells.time_parts(cell) or time_names.suggests_time(_title(file, i), is_first=i == 0)
+        if cells.time_parts(cell) or time_names.suggests_time(file.title(i), is_first=i == 0)
     ]
     if not (columns := list(dict.fromkeys(sure + [i for i in likely if i not in selected]))):
         return None
@@ -88,10 +88,7 @@ class _Judge:
         self._calendars = {i: own for i in columns if (own := cells.time_parts(file.sample[i][0]))}
 
     def clock(self, column: int) -> TableClock:
-        name, examples = (
-            self._file.names[column],
-            list(filter(str.strip, self._lines.texts(column))),
-        )
+        name, examples = self._file.names[column], [*filter(str.strip, self._lines.texts(column))]
         is_counter = 2 * sum(map(cells.looks_numeric, examples)) >= len(examples)
         clock = self._counter(column) if is_counter else self._calendar(column, examples)
         if 2 * len(clock.times) < len(examples):
@@ -126,7 +123,7 @@ class _Judge:
         return clock
 
     def _counter(self, column: int, unit: str = '') -> TableClock:
-        name, values = _title(self._file, column), self._file.numbers(self._lines, column)[0]
+        name, values = self._file.title(column), self._file.numbers(self._lines, column)[0]
         values, stated = values[np.isfinite(values)], unit or self._unit or time_names.unit_in(name)
         unit, doubt = (stated, '') if stated else time_units.guess_unit(name, values)
         ticks, cycle = PER_SECOND[unit], 0.0
@@ -142,7 +139,7 @@ class _Judge:
         clock = TableClock({column: read}, self._lines, dates.cycle_of(examples[0]))
         beside = next((i for i, parts in self._calendars.items() if not parts['hour']), None)
         if beside is None and all(re.fullmatch(r'\W*\d\d?:\d\d?\W*', cell) for cell in examples):
-            named = (u for u, own in _LAYOUTS.items() if re.search(own, _title(self._file, column)))
+            named = (u for u, own in _LAYOUTS.items() if re.search(own, self._file.title(column)))
             stated = self._unit or next(named, '')
             unit = stated or ('min' if (clock.times < dates.DAY).all() else 's')
             if unit != 'min':
@@ -173,9 +170,3 @@ class _Judge:
                     if 0 < fraction.times.max(initial=0) < 1:
                         return TableClock(whole.parts | fraction.parts, self._lines, whole.cycle)
         return whole
-
-
-def _title(file: TableFile, column: int) -> str:
-    """Return a column's name, followed by what the row of units says of it."""
-    unit = file.units.get(column)
-    return f'{file.names[column]} ({unit})' if unit else file.names[column]

@@ -1,6 +1,5 @@
 """A table's file, whatever its format: the names of its columns, and their cells by the chunk."""
 
-import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -92,6 +91,10 @@ class TableFile(ABC):
             f'{self.path} has a header but no rows. Record or export it again.'
         )
 
+    def title(self, column: int) -> str:
+        """Return a column's name, followed by what the row of units says of it."""
+        return f'{self.names[column]} ({self.units.get(column, "")})'.removesuffix(' ()')
+
     def begins_with_numbers(self, column: int) -> bool:
         filled = list(filter(None, self.sample[column]))
         return 2 * sum(map(cells.looks_numeric, filled)) > len(filled)
@@ -105,13 +108,8 @@ class TableFile(ABC):
         for cell in dict.fromkeys(own.tolist()):
             try:
                 read[cell] = cells.number(cell, self.mark) if isinstance(cell, str) else cell
-            except cells.AmbiguousNumberError:
-                raise RobotLearningError(
-                    f'{self.path}, column {self.names[column]!r}: the comma in {cell!r} may mark '
-                    'decimals or thousands. Save the table with decimal points and no thousands '
-                    'marks.'
-                ) from None
+            except RobotLearningError as error:
+                raise RobotLearningError(f'{self.path}, {self.names[column]!r}: {error}') from None
             except ValueError:
-                read[cell] = math.nan
                 trouble = trouble or f'line {lines.numbers[own == cell][0]}: {cell[:40]!r}'
         return np.array(list(map(read.get, own.tolist())), dtype=float), trouble

@@ -34,8 +34,10 @@ def _parquet(path: Path) -> Arrays:
     from pyarrow.parquet import read_table
 
     table = read_table(path).flatten().flatten()
+    # pandas has a name for an index without one. pyarrow's `to_numpy` fills empty categories.
+    names = (name.removeprefix('__index_level_0__') for name in table.column_names)
     return Arrays(
-        {name: own.to_numpy() for name, own in zip(table.column_names, table.columns)}, len(table)
+        {n: own.to_pandas().to_numpy() for n, own in zip(names, table.columns)}, len(table)
     )
 
 
@@ -59,10 +61,6 @@ LOADERS: dict[str, tuple[Callable[[Path], Any], str]] = {
     '.xlsx': (_xlsx, 'without a password, or as CSV'),
 }
 SUFFIXES = ('.csv', '.tsv', '.txt', '.dat', '.log', '.gz', *LOADERS)
-
-
-def is_table(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
 
 
 def open_table(path: Path, columns: Sequence[str] = ()) -> TableFile:

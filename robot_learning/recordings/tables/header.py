@@ -3,9 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from robot_learning import cells
@@ -13,6 +12,8 @@ from robot_learning.errors import RobotLearningError
 
 _DELIMITERS = ',;\t| '
 _LINE_END = re.compile(r'; *$', re.MULTILINE)
+# A date, or a number with its unit. `1/s` and `10^-3 m` are units.
+_VALUE = re.compile(r'(?!1/[a-z]|10\^)\d')
 
 
 class Header:
@@ -20,27 +21,28 @@ class Header:
 
     def __init__(self, path: Path, head: list[str], given: int) -> None:
         """The user has `given` that many names."""
-        if head and '\0' in head[0]:
-            raise not_text(path)
         unclosed = [_LINE_END.sub('', line) for line in head]
         self.delimiter = max(_DELIMITERS, key=lambda mark: _numeric_share(unclosed, mark))
         self._is_stamped = any(map(cells.MONITOR_STAMP.match, head[-2:]))
-        by_end = split(list(map(self.plain, head)), self.delimiter)
-        ends, rows = [0, *by_end], list(by_end.values())
+        rows = [_split(self.plain(line), self.delimiter) for line in head]
         at, first = _names_and_first_row(path, rows)
         if given and at is not None and any(map(cells.looks_numeric, rows[at])):
             first = at  # It may as well be a row with a flaw.
             at = None
-        self.exists, self.line = at is not None, '' if at is None else head[ends[at + 1] - 1]
+        self.exists, self.line = at is not None, '' if at is None else head[at]
         names = [] if at is None else rows[at]
         if at is not None and at < first and len(set(names)) < len(names):
             names, first = _in_two_rows(rows, at)
         has_units = self.exists and _is_units(*rows[first : first + 2])
         self.units = dict(enumerate(rows[first])) if has_units else {}
-        self.end, rows = ends[first + has_units], list(filter(any, rows[first + has_units :]))
+        self.end, rows = first + has_units, list(filter(any, rows[first + has_units :]))
         widths = Counter(map(len, rows))
         # numpy and many loggers write the header as a comment.
-        if names[:1] == ['#'] and self.delimiter == ' ' and len(names) not in widths:
+        if (
+            names[:1] in (['#'], ['%'], ['//'])
+            and self.delimiter == ' '
+            and len(names) not in widths
+        ):
             names = names[1:]
         # R begins each row with its name in quotes, and gives that column no heading.
         if names and set(widths) == {len(names) + 1} and head[self.end][0] == '"':
@@ -55,7 +57,7 @@ class Header:
             names = [f'column{i + 1}' for i in range(width)]
         elif self._is_stamped:
             names = ['time', *names[1:]]
-        self.names = [' '.join(name.split()).removeprefix('# ') for name in names]
+        self.names = [re.sub('^(#|%|//) ', '', ' '.join(name.split())) for name in names]
         self.columns = [[row[i] for row in rows if row[i:]] for i in range(len(names))]
 
     def plain(self, text: str) -> str:
@@ -69,20 +71,15 @@ class Header:
         return [word.casefold() for word in words if word]
 
 
-def not_text(path: Path, place: str = '') -> RobotLearningError:
-    return RobotLearningError(
-        f'{path} is neither a bag nor UTF-8 text{place}. Save the table as "CSV UTF-8", or convert '
-        'it with iconv. Other formats go by their suffix: .gz, .xlsx, .parquet, .mat or .npz.'
-    )
-
-
-def split(lines: list[str], delimiter: str) -> dict[int, list[str]]:
-    """Return the rows, which may be ragged, each by the number of lines up to its end."""
-    rows, reader = {}, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    with suppress(csv.Error):  # A quote that is never closed is reported when the rows are read.
-        for row in reader:
-            rows[reader.line_num] = row
-    return rows
+def _split(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(
+            csv.reader(
+                [line.rstrip('\n').replace('\n', ' ')], delimiter=delimiter, skipinitialspace=True
+            )
+        )
+    except csv.Error:  # Another delimiter than the table's may leave a cell that is too long.
+        return []
 
 
 def _names_and_first_row(path: Path, rows: list[list[str]]) -> tuple[int | None, int]:
@@ -124,8 +121,10 @@ def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
     (['t', 'accel.x', 'accel.y', 'gyro.x'], 2)
     """
     for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
-        groups = list(accumulate(rows[top], _own_or_left))
-        pairs = zip(groups, rows[top + 1])
+        # A merged cell is saved as its first, and blanks. Others write a group's name each time.
+        is_merged = not any(own and own == left for left, own in pairwise(rows[top]))
+        groups: Iterable[str] = accumulate(rows[top], lambda left, own: own or left)
+        pairs = zip(groups if is_merged else rows[top], rows[top + 1])
         names = ['.'.join(dict.fromkeys(filter(None, map(str.strip, pair)))) for pair in pairs]
         if len(set(names)) == len(rows[at]) and (
             top < at or not any(map(cells.looks_numeric, rows[at + 1]))
@@ -137,22 +136,16 @@ def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
     return rows[at], at + 1
 
 
-def _own_or_left(left: str, own: str) -> str:
-    """A merged cell is saved as its first, and blanks."""
-    return own or left
-
-
 def _is_units(line: Sequence[str] = (), below: Sequence[str] = ()) -> bool:
     """Whether the line under a header gives units: it has words where the next has numbers."""
     over_numbers = [cell for cell, under in zip(line, below) if cells.looks_numeric(under)]
     has_unit = any(cells.is_text(cell) or cell.strip() == '-' for cell in over_numbers)
-    return has_unit and not any(cells.looks_numeric(cell.replace(':', '')) for cell in line)
+    return has_unit and not any(cells.holds_numbers(own) or _VALUE.match(own) for own in line)
 
 
 def _numeric_share(lines: list[str], delimiter: str) -> int:
     """Score a delimiter by how much of the last lines, which are no titles, it makes numbers."""
-    by_end = split(lines, delimiter).items()
-    rows = [row for end, row in by_end if end > len(lines) - 60 and ''.join(row).strip()]
+    rows = [row for line in lines[-60:] if ''.join(row := _split(line, delimiter)).strip()]
     if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
         # A comma is the choice for a table of one column, where no delimiter splits anything.
         return -1

@@ -37,23 +37,19 @@ class Table:
         self._file = source or open_table(path, columns)
         self.names = list(filter(None, self._file.names))
         # These read the file, and a table is asked for its outline, its start and its blocks.
-        self._columns = partial(
+        self.columns = partial(
             TableColumns,
             self._file,
             find_clock=lru_cache(maxsize=4)(partial(find_clock, self._file)),
             kinds=cache(partial(doubtful_kinds, self._file)),
         )
 
-    def columns(self, wiring: Wiring) -> TableColumns:
-        """Return its columns and their times, for joining it with other tables."""
-        return self._columns(wiring)
-
     def outline(self, wiring: Wiring) -> Block:
-        return _Reading(self._columns(wiring), wiring).outline()
+        return _Reading(self.columns(wiring), wiring).outline()
 
     def blocks(self, wiring: Wiring) -> Iterator[Block]:
         rows = 0
-        for block in _Reading(self._columns(wiring), wiring).blocks():
+        for block in _Reading(self.columns(wiring), wiring).blocks():
             rows += len(block)
             yield block
         if not rows:
@@ -63,11 +59,11 @@ class Table:
             )
 
     def start(self, wiring: Wiring) -> float:
-        chunks = self._columns(wiring).times.chunks((), ())
+        chunks = self.columns(wiring).times.chunks((), ())
         return next((times.item(0) for times, _ in chunks), 0.0)
 
     def survey(self, wiring: Wiring | None = None) -> Survey:
-        return survey_table(self._columns(wiring or Wiring([])))
+        return survey_table(self.columns(wiring or Wiring([])))
 
 
 class _Group(NamedTuple):

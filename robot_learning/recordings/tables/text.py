@@ -15,12 +15,14 @@ import numpy as np
 from robot_learning import cells, limits
 from robot_learning.errors import RobotLearningError
 from robot_learning.recordings.tables.file import SAMPLE_LINES, Lines, TableFile
-from robot_learning.recordings.tables.header import Header, not_text, split
+from robot_learning.recordings.tables.header import Header
 
-# A chunk of longer lines than this has fewer of them.
-_USUAL_LINE_CHARACTERS = 1000
+# In characters.
+_LARGEST_CHUNK = 4_000_000
 # This many cells beyond the header's are looked at. pandas tells nothing of the lines it drops.
 _SPARE_CELLS = 3
+_OPENS_QUOTE = re.compile(r'(^|[,;|\t]) *"[^"]*(""[^"]*)*$')
+_CLOSES_QUOTE = re.compile(r'" *([,;|\t]|$)')
 
 WRONG_WIDTH = 'line with more cells than the header'
 REPEATED_HEADER = 'repeated header'
@@ -29,7 +31,11 @@ REPEATED_HEADER = 'repeated header'
 class TextFile(TableFile):
     def __init__(self, path: Path, given: Sequence[str]) -> None:
         super().__init__(path)
-        self._header = header = Header(path, next(self._text(SAMPLE_LINES), []), len(given))
+        head = next(self._text(SAMPLE_LINES))
+        if '\0' in head.get(1, ''):
+            raise self._not_text(head[1][:40])
+        self._header = header = Header(path, list(head.values()), len(given))
+        self._above = list(head)[: header.end]
         self.has_header = header.exists
         self._has_number = re.compile(rf'(?:^|[{header.delimiter}]) *"?[-+]?\d').search
         # For each column: its place in a line, and for an item of a vector its place in that.
@@ -59,21 +65,17 @@ class TextFile(TableFile):
     def _chunks(
         self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
     ) -> Iterator[Lines]:
-        header, count = self._header, 0
-        for lines in self._text(size + header.end):
+        header = self._header.line
+        for lines in self._text(size + len(self._above)):
+            for number in self._above:
+                lines.pop(number, None)
             # Most lines begin with a digit, and need no closer look.
-            kept = {
-                number: line
-                for number, line in enumerate(lines, count + 1)
-                if number > header.end
-                and (
-                    (line[0] in '0123456789-' and line != header.line)
-                    or self._is_row(line, number, skipped)
-                )
-            }
-            count += len(lines)
-            if kept:
-                yield self._parse(kept, numbers, texts, skipped)
+            odd = [n for n, own in lines.items() if own[0] not in '0123456789-' or own == header]
+            for number in odd:
+                if not self._is_row(lines[number], number, skipped):
+                    del lines[number]
+            if lines:
+                yield self._parse(lines, numbers, texts, skipped)
 
     def _is_row(self, line: str, number: int, skipped: Counter[str]) -> bool:
         header = self._header
@@ -117,67 +119,67 @@ class TextFile(TableFile):
                 na_values=[''],
                 low_memory=False,
             )
-        except pandas.errors.ParserError:
+            numbered = np.fromiter(lines, int).reshape(len(frame))
+        except ValueError:
             odd = (number for number, line in lines.items() if line.count('"') % 2)
             raise self._stray_quote(next(odd, max(lines))) from None
         found = {int(name): column.to_numpy()[:, None] for name, column in frame.items()}
         for place in found.keys() & self._lengths:
             items = map(partial(cells.items, length=self._lengths[place]), found[place][:, 0])
             found[place] = np.array(list(items), object)
-        read = Lines(
-            np.array(list(lines) if len(frame) == len(lines) else self._row_ends(lines)),
-            {i: found[place][:, item] for i, (place, item) in places.items()},
-        )
+        read = Lines(numbered, {i: found[place][:, item] for i, (place, item) in places.items()})
         if (too_wide := np.any([found[p] == found[p] for p in spare], axis=0)[:, 0]).any():
             skipped[WRONG_WIDTH] += int(too_wide.sum())
             return read[~too_wide]
         return read
 
-    def _row_ends(self, lines: dict[int, str]) -> list[int]:
-        """Number the rows of lines in which some quoted cells go on over line ends."""
-        numbers, rows = list(lines), split(list(lines.values()), self._header.delimiter)
-        for end, row in rows.items():
-            if len(row) != len(self._header.names) and ''.join(row).count('\n') > 1:
-                raise self._stray_quote(numbers[end - 1])
-        if (end := max(rows, default=0)) < len(numbers):
-            raise self._stray_quote(numbers[end])
-        return [numbers[end - 1] for end in rows]
-
-    def _text(self, size: int) -> Iterator[list[str]]:
-        """Yield about that many lines at a time. A cell in quotes is not parted."""
-        longest = limits.TABLE_LINE_CHARACTERS
-        lines: list[str] = []
-        characters = quotes = 0
+    def _text(self, size: int) -> Iterator[dict[int, str]]:
+        """Yield at most that many lines at a time, by their numbers."""
         try:
             with self._open() as raw:
                 total, _ = raw.seek(0, io.SEEK_END), raw.seek(0)
                 unpacked = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == '.gz' else raw
-                file = io.TextIOWrapper(unpacked, 'utf-8-sig')
-                for count, line in enumerate(iter(partial(file.readline, longest + 1), ''), 1):
-                    if len(line) > longest:
-                        raise RobotLearningError(
-                            f'Line {count} of {self.path} is over the limit of {longest:,} '
-                            'characters. Check that the file is a table.'
-                        )
-                    lines.append(line)
+                file, lines, characters = io.TextIOWrapper(unpacked, 'utf-8-sig'), {}, 0
+                for number, line in self._lines(file):
+                    lines[number] = line
                     characters += len(line)
-                    if '"' in line:
-                        quotes += line.count('"')
-                    is_large = characters > size * _USUAL_LINE_CHARACTERS and len(lines) > 3
-                    if is_large or (len(lines) >= size and not quotes % 2):
+                    if len(lines) >= size or characters > _LARGEST_CHUNK:
                         self.done = raw.tell() / total
                         yield lines
-                        lines, characters, quotes = [], 0, 0
+                        lines, characters = {}, 0
         except UnicodeDecodeError as error:
             around = error.object[max(error.start - 20, 0) : error.end + 20]
-            raise not_text(self.path, f', at {around.decode(errors="replace")!r}') from None
+            raise self._not_text(around.decode(errors='replace')) from None
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise RobotLearningError(
                 f'{self.path} cannot be unpacked: {error}. Give what `zcat -f` makes of it.'
             ) from None
         self.done = 1.0
-        if lines:
-            yield lines
+        yield lines
+
+    def _lines(self, file: IO[str]) -> Iterator[tuple[int, str]]:
+        """A line goes on for as long as a cell is in quotes."""
+        longest = limits.TABLE_LINE_CHARACTERS
+        numbered = enumerate(iter(partial(file.readline, longest + 1), ''), 1)
+        for number, line in numbered:
+            if len(line) > longest:
+                raise RobotLearningError(
+                    f'Line {number} of {self.path} is over the limit of {longest:,} characters. '
+                    'Check that the file is a table.'
+                )
+            is_open = '"' in line and line.count('"') % 2 == 1 and bool(_OPENS_QUOTE.search(line))
+            while is_open:
+                if len(line) > longest or not (more := next(numbered, (0, ''))[1]):
+                    raise self._stray_quote(number)
+                line += more
+                is_open = not (more.count('"') % 2 and _CLOSES_QUOTE.search(more))
+            yield number, line
+
+    def _not_text(self, place: str) -> RobotLearningError:
+        return RobotLearningError(
+            f'{self.path} is neither a bag nor UTF-8 text, at {place!r}. Save it as "CSV UTF-8", '
+            'or use iconv. Other formats go by their suffix: .gz, .xlsx, .parquet, .mat or .npz.'
+        )
 
     def _stray_quote(self, line: int) -> RobotLearningError:
         return RobotLearningError(

@@ -15,12 +15,9 @@ IN_WORDS = {unit: spelled.split('|')[-1].rstrip('?') for unit, spelled in _SPELL
 _ANY_UNIT = '|'.join(_SPELLINGS.values())
 # A column with such a name is the time, whatever it holds. The surest come first.
 _SURE_NAMES = [
-    re.compile(pattern)
-    for pattern in (
-        '__time|%time',
-        rf'(?i)(time|time[ _]?stamp|stamp|date[ _]?time|elapsed)[ _]*[(\[]?({_ANY_UNIT})?[)\]]?',
-        rf't([ _]*[(\[]?({_ANY_UNIT})[)\]]?)?|(?i:date|millis|micros|seconds)',
-    )
+    '__time|%time',
+    rf'(?i)(time|time[ _]?stamp|stamp|date[ _]?time|elapsed)[ _]*[(\[]?({_ANY_UNIT})?[)\]]?',
+    rf't([ _]*[(\[]?({_ANY_UNIT})[)\]]?)?|(?i:date|millis|micros|seconds)',
 ]
 _TIME_WORD = re.compile(
     r'\w*(time|stamps?|zeit)|times|ts|epoch|unix|utc|elapsed|secs?|seconds?|millis|micros|nanos'
@@ -31,10 +28,7 @@ _COUNTING_WORDS = {'step', 'index', 'count', 'id'}
 
 
 def sure_times(names: list[str]) -> list[int]:
-    found = (
-        i for pattern in _SURE_NAMES for i, name in enumerate(names) if pattern.fullmatch(name)
-    )
-    return list(found)
+    return [i for sure in _SURE_NAMES for i, name in enumerate(names) if re.fullmatch(sure, name)]
 
 
 def suggests_time(name: str, *, is_first: bool) -> bool:
@@ -76,6 +70,6 @@ def _unit_named(word: str) -> str:
 
 
 def _words(name: str) -> list[str]:
-    apart = re.sub(r'(?<=[a-z]{2})(?=[A-Z])', ' ', name).lower()
+    apart = re.sub(r'(?<=[a-z]{2})(?=[A-Z])', ' ', name).lower().replace('ss.msec', 's')  # ELAN's.
     apart = re.sub(rf'(time|stamp)(?=\w\w)({_ANY_UNIT})\b', r'\1 \2', apart)
     return re.findall(r'[^\W_]+', apart)

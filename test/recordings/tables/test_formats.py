@@ -87,6 +87,13 @@ def test_empty_cells_of_arrays_are_missing(tmp_path):
     assert read(path) == ([1, 1.5], Q[1:].tolist(), ['', 'mud'])
 
 
+def test_parquet_keeps_empty_categories_empty_and_its_index_is_no_input(tmp_path):
+    pytest.importorskip('pyarrow')
+    frame = FLAT.assign(kind=pandas.Categorical(['ice', None, 'mud'])).set_axis([0, 4, 5])
+    frame.to_parquet(path := tmp_path / 'a.parquet')
+    assert read(path, inputs=['*'])[1:] == (Q.tolist(), ['ice', '', 'mud'])
+
+
 @pytest.mark.parametrize('options', [{}, {'index': False}, {'sep': '\t'}])
 def test_columns_that_pandas_has_numbered(tmp_path, options):
     pandas.DataFrame(Q).assign(kind=KINDS).to_csv(path := tmp_path / 'a.csv', **options)

@@ -109,6 +109,16 @@ def test_a_header_in_two_rows(saved, header):
     assert open_recording(saved(f'{header}\n0,1,2,3\n')).names[1:] == ['acc.x', 'acc.y', 'gyro.x']
 
 
+def test_a_column_beside_groups_that_repeat_is_in_none(saved):
+    path = saved(',acc,acc,gyro,gyro,\ntime,x,y,x,y,label\n0,1,2,3,4,ice\n')
+    assert open_recording(path).names[-2:] == ['gyro.y', 'label']
+
+
+def test_a_flaw_in_the_first_row_is_no_unit(saved):
+    sink = play(saved('time,a\n2024-01-31 09:00,oops\n2024-01-31 09:01,2\n'), Wiring(['a']))
+    assert len(sink.pushes) == 2 and "line 2: 'oops'" in sink.warnings[0]
+
+
 @pytest.mark.parametrize('cell', ['\u20131.5', '(1.5)', '1.5-', '\uff0d\uff11\uff0e\uff15'])
 def test_odd_minus_signs(saved, cell):
     assert play(saved(f'a,b\n{cell},2\n'), Wiring(['a'])).values() == [(-1.5,)]
@@ -154,7 +164,15 @@ def test_a_second_header_that_differs_is_refused(saved, second):
 
 
 @pytest.mark.parametrize(
-    'cell', ['(1, 2)', '[[1.]\n [2.]]', "array('d', [1, 2])", '[np.float64(1), np.float64(2)]']
+    'cell',
+    [
+        '(1, 2)',
+        '{1,2}',
+        'tensor([1., 2.])',
+        '[[1.]\n [2.]]',
+        "array('d', [1, 2])",
+        '[np.float64(1), np.float64(2)]',
+    ],
 )
 def test_vectors_in_cells(saved, cell):
     assert play(saved(f't,v\n0,"{cell}"\n'), Wiring(['v'])).values() == [(1, 2)]
