@@ -14,6 +14,7 @@ from robot_learning.features.polynomial import Polynomial
 from robot_learning.features.projection import Pca, SparsePca
 from robot_learning.features.scale import Scale
 from robot_learning.features.sectors import Sectors
+from robot_learning.features.select import Select
 from robot_learning.features.window import Window
 
 STAGES: dict[str, type[Stage]] = {
@@ -35,4 +36,5 @@ STAGES: dict[str, type[Stage]] = {
     'nmf': Nmf,
     'ica': Ica,
     'arm': Arm,
+    'select': Select,
 }

@@ -66,7 +66,7 @@ def arrays_in(thing):
 
 
 def test_the_registry_is_complete():
-    assert len(STAGES) == 18
+    assert len(STAGES) == 19
 
 
 @every
@@ -125,7 +125,7 @@ def test_seeds_repeat(case):
     np.testing.assert_array_equal(*(run(make(case, seed=7), data(200)) for _ in range(2)))
 
 
-@every
+@cases(lambda kind: kind is not STAGES['select'])
 def test_columns_passes_the_rest_through(case):
     rows = data(200)
     stage = make(case, columns=['c1', 'c3'])

@@ -33,6 +33,14 @@ def test_a_slow_sensor_that_repeats_its_reading_gives_no_deviation(digits, count
     assert len(recipe.stages['window']['statistics']) == count
 
 
+def test_only_the_statistics_that_last_are_clustered():
+    states, noise = np.arange(6000) // 500 % 2, np.random.default_rng(0).normal(size=(6000, 3))
+    values = np.column_stack([3 * states + noise[:, 0], (1 + states) * noise[:, 1], noise[:, 2]])
+    recipe = modes_recipe([rows_of(['oil', 'shaking', 'hum'], values)], 10, timed=True)
+    assert recipe.stages['select'] == {'columns': ['oil:mean', 'shaking:log_deviation']}
+    assert 'select' not in modes_recipe([rows_of(list('abc'), noise)], 10, timed=True).stages
+
+
 @pytest.mark.parametrize(('width', 'timed'), [(576, True), (3, False)])
 def test_wide_rows_and_rows_out_of_order_get_no_window(width, timed):
     values = np.random.default_rng(0).normal(size=(500, width))

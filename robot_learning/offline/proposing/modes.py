@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,9 @@ AXES, MOST_MODES, RESOLUTION = 6, 8, 0.1
 # variance between cycles. Without that rest, its phases are themselves the modes.
 LEAST_RISE, LEAST_CYCLES, LEAST_REST = 0.25, 20, 0.2
 LONGEST_LOOK = 2**16
-MOST_STILL = 0.05
+STILL, MOST_STILL = 1e-6, 0.05
+# A column lasts if it has this correlation with its own past.
+LEAST_LASTING = 0.2
 # Paces to try, in windows. One is calm enough if a mode lasts so many windows on average, or if
 # the next leaves this share of its changes, which are then real ones.
 PACES, CALM_WINDOWS, REAL_SHARE = (0.5, 1, 2, 4, 8), 8, 0.9
@@ -71,12 +73,16 @@ def modes_recipe(recordings: Sequence[Rows], rate: float, *, timed: bool) -> Rec
     if (cycle := _cycle(stretches, int(longest))) > count:
         count, reason = cycle, f'{reason} The machine repeats a cycle, which the window spans.'
     stride = max(round(min(count / SAMPLES_IN_A_WINDOW, sum(lengths) / AMPLE_SAMPLES)), 1)
+    statistics = _statistics(_windows(stretches, count), rate)
+    names = [f'{column}:{name}' for name in statistics for column in recordings[0].columns]
+    lasting = _lasting(np.hstack(list(statistics.values())))
+    if lasting.any() and not lasting.all():
+        reason = f'{reason} `select` leaves out what does not last from one window to the next.'
+        stages = {'select': {'columns': list(compress(names, lasting))}, **stages}
     window = {
         'seconds': float(f'{count / rate:.3g}'),
         'every': float(f'{stride / rate:.2g}'),
-        'statistics': ['mean']
-        if _stands_still(stretches, count, rate)
-        else ['mean', 'log_deviation'],
+        'statistics': list(statistics),
     }
     stages = {'window': window, **stages}
     return replace(recipe, reason=reason, stages=stages, reach=count, stride=stride)
@@ -93,15 +99,25 @@ def _stretches(recordings: Sequence[Rows], rate: float) -> list[np.ndarray]:
 def _are_in_order(stretches: Sequence[np.ndarray]) -> bool:
     """Whether in some column a row resembles the one before, in level or in size."""
     values = np.vstack(stretches)
-    values = np.hstack((values, np.abs(values) - np.abs(values).mean(axis=0)))
-    alike = (values[1:] * values[:-1]).sum(axis=0) > 0.2 * np.square(values).sum(axis=0)
-    return bool(alike.any())
+    return bool(_lasting(np.hstack((values, np.abs(values)))).any())
 
 
-def _stands_still(stretches: Sequence[np.ndarray], count: int, rate: float) -> bool:
+def _lasting(rows: np.ndarray) -> np.ndarray:
+    """Return which columns resemble the row before, as those that show a mode do.
+
+    Once scaled, any other weighs as much. Its noise then hides modes, and the spike that a
+    deviation has at each change of mode becomes a cluster.
+    """
+    rows = rows - rows.mean(axis=0)
+    return (rows[1:] * rows[:-1]).sum(axis=0) > LEAST_LASTING * np.square(rows).sum(axis=0)
+
+
+def _statistics(windows: np.ndarray, rate: float) -> dict[str, np.ndarray]:
     """A slow sensor often repeats its reading. Its deviation would then decide the clusters."""
-    still = np.ptp(_windows(stretches, count), axis=1) == 0
-    return rate < FAST_HZ and bool(still.mean(axis=0).max() > MOST_STILL)
+    means, deviations = windows.mean(axis=1), windows.std(axis=1)
+    if rate < FAST_HZ and (deviations < STILL).mean(axis=0).max() > MOST_STILL:
+        return {'mean': means}
+    return {'mean': means, 'log_deviation': np.log(deviations + STILL)}
 
 
 def _windows(stretches: Sequence[np.ndarray], count: int) -> np.ndarray:
