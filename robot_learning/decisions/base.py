@@ -131,13 +131,8 @@ class Decision(Tunable):
     def accept(self) -> None:
         """An operator says that the present state is normal."""
 
-    def forget(self, name: str) -> None:
-        """A class has been dropped, or has taken another name."""
-
     def retire_class(self, host: Host, name: str, successor: str | None) -> None:
-        """The same, for a decision that keeps what it knows of a class under its new name."""
-        if host.label is not None:
-            self.forget(name)
+        """A class has been dropped, or has taken another name."""
 
     def summary(self, host: Host) -> dict[str, Any]:
         """Return plain data, for `inspect`, `status` and the report."""

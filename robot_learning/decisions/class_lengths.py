@@ -4,7 +4,8 @@ import math
 from statistics import median_high
 
 from robot_learning.answers.sample import Sample, Samples
-from robot_learning.decisions.following import step_to
+from robot_learning.decisions.base import Host
+from robot_learning.decisions.following import Following, step_to
 from robot_learning.saving.state import Saved, fields
 
 # A class's usual length is the median of its latest runs, so one slip of a key does not set it.
@@ -35,16 +36,6 @@ class ClassLengths(Saved):
         # Its samples, and those of the run before.
         self.samples = [0, 0]
         self.time, self.step = math.inf, 0.0
-
-    def observe(self, label: int | None, sample: Sample) -> None:
-        """Go by the newest row's label, which a window has even as a class enters it."""
-        if label is not None:
-            self.see(sample.time, (sample.last_labels or sample.labels)[label])
-
-    def observe_many(self, label: int | None, samples: Samples) -> None:
-        if label is not None:
-            for time, labels in zip(samples.time.tolist(), samples.last_labels or samples.labels):
-                self.see(time, labels[label])
 
     def see(self, time: float, label: str | None) -> None:
         self.time, self.step = time, step_to(time, self.time, self.step)
@@ -82,3 +73,29 @@ class ClassLengths(Saved):
             self.runs.setdefault(successor, runs)
         if self.name == name:
             self.name = successor or ''
+
+
+class Paced(Following):
+    """A decision that takes its times from how long the taught classes last."""
+
+    saved = fields(lengths=ClassLengths)
+
+    def setup(self) -> None:
+        super().setup()
+        self.lengths = ClassLengths()
+
+    def observe(self, host: Host, sample: Sample) -> None:
+        """Go by the newest row's label, which a window has even as a class enters it."""
+        if host.label is not None:
+            self.lengths.see(sample.time, (sample.last_labels or sample.labels)[host.label])
+
+    def observe_many(self, host: Host, samples: Samples) -> None:
+        if host.label is not None:
+            for time, labels in zip(samples.time.tolist(), samples.last_labels or samples.labels):
+                self.lengths.see(time, labels[host.label])
+
+    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
+        if host.label is not None:
+            self.concluded = self._state = None
+            self.lengths.retire_class(name, successor)
+            self.learned(host, ())

@@ -9,7 +9,7 @@ from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import ClassDecision, Finding, Host, Published, Severity
-from robot_learning.decisions.class_lengths import ClassLengths
+from robot_learning.decisions.class_lengths import Paced
 from robot_learning.decisions.event_threshold import LEAST_EVENTS, EventThreshold, log_odds
 from robot_learning.models.base import Model
 from robot_learning.saving.state import fields
@@ -26,11 +26,10 @@ RELEASE = 0.5
 # too low would make one event of all time, and so fall silent.
 LONGEST = 4.0
 
-# A sample's time, each event's averaged probability, and the present event's end and beginning.
-State = tuple[float, dict[str, float], float | None, float]
 
+class Event(ClassDecision, Paced):
+    """Its state is a time, the events' averaged probabilities, and the latest's end and start."""
 
-class Event(ClassDecision):
     background = Text(
         '', 'The class of when nothing happens. It makes every other class an event.', live=True
     )
@@ -44,9 +43,7 @@ class Event(ClassDecision):
         high=1,
         live=True,
     )
-    saved = fields(
-        'concluded', 'judged_against', 'usual', lengths=ClassLengths, threshold=EventThreshold
-    )
+    saved = fields('judged_against', 'usual', threshold=EventThreshold)
 
     @property
     def learns_from_answers(self) -> bool:
@@ -57,14 +54,13 @@ class Event(ClassDecision):
         return [EVENT.used_if(settings['background'])]
 
     def setup(self) -> None:
+        super().setup()
         self.threshold, self.judged_against = EventThreshold(), ''
         # The seconds that the events of each class usually last.
-        self.lengths, self.usual = ClassLengths(), dict[str, float]()
-        # The state when a sample was last concluded. A stream that goes on from there takes it up.
-        self.concluded: State | None = None
+        self.usual: dict[str, float] = {}
 
     def clear_stream(self) -> None:
-        self._state: State | None = None
+        super().clear_stream()
         self._classes: Sequence[str] = ()
 
     def active(self, model: Model) -> bool:
@@ -134,15 +130,9 @@ class Event(ClassDecision):
         return max(averages, key=averages.__getitem__) if begins else None, score
 
     def review(self, host: Host, prediction: Prediction, truth: Any, sample: Sample) -> None:
-        self.concluded = self._state
+        super().review(host, prediction, truth, sample)
         if host.learning and self.learns_from_answers:
             self.judge(host, sample, prediction.event_score, self.threshold)
-
-    def observe(self, host: Host, sample: Sample) -> None:
-        self.lengths.observe(host.label, sample)
-
-    def observe_many(self, host: Host, samples: Samples) -> None:
-        self.lengths.observe_many(host.label, samples)
 
     def learned(self, host: Host, samples: Sequence[Published]) -> None:
         lengths = self.lengths.at_least().items()
@@ -159,14 +149,6 @@ class Event(ClassDecision):
             span, interval = sample.time - sample.start, sample.interval
             name = '' if self.is_background(label) else label
             threshold.see(sample.time, interval, score, name, self._calm(span, interval) + span)
-
-    def review_many(self, host: Host, answers: Answers, samples: Samples) -> None:
-        self.concluded = self._state
-
-    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
-        self.lengths.retire_class(name, successor)
-        self.learned(host, ())
-        self.concluded = self._state = None
 
     def findings(self, host: Host) -> Iterator[Finding]:
         classes = list(self._classes)

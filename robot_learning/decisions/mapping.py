@@ -140,7 +140,7 @@ class ClassMap(Following):
     def findings(self, host: Host) -> Iterator[Finding]:
         """A class may be left out on purpose, or listed before it is taught. Both is a slip."""
         modes = host.decisions.get('modes')
-        classes: Sequence[str] = list(modes.examples) if isinstance(modes, Modes) else []
+        classes: Sequence[str] = list(modes.examples.groups) if isinstance(modes, Modes) else []
         if isinstance(host.model, Classifier):
             classes = host.model.classes
         untaught = {

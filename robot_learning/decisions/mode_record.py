@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from robot_learning.numerics.causes import by_input
-from robot_learning.saving.state import Saved, fields
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.numerics.sampling import inclusion
 
-# Its multiples spread evenly over 0 to 1, and never fall in step with a machine's cycle.
-GOLDEN = (math.sqrt(5) - 1) / 2
+KEPT_SHARE = 0.75
 # The statistics that are in a sensor's own units, and what each is called.
 MEASURES = {'': '', 'mean': '', 'min': 'least', 'max': 'greatest', 'log_deviation': 'deviation'}
 MOST_TRAITS, TIMELINE_PARTS = 3, 40
@@ -20,43 +20,12 @@ CLEAR_GAP = 4.0
 STILL = 1.01e-6
 
 
-class EvenSample(Saved):
-    """Keeps up to `room` of the rows that it is offered, in order and evenly over all of them."""
-
-    saved = fields('room', 'offered', 'share', 'draws', 'times', 'rows')
-
-    def __init__(self, width: int, room: int) -> None:
-        self.room, self.offered, self.share = room, 0, 1.0
-        self.draws, self.times, self.rows = np.zeros(0), np.zeros(0), np.zeros((0, width))
-
-    def offer(self, time: float, row: np.ndarray) -> None:
-        draw = self.offered * GOLDEN % 1
-        self.offered += 1
-        if draw < self.share:
-            self.draws, self.times = np.append(self.draws, draw), np.append(self.times, time)
-            self.rows = np.vstack((self.rows, row))
-            self._thin()
-
-    def join(self, other: 'EvenSample') -> None:
-        self.offered += other.offered
-        self.draws = np.append(self.draws, other.draws)
-        self.times = np.append(self.times, other.times)
-        self.rows = np.vstack((self.rows, other.rows))
-        self._thin()
-
-    def part(self, kept: np.ndarray) -> 'EvenSample':
-        part = EvenSample(self.rows.shape[1], self.room)
-        part.offered, part.share = round(self.offered * kept.mean()), self.share
-        part.draws, part.times, part.rows = self.draws[kept], self.times[kept], self.rows[kept]
-        return part
-
-    def _thin(self) -> None:
-        if len(self.draws) > self.room:
-            # It is the rank that counts, so that some rows stay whatever has been joined.
-            order = self.draws.argsort(kind='stable')
-            kept = np.sort(order[: self.room * 3 // 4])
-            self.share = float(self.draws[order[len(kept)]])
-            self.draws, self.times, self.rows = self.draws[kept], self.times[kept], self.rows[kept]
+def even_chances(store: RowStore) -> np.ndarray:
+    """Thin each class to an equal share of the room, and evenly over all its time."""
+    chances, share = np.ones(store.size), KEPT_SHARE * store.capacity / len(store.groups)
+    for group in store.groups.values():
+        chances[group.slots] = inclusion(store.counts[group.slots], share)
+    return chances
 
 
 def traits_of(

@@ -10,17 +10,20 @@ from robot_learning.answers.outputs import LABEL, Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Decision, Host, Published
-from robot_learning.decisions.mode_record import EvenSample, occurrence_of, traits_of
+from robot_learning.decisions.mode_record import even_chances, occurrence_of, traits_of
 from robot_learning.decisions.steady import STEADY_LABEL
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.errors import RobotLearningError
 from robot_learning.models.base import Model
 from robot_learning.models.gaussian.clusterer import Clusterer
+from robot_learning.numerics.reservoir import LEAST_ROWS
+from robot_learning.numerics.row_store import RowStore
+from robot_learning.numerics.sampling import evenly
 from robot_learning.saving.state import fields
 from robot_learning.settings import Flag
 
-# The rows that are kept of the whole stream, fewer if they are wide, and those of each name.
-RECORD_ROWS, RECORD_VALUES, EXAMPLE_ROWS = 1000, 2**17, 128
+# The rows that are kept of the names, and of the whole stream, which has fewer if they are wide.
+MOST_ROWS, RECORD_VALUES = 1000, 2**17
 MOST_NAMES = 64
 # A name goes to a cluster that has this share of its examples, or this share under that label.
 SHARE_OF_NAME, SHARE_OF_CLUSTER = 0.2, 0.4
@@ -37,9 +40,7 @@ class Modes(Decision):
         live=True,
     )
     saved_fit = fields('names')
-    saved = fields(
-        'seconds', 'counted', 'named_ids', 'due_in', record=EvenSample, examples=EvenSample
-    )
+    saved = fields('seconds', 'named_ids', 'due_in', record=RowStore, examples=RowStore)
 
     @classmethod
     def fits(cls, kind: type[Model]) -> bool:
@@ -51,13 +52,12 @@ class Modes(Decision):
         return [LABEL.used_if(named), STEADY_LABEL.used_if(named and settings['steady'])]
 
     def setup(self) -> None:
-        # A sample of all the time in which learning was on, and that time's length.
-        self.record: EvenSample | None = None
+        # A sample of all the time in which learning was on, with each row's time as its target,
+        # and one of each name. `refresh` gives them their width.
+        self.record, self.examples = RowStore(1, 0), RowStore(1, 0)
         self.seconds = 0.0
-        self.examples: dict[str, EvenSample] = {}
         self.names: dict[int, str] = {}
-        # When the names were given: each one's samples, and the clusters that there were.
-        self.counted: dict[str, int] = {}
+        # The clusters that there were when the names were given.
         self.named_ids: list[int] = []
         self.due_in = 0
 
@@ -98,93 +98,90 @@ class Modes(Decision):
         self.seconds += interval
         if not usable:
             return
-        if self.record is None:
-            room = min(max(RECORD_VALUES // len(row), EXAMPLE_ROWS), RECORD_ROWS)
-            self.record = EvenSample(len(row), room)
-        self.record.offer(self.seconds, row)
-        if self.named and labels and (name := labels[0]):
-            if name not in self.examples and len(self.examples) < MOST_NAMES:
-                self.examples[name] = EvenSample(len(row), EXAMPLE_ROWS)
-            if name in self.examples:
-                self.examples[name].offer(self.seconds, row)
+        self.record.append(row, even_chances, targets=self.seconds)
+        name, known = labels[0] if self.named and labels else None, self.examples.groups
+        if name and (name in known or len(known) < MOST_NAMES):
+            self.examples.append(row, even_chances, name)
+            self.due_in = min(self.due_in, int(GROWTH * known[name].arrivals))
 
     def learned(self, host: Host, samples: Sequence[Published]) -> None:
         self.reset_caches()
-        if not self.examples:
-            return
         self.due_in -= len(samples)
-        grown = any(
-            own.offered > (1 + GROWTH) * self.counted.get(name, 0)
-            for name, own in self.examples.items()
-        )
-        if grown or self.due_in <= 0 or self.named_ids != _model_of(host).mixture.ids:
+        if self.due_in <= 0 or self.named_ids != _model_of(host).mixture.ids:
             self._give_names(host)
 
     def refitted(self, shift: float) -> None:
         self.due_in = 0
 
     def refresh(self, host: Host) -> None:
+        if not self.record.size:
+            width = len(host.row_names)
+            self.record = RowStore(width, min(max(RECORD_VALUES // width, LEAST_ROWS), MOST_ROWS))
+            self.record.widen_targets(1)
+            self.examples = RowStore(width, MOST_ROWS)
         # A frozen model learns no more blocks, so all the examples are used now.
-        if self.examples and not host.learning:
+        elif self.examples.size and not host.learning:
             self._give_names(host)
 
     def _give_names(self, host: Host) -> None:
         self.names, self.due_in = self._names_now(host), LONGEST_INTERVAL
-        self.counted = {name: own.offered for name, own in self.examples.items()}
         self.named_ids = list(_model_of(host).mixture.ids)
         self.reset_caches()
 
     def _names_now(self, host: Host) -> dict[int, str]:
         """Shares of each name's own examples compete, so a brief label counts as much as any."""
-        if not (self.named and self.examples) or self.record is None:
+        if not (self.named and self.examples.size):
             return {}
-        sizes = self.record.offered * _shares(host, self.record)
+        (sizes,) = _counts(host, self.record)
         best, names = np.zeros(len(sizes)), {}
-        for name, own in self.examples.items():
-            shares = _shares(host, own)
-            fits = (shares >= SHARE_OF_NAME) | (shares * own.offered >= SHARE_OF_CLUSTER * sizes)
+        for name, counts in zip(self.examples.groups, _counts(host, self.examples)):
+            shares = counts / (counts.sum() or 1.0)
+            fits = (shares >= SHARE_OF_NAME) | (counts >= SHARE_OF_CLUSTER * sizes)
             for cluster in np.flatnonzero(fits & (shares > best)).tolist():
                 best[cluster], names[cluster] = shares[cluster], name
         return names
 
-    def rows_in(self, host: Host, cluster: int) -> EvenSample:
-        """Return the recorded rows that fall in a cluster."""
-        if self.record is None or not (inside := _clusters(host, self.record) == cluster).any():
+    def slots_in(self, host: Host, cluster: int) -> np.ndarray:
+        """Return those of the recorded rows that fall in a cluster."""
+        if not len(slots := np.flatnonzero(_clusters(host, self.record) == cluster)):
             raise RobotLearningError(f'There is no cluster {cluster}.')
-        return self.record.part(inside)
+        return slots
 
-    def name_cluster(self, host: Host, cluster: int, name: str, rows: EvenSample) -> None:
+    def name_cluster(self, host: Host, cluster: int, name: str, slots: np.ndarray) -> None:
         """Make its rows examples of a name, in place of any examples that it had."""
-        others = {n: own.part(_clusters(host, own) != cluster) for n, own in self.examples.items()}
-        self.examples = {other: own for other, own in others.items() if len(own.rows)}
-        self.examples.setdefault(name, EvenSample(len(host.row_names), EXAMPLE_ROWS)).join(rows)
+        self.examples.drop(np.flatnonzero(_clusters(host, self.examples) == cluster).tolist())
+        for row, count in zip(self.record.rows[slots], self.record.counts[slots].tolist()):
+            self.examples.append(row, even_chances, name, count=count)
         self._give_names(host)
 
     def retire_class(self, host: Host, name: str, successor: str | None) -> None:
-        if (own := self.examples.pop(name, None)) is None:
-            return
-        if successor and self.examples.setdefault(successor, own) is not own:
-            self.examples[successor].join(own)
+        if successor:
+            self.examples.rename(name, successor)
+        else:
+            self.examples.remove(name)
         self._give_names(host)
 
     def summary(self, host: Host) -> dict[str, Any]:
-        if self._summary is None and self.record is not None:
+        if self._summary is None and self.record.size:
             self._summary = self._described(host, self.record)
         return self._summary or {}
 
-    def _described(self, host: Host, record: EvenSample) -> dict[str, Any]:
-        clusters, names = _clusters(host, record), self._names_now(host)
-        traits = traits_of(record.rows, clusters, host.row_names, host.columns)
+    def _described(self, host: Host, record: RowStore) -> dict[str, Any]:
+        # The rows since it was last thinned lie closer together.
+        counts = record.counts[: record.size]
+        even = evenly(counts / counts.max())
+        clusters, names = _clusters(host, record)[even], self._names_now(host)
+        traits = traits_of(record.rows[even], clusters, host.row_names, host.columns)
         modes = [
             {
                 'cluster': cluster,
                 'name': names.get(cluster),
                 'traits': traits.get(cluster, []),
-                **occurrence_of(record.times, clusters == cluster, self.seconds),
+                **occurrence_of(record.targets[even, 0], clusters == cluster, self.seconds),
             }
             for cluster in np.unique(clusters[clusters >= 0]).tolist()
         ]
-        spare = [name for name in self.examples if self.named and name not in names.values()]
+        spare = [name for name in self.examples.groups if self.named and name not in names.values()]
         return {'modes': modes, 'modes_seconds': self.seconds, 'names_without_cluster': spare}
 
 
@@ -193,14 +190,16 @@ def _model_of(host: Host) -> Clusterer:
     return host.model
 
 
-def _clusters(host: Host, sample: EvenSample) -> np.ndarray:
+def _clusters(host: Host, store: RowStore) -> np.ndarray:
     """Return each row's cluster, or -1 while there is none."""
-    model, view = _model_of(host), host.view_of(sample.rows)
+    model, view = _model_of(host), host.view_of(store.rows[: store.size]) if store.size else None
     if view is None or model.mixture.densities is None:
-        return np.full(len(sample.rows), -1)
+        return np.full(store.size, -1)
     return model.clusters_of(view)
 
 
-def _shares(host: Host, sample: EvenSample) -> np.ndarray:
-    clusters = _clusters(host, sample)
-    return np.bincount(clusters + 1, minlength=_model_of(host).components + 1)[1:] / len(clusters)
+def _counts(host: Host, store: RowStore) -> list[np.ndarray]:
+    """Return for each class of a store how many samples it has had in each cluster."""
+    places, size = _clusters(host, store) + 1, _model_of(host).components + 1
+    groups = store.groups.values()
+    return [np.bincount(places[own.slots], store.counts[own.slots], size)[1:] for own in groups]

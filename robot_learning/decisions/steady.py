@@ -9,8 +9,8 @@ from robot_learning.answers.outputs import Output
 from robot_learning.answers.prediction import Prediction
 from robot_learning.answers.sample import Sample, Samples
 from robot_learning.decisions.base import Host, Published
-from robot_learning.decisions.class_lengths import ClassLengths
-from robot_learning.decisions.following import Following, is_gap, moments_of, step_to
+from robot_learning.decisions.class_lengths import ClassLengths, Paced
+from robot_learning.decisions.following import is_gap, moments_of, step_to
 from robot_learning.decisions.unknown import UNKNOWN
 from robot_learning.models.base import Model
 from robot_learning.models.calibrated import Calibrated
@@ -35,7 +35,7 @@ LEAST_PROBABILITY = 0.001
 LEAD = 1.1
 
 
-class Steady(Following):
+class Steady(Paced):
     """The forward filter of a hidden Markov model, in seconds and so alike at any sample rate.
 
     Its state is a sample's time, the seconds since the one before, the steady label, how long that
@@ -54,7 +54,7 @@ class Steady(Following):
         high=math.inf,
         live=True,
     )
-    saved = fields('taught_pace', lengths=ClassLengths)
+    saved = fields('taught_pace')
 
     @classmethod
     def declare_outputs(cls, task: str, settings: Mapping[str, Any]) -> list[Output]:
@@ -63,7 +63,7 @@ class Steady(Following):
 
     def setup(self) -> None:
         super().setup()
-        self.lengths, self.taught_pace = ClassLengths(), USUAL_PACE
+        self.taught_pace = USUAL_PACE
 
     def active(self, model: Model) -> bool:
         return self.steady
@@ -125,20 +125,8 @@ class Steady(Following):
             self._state = time, min(seconds, 1e30), label, held, belief
         return label or UNKNOWN
 
-    def observe(self, host: Host, sample: Sample) -> None:
-        self.lengths.observe(host.label, sample)
-
-    def observe_many(self, host: Host, samples: Samples) -> None:
-        self.lengths.observe_many(host.label, samples)
-
     def learned(self, host: Host, samples: Sequence[Published]) -> None:
         self.taught_pace = min(self.lengths.briefest / PACES_IN_A_CLASS, USUAL_PACE)
-
-    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
-        if host.label is not None:
-            self.concluded = self._state = None
-            self.lengths.retire_class(name, successor)
-            self.learned(host, ())
 
 
 @migration(Steady, to=1)

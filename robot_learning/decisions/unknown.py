@@ -57,7 +57,7 @@ class Unknown(ClassDecision):
         if not self.unknown_quantile:
             self.setup()
 
-    def forget(self, name: str) -> None:
+    def retire_class(self, host: Host, name: str, successor: str | None) -> None:
         self.setup()
 
     def refresh(self, host: Host) -> None:

@@ -63,10 +63,10 @@ class Operations(Parts):
         assert isinstance(modes, Modes)
         if not (self.classes and modes.named):
             raise RobotLearningError(f'To name clusters, set `label` and {head.name}.named.')
-        examples = modes.rows_in(head, cluster_called(old))
+        slots = modes.slots_in(head, cluster_called(old))
         if why := self.admit_classes((new, *[None] * (len(self.classes) - 1))):
             raise RobotLearningError(f'{new!r} would make {why}.')
-        modes.name_cluster(head, cluster_called(old), new, examples)
+        modes.name_cluster(head, cluster_called(old), new, slots)
         return True
 
     def _spelling_of_courses(self) -> Spelling:

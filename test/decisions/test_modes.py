@@ -10,7 +10,8 @@ from learning_support import command, state, write_table
 from robot_learning import Pipeline, RobotLearningError
 from robot_learning.cli.status_text import status_lines
 from robot_learning.config import Config
-from robot_learning.decisions.mode_record import EvenSample
+from robot_learning.decisions.mode_record import even_chances
+from robot_learning.numerics.row_store import RowStore
 
 pytestmark = pytest.mark.run_once
 LEVELS = {'idle': (20, 1), 'cutting': (20, 9), 'hot': (70, 1)}
@@ -131,11 +132,13 @@ def test_blocks_and_single_steps_agree():
 
 
 def test_an_even_sample_is_bounded_and_falls_in_step_with_no_cycle():
-    sample = EvenSample(1, 100)
+    store = RowStore(1, 100)
     for tick in range(6400):
-        sample.offer(tick, np.array([tick % 64]))
-    assert 75 <= len(sample.rows) <= 100 and np.diff(sample.times).max() < 200
-    assert sample.rows.mean() == pytest.approx(31.5, abs=4)
+        store.append(np.array([tick]), even_chances)
+    ticks, counts = store.rows[: store.size, 0], store.counts[: store.size]
+    assert 75 <= store.size <= 100 and np.diff(ticks).max() < 400
+    assert np.average(ticks, weights=counts) == pytest.approx(3200, rel=0.1)
+    assert np.average(ticks % 64, weights=counts) == pytest.approx(31.5, abs=4)
 
 
 def test_status_says_where_the_machine_is_and_what_the_clusters_are(saved):
