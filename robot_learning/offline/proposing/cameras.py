@@ -157,7 +157,7 @@ class CameraProposal(Proposal):
         """No output of an encoder is a clock, or any of a user's business."""
 
     def _menu(self, *_: Any) -> Recipe:
-        recipe = self._as_fixed()
+        recipe = self._unsearched()
         if self._numbers and 'features' not in self._fixed:
             recipe = self._numbers.search.checks[0].recipe
             columns = self._numbers.proposal.config(recipe).options.inputs

@@ -26,12 +26,14 @@ from robot_learning.offline.proposing.lines import (
     time_lines,
     with_fixed,
 )
+from robot_learning.offline.proposing.menu import Menu, has_joints
 from robot_learning.offline.proposing.modes import SETTING, modes_recipe, settings_in, try_modes
-from robot_learning.offline.proposing.recipes import Menu, Recipe, has_joints
+from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.proposing.roles import Roles
 from robot_learning.offline.proposing.search import Check, Search
-from robot_learning.offline.proposing.sound import Sound, SoundMenu
+from robot_learning.offline.proposing.sound import MEL, WATCHED_SECONDS
 from robot_learning.offline.replay import Progress
+from robot_learning.offline.rows import Rows
 from robot_learning.offline.sparing import groups_of
 from robot_learning.offline.splitting import (
     LEAST_ROWS_TO_ARM,
@@ -97,11 +99,7 @@ class Proposal(Findings):
             try:
                 turns = hold_out(contents, group=group)
             except RobotLearningError as error:
-                columns = next(iter(self._rows.values())).columns
-                usual = Recipe()
-                if self._sound and 'features' not in self._fixed:
-                    usual = self._sound.usual_recipe(columns, episodic=bool(self.roles.episode))
-                search.checks.append(Check(usual, Outcome(failure=str(error))))
+                search.checks.append(Check(self._unsearched(), Outcome(failure=str(error))))
                 return search
             normal = min(size_of(turns[0].taught), before_first_fault(contents))
             if self._rate and normal >= LEAST_ROWS_TO_ARM and not self.roles.episode:
@@ -129,48 +127,44 @@ class Proposal(Findings):
         if not (self.roles.label or self.roles.unlabelled):
             reason = 'Names for the clusters come on this topic, or from a labels file.'
             lines.append(('label', LABEL_SELECTOR, reason))
-        return replace(self._as_fixed() if 'features' in self._fixed else recipe, lines=lines)
+        return replace(self._unsearched() if 'features' in self._fixed else recipe, lines=lines)
 
     def _menu(self, split: Split, recordings: Sequence[CachedRecording]) -> Menu | Recipe:
-        roles = self.roles
-        is_searched = (roles.label or roles.targets) and 'features' not in self._fixed
-        if self._sound and 'features' not in self._fixed:
-            return self._sound_menu(self._sound, split)
-        if not is_searched or not (taught := self._taught_rows(split, recordings)):
-            return self._as_fixed()
-        doubted = [] if roles.inputs else fingerprints_in(taught)
-        if roles.targets and has_joints(taught[0]):
-            # Each motion has poses of its own, and the torques depend on them all the same.
-            doubted = [name for name in doubted if not find_joints([name])]
-        rest = self._choice.without(doubted, FINGERPRINT)
-        room = median(last - first for part in split.held for first, last in part.ranges)
+        roles, sound = self.roles, self._sound
+        if not (roles.label or roles.targets) or 'features' in self._fixed:
+            return self._unsearched()
+        taught = list(self._rows.values()) if sound else self._taught_rows(split, recordings)
+        if not taught:
+            return self._unsearched()
         return Menu(
             taught,
-            rest.left_out.get(FINGERPRINT, []) if rest.offers else [],
+            [] if roles.inputs else self._doubted(taught),
             self._fixed,
             # Without time, only labels that last show that the rows are in order.
             rate=self._rate if self._timed or roles.label else 0.0,
-            room=room,
-            episodic=bool(roles.episode),
-            events=bool(self._background),
-        )
-
-    def _sound_menu(self, sound: Sound, split: Split) -> Menu | Recipe:
-        roles, rows = self.roles, list(self._rows.values())
-        if not (roles.label or roles.targets):
-            return sound.usual_recipe(rows[0].columns, episodic=bool(roles.episode))
-        return SoundMenu(
-            sound,
-            rows,
-            [] if roles.inputs else sound.others(self._choice.offers),
-            self._fixed,
             room=median(last - first for part in split.held for first, last in part.ranges),
             episodic=bool(roles.episode),
             events=bool(self._background),
+            sound=sound,
         )
 
-    def _as_fixed(self) -> Recipe:
-        """Return the recipe that adds nothing. It knows how long the user's own window is."""
+    def _doubted(self, taught: Sequence[Rows]) -> list[str]:
+        """Return the columns that have to earn their place."""
+        if self._sound:
+            return self._sound.others(self._choice.offers)
+        doubted = fingerprints_in(taught)
+        if self.roles.targets and has_joints(taught[0]):
+            # Each motion has poses of its own, and the torques depend on them all the same.
+            doubted = [name for name in doubted if not find_joints([name])]
+        rest = self._choice.without(doubted, FINGERPRINT)
+        return rest.left_out.get(FINGERPRINT, []) if rest.offers else []
+
+    def _unsearched(self) -> Recipe:
+        """Only sound needs a stage. Any other recipe just knows how long the user's window is."""
+        if self._sound and 'features' not in self._fixed:
+            # With no truth to choose by, take what any change of sound shows in.
+            columns = next(iter(self._rows.values())).columns
+            return self._sound.recipe(MEL, columns, 0 if self.roles.episode else WATCHED_SECONDS)
         for entry in self.config(Recipe()).features:
             if entry.kind is Window:
                 reach, stride = (entry.settings[name] * self._rate for name in ('seconds', 'every'))

@@ -1,40 +1,20 @@
-"""The default grid: the stages that are worth trying on some rows."""
+"""A recipe is some stages with the reason for them. These are the parts of the default grid."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from robot_learning.features.magnitude import find_vectors
-from robot_learning.features.window_statistics import WindowStatistics
-from robot_learning.limits import WINDOW_SECONDS as LONGEST_SECONDS
-from robot_learning.numerics.dynamics import look_like_degrees
-from robot_learning.numerics.joints import find_joints
-from robot_learning.offline.rows import Rows
-from robot_learning.offline.tuning.climbing import Axis, Point
-
 # At this rate and above, a sensor feels vibration, and single rows say little.
 FAST_HZ = 20
-USUAL_SECONDS, USUAL_SLOW_ROWS, USUAL_SECONDS_FOR_NUMBERS = 1.7, 40, 0.5
-# Each length is at least this many times the one before, with at most so many below the usual.
-LENGTH_STEP, SHORTER_LENGTHS, LEAST_ROWS = 2.5, 5, 3
-SAMPLES_IN_A_WINDOW = 8.5
-# Windows overlap less, down to a half, where that still gives ample samples within these seconds.
-AMPLE_SAMPLES, FASTEST, SLOWEST = 8000, 0.02, 0.1
-# A window must fit into an event. One of few rows takes any passing spike for one.
-SHARES_OF_AN_EVENT, EVENT_ROWS = (0.15, 0.3), 8
-MOST_COLUMNS = 640
-LAGS: Sequence[list[int]] = ([], [1, 2, 3], [1, 3, 9], list(range(1, 13)), [2, 4, 8, 16, 32, 64])
 ARM_SECONDS = (0, 0.05, 0.2)
-SEARCHED_STAGES = {'window', 'lags', 'arm'}
-PARTS = (1, 2, 4, 8, 16, 32)
 
 
 class Statistics(NamedTuple):
     title: str
     names: list[str]
+    reason: str = 'Level and vibration over a stretch of time say more than one row does.'
+    complexity: float = 0.0
     bands: int = 8
 
 
@@ -50,8 +30,6 @@ STATISTICS = (
     ),
     Statistics('fine bands', [*_SPREAD, 'tapered_bands', 'shape', 'steps'], bands=32),
 )
-# A set is started from if it gives at most this many columns.
-USUAL_STATISTICS, USUAL_COLUMNS = (4, 3, 1), 560
 
 
 @dataclass(frozen=True)
@@ -87,168 +65,7 @@ class Recipe:
         )
 
 
-class Choice(NamedTuple):
-    """A point of the grid. The axes are settled in this order, and 0 is mostly none."""
-
-    fewer_inputs: int = 0
-    length: int = 0
-    statistics: int = 0
-    lags: int = 0
-    arm: int = 0
-    parts: int = 0
-    magnitude: int = 0
-
-
-class Menu:
-    """The recipes for some rows. One that lacks a stage which the user has `fixed` is not offered.
-
-    `room` is the rows in the usual held-out stretch. A `rate` of 0 rules out looking back.
-    """
-
-    def __init__(
-        self,
-        recordings: Sequence[Rows],
-        doubted: Sequence[str],
-        fixed: Mapping[str, Any],
-        *,
-        rate: float,
-        room: float,
-        episodic: bool,
-        events: bool = False,
-    ) -> None:
-        columns, self._rate, self._episodic = recordings[0].columns, rate, episodic
-        self._columns = [columns, [name for name in columns if name not in doubted]]
-        self.doubted, self._fixed, self._lengths, self._usual = doubted, fixed, [0], 0
-        self._rows = sum(map(len, recordings))
-        self._for_numbers = not any(any(rows.labels) for rows in recordings)
-        looks_back = bool(rate) and not episodic
-        if looks_back and 'window.seconds' in fixed:
-            self._lengths, self._usual = [0, max(round(fixed['window.seconds'] * rate), 1)], 1
-        elif looks_back and events:
-            briefest = _usual_runs(recordings)[0]
-            least = min(EVENT_ROWS, briefest / 2)
-            counts = {round(max(share * briefest, least)) for share in SHARES_OF_AN_EVENT}
-            self._lengths += sorted(count for count in counts if count >= LEAST_ROWS)
-            self._usual = len(self._lengths) - 1
-        elif looks_back:
-            self._choose_lengths(recordings, room)
-        self._for_events = events and len(self._lengths) > 1
-        self._lags = [own for own in LAGS if not own or (looks_back and own[-1] < room / 4)]
-        self._is_arm = looks_back and self._for_numbers and has_joints(recordings[0])
-        self._in_degrees = self._is_arm and any(
-            look_like_degrees(_angles(own)) for own in recordings
-        )
-        self.axes = [
-            Axis(2 if doubted else 1),
-            Axis(len(self._lengths), ordered=True),
-            Axis(len(STATISTICS)),
-            Axis(len(self._lags)),
-            Axis(len(ARM_SECONDS) if self._is_arm else 1),
-            Axis(len(PARTS) if episodic else 1, ordered=True),
-            Axis(2),
-        ]
-
-    def _choose_lengths(self, recordings: Sequence[Rows], room: float) -> None:
-        rate = self._rate
-        longest = min(room / 2, LONGEST_SECONDS * rate)
-        if self._for_numbers:
-            usual = max(USUAL_SECONDS_FOR_NUMBERS * rate, 2 * LEAST_ROWS)
-        else:
-            # A window teaches only if one label covers it.
-            runs = _usual_runs(recordings)
-            wanted = max(USUAL_SECONDS * rate, USUAL_SLOW_ROWS if rate < FAST_HZ else 0)
-            usual = min(wanted, runs[(len(runs) - 1) // 2] / 3)
-            longest = min(longest, 0.9 * runs[-1])
-        usual = max(min(usual, longest), LEAST_ROWS)
-        step = max(LENGTH_STEP, (usual / LEAST_ROWS) ** (1 / SHORTER_LENGTHS))
-        counts = [usual / step**n for n in range(SHORTER_LENGTHS, -1, -1)] + [usual * LENGTH_STEP]
-        counts = [min(max(count, LEAST_ROWS), longest) for count in counts]
-        for count in (round(count) for count in counts if count >= LEAST_ROWS):
-            if count > 1.4 * self._lengths[-1]:
-                self._lengths.append(count)
-        self._usual = int(np.abs(np.subtract(self._lengths, usual)).argmin())
-
-    def starts(self) -> list[Point]:
-        """Return one point of each kind of stage, the likeliest first."""
-        if self._episodic:
-            return [Choice(parts=PARTS.index(4))]
-        windows = [self._window_start(length) for length in (self._usual, self._usual - 2)]
-        lags = Choice(lags=min(2, len(self._lags) - 1))
-        if self._for_numbers:
-            return [Choice(arm=int(self._is_arm)), Choice(), lags, windows[0]]
-        starts = [*windows, Choice()] if self._rate >= FAST_HZ else [Choice(), *windows]
-        return [own for own in starts if self.recipe_at(own)] or [lags]
-
-    def _window_start(self, length: int) -> Choice:
-        for statistics in USUAL_STATISTICS if length > 0 else ():
-            recipe = self._recipe(choice := Choice(length=length, statistics=statistics))
-            if recipe and recipe.width <= USUAL_COLUMNS:
-                return choice
-        return Choice(length=max(length, 0))
-
-    def recipe_at(self, point: Point) -> Recipe | None:
-        recipe = self._recipe(Choice(*point))
-        wanted = {name.partition('.')[0] for name in self._fixed} & SEARCHED_STAGES
-        return recipe if recipe and wanted <= recipe.stages.keys() else None
-
-    def _recipe(self, choice: Choice) -> Recipe | None:
-        columns = self._columns[choice.fewer_inputs]
-        recipe, width = Recipe(width=len(columns)), len(columns)
-        if choice.fewer_inputs:
-            recipe = Recipe(['fewer inputs'], width=width, complexity=-2, without=self.doubted)
-        if self._for_events and not choice.length:
-            return None
-        # A few events do not come from every direction, which folds of those few cannot show.
-        vectors = find_vectors(columns)
-        if choice.magnitude or (self._for_events and vectors):
-            if not vectors:
-                return None
-            width += len(vectors)
-            reason = 'The length of a vector is the same however the sensor is turned.'
-            stages: dict[str, dict[str, Any]] = {'magnitude': {}}
-            recipe = recipe.then(Recipe(['magnitudes'], reason, stages, width=width, complexity=1))
-        if sum(map(bool, (choice.length, choice.lags, choice.arm))) > 1:
-            return None
-        if self._episodic:
-            return recipe.then(_episode(PARTS[choice.parts], width))
-        if choice.length:
-            return recipe.then(self._window(choice, width))
-        if choice.lags:
-            lags = _lags(self._lags[choice.lags], width)
-            return recipe.then(lags) if lags.width <= MOST_COLUMNS / 2 else None
-        if choice.arm:
-            return recipe.then(_arm(ARM_SECONDS[choice.arm], self._rate, width, self._in_degrees))
-        return recipe
-
-    def _window(self, choice: Choice, channels: int) -> Recipe:
-        """Where the statistics need more rows, or give too many columns, take simpler ones."""
-        count, rate = self._lengths[choice.length], self._rate
-        columns, number = list(map(str, range(channels))), choice.statistics
-        while True:
-            own = STATISTICS[number]
-            names = own.names if channels <= 32 else [n for n in own.names if n != 'correlations']
-            statistics = WindowStatistics(columns[:32], names, own.bands)
-            width = len(statistics.outputs) * channels // min(channels, 32)
-            if not number or (width <= MOST_COLUMNS and 1.1 * statistics.least_rows <= count):
-                break
-            number = max(n for n in (*USUAL_STATISTICS, 0) if n < number)
-        seconds = self._fixed.get('window.seconds', float(f'{count / rate:.2g}'))
-        title = 'the given statistics' if 'window.statistics' in self._fixed else own.title
-        least = min(max(FASTEST, self._rows / rate / AMPLE_SAMPLES), seconds / 2, SLOWEST)
-        every = float(f'{max(seconds / SAMPLES_IN_A_WINDOW, least, 1 / rate):.1g}')
-        settings = {'seconds': seconds, 'every': every, 'statistics': names}
-        return Recipe(
-            [f'a window of {seconds:g} s with {title}'],
-            'Level and vibration over a stretch of time say more than one row does.',
-            {'window': settings if own.bands == 8 else {**settings, 'bands': own.bands}},
-            reach=count,
-            stride=max(round(every * rate), 1),
-            width=width,
-            complexity=1 + 0.25 * choice.length + 0.25 * number,
-        )
-
-
-def _lags(rows: list[int], width: int) -> Recipe:
+def lags_recipe(rows: list[int], width: int) -> Recipe:
     return Recipe(
         [f'{len(rows)} lags of up to {rows[-1]} rows'],
         'The truth follows the inputs with a delay, or follows their changes.',
@@ -259,7 +76,7 @@ def _lags(rows: list[int], width: int) -> Recipe:
     )
 
 
-def _arm(seconds: float, rate: float, width: int, degrees: bool) -> Recipe:
+def arm_recipe(seconds: float, rate: float, width: int, degrees: bool) -> Recipe:
     usual = seconds == ARM_SECONDS[1]
     settings: dict[str, Any] = {'degrees': True} if degrees else {}
     return Recipe(
@@ -273,7 +90,7 @@ def _arm(seconds: float, rate: float, width: int, degrees: bool) -> Recipe:
     )
 
 
-def _episode(parts: int, width: int) -> Recipe:
+def episode_recipe(parts: int, width: int) -> Recipe:
     return Recipe(
         [f'episodes in {parts} part{"s" * (parts > 1)}'],
         'Statistics of each episode, and its course in a few parts.',
@@ -281,25 +98,3 @@ def _episode(parts: int, width: int) -> Recipe:
         width=width * (6 + parts),
         complexity=math.log2(parts) / 2,
     )
-
-
-def _angles(rows: Rows) -> np.ndarray:
-    joints = find_joints(rows.columns)
-    return rows.values[:, [j.columns['position'] for j in joints if 'position' in j.columns]]
-
-
-def has_joints(rows: Rows) -> bool:
-    """A quaternion may be named as joints are, but its length is always 1."""
-    joints, angles = find_joints(rows.columns), _angles(rows)
-    off_unit = np.abs(np.square(angles).sum(axis=1) - 1) > 0.02
-    return bool(joints) and (angles.shape[1] != 4 or off_unit.mean() > 0.05)
-
-
-def _usual_runs(recordings: Sequence[Rows]) -> list[float]:
-    """Return the rows that each class usually lasts for, the shortest first."""
-    runs: dict[str, list[int]] = {}
-    for rows in recordings:
-        starts = np.flatnonzero(np.append(True, rows.labels[1:] != rows.labels[:-1]))
-        for label, length in zip(rows.labels[starts], np.diff(starts, append=len(rows))):
-            runs.setdefault(label, []).append(length)
-    return sorted(float(np.median(np.repeat(own, own))) for label, own in runs.items() if label)

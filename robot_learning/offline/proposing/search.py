@@ -12,7 +12,8 @@ from robot_learning.offline.cache import Cache
 from robot_learning.offline.contents import Contents
 from robot_learning.offline.forecast import Forecast
 from robot_learning.offline.proposing.event_threshold import with_threshold
-from robot_learning.offline.proposing.recipes import Menu, Recipe
+from robot_learning.offline.proposing.menu import Menu
+from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.replay import Progress
 from robot_learning.offline.splitting import Part, Split, size_of
 from robot_learning.offline.trial import Outcome, Trial

@@ -1,19 +1,17 @@
 """What `init` does differently where the leading input is sound or vibration."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from robot_learning.config.naming import is_below
 from robot_learning.features.sound import CONVERTER_HZ
 from robot_learning.features.window import Window
 from robot_learning.offline.excerpts import Derived
 from robot_learning.offline.proposing.offers import Offer
-from robot_learning.offline.proposing.recipes import MOST_COLUMNS, Menu, Recipe
-from robot_learning.offline.rows import Rows
-from robot_learning.offline.tuning.climbing import Axis, Point
+from robot_learning.offline.proposing.recipes import Recipe, Statistics
 from robot_learning.recordings import Recording
 from robot_learning.stream.blocks import Block
 from robot_learning.stream.wiring import Sampling, Wiring
@@ -24,24 +22,13 @@ LOOK_HZ = 200
 CLIP_SECONDS = 1.5
 # Windows may be too long for this share of the recordings, and for any as short as this.
 MOST_UNANSWERED, STRAY_SECONDS = 0.1, 0.25
-# Below these seconds, a window has too few frames, or too coarse a spectrum of its envelope.
-LEAST_SECONDS, LEAST_ENVELOPE_SECONDS = 0.05, 0.5
 SAMPLES_IN_A_WINDOW, WATCHED_SECONDS = 5, 0.5
 # Windows overlap less where that keeps the values that are summarised in a second below this.
 MOST_VALUES, ENVELOPE_COST = 400_000, 3
 BATCH_PERIOD = 0.1
 # What one of its values costs a trial, against a value in any other rows.
 READING_COST = 0.075
-PARTS = (1, 4, 8)
 NO_HELP = 'adds nothing to the sound'
-
-
-class Statistics(NamedTuple):
-    title: str
-    names: list[str]
-    reason: str
-    complexity: float = 0.0
-
 
 MEL = Statistics('mel bands', ['mel'], 'How loud each pitch is, and how that varies.', 1)
 CEPSTRA = Statistics('cepstra', ['cepstra'], 'The shape of the spectrum, however loud it is.')
@@ -66,7 +53,7 @@ LEVELS = Statistics(
     'Level and vibration over a stretch of time.',
     2,
 )
-STATISTICS = MEL, CEPSTRA, ENVELOPE, ALL, LEVELS
+SOUND_STATISTICS = MEL, CEPSTRA, ENVELOPE, ALL, LEVELS
 
 
 def without_other_sounds(offers: Sequence[Offer]) -> list[Offer]:
@@ -161,6 +148,7 @@ class Sound:
             width=width * len(channels or columns),
             complexity=statistics.complexity,
             reading_cost=READING_COST,
+            lines=[CONTEXT] if statistics is ENVELOPE else [],
         )
         if not seconds:
             return recipe
@@ -174,10 +162,6 @@ class Sound:
             reach=math.ceil(seconds * self.rate),
             stride=max(round(every * self.rate), 1),
         )
-
-    def usual_recipe(self, columns: Sequence[str], *, episodic: bool) -> Recipe:
-        """With no truth to choose by, take what any change of sound shows in."""
-        return self.recipe(MEL, columns, 0 if episodic else WATCHED_SECONDS)
 
 
 class _Glimpsed(Derived):
@@ -203,62 +187,3 @@ class _Glimpsed(Derived):
             few = {block.leading: block.rows[-seen % stride :: stride]} if block.leading else {}
             seen += len(block)
             yield replace(block, messages={**block.messages, **few}, counted=False)
-
-
-class SoundMenu(Menu):
-    """Its axes are the statistics, a window's length, the parts, and whether others join in.
-
-    The `recordings` are those that the sound `looked_at`, and `room` counts all rows.
-    """
-
-    def __init__(
-        self,
-        sound: Sound,
-        recordings: Sequence[Rows],
-        optional: Sequence[str],
-        fixed: Mapping[str, Any],
-        *,
-        room: float,
-        episodic: bool,
-        events: bool,
-    ) -> None:
-        rate = sound.rate / sound.stride
-        room = min(room / sound.stride, 2 * sound.longest_window * rate)
-        super().__init__(
-            recordings, optional, fixed, rate=rate, room=room, episodic=episodic, events=events
-        )
-        self._sound = sound
-        sizes = len(STATISTICS), len(self._lengths), len(PARTS), 2 if optional else 1
-        self.axes = [Axis(size, ordered=number == 1) for number, size in enumerate(sizes)]
-
-    def starts(self) -> list[Point]:
-        if self._episodic:
-            return [(STATISTICS.index(own), 0, len(PARTS) - 1, 0) for own in (CEPSTRA, MEL)]
-        return [(STATISTICS.index(own), self._usual, 0, 0) for own in (MEL, CEPSTRA)]
-
-    def recipe_at(self, point: Point) -> Recipe | None:
-        number, length, parts, with_others = point
-        statistics, seconds = STATISTICS[number], float(f'{self._lengths[length] / self._rate:.2g}')
-        least = LEAST_ENVELOPE_SECONDS if statistics is ENVELOPE else LEAST_SECONDS
-        if statistics is LEVELS and (self._episodic or self._sound.sampling):
-            return None
-        if not self._episodic:
-            if seconds < least and (length != self._usual or statistics is ENVELOPE):
-                return None
-            seconds = self._fixed.get('window.seconds', seconds or LEAST_SECONDS)
-        if statistics is ENVELOPE and (self._for_numbers or 'models' in self._fixed):
-            statistics = ENVELOPE._replace(names=['envelope'], complexity=0)
-        columns = self._columns[not with_others]
-        recipe = self._sound.recipe(statistics, columns, seconds, PARTS[parts])
-        most = MOST_COLUMNS * (3 if statistics is ENVELOPE else 1)
-        if recipe.width > most and statistics not in (CEPSTRA, LEVELS):
-            return None
-        # Of lengths that do equally well, the usual one leaves the most to spare.
-        steps = with_others + 0.25 * abs(length - self._usual) + 0.25 * parts * bool(seconds)
-        return replace(
-            recipe,
-            titles=[*recipe.titles, *['the other inputs'] * with_others],
-            complexity=recipe.complexity + steps,
-            lines=[CONTEXT] if statistics is ENVELOPE else [],
-            without=() if with_others else self.doubted,
-        )

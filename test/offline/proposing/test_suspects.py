@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from robot_learning.offline.proposing import sampling
-from robot_learning.offline.proposing.recipes import Choice, Menu
+from robot_learning.offline.proposing.menu import Choice, Menu
 from robot_learning.offline.proposing.suspects import suspects_in
 from robot_learning.offline.rows import Rows
 
