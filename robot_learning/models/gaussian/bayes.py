@@ -6,28 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from robot_learning.answers.block import Answers
-from robot_learning.models.base import (
-    Background,
-    BlockModel,
-    Classifier,
-    Mergeable,
-    Prediction,
-    Renamable,
-    Reporting,
-    Rescalable,
-    answers_from_scores,
-    from_scores,
-)
+from robot_learning.models.base import Background, Mergeable, Renamable, Reporting, Rescalable
 from robot_learning.models.calibrated import Calibrated
-from robot_learning.models.gaussian.densities import Densities, Gaussians, SharedGaussians
+from robot_learning.models.gaussian.classifier import DensityClassifier
+from robot_learning.models.gaussian.densities import Densities, Gaussians
 from robot_learning.models.gaussian.em import GaussianFamily
 from robot_learning.models.gaussian.mixture import Mixture
 from robot_learning.models.gaussian.shrinkage import Independence, PooledCovariance, ShrunkFit
-from robot_learning.numerics.calibration import Tempering, class_evidence, fit_tempering
 from robot_learning.numerics.gaussians import normalise, whitener
 from robot_learning.numerics.moments import Moments
-from robot_learning.numerics.softmax import softmax
 from robot_learning.saving.state import Record, build, clone, fields, migration
 from robot_learning.settings import Choice, Flag, Integer, Number, NumberOrAuto
 
@@ -37,9 +24,7 @@ MANY_CLASSES = 32
 REFIT_SAMPLES, REFIT_UNLABELLED = 512, 32
 
 
-class Bayes(
-    BlockModel, Classifier, Calibrated, Rescalable, Renamable, Mergeable, Background, Reporting
-):
+class Bayes(DensityClassifier, Rescalable, Renamable, Mergeable, Background, Reporting):
     """A Gaussian, or a mixture of them, for each class. Teaching one class harms no other.
 
     >>> model = Bayes(['roughness'])
@@ -68,11 +53,6 @@ class Bayes(
     needs = 'comparable'
     gives_surprise = False
     folds = 3
-    saved_fit = fields(
-        *('classes', 'owners'),
-        tempering=Tempering,
-        densities={'gaussians': Gaussians, 'shared_gaussians': SharedGaussians},
-    )
     saved = fields(
         *('guessed', 'unfitted', 'held', 'previous', 'outdated', 'patched'),
         independence=Independence,
@@ -83,8 +63,7 @@ class Bayes(
 
     def setup(self) -> None:
         self.independence = Independence(len(self.inputs))
-        # Until it is calibrated, the probabilities are those of the Gaussians.
-        self.tempering: Tempering | None = None
+        self.tempering = None
         self.restart()
 
     def restart(self) -> None:
@@ -99,9 +78,7 @@ class Bayes(
         self.job: ShrunkFit | None = None
         # The blocks that wait while the job reads the mixtures.
         self.held: list[tuple[np.ndarray, list[Any]]] = []
-        self.densities: Densities | None = None
-        # For each of the densities, the position of its class in `classes`.
-        self.owners: list[int] = []
+        self.densities, self.owners = None, []
         # Whether a fit is owed.
         self.outdated = False
         # With many classes: the latest whole fit, and the samples that have been patched in since.
@@ -112,54 +89,11 @@ class Bayes(
     def needs_truth(self) -> bool:
         return not self.unlabelled
 
-    def predict(self, x: np.ndarray) -> Prediction | None:
-        if self.densities is None:
-            return None
-        logs = self._by_class(self.densities.scores(x)).tolist()
-        if self.tempering is None:
-            return from_scores(self.classes, logs)
-        top = max(logs)
-        probabilities = self.tempering.of_row(logs, top)
-        return Prediction(self.classes, probabilities, self.classes[logs.index(top)])
-
-    def answer(self, rows: np.ndarray, times: np.ndarray) -> Answers:
-        if self.densities is None:
-            return Answers(len(rows))
-        logs = self._by_class(self.densities.scores(rows))
-        if self.tempering is None:
-            return answers_from_scores(self.classes, logs)
-        labels = np.array(self.classes, dtype=object)[logs.argmax(axis=1)]
-        return Answers.of_values(self.classes, self.tempering.of_rows(logs), label=labels)
-
-    def _by_class(self, logs: np.ndarray) -> np.ndarray:
-        """Add up the densities of each class's components, whose logs are on the last axis."""
-        if len(self.owners) == len(self.classes):
-            return logs
-        firsts = list(map(self.owners.index, range(len(self.classes))))
-        return np.logaddexp.reduceat(logs, firsts, axis=-1)
-
     def blank(self) -> Calibrated:
         blank: Any = super().blank()
         blank.independence = clone(self.independence)
         blank.independence.discard()
         return blank
-
-    def examine(self, rows: np.ndarray, truths: list[Any]) -> np.ndarray:
-        if self.densities is None or len(self.classes) < 2:
-            return class_evidence(np.zeros((0, 2)), np.zeros(0))
-        numbers = {name: number for number, name in enumerate(self.classes)}
-        codes = np.array([numbers.get(truth, -1) for truth in truths])
-        logs = self._by_class(self.densities.log_joint(rows))
-        return class_evidence(logs, codes)[codes >= 0]
-
-    def calibrate(self, evidence: np.ndarray) -> None:
-        if len(evidence):
-            self.tempering = fit_tempering(evidence)
-
-    def uncalibrated(self, probabilities: list[float]) -> list[float]:
-        if self.tempering is None:
-            return probabilities
-        return softmax(self.tempering.undo(probabilities), 0.0)
 
     def bytes_with_classes(self, count: int) -> int:
         values = len(self.inputs) ** 2 if self.covariance == 'full' else len(self.inputs)
