@@ -1,6 +1,5 @@
 """`robot-learning tune`."""
 
-import re
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -19,17 +18,21 @@ from robot_learning.errors import RobotLearningError
 from robot_learning.offline.cache import Cache, CacheError
 from robot_learning.offline.contents import Contents, contents_of
 from robot_learning.offline.forecast import Forecast
-from robot_learning.offline.labels import short_names
 from robot_learning.offline.replay import Progress
-from robot_learning.offline.sparing import groups_of
 from robot_learning.offline.splitting import size_of
 from robot_learning.offline.trial import Outcome, Trial
-from robot_learning.offline.tuning.choice import forecast_of_choice
 from robot_learning.offline.tuning.dropping import rank_dropping_early
 from robot_learning.offline.tuning.folds import Folds, folds_of
 from robot_learning.offline.tuning.grid import MOST_COMBINATIONS, Combination, axes_of, combinations
 from robot_learning.offline.tuning.local import run_locally
-from robot_learning.offline.tuning.ranking import Candidate, Ranking, Standing, rank, remembering
+from robot_learning.offline.tuning.ranking import (
+    Candidate,
+    Ranking,
+    Standing,
+    forecast_of_choice,
+    rank,
+    remembering,
+)
 from robot_learning.text import printable
 
 DROPPED = (
@@ -120,7 +123,7 @@ def run(arguments: Namespace) -> None:
     if dropped:
         forecast = ranking.standings[0].forecast.withheld(DROPPED)
     else:
-        forecast = _forecast(ranking, candidates, arguments.group)
+        forecast = _forecast(ranking, candidates)
     print('\n'.join(map(printable, forecast.lines())))
 
 
@@ -139,15 +142,12 @@ def _counting(
     return run_batch
 
 
-def _forecast(ranking: Ranking, candidates: Candidates, group: re.Pattern[str] | None) -> Forecast:
-    contents = candidates[ranking.standings[0].candidate]
-    names = short_names([each.path for each in contents])
-    groups = [[names[number] for number in own.numbers] for own in groups_of(contents, group)]
+def _forecast(ranking: Ranking, candidates: Candidates) -> Forecast:
     # One that missed a class would look good on the classes that are left.
     whole = [standing for standing in ranking.standings if not standing.missed]
     order = list(candidates).index
     standings = sorted(whole or ranking.standings, key=lambda own: order(own.candidate))
-    return forecast_of_choice(standings, groups)
+    return forecast_of_choice(standings)
 
 
 def _check_paths(arguments: Namespace, recordings: Sequence[Path]) -> None:

@@ -3,33 +3,37 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc
 
 from robot_learning.offline.splitting import Split
+from robot_learning.offline.spread import SURE, expected_range
 from robot_learning.scores.headline import MEASURES, Headline
 from robot_learning.text import listed
 
 LEAST_SAMPLES, LEAST_WINDOWS, LEAST_OF_A_CLASS = 20, 6, 3
 # A score is put down to luck if guessing reaches it this often, unless it is that of guessing.
 LUCK, SMALL_CLAIM = 0.025, 0.05
-# Stopping at the first turn that looks good would favour luck, so that takes much more.
-LUCK_TO_STOP = 0.002
-# Fewer recordings, or groups of them, say more of themselves than of the model.
-LEAST_GROUPS = 3
 # A list of recordings ends after about this many letters.
 LONGEST_LIST = 240
 NOT_TO_TRUST = 'Do not expect the scores below on a new recording.'
 
 
+class Scored(NamedTuple):
+    """What was held out of one recording."""
+
+    number: int
+    name: str
+    headline: Headline
+
+
 @dataclass(frozen=True)
 class Forecast:
     splits: Sequence[Split]
-    # Over all that was held out, and for each held-out recording by its name.
+    # Over all that was held out, and for each recording.
     headline: Headline
-    each: Sequence[tuple[str, Headline]]
+    each: Sequence[Scored]
     # The classes that the model knows.
     classes: Collection[str] = ()
     # How many windows would fit side by side into what was scored.
@@ -46,30 +50,30 @@ class Forecast:
             sum(part.windows for part in parts),
         )
 
+    def of(self, each: Sequence[Scored]) -> 'Forecast':
+        return replace(self, headline=Headline.pooled([own.headline for own in each]), each=each)
+
     def withheld(self, obstacle: str) -> 'Forecast':
         return replace(self, splits=[replace(split, obstacle=obstacle) for split in self.splits])
+
+    def groups(self, *, folders: bool = False) -> list[list[int]]:
+        """Return the numbers of those that belong together, or with `folders` may well do so."""
+        grouped = [split for split in self.splits if folders or not split.by_folder]
+        names = {number: name for split in grouped for number, name in split.groups.items()}
+        found: dict[str | int, list[int]] = {}
+        for number, _, _ in self.each:
+            found.setdefault(names.get(number, number), []).append(number)
+        return list(found.values())
 
     @property
     def held_out(self) -> str:
         if len(self.splits) == 1:
             return self.splits[0].description
-        groups, which = len(set(self._groups)), f'{len(self.each)} whole recordings'
+        groups, which = len(self.groups(folders=True)), f'{len(self.each)} whole recordings'
         if groups < len(self.each):
-            which = f'{groups} groups of {len(self.each)} recordings in all'
+            kind = 'folders' if self.splits[0].by_folder else 'groups'
+            which = f'{groups} {kind} of {len(self.each)} recordings in all'
         return f'{which}, in {len(self.splits)} turns'
-
-    @property
-    def _groups(self) -> list[str | int]:
-        """That of each held-out recording."""
-        return [s.groups.get(number, number) for s in self.splits for number, _ in s.held]
-
-    @property
-    def wants_more(self) -> bool:
-        """Whether it rests on so little that other recordings should be held out too."""
-        if any(split.obstacle for split in self.splits) or not self.headline.scored:
-            return False
-        few = len(set(self._groups)) < LEAST_GROUPS
-        return few or bool(self._too_little()) or self._guessing()[1] > LUCK_TO_STOP
 
     @property
     def obstacle(self) -> str:
@@ -100,20 +104,15 @@ class Forecast:
             )
         return ''
 
-    def _guessing(self) -> tuple[int, float]:
-        """Where recordings have one label, a group's answers for it may be a single guess.
-
-        Return the number of those, and the chance that guessing does as well. Otherwise it is 0.
-        """
-        headline = self.headline
-        if not headline.recalls or any(len(own.recalls) > 1 for _, own in self.each):
-            return 0, 0.0
-        each = zip(self._groups, self.each)
-        guesses = len({(group, *own.recalls) for group, (_, own) in each if own.scored})
-        return guesses, bdtrc(round(headline.value * guesses) - 1, guesses, headline.baseline)
-
     def _luck(self) -> str:
-        headline, (guesses, chance) = self.headline, self._guessing()
+        """Where recordings have one label, a group's answers for it may be a single guess."""
+        from scipy.special import bdtrc
+
+        headline, classes = self.headline, {n: set(own.recalls) for n, _, own in self.each}
+        if not headline.recalls or any(len(own) > 1 for own in classes.values()):
+            return ''
+        guesses = sum(len(set().union(*(classes[n] for n in own))) for own in self.groups())
+        chance = bdtrc(round(headline.value * guesses) - 1, guesses, headline.baseline)
         if abs(headline.value - headline.baseline) <= SMALL_CLAIM or chance <= LUCK:
             return ''
         return (
@@ -121,12 +120,20 @@ class Forecast:
             f'guessing, which gives about {headline.baseline:.0%}. Record each class more often.'
         )
 
+    def _range(self) -> dict[str, float] | None:
+        """It is for as many new recordings as a turn holds out. Ends say nothing of that."""
+        scored = {number: own for number, _, own in self.each if own.scored}
+        groups = [[scored[n] for n in own if n in scored] for own in self.groups(folders=True)]
+        found = expected_range([own for own in groups if own], 1 / len(self.splits))
+        count = math.ceil(len(scored) / len(self.splits))
+        return {'least': min(found), 'greatest': max(found), 'recordings': count} if found else None
+
     def summary(self) -> dict[str, Any]:
         recordings = [
             {'name': name, 'score': _or_none(own.value), 'scored': own.scored}
-            for name, own in self.each
+            for _, name, own in self.each
         ]
-        values = [own.value for _, own in self.each if not math.isnan(own.value)]
+        values = [own.value for _, _, own in self.each if not math.isnan(own.value)]
         spread = None
         if len(values) > 1:
             deviation = float(np.std(values, ddof=1))
@@ -135,6 +142,7 @@ class Forecast:
         return {
             'measure': self.headline.measure.key,
             'score': None if obstacle else self.headline.value,
+            'range': None if obstacle or not self.splits[0].groups else self._range(),
             'no_forecast': obstacle or None,
             'held_out': self.held_out,
             'turns': len(self.splits),
@@ -164,6 +172,11 @@ def verdict_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
         yield f'No forecast: {forecast["no_forecast"]}'
     else:
         yield f'Forecast: {title} {figure(forecast, forecast["score"])}.'
+    if expected := forecast['range']:
+        least, greatest = (figure(forecast, expected[key]) for key in ('least', 'greatest'))
+        count = expected['recordings']
+        new = f'{count:,} new recordings together' if count > 1 else 'a new recording'
+        yield f'Expect {least} to {greatest} from {new}, {SURE * 10:g} times in 10.'
     yield f'Held out {forecast["held_out"]}, so the score does not cover {forecast["not_covered"]}.'
     if _has_one_answer_each(forecast):
         return

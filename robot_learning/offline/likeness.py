@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
 
 MOST_ROWS, MOST_COLUMNS = 4096, 16
 # What is held out is looked for in pieces, since a repeat may come after a pause.
@@ -68,6 +67,8 @@ def repeats(held: Sequence[np.ndarray], taught: Sequence[np.ndarray]) -> bool:
 
 def _mismatch(piece: np.ndarray, rows: np.ndarray) -> float:
     """Return the median column's squared difference over its variance, where they agree best."""
+    from scipy.fft import irfft, next_fast_len, rfft
+
     variances = piece.var(axis=0)
     # A column that stands still agrees with any other pause.
     moving = variances > 1e-3

@@ -13,7 +13,7 @@ from robot_learning.engine import Engine, Listener
 from robot_learning.errors import RobotLearningError
 from robot_learning.features.window import Window
 from robot_learning.offline.excerpts import Playable, numbered_blocks
-from robot_learning.offline.forecast import Forecast
+from robot_learning.offline.forecast import Forecast, Scored
 from robot_learning.offline.labels import short_names
 from robot_learning.offline.scoring import RunScores, scores_for
 from robot_learning.offline.splitting import Part, Split
@@ -100,19 +100,19 @@ class Replay(Listener):
     ) -> dict[str, Any]:
         """Evaluate the first split, and add each model's forecast to the summary.
 
-        While that rests on too little, copies of the untaught models take the further splits.
+        Copies of the untaught models take the further splits, whatever the first one gave: to stop
+        at a score that looks steady would favour luck.
         """
-        config = self.engine.config
+        config, turns = self.engine.config, len(splits)
         untaught = clone(self.pipeline) if splits[1:] else None
-        summary = self.evaluate(splits[0], progress)
+        summary = self.evaluate(splits[0], lambda done: progress(done / turns))
         forecasts = list(map(self.forecast, range(len(config.models))))
-        for split in splits[1:]:
-            if not forecasts[0].wants_more:
-                break
+        for turn, split in enumerate(splits[1:], 1):
+            progress(turn / turns)
             other = Replay(config, self.recordings, clone(untaught))
             # A recording that gives no sample must not cost the results of the first turn.
             with suppress(RobotLearningError):
-                other.evaluate(split, progress)
+                other.evaluate(split)
                 forecasts = [
                     Forecast.pooled([own, other.forecast(n)]) for n, own in enumerate(forecasts)
                 ]
@@ -187,7 +187,7 @@ class Replay(Listener):
         assert self._split is not None
         names = short_names([recording.path for recording in self.recordings])
         each = [
-            (names[number], scores[model].headline(tally, steady=steady))
+            Scored(number, names[number], scores[model].headline(tally, steady=steady))
             for number, scores, tally in self._held
         ]
         label = self.pipeline.heads[model].label

@@ -22,13 +22,15 @@ class Group(NamedTuple):
     kinds: Counter[str]
 
 
-def groups_of(recordings: Sequence[Contents], pattern: re.Pattern[str] | None) -> list[Group]:
-    """Without a pattern, only copies of one recording stay together."""
+def groups_of(
+    recordings: Sequence[Contents], pattern: re.Pattern[str] | None, *, by_folder: bool = False
+) -> list[Group]:
+    """Besides, copies of one recording stay together."""
     groups: dict[str, Group] = {}
-    names: dict[int, str] = {}
+    of_copies: dict[int, str] = {}
     for number, each in enumerate(recordings):
-        name = _match(pattern, each) if pattern else str(each.path)
-        name = names.setdefault(each.checksum, name)
+        place = each.path.absolute().parent if by_folder else each.path
+        name = of_copies.setdefault(each.checksum, _match(pattern, each) if pattern else str(place))
         group = groups.setdefault(name, Group(name, [], Counter()))
         group.numbers.append(number)
         sizes = list(each.sizes([(0, each.length)]))

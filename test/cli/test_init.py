@@ -291,6 +291,14 @@ def test_the_choice_never_sees_what_scores_it(init, tmp_path):
     assert 'Forecast: mean recall 50.0%' in init.text or 'No forecast' in init.text
 
 
+def test_every_recording_is_held_out_in_turn_if_the_budget_allows(init, tmp_path):
+    paths = write_runs(tmp_path, ['new', 'worn'] * 4, signal=3)
+    init(*paths, '--set=models=[bayes]', '--set=features=[]', effort=0.2)
+    assert 'Held out 8 whole recordings, in 4 turns' in init.text
+    forecast = init.replay(*paths, '--holdout', 0.25)['forecast']
+    assert f'Forecast: mean recall {forecast["score"]:.1%}.' in init.text
+
+
 def test_inputs_are_not_picked_by_the_labels_of_a_held_out_end(init, tmp_path):
     # Each column has a level for each stretch, and among so many some follow the label by luck.
     random = np.random.default_rng(1)

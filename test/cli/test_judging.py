@@ -43,7 +43,7 @@ def test_a_holdout_equals_teaching_the_rest_and_scoring_frozen(whole, tmp_path, 
     assert replayed(capsys, config, *scored, *frozen)['models'] == held['models']
     assert read(tmp_path / 'held.csv') == read(tmp_path / 'frozen.csv')
     assert [own['name'] for own in forecast['recordings']] == (
-        ['6.csv', '7.csv', '4.csv', '5.csv'] if whole else ['0.csv']
+        [f'{day}.csv' for day in (6, 7, 4, 5, 2, 3, 0, 1)] if whole else ['0.csv']
     )
 
 

@@ -7,6 +7,10 @@ import pytest
 from cli.table_making import drive, write_config, write_table
 from learning_support import command
 
+from robot_learning.offline.spread import expected_range
+from robot_learning.scores.headline import MEASURES, Headline
+from robot_learning.scores.running import ValueScores
+
 pytestmark = pytest.mark.run_once
 
 CLASSES = {'inputs': ['shake', 'noise'], 'label': 'surface', 'models': ['bayes']}
@@ -17,6 +21,8 @@ NUMBERS = {'inputs': ['a', 'b'], 'targets': ['y'], 'models': ['linear']}
 def judged(tmp_path, capsys):
     def judge(tables, *options, settings=CLASSES, text=False):
         named = tables if isinstance(tables, dict) else {f'{n:02}': t for n, t in enumerate(tables)}
+        for name in named:
+            (tmp_path / name).parent.mkdir(exist_ok=True)
         paths = [write_table(tmp_path / f'{name}.csv', table) for name, table in named.items()]
         arguments = [write_config(tmp_path, **settings), *paths, '--holdout', 0.25, *options]
         status, out, errors = command(capsys, 'replay', *arguments, *([] if text else ['--json']))
@@ -38,17 +44,52 @@ def test_each_recording_has_its_score_in_the_summary_the_json_and_the_report(jud
     for day in days[14:]:
         day['shake'][:40] += 2
     forecast = judged(days, '--report', tmp_path / 'r.html')
-    assert forecast['recordings'] == [
-        {'name': f'{day}.csv', 'score': 1 if day < 14 else 0.5, 'scored': 80}
-        for day in range(12, 16)
+    assert sorted(forecast['recordings'], key=lambda own: own['name']) == [
+        {'name': f'{day:02}.csv', 'score': 1 if day < 14 else 0.5, 'scored': 80}
+        for day in range(16)
     ]
-    assert forecast['score'] == 0.75
-    assert forecast['spread'] == pytest.approx({'least': 0.5, 'greatest': 1, 'deviation': 12**-0.5})
+    assert forecast['score'] == 15 / 16
+    spread = {'least': 0.5, 'greatest': 1, 'deviation': (7 / 240) ** 0.5}
+    assert forecast['spread'] == pytest.approx(spread)
     page, text = (tmp_path / 'r.html').read_text(), judged(days, text=True)
-    for words in ('Forecast: mean recall 75.0%', 'Held out 4 of 16 recordings', '50.0% to 100.0%'):
+    for words in ('recall 93.8%', '16 whole recordings, in 4 turns', '50.0% to 100.0%', '4 new'):
         assert (words in text, words in page) == (True, True)
     assert '15.csv 50.0%, 12.csv 100.0%' in text
     assert '<td>15.csv</td><td>50.0%</td>' in page
+
+
+def test_a_good_first_turn_does_not_end_the_turns(judged):
+    days = [drive(['ice', 'snow'], seed=seed) for seed in range(12)]
+    days[0]['shake'][:40] += 2
+    assert judged(days)['score'] == pytest.approx(23 / 24)
+
+
+@pytest.mark.parametrize('count', [6, 40])
+def test_the_range_holds_what_new_recordings_give_nine_times_in_ten(count):
+    random, inside, widths = np.random.default_rng(0), [], []
+
+    def recording():
+        scores = ValueScores()
+        scores.add_targets(['y'])
+        truths = np.array([[-1.0], [1.0]])
+        scores.add(truths + random.lognormal(-2, 0.3), truths)
+        return Headline(MEASURES['regress'], scores, 2, 2)
+
+    for _ in range(1000 // count):
+        best, worst = expected_range([[recording()] for _ in range(count)], 0.5)
+        inside.append(
+            best < Headline.pooled([recording() for _ in range(count // 2)]).value < worst
+        )
+        widths.append(worst - best)
+    assert np.mean(inside) >= 0.8 and np.mean(widths) < 0.16 / count**0.5
+
+
+def test_a_few_perfect_recordings_do_not_promise_a_perfect_one(judged):
+    days = [drive(['ice', 'snow'], seed=seed) for seed in range(4)]
+    # If 53% of all days were guesses, these four would have been missed once in 20.
+    expected = {'least': 1 - 0.527 / 2, 'greatest': 1, 'recordings': 1}
+    assert judged(days)['range'] == pytest.approx(expected, abs=0.001)
+    assert judged(days[:2])['range'] is None
 
 
 def test_two_recordings_are_each_held_out_from_a_model_that_never_saw_them(judged):
@@ -71,7 +112,7 @@ def test_labels_that_only_name_recordings_promise_no_more_than_guessing(judged, 
     assert 'about 50%' in (forecast['no_forecast'] or '') or forecast['score'] <= 0.55
 
 
-def test_a_group_shows_what_its_own_recordings_hide(judged):
+def test_a_group_or_a_folder_shows_what_its_own_recordings_hide(judged):
     runs = {}
     for run in range(4):
         for driver, known in (('ann', ['ice', 'snow']), ('bob', ['snow', 'ice'])):
@@ -82,6 +123,9 @@ def test_a_group_shows_what_its_own_recordings_hide(judged):
     grouped = judged(runs, '--group', 'ann|bob', settings=settings)
     assert grouped['held_out'] == '2 groups of 8 recordings in all, in 2 turns'
     assert grouped['score'] < 0.2
+    filed = judged({name.replace('_', '/'): own for name, own in runs.items()}, settings=settings)
+    assert filed['held_out'] == '2 folders of 8 recordings in all, in 2 turns'
+    assert filed['score'] == grouped['score']
     assert 'no group of csv' in judged(runs, '--group', 'csv')['no_forecast']
 
 
@@ -110,6 +154,7 @@ def test_the_recordings_of_a_group_are_one_guess(judged):
     surfaces = ['ice', 'snow'] * 12
     runs = {f'day{n % 4}_{n}': drive([name], seed=n) for n, name in enumerate(surfaces)}
     assert judged(runs)['score'] == 1
+    assert judged({name.replace('_', '/'): own for name, own in runs.items()})['score'] == 1
     assert 'rests on 4 occasions' in judged(runs, '--group', r'day\d')['no_forecast']
 
 

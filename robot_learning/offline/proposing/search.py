@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from statistics import stdev
 
 from robot_learning.config import Config
 from robot_learning.models.ensemble.auto import Auto
@@ -16,18 +15,19 @@ from robot_learning.offline.proposing.menu import Menu
 from robot_learning.offline.proposing.recipes import Recipe
 from robot_learning.offline.replay import Progress
 from robot_learning.offline.splitting import Part, Split, size_of
+from robot_learning.offline.stretches import parts_of, stretches_of
 from robot_learning.offline.trial import Outcome, Trial
 from robot_learning.offline.tuning.climbing import Climb, Point
-from robot_learning.offline.tuning.folds import folds_within
+from robot_learning.offline.tuning.folds import INNER_FOLDS, folds_within
 from robot_learning.offline.tuning.grid import Combination
 from robot_learning.offline.tuning.local import run_locally
-from robot_learning.offline.tuning.ranking import Candidate, remembering
-from robot_learning.offline.tuning.thinning import parts_of, stretches_of, thinned
+from robot_learning.offline.tuning.ranking import Candidate, Standing, best_without, remembering
+from robot_learning.offline.tuning.thinning import thinned
 from robot_learning.scores.headline import Headline
 
-# At an effort of 1: the samples of the whole search, and of one of its trials.
-BUDGET, TRIAL_SAMPLES = 200_000, 3000
-# The winner's check takes this many, by task.
+# At an effort of 1: the samples for the choice, for the forecast, and for one trial of the choice.
+CHOICE_BUDGET, FORECAST_BUDGET, TRIAL_SAMPLES = 150_000, 60_000, 3000
+# A turn of the forecast takes this many, by task.
 CHECK_SAMPLES = {'classify': 30_000, 'regress': 20_000, 'describe': 60_000}
 # A sample of this many columns counts twice, and this many values that are read count as one.
 USUAL_WIDTH, VALUES_IN_A_SAMPLE = 200, 600
@@ -37,8 +37,6 @@ FIT_SAMPLES = {'classify': 1500, 'regress': 3000, 'describe': 0}
 TRIAL_BUDGET = 0.25
 # Of longer recordings a trial takes about this many pieces, each this many times a sample's reach.
 PIECES, REACHES_IN_A_PIECE = 120, 8
-# Further recordings are held out while the score is less sure than this share of its baseline.
-SURE_ENOUGH = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Check:
 
 
 class Search:
-    """The choice is made on folds of what a split teaches, so its held-out score is a forecast."""
+    """The choice is made on folds of what the first turn teaches, and scored on every turn."""
 
     def __init__(
         self,
@@ -66,13 +64,15 @@ class Search:
     ) -> None:
         self._config_of, self._cache, self._contents = config_of, cache, contents
         self._group, self._effort, self._progress = group, effort, progress
-        self._spent, self._budget = 0.0, effort * BUDGET
+        self._spent, self._budget = 0.0, effort * (CHOICE_BUDGET + FORECAST_BUDGET)
         # By the id of a trial's config, what a row or an episode of it counts for.
         self._costs: dict[int, float] = {}
         self._run = remembering(self._run_counted)
-        # The first is the winner's. Each of the others is of a search with other recordings held.
+        # By the key of its combination, each recipe that was tried.
+        self._recipes: dict[str, Recipe] = {}
+        # One for each turn. The first is the winner's.
         self.checks: list[Check] = []
-        # What the first search compared, the best first, and on what.
+        # What was compared, the best first, and on what.
         self.compared: list[tuple[str, str]] = []
         self.compared_on = ''
 
@@ -82,32 +82,48 @@ class Search:
         return Forecast.pooled(parts) if self.checks[0].outcome.forecast else None
 
     def run(self, turns: Sequence[Split], menu_for: Callable[[Split], Menu | Recipe]) -> None:
-        """A few recordings give a rough score, so others are held out too as the budget allows."""
-        chosen = []
+        """Only the budget ends the turns: to stop at a good score would favour luck."""
+        menu = menu_for(turns[0])
+        winner, standings = self._choose(menu, turns[0]) if isinstance(menu, Menu) else (menu, [])
+        limit = self._spent + self._effort * FORECAST_BUDGET
         for split in turns:
-            before, menu = self._spent, menu_for(split)
-            recipe = self._choose(menu, split) if isinstance(menu, Menu) else menu
-            chosen.append(recipe)
+            recipe = winner
+            if self.checks and standings:
+                recipe = self._chosen_without(split, standings, menu_for)
             self.checks.append(self._check(self._with_threshold(recipe, split.taught), split))
-            if 2 * self._spent - before > self._budget or not _is_rough(self.forecast):
+            if self._spent >= limit:
                 break
         # The forecast is made, so the threshold may now rest on what was held out too.
         everything = parts_of(stretches_of([*turns[0].taught, *turns[0].held]))
-        self.checks[0] = replace(self.checks[0], recipe=self._with_threshold(chosen[0], everything))
+        self.checks[0] = replace(self.checks[0], recipe=self._with_threshold(winner, everything))
+
+    def _chosen_without(
+        self,
+        split: Split,
+        standings: Sequence[Standing],
+        menu_for: Callable[[Split], Menu | Recipe],
+    ) -> Recipe:
+        """What a later turn holds out had a say in the choice, which is made again without that."""
+        best = best_without(standings, split.groups) or standings[0]
+        recipe = self._recipes[best.combination.key]
+        if recipe.without and isinstance(menu := menu_for(split), Menu):
+            return replace(recipe, without=menu.doubted)
+        return recipe
 
     def _with_threshold(self, recipe: Recipe, parts: Sequence[Part]) -> Recipe:
         config = self._config_of(recipe)
         return with_threshold(recipe, config, self._cache, self._contents, parts, self._group)
 
-    def _choose(self, menu: Menu, split: Split) -> Recipe:
+    def _choose(self, menu: Menu, split: Split) -> tuple[Recipe, list[Standing]]:
+        """Return the winner, and the ranking if it was chosen by one."""
         starts = menu.starts()
         usual = menu.recipe_at(starts[0])
         # On a motion that repeats, the folds would only reward knowing it by heart.
         if usual and 'arm' in usual.stages and split.obstacle:
-            return usual
+            return usual, []
         folds = folds_within(self._contents, split.taught, self._group)
         folds = folds[: math.ceil(4 * self._effort)]
-        recipes: dict[str, Recipe] = {}
+        recipes = self._recipes
         by_settings: dict[str, Candidate] = {}
 
         def candidate_at(point: Point) -> Candidate | None:
@@ -121,18 +137,17 @@ class Search:
 
         climb = Climb(menu.axes, candidate_at, self._run)
         if folds:
-            reserve = 0.25 * self._budget
-            climb.go(starts, lambda: self._spent + reserve < self._budget)
+            climb.go(starts, lambda: self._spent < self._effort * CHOICE_BUDGET)
         if not (standings := climb.ranking.standings):
-            return usual or Recipe()
-        if not self.checks:
-            self.compared_on = folds[0].description
-            scores = [str(own.headline) for own in standings] + ['dropped'] * len(climb.dropped)
-            tried = (recipes[own.combination.key].title for own in (*standings, *climb.dropped))
-            self.compared = list(zip(tried, scores))
-        best = standings[0]
+            return usual or Recipe(), []
+        self.compared_on = folds[0].description
+        scores = [str(own.headline) for own in standings] + ['dropped'] * len(climb.dropped)
+        tried = (recipes[own.combination.key].title for own in (*standings, *climb.dropped))
+        self.compared = list(zip(tried, scores))
         # Where nothing clearly beats the baseline, the ranking is mostly noise.
-        return usual if usual and is_weak(best.headline) else recipes[best.combination.key]
+        if usual and is_weak(standings[0].headline):
+            return usual, []
+        return recipes[standings[0].combination.key], standings
 
     def _candidate(self, recipe: Recipe, config: Config, folds: Sequence[Split]) -> Candidate:
         """Make a recipe cheap to try: a small model, fewer windows, and a part of the rows."""
@@ -180,7 +195,9 @@ class Search:
         before = self._spent
         for config, _, split, *_ in trials:
             samples = self._costs[id(config)] * size_of([*split.taught, *split.held])
-            self._spent += FIT_SAMPLES[config.models[0].task] + samples / 2
+            # A threshold for events has taken folds of its own.
+            fits = 1 + INNER_FOLDS * bool(config.models[0].settings.get('background'))
+            self._spent += fits * (FIT_SAMPLES[config.models[0].task] + samples / 2)
         cost = self._spent - before
         return run_locally(
             trials, lambda done: self._progress((before + done * cost) / self._budget)
@@ -189,12 +206,3 @@ class Search:
 
 def is_weak(headline: Headline) -> bool:
     return headline.error > 0.9 * headline.baseline_error
-
-
-def _is_rough(forecast: Forecast | None) -> bool:
-    if forecast is None:
-        return False
-    values = [own.value for _, own in forecast.each if not math.isnan(own.value)]
-    if forecast.wants_more or forecast.obstacle or len(values) < 2:
-        return forecast.wants_more
-    return stdev(values) / len(values) ** 0.5 > SURE_ENOUGH * forecast.headline.baseline_error

@@ -1,22 +1,23 @@
 """The splits on which combinations are scored."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from robot_learning.errors import RobotLearningError
 from robot_learning.offline.contents import Contents
-from robot_learning.offline.sparing import groups_of, spared_in_turn
+from robot_learning.offline.sparing import groups_of
 from robot_learning.offline.splitting import (
-    RARE_SHARE,
     Part,
     Split,
     hold_out,
     hold_out_recordings,
+    hold_out_stretches,
+    hold_out_whole,
     kinds_in,
+    names_in,
 )
-from robot_learning.offline.tuning.thinning import Stretch, parts_of, runs_in, stretches_of
+from robot_learning.offline.stretches import stretches_of
 from robot_learning.stream.wiring import Role
 from robot_learning.text import listed
 
@@ -35,18 +36,17 @@ def folds_of(
     recordings: Sequence[Contents], tests: int, group: re.Pattern[str] | None, *, each: bool
 ) -> Folds:
     """Hold out the last `tests` recordings, or each in turn, or what can best be spared."""
+    groups, numbers = groups_of(recordings, group), range(len(recordings))
     if each:
-        groups = [own.numbers for own in groups_of(recordings, group)]
-        scorable = [own for own in groups if kinds_in(recordings, map(Part, own))]
-        splits = [hold_out_recordings(recordings, own) for own in scorable]
-        description = f'each of {len(splits)} {"groups" if group else "recordings"} in turn'
+        turns = [names_in([own]) for own in groups if own.kinds]
+        splits = [hold_out_recordings(recordings, own, numbers) for own in turns]
+    elif tests:
+        given = {n: name for n, name in names_in(groups).items() if n in numbers[-tests:]}
+        splits = [hold_out_recordings(recordings, given, numbers)]
     else:
-        given = range(len(recordings) - tests, len(recordings))
-        if given:
-            splits = [hold_out_recordings(recordings, given)]
-        else:
-            splits = hold_out(recordings, group=group)[:1]
-        description = splits[0].description
+        splits = hold_out(recordings, group=group)[:1]
+    in_turn = f'each of {len(splits)} {"groups" if group else "recordings"} in turn'
+    description = in_turn if each else splits[0].description
     return Folds(description, splits, _check(recordings, splits, description))
 
 
@@ -59,62 +59,11 @@ def folds_within(
     """
     whole = {n for n, first, last in stretches_of(taught) if last - first == recordings[n].length}
     for pattern in dict.fromkeys([group, None]) if len(whole) == len(taught) else ():
-        groups = [own for own in groups_of(recordings, pattern) if whole.issuperset(own.numbers)]
-        turns = spared_in_turn(groups, 1 / INNER_FOLDS, recordings[0].role) if groups else []
-        if spared := [{n for own in turn for n in own.numbers} for turn in turns]:
-            return [
-                Split(
-                    'whole groups' if pattern else 'whole recordings',
-                    [part for part in taught if part.recording not in numbers],
-                    [part for part in taught if part.recording in numbers],
-                )
-                for numbers in spared
-            ]
-    stretches = stretches_of(taught)
-    folds = _folds(_cut_evenly([[each] for each in stretches]))
-    if recordings[0].episodic or not _share_the_classes(recordings, folds):
-        by_class: dict[str, list[Stretch]] = {}
-        for (number, _, _), runs in zip(stretches, runs_in(recordings, stretches)):
-            for first, last, kind in runs:
-                by_class.setdefault(kind, []).append((number, first, last))
-        folds = _folds(_cut_evenly(list(by_class.values())))
-    return folds
-
-
-def _cut_evenly(series: Sequence[Sequence[Stretch]]) -> list[list[Stretch]]:
-    """Give each fold an equal, unbroken share of each series."""
-    shares: list[list[Stretch]] = [[] for _ in range(INNER_FOLDS)]
-    for stretches in series:
-        total, before = sum(last - first for _, first, last in stretches), 0
-        edges = [total * number // INNER_FOLDS for number in range(INNER_FOLDS + 1)]
-        for recording, first, last in stretches:
-            cuts = [min(max(first + edge - before, first), last) for edge in edges]
-            for own, start, end in zip(shares, cuts, cuts[1:]):
-                own.append((recording, start, end))
-            before += last - first
-    return shares
-
-
-def _folds(shares: Sequence[Sequence[Stretch]]) -> list[Split]:
-    """The last share is held out first, since it is the most like what comes later."""
-    splits = [
-        Split(
-            'stretches',
-            parts_of([each for other in shares if other is not own for each in other]),
-            parts_of(own),
-        )
-        for own in reversed(shares)
-    ]
-    return [split for split in splits if split.taught and split.held]
-
-
-def _share_the_classes(recordings: Sequence[Contents], folds: Sequence[Split]) -> bool:
-    if any(each.mixed for each in recordings):
-        return True
-    held = [kinds_in(recordings, fold.held) for fold in folds]
-    sizes = sum(held, Counter[str]())
-    common = [name for name, size in sizes.items() if size > RARE_SHARE * sizes.total()]
-    return all(0.05 < own[name] / sizes[name] < 2 / 3 for own in held for name in common)
+        if folds := hold_out_whole(recordings, whole, 1 / INNER_FOLDS, pattern):
+            description = 'whole groups' if pattern else 'whole recordings'
+            return [replace(own, description=description) for own in folds]
+    folds = hold_out_stretches(recordings, stretches_of(taught), 1 / INNER_FOLDS, INNER_FOLDS)
+    return [replace(own, description='stretches') for own in folds if own.taught and own.held]
 
 
 def _check(recordings: Sequence[Contents], splits: Sequence[Split], description: str) -> list[str]:

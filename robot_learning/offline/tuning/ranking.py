@@ -1,7 +1,7 @@
 """From the outcomes of trials to each combination's place."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -110,3 +110,31 @@ def rank(candidates: Sequence[Candidate], run: Runner) -> Ranking:
     ]
     ranking.standings = sorted(standings, key=lambda standing: standing.place)
     return ranking
+
+
+def best_without(standings: Sequence[Standing], recordings: Collection[int]) -> Standing | None:
+    """Return the best on the other held-out recordings, if they give a score. Ties go to the first.
+
+    The best of many is partly the luckiest, so only what had no say in the choice can score it.
+    """
+    places = {}
+    for index, standing in enumerate(standings):
+        if others := [own for own in standing.forecast.each if own.number not in recordings]:
+            places[index] = replace(standing, forecast=standing.forecast.of(others)).place
+    scored = [index for index, (error, _) in places.items() if math.isfinite(error)]
+    return standings[min(scored, key=places.__getitem__)] if scored else None
+
+
+def forecast_of_choice(standings: Sequence[Standing]) -> Forecast:
+    """Score each held-out group with the best on the others. Take them in the order of the grid."""
+    if len(standings) == 1:
+        return standings[0].forecast
+    parts = []
+    for numbers in standings[0].forecast.groups():
+        if (best := best_without(standings, numbers)) is None:
+            return min(standings, key=lambda own: own.place).forecast.withheld(
+                f'the best of {len(standings)} was chosen on the rows that score it, which '
+                'flatters. Hold out more recordings, or replay it on a new one.'
+            )
+        parts += [own for own in best.forecast.each if own.number in numbers]
+    return standings[0].forecast.of(parts)

@@ -1,46 +1,17 @@
 """Take a part of long recordings that still has every class."""
 
-from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from robot_learning.offline.contents import Contents
 from robot_learning.offline.splitting import Part, Split, kinds_in, size_of
+from robot_learning.offline.stretches import parts_of, runs_in, stretches_of
 
 # Steps of this size spread evenly, and fall in step with no period of the data.
 GOLDEN_RATIO = 0.6180339887
 # However rare a class is, it keeps this much of an equal share, or all that it has.
 RARE_CLASS_SHARE = 0.25
-
-# The number of a recording, a first unit, and the one after the last.
-Stretch = tuple[int, int, int]
-
-
-def parts_of(stretches: Sequence[Stretch]) -> list[Part]:
-    """Join those that touch, and leave out the empty ones."""
-    ranges: dict[int, list[tuple[float, float]]] = {}
-    for recording, first, last in sorted(each for each in stretches if each[1] < each[2]):
-        own = ranges.setdefault(recording, [])
-        own.append((own.pop()[0] if own and own[-1][1] == first else first, last))
-    return [Part(*each) for each in ranges.items()]
-
-
-def stretches_of(parts: Sequence[Part]) -> list[Stretch]:
-    return [
-        (each.recording, int(first), int(last)) for each in parts for first, last in each.ranges
-    ]
-
-
-def runs_in(
-    recordings: Sequence[Contents], stretches: Sequence[Stretch]
-) -> Iterator[list[tuple[int, int, str]]]:
-    """Give, for each stretch, its runs of one truth as (first, last, kind)."""
-    runs = {number: list(recordings[number].runs()) for number in {each[0] for each in stretches}}
-    ends = {number: [last for _, last, _ in own] for number, own in runs.items()}
-    for number, first, last in stretches:
-        met = runs[number][bisect_right(ends[number], first) : bisect_right(ends[number], last) + 1]
-        yield [(max(a, first), min(b, last), kind) for a, b, kind in met if a < last]
 
 
 def thinned(recordings: Sequence[Contents], split: Split, share: float, piece: int) -> Split:
