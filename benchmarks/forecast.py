@@ -21,6 +21,7 @@ HEADER = [
     'job; what is kept outside',
     '`init`',
     '`--holdout`',
+    'its range',
     'outside',
     'flatters',
     'extra trees, outside',
@@ -59,8 +60,8 @@ def row(name: str) -> list[str]:
     text = output_of('init', *given, *job.roles, *group)
     seconds = sum(os.times()[:4]) - began
     config.write_text(text, encoding='utf-8')
-    held = replayed(config, *given, '--holdout', SHARE, *group)['forecast']['score']
-    printed = printed_by_init(text, measure), held
+    held = replayed(config, *given, '--holdout', SHARE, *group)['forecast']
+    printed = printed_by_init(text, measure), held['score']
 
     model.unlink(missing_ok=True)
     replayed(config, *given, '--save', model, '--set', 'options.history_megabytes=0')
@@ -72,7 +73,9 @@ def row(name: str) -> list[str]:
         return 'no forecast' if value is None else format(value, measure.layout)
 
     verdict = 'yes' if any(flatters(each, reached, measure) for each in printed) else 'no'
-    cells = *map(cell, (*printed, reached)), verdict, cell(float(peer.read_text()))
+    ends = held['range']
+    expected = f'{cell(ends["least"])} to {cell(ends["greatest"])}' if ends else ''
+    cells = *map(cell, printed), expected, cell(reached), verdict, cell(float(peer.read_text()))
     return [job.title, *cells, f'{seconds:.0f}']
 
 
