@@ -110,6 +110,7 @@ class Event(ClassDecision, Paced):
         given = {name: p for name, p in zip(names, values) if not self.is_background(name)}
         if not 0 < len(given) < len(names):
             return None, None
+        averages: dict[str, float]
         then, averages, until, began = self._state or self.concluded or (time, {}, None, 0.0)
         if time <= then:
             averages, until = given, until if time == then else None

@@ -38,6 +38,9 @@ class Step:
         self.scorekeeper = Scorekeeper(self.trainer, drift)
         self.last_row: Any = math.nan
         self.last_time = math.inf
+        # When each column last had a value of its own, and when one had none for `max_age`.
+        self.given_at: Any = NEVER
+        self.dead_at: float = NEVER
         self._timed = True
         self.count_into(Tally())
         self.restart_clock()
@@ -214,9 +217,7 @@ class Step:
 
     def restart_clock(self) -> None:
         self.clock = RowClock(warnings.warn)
-        # When each column last had a value of its own, and when one had none for `max_age`.
-        self.given_at: Any = NEVER
-        self.dead_at = NEVER
+        self.given_at = self.dead_at = NEVER
 
     def start_over(self) -> None:
         self.clear_windows()
