@@ -71,7 +71,8 @@ def read_stretches(path: Path) -> list[LabelledSpan]:
         size = path.stat().st_size
         limits.require_within(size, LARGEST_BYTES, f'Bytes in {path}', 'Is it the table of labels?')
         table, skipped, stretches = open_table(path), Counter[str](), []
-        places = _places(table)
+        # People type these, and may well end on `ice` below `ice_wet`.
+        places, table.may_be_cut = _places(table), False
         for lines in table.chunks((), places.values(), skipped):
             for line, *own in zip(lines.numbers.tolist(), *map(lines.texts, places.values())):
                 row = dict(zip(places, map(str.strip, own)))
@@ -167,12 +168,11 @@ def _seconds(cell: str, mark: str, unit: str = '') -> float:
         parts = reversed(cell.replace(',', '.').split(':'))
         return sum(float(part) * 60**n for n, part in enumerate(parts))
     try:
-        seconds = (cells.number(re.sub(r'(?<=\d) ?s$', '', cell), mark) or 0) / PER_SECOND[
-            unit or 's'
-        ]
+        ticks = cells.number(re.sub(r'(?<=\d) ?s$', '', cell), mark) or 0
     except ValueError:
         date = dates.seconds(cell, dates.day_comes_first('start or end', [cell]))
         return date if date > EARLIEST_DATE else math.nan
+    seconds = ticks / PER_SECOND[unit or 's']
     # Times since 1970 show their own unit.
     while 1000 * EARLIEST_DATE < seconds < math.inf:
         seconds /= 1000

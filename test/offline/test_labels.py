@@ -73,9 +73,10 @@ def test_a_table_reads_the_same_however_it_was_saved(labels, text):
         ('csv,label\nmonday,"[{""start"": 0}]"\n', 'JSON inside a cell'),
         ('onset,duration,label\n1,4,ice\n', 'has the columns onset, duration'),
         ('start_frame,end_frame,label\n0,90,ice\n', 'has the columns start_frame'),
-        (HEADER + 'monday,begin,,ice\nmonday,5,,snow\n', 'a word for a time'),
+        (HEADER + 'monday,begin,,ice\nfriday,5,,snow\n', 'a word for a time'),
+        (HEADER + 'monday,begin,,ice\nmonday,5,,snow\n', "line 2: 'begin' is not a time"),
         (HEADER, 'no rows'),
-        ('about 0,4,ice\n4,8,snow\n', 'has the columns about 0'),
+        ('about 0,4,ice\n4,8,snow\n', "begins with 'about 0'"),
         (HEADER + 'monday,0,5,\n', 'no line with a label'),
         (HEADER + 'monday,soon,,ice\n', "line 2: 'soon' is not a time"),
         (HEADER + 'monday,-1,,ice\n', 'not a time'),
@@ -99,6 +100,10 @@ def test_a_mistake_is_named_with_its_line(labels, text, message):
     paths = [Path('a/monday.csv'), Path('a/run.csv'), Path('b/run.csv')]
     with pytest.raises(RobotLearningError, match=message):
         stretches_for([[path] for path in paths], [labels(text, 'latin-1')])
+
+
+def test_the_last_stretch_needs_no_line_end(labels):
+    assert read_stretches(labels(HEADER + 'a,0,1,ice_wet\na,1,2,ice'))[-1].label == 'ice'
 
 
 def test_times_count_from_the_start_of_each_recording(labels, truths, tmp_path):

@@ -35,7 +35,7 @@ TELEPLOT = re.compile(r'^(>[^:]+:)(?:[\d.]+:(?!.*\|xy))?([^;§|]+)(?:[§|].*)?$'
 QUOTED_PAIR = re.compile(r"""(["'])(?P<key>\w+)\1\s*:\s*(["'])(?P<text>(?:(?!\3).)*)\3""")
 SOURCE_KEYS = ('sensor', 'id', 'name', 'type', 'topic')
 FLAG = re.compile(
-    rf'(?<=[:=,\[(])\s*({"|".join(map(re.escape, cells.WORDS))})(?![^\s,;\])}}]| \d)', re.IGNORECASE
+    rf'(?<=[:=,\[(])\s*({"|".join(map(re.escape, cells.WORDS))}|(?=,))(?![^\s,;\])}}]| \d)', re.I
 )
 # A lone number in brackets is an index or a unit, unless it is a value or the whole line.
 BRACKETED_NUMBERS = re.compile(
@@ -52,6 +52,8 @@ CLOCK_TIME = re.compile(r'.*\d:\d\d')
 # A unit, closing brackets, and fields of text such as `state=idle`.
 LINE_TAIL = re.compile(rf'(?: *{ANY_UNIT})?(?:[,;|\s]+\w+ ?[:=] ?[^\W\d]\w*)*[\]}},\s]*')
 SENTENCE = re.compile(rf'[^\W\d]+(?: [^\W\d]+)*[,\s]+{NUMBER}(?: ?{ANY_UNIT})?', re.IGNORECASE)
+# In `V 12 A 2` each word is a name, though it could be a unit.
+PAIRS = re.compile(rf'(?:[^\W\d]\w* +{NUMBER}(?: +|$))+', re.IGNORECASE)
 WORD = re.compile(r'[,;|\s]*[^\W\d][\w/]*')
 PHRASE = re.compile(r'[^\W\d][\w/-]*(?: [^\W\d]+)*')
 # A whole percentage that stands alone tells of progress.
@@ -95,7 +97,8 @@ def parse(text: str) -> Line | None:
     for pair in QUOTED_PAIR.finditer(text):
         if pair['key'] in SOURCE_KEYS:
             tag = pair['text']
-    text = UNITS_AFTER_NUMBER.sub(r'\1', _flattened(text))
+    if not PAIRS.fullmatch(text := _flattened(text)):
+        text = UNITS_AFTER_NUMBER.sub(r'\1', text)
     if values := _numbers(text):
         return Line(_numbered(_name(tag), len(values)) if tag else (), values, _name(tag))
     line = _named(text)
@@ -128,8 +131,7 @@ def _flattened(text: str) -> str:
     """Rewrite the texts, flags and lists of JSON and Python as plain numbers after names."""
     # Without a number or a quote, `Calibrated: true` is a status.
     if re.search('[\\d"\']', text):
-        text = QUOTED_PAIR.sub(_unquoted, text)
-        text = FLAG.sub(lambda flag: f'{cells.number(flag[1], "."):g}', text)
+        text = QUOTED_PAIR.sub(_unquoted, FLAG.sub(lambda flag: f'{_value(flag[1]):g}', text))
     for _ in range(DEEPEST_BRACKETS):
         text = BRACKETED_NUMBERS.sub(lambda inside: f' {inside[1] or inside[2]}', text)
     return text.strip(' \t,')

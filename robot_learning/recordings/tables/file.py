@@ -42,7 +42,7 @@ class Lines:
 class TableFile(ABC):
     """A column with an empty name is not read. `sample` has each column's first cells, as texts."""
 
-    has_header = True
+    has_header = may_be_cut = True
     # The fraction of the file that the latest reading has passed.
     done = 0.0
 

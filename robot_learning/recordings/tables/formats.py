@@ -5,44 +5,42 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from robot_learning import limits
 from robot_learning.errors import RobotLearningError
-from robot_learning.recordings.tables.arrays import ArrayFile, Arrays
+from robot_learning.recordings.tables.arrays import ArrayFile, flattened
 from robot_learning.recordings.tables.file import TableFile
 from robot_learning.recordings.tables.text import TextFile
 
 
-def _mat(path: Path) -> Arrays:
+def _mat(path: Path) -> dict[str, np.ndarray]:
     from scipy.io import loadmat
 
     variables = loadmat(path, simplify_cells=True)
-    return Arrays({name: own for name, own in variables.items() if not name.startswith('__')})
+    return dict(flattened({n: own for n, own in variables.items() if not n.startswith('__')}))
 
 
-def _npz(path: Path) -> Arrays:
+def _npz(path: Path) -> dict[str, np.ndarray]:
     with path.open('rb') as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         if 'format_version' in archive:
             raise RobotLearningError(f'{path} is a model, and not a recording. Give it to --load.')
-        return Arrays(archive)
+        return dict(flattened(archive))
 
 
-def _parquet(path: Path) -> Arrays:
+def _parquet(path: Path) -> dict[str, np.ndarray]:
     from pyarrow.parquet import read_table
 
     table = read_table(path).flatten().flatten()
     # pandas has a name for an index without one. pyarrow's `to_numpy` fills empty categories.
     names = (name.removeprefix('__index_level_0__') for name in table.column_names)
-    return Arrays(
-        {n: own.to_pandas().to_numpy() for n, own in zip(names, table.columns)}, len(table)
-    )
+    return dict(flattened({n: own.to_pandas().to_numpy() for n, own in zip(names, table.columns)}))
 
 
 def _xlsx(path: Path) -> dict[str, bytes]:
-    """Return the sheets as CSV, the largest first. Their headers are then found as in text."""
+    """Return the sheets as text, the largest first. Their headers are then found as in text."""
     import openpyxl
     from pandas import read_excel
 
@@ -50,7 +48,7 @@ def _xlsx(path: Path) -> dict[str, bytes]:
         path, None, header=None, dtype=object, na_filter=False, engine=openpyxl.__name__
     )
     filled = sorted((pair for pair in sheets.items() if len(pair[1])), key=lambda p: -p[1].size)
-    return {name: own.to_csv(header=False, index=False).encode() for name, own in filled}
+    return {name: own.to_csv(sep='\t', header=False, index=False).encode() for name, own in filled}
 
 
 # By suffix: the loader, and how to save a file that it can read.
@@ -67,9 +65,13 @@ def open_table(path: Path, columns: Sequence[str] = ()) -> TableFile:
     """`columns` are names by position. A file of any other suffix is read as text."""
     columns = _spelled_out(columns)
     if (suffix := path.suffix.lower()) not in LOADERS:
-        return TextFile(path, columns)
+        return TextFile(path, columns, lambda: path.open('rb'))
     load = partial(_load, path, (path.stat().st_mtime_ns, path.stat().st_size))
-    return _Sheet(path, columns, load) if suffix == '.xlsx' else ArrayFile(path, columns, load)
+    if suffix != '.xlsx':
+        return ArrayFile(path, columns, load, has_rows=suffix == '.parquet')
+    sheet = TextFile(path, columns, lambda: io.BytesIO(next(iter(load().values()), b'')))
+    sheet.left_out.update(dict.fromkeys(list(load())[1:], 'only the largest sheet is read'))
+    return sheet
 
 
 def _spelled_out(given: Sequence[str]) -> list[str]:
@@ -98,13 +100,3 @@ def _load(path: Path, version: object) -> Any:
         raise RobotLearningError(
             f'{path} cannot be read as {path.suffix} ({error}). Save it again {remedy}.'
         ) from error
-
-
-class _Sheet(TextFile):
-    def __init__(self, path: Path, given: Sequence[str], load: Callable[[], Any]) -> None:
-        self._load = load
-        super().__init__(path, given)
-        self.left_out.update(dict.fromkeys(list(load())[1:], 'only the largest sheet is read'))
-
-    def _open(self) -> IO[bytes]:
-        return io.BytesIO(next(iter(self._load().values()), b''))

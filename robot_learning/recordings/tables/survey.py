@@ -67,6 +67,7 @@ def _long_form(table: TableColumns, columns: Sequence[Column]) -> str:
         if table.times.clock and column.is_text and column.live and is_signal:
             return (
                 f'Each line holds one signal, which {column.name!r} names. Give each its own '
-                f'column, as pandas does with pivot_table(index=TIME, columns={column.name!r}).'
+                f'column, as pandas does with pivot_table(index=TIME, columns={column.name!r}). If '
+                'runs take turns instead, sort the table by run.'
             )
     return ''

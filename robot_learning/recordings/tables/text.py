@@ -4,8 +4,8 @@ import gzip
 import io
 import re
 import zlib
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -21,22 +21,24 @@ from robot_learning.recordings.tables.header import Header
 _LARGEST_CHUNK = 4_000_000
 # This many cells beyond the header's are looked at. pandas tells nothing of the lines it drops.
 _SPARE_CELLS = 3
+# So few numbers may all have more decimals than another by chance.
+_FEW_VALUES = 20
 _OPENS_QUOTE = re.compile(r'(^|[,;|\t]) *"[^"]*(""[^"]*)*$')
 _CLOSES_QUOTE = re.compile(r'" *([,;|\t]|$)')
 
 WRONG_WIDTH = 'line with more cells than the header'
-REPEATED_HEADER = 'repeated header'
 
 
 class TextFile(TableFile):
-    def __init__(self, path: Path, given: Sequence[str]) -> None:
+    def __init__(self, path: Path, given: Sequence[str], opener: Callable[[], IO[bytes]]) -> None:
         super().__init__(path)
+        self._open = opener
         head = next(self._text(SAMPLE_LINES))
         if '\0' in head.get(1, ''):
             raise self._not_text(head[1][:40])
-        self._header = header = Header(path, list(head.values()), len(given))
+        self._header = header = Header(path, list(head.values()), given)
         self._above = list(head)[: header.end]
-        self.has_header = header.exists
+        self.has_header = bool(header.line)
         self._has_number = re.compile(rf'(?:^|[{header.delimiter}]) *"?[-+]?\d').search
         # For each column: its place in a line, and for an item of a vector its place in that.
         self._places, self._lengths = [(p, 0) for p in range(len(header.names))], dict[int, int]()
@@ -59,13 +61,10 @@ class TextFile(TableFile):
                 lengths[p] = cells.vector_length(lines[lines.filled(p)].texts(p))
         return lengths
 
-    def _open(self) -> IO[bytes]:
-        return self.path.open('rb')
-
     def _chunks(
         self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
     ) -> Iterator[Lines]:
-        header = self._header.line
+        header, recent = self._header.line, deque[str](maxlen=SAMPLE_LINES)
         for lines in self._text(size + len(self._above)):
             for number in self._above:
                 lines.pop(number, None)
@@ -74,8 +73,23 @@ class TextFile(TableFile):
             for number in odd:
                 if not self._is_row(lines[number], number, skipped):
                     del lines[number]
+            recent.extend(lines.values())
+            if lines and self.may_be_cut and recent[-1][-1] != '\n' and self._is_cut(*recent):
+                skipped['last line, which is cut off'] += 1
+                lines.popitem()
             if lines:
                 yield self._parse(lines, numbers, texts, skipped)
+
+    def _is_cut(self, *lines: str) -> bool:
+        """Whether the last line stops short of those above. A whole one may lack its end, too."""
+        *above, last = (self._header.cells_of(line.strip('\0 ')) or [''] for line in lines)
+        end, ends = last[-1].strip(), {row[-1].strip() for row in above}
+        if above and (len(last) < min(map(len, above)) or lines[-1].count('"') % 2):
+            return True
+        if not cells.looks_numeric(end):
+            return end not in ends and any(own.startswith(end) for own in ends)
+        decimals, *usual = (len(own.partition(self.mark or '.')[2]) for own in (end, *ends))
+        return len(usual) > _FEW_VALUES and decimals < min(usual)
 
     def _is_row(self, line: str, number: int, skipped: Counter[str]) -> bool:
         header = self._header
@@ -83,7 +97,7 @@ class TextFile(TableFile):
             return True
         own, names = header.words_of(line), header.words_of(header.line)
         if own == names and own:
-            skipped[REPEATED_HEADER] += 1
+            skipped['repeated header'] += 1
             return False
         begins_alike = len(own) > 1 and own[:1] == names[:1] and line[0] != '#'
         if begins_alike or 2 * len(set(own) & set(names)) > max(len(names), 2):
@@ -168,7 +182,7 @@ class TextFile(TableFile):
                     'Check that the file is a table.'
                 )
             is_open = '"' in line and line.count('"') % 2 == 1 and bool(_OPENS_QUOTE.search(line))
-            while is_open:
+            while is_open and line[-1] == '\n':
                 if len(line) > longest or not (more := next(numbered, (0, ''))[1]):
                     raise self._stray_quote(number)
                 line += more

@@ -57,16 +57,13 @@ def unit_in(text: str) -> str:
     """
     if text == '%time':
         return 'ns'
-    return next(filter(None, map(_unit_named, reversed(_words(text)))), '')
+    words = reversed(_words(text))
+    return next((u for w in words for u, own in _SPELLINGS.items() if re.fullmatch(own, w)), '')
 
 
 def stem(name: str) -> tuple[str, ...]:
     """Return the words that are not units, which `stamp.sec` and `stamp.nanosec` share."""
-    return tuple(word for word in _words(name) if not _unit_named(word))
-
-
-def _unit_named(word: str) -> str:
-    return next((unit for unit, spelled in _SPELLINGS.items() if re.fullmatch(spelled, word)), '')
+    return tuple(word for word in _words(name) if not re.fullmatch(_ANY_UNIT, word))
 
 
 def _words(name: str) -> list[str]:

@@ -63,6 +63,7 @@ def read(parser, data):
         ('a: 1.5 Gauss b: 2 Gauss', NAMED),
         ('Heat: 1.5°C 2°F', {'Heat0': 1.5, 'Heat1': 2}),
         ('a,1.5,b,2', NAMED),
+        ('V 1.5 A 2', {'V': 1.5, 'A': 2}),
         ('a 1.5 m/s^2,b 2 m/s^2', NAMED),
         ('a=1.5, b=2, state=idle', NAMED),
         ('a=1.5 state=idle b=2', NAMED),
@@ -91,13 +92,19 @@ def test_lines_that_sketches_print(line, expected, end):
     assert not parser.skipped
 
 
+def test_an_empty_field_after_a_name_is_missing():
+    assert math.isnan(read(opened(), b'x,1,y,,z,3\n' * 3)[-1]['y'])
+
+
 def test_the_node_loads_nothing_that_reads_tables():
     program = 'import sys, robot_learning.nodes.serial.lines; print(*sys.modules)'
     loaded = subprocess.check_output([sys.executable, '-c', program], text=True).split()
     assert not {'pandas', 'robot_learning.recordings'} & set(loaded)
 
 
-@pytest.mark.parametrize('line', [b'nan,,ovf,4', b'-, NA, null, 4', b'a: n/a, b: -, c: None, d: 4'])
+@pytest.mark.parametrize(
+    'line', [b'nan,,ovf,4', b'a:,b:,c:-,d:4', b'-, NA, null, 4', b'a: n/a, b: -, c: None, d: 4']
+)
 def test_missing_values_keep_their_place(line):
     (reading,) = opened().feed(line + b'\n')
     assert [math.isnan(value) for value in reading.values] == [True, True, True, False]

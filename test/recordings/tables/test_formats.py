@@ -75,6 +75,70 @@ def test_rows_are_the_samples_whatever_lies_beside_them(tmp_path, shapes, rows):
     assert Table(path).survey().streams[0].timing.count == rows
 
 
+def test_a_list_beside_a_wide_matrix_may_be_names_times_or_either(tmp_path):
+    def names(columns=(), **beside):
+        savemat(path := tmp_path / f'{"".join(beside)}.mat', {'q': np.ones((3, 50)), **beside})
+        return Table(path, columns).names
+
+    assert names(joints=KINDS) == names(cell=np.array(KINDS, object)) == ['q[0]', 'q[1]', 'q[2]']
+    assert len(names(time=TIME)) == len(names(['q1..50', 'y'], y=TIME)) == 51
+    assert names(['a', 'b', 'c'], gain=TIME) == ['a', 'b', 'c']
+    assert len(names(turn=np.ones((2, 4)), bias=[1, 2])) == 3
+    for beside in ({'gain': TIME}, {'joints': KINDS, 'units': ['m', 'm', 'rad']}):
+        with pytest.raises(RobotLearningError, match=r'may have 50 rows, or 3 .*--columns'):
+            names(**beside)
+
+
+@pytest.mark.parametrize('first', ['1.5,oops,3', 'ERR,0,3', '0,ERR,ERR'])
+def test_a_flawed_first_row_is_no_header(tmp_path, first):
+    (path := tmp_path / 'a.csv').write_text(f'{first}\n4,5,6\n7,8,9\n')
+    with pytest.raises(RobotLearningError, match=r'a header, or a row with a flaw.*--columns'):
+        Table(path)
+    assert read(path, ['', 'b', 'c'], ['c'])[0] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ('top', 'names', 'rows'),
+    [
+        ('NA,-,ice', 'column1 column2 column3', 3),
+        ('1,2,ice\nERR,ERR,ERR', 'column1 column2 column3', 4),
+        ('Rig report,,', 'column1 column2 column3', 2),
+        ('5,ice', 'column1 column2 column3', 2),
+        ('a,b,kind\n-,-,ice', 'a b kind', 3),
+        ('time,400,kind', 'time 400 kind', 2),
+        ('400,410.5,Label', '400 410.5 Label', 2),
+    ],
+)
+def test_the_first_row_is_told_from_a_header_and_a_fragment(tmp_path, top, names, rows):
+    (path := tmp_path / 'a.csv').write_text(f'{top}\n4,5,ice\n7,8,mud\n')
+    assert Table(path).names == names.split()
+    assert Table(path).survey().streams[0].timing.count == rows
+
+
+@pytest.mark.parametrize(
+    ('text', 'columns', 'values'),
+    [
+        ('force\n1,5\n2\n-3,05\n', (), [[1.5], [2], [-3.05]]),
+        ('1,5\n-0,25\n', (), [[1.5], [-0.25]]),
+        ('force\n1,5\n2,5\n', ['force'], [[1.5], [2.5]]),
+        ('1,5\n2,5\n', ['a', 'b'], [[1, 5], [2, 5]]),
+        ('1,98\n2,510\n', (), [[1, 98], [2, 510]]),
+        ('0,1 1,5\n0,2 2,5\n', (), [[0.1, 1.5], [0.2, 2.5]]),
+        ('force\n' + '0\n' * 300 + '1,5\n', (), [[0]] * 300 + [[1.5]]),
+    ],
+    ids=range(7),
+)
+def test_a_decimal_comma_parts_no_columns(tmp_path, text, columns, values):
+    (path := tmp_path / 'a.csv').write_text(text)
+    assert read(path, columns, ['*'])[1] == values
+
+
+def test_a_comma_that_may_be_either_is_refused(tmp_path):
+    (path := tmp_path / 'a.csv').write_text('force\n21,5\n21,6\n')
+    with pytest.raises(RobotLearningError, match=r"'21,5'.*decimal comma.*--columns"):
+        Table(path)
+
+
 def test_classes_that_savetxt_wrote_are_whole_numbers(tmp_path):
     np.savetxt(path := tmp_path / 'a.txt', np.c_[Q, [0, -1, 12]], header='q[0] q[1] kind')
     assert read(path)[1:] == (Q.tolist(), ['0', '-1', '12'])

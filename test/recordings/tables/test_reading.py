@@ -141,6 +141,25 @@ def test_bad_cells_and_lines_are_reported(table):
     assert "line 3: 'oops'" in sink.warnings[1]
 
 
+@pytest.mark.parametrize('chunk', [1, 11, 1000])
+@pytest.mark.parametrize(
+    ('line', 'last', 'is_cut'),
+    [
+        *(('{}.25,grass', last, True) for last in ('1,gra', '1,gra\0\0', '1,"gra', '1,', '1')),
+        *(('{}.25,grass', last, False) for last in ('1,grass', '1,ice', '1,gra\n')),
+        ('grass,{}.25', 'gra', True),
+        ('grass,{}.25', 'grass,1', True),
+        ('grass,{}.25', 'grass,1.75', False),
+        ('1,{}', '1,2', False),
+    ],
+)
+def test_a_last_line_that_is_cut_off_is_skipped(table, monkeypatch, chunk, line, last, is_cut):
+    monkeypatch.setattr('robot_learning.recordings.tables.file.BLOCK_ROWS', chunk)
+    header = 'kind,a' if line.startswith('grass') else 'a,kind'
+    sink = table('\n'.join([header, *map(line.format, range(30)), last]), ['a'], labels=['kind'])
+    assert (len(sink.values('kind')), len(sink.skipped)) == (31 - is_cut, is_cut)
+
+
 def test_in_a_sparse_export_one_topic_leads_and_labels_hold(table):
     text = '__time,/a/x,/a/y,/b/x,/kind/data\n0,,,,2.000000\n1,1,2,3,\n2,,,4,\n3,5,6,,\n4,7,8,,\n'
     sink = table(text, ['/*'], labels=['/kind/data'])
