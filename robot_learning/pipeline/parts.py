@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from robot_learning import limits
 from robot_learning.component import spelled_as
 from robot_learning.config import Config
@@ -119,6 +121,20 @@ class Parts(Saved):
     @property
     def samples_learned(self) -> int:
         return self.trainer.samples + len(self.trainer.inbox.expected)
+
+    @property
+    def samples_taught(self) -> int:
+        """The stages learn from every sample, but most models only from those with a truth."""
+        return max(map(self._samples_taught, self.heads))
+
+    def _samples_taught(self, head: Head) -> int:
+        if not head.model.needs_truth:
+            return self.samples_learned
+        if head.label is not None:
+            return sum(self.class_counts(head.label).values())
+        # A model keeps no count of the samples that had a target.
+        has_target = not np.isnan(self.memory.targets[: self.memory.size, head.targets]).all()
+        return self.samples_learned if has_target else 0
 
     def class_counts(self, label: int = 0) -> dict[str, int]:
         """Return how many samples of each class have been learned, for one of the labels."""

@@ -69,7 +69,7 @@ class Contents(NamedTuple):
         classes: dict[str, int] = {}
         for label in range(len(pipeline.classes)):
             classes |= pipeline.class_counts(label)
-        return cls(classes, pipeline.samples_learned)
+        return cls(classes, pipeline.samples_taught)
 
     def covers(self, other: 'Contents') -> bool:
         """Whether it has had at least as much teaching of each kind."""

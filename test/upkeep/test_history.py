@@ -172,3 +172,12 @@ def test_after_any_actions_and_kills_the_state_before_each_recent_one_can_be_res
         restore_over(path, number)
         assert str(fingerprint(Pipeline.load(path))) == expected[number]
     assert not list(tmp_path.rglob('*.tmp'))
+
+
+def test_samples_without_a_label_do_not_count_as_teaching():
+    pipeline = Pipeline(SETTINGS)
+    rows = [[random.Random(number).random()] for number in range(100)]
+    pipeline.step_many(rows[:70])
+    assert Contents.of(pipeline) == ({}, 0)
+    pipeline.step_many(rows[70:], labels=['tile'] * 30)
+    assert Contents.of(pipeline) == ({'tile': 30}, 30)

@@ -5,15 +5,12 @@ import math
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from robot_learning.nodes.learner.health import plain_scores
 from robot_learning.nodes.learner.outlets import PlainValue
 from robot_learning.nodes.learner.part import NodePart
 from robot_learning.nodes.learner.reports import Reports
 from robot_learning.nodes.learner.teaching import Teaching
 from robot_learning.pipeline import Pipeline
-from robot_learning.pipeline.head import Head
 
 MOST_VALUES = 64
 OF_MODES = 'modes', 'modes_seconds', 'names_without_cluster'
@@ -43,7 +40,7 @@ class Overview(NodePart):
             'background': teaching.background,
             'teaching': teaching.taught,
             'teaching_seconds': teaching.seconds,
-            'samples_learned': _samples_learned(pipeline) if pipeline else 0,
+            'samples_learned': pipeline.samples_taught if pipeline else 0,
             'classes': classes,
             'needs_more': neediest(classes),
             'models': models,
@@ -87,22 +84,6 @@ class Overview(NodePart):
                     'causes': list(alarm.causes),
                 }
         return models
-
-
-def _samples_learned(pipeline: Pipeline) -> int:
-    """The stages learn from every sample, but most models only from those with a truth."""
-    return max(_samples_taught(pipeline, head) for head in pipeline.heads)
-
-
-def _samples_taught(pipeline: Pipeline, head: Head) -> int:
-    if not head.model.needs_truth:
-        return pipeline.samples_learned
-    if head.label is not None:
-        return sum(pipeline.class_counts(head.label).values())
-    # A model keeps no count of the samples that had a target.
-    memory = pipeline.memory
-    has_target = not np.isnan(memory.targets[: memory.size, head.targets]).all()
-    return pipeline.samples_learned if has_target else 0
 
 
 def _classes(pipeline: Pipeline) -> dict[str, Facts]:
