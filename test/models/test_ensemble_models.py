@@ -279,3 +279,15 @@ def test_deferred_teaching_fits_once_and_answers_as_soon_as_it_ends(wraps_up):
     assert model.predict(np.zeros(2)) is not None
     assert share_right(learn(model, [], []), *chequers(150, 1)) > 0.9
     assert model.summary()['refits'] == 1
+
+
+@pytest.mark.parametrize(('lasts', 'misled'), [(12, False), (100, True)], ids=['jolt', 'payload'])
+def test_a_regressor_distrusts_its_old_samples_only_after_a_change_that_lasts(lasts, misled):
+    rows, truths = wave(250, 0)
+    truths[150 : 150 + lasts] += 5
+    model = learn(make(2, 1), rows[:150], truths[:150])
+    learn(model, rows[150:], truths[150:])
+    assert model.refitter.eras
+    assert (model.refitter.ensembles[0].trusts.min() < 1) == misled
+    rows, truths = wave(100, 1, noise=0)
+    assert np.median(np.abs(answers(model, rows) - truths - 5 * misled)) < 0.5

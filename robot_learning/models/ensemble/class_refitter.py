@@ -5,11 +5,8 @@ from typing import Any
 import numpy as np
 
 from robot_learning.models.ensemble.class_ensemble import ClassEnsemble, ClassRefit
-from robot_learning.models.ensemble.drift import old_rows_mislead
 from robot_learning.models.ensemble.refitter import STAND_IN_SHARE, Refitter
 from robot_learning.models.ensemble.solved import Ridge
-from robot_learning.models.ensemble.standard import Standard
-from robot_learning.models.ensemble.thinning import births_of, freshness
 from robot_learning.numerics.sampling import evenly, inclusion
 from robot_learning.saving.state import fields
 
@@ -41,9 +38,7 @@ class ClassRefitter(Refitter[ClassEnsemble]):
     def refit(self, *, stand_in: bool) -> ClassRefit:
         memory, classes = self.memory, len(self.taught)
         rows, groups = memory.rows[: memory.size], memory.group_numbers()
-        # A stand-in answers for a short while, and may act on the mere suspicion of a drift.
-        drifted = stand_in or self._has_drifted()
-        trusts = self.trusts() if drifted else freshness(memory, self.retention)
+        trusts = self.trusts(stand_in=stand_in)
         # How long a class was taught says something of how common it is, but not all.
         priors = np.sqrt(np.bincount(groups, memory.counts[: memory.size], classes))
         weights = trusts * (priors / (np.bincount(groups, trusts, classes) + 1e-12))[groups]
@@ -64,13 +59,6 @@ class ClassRefitter(Refitter[ClassEnsemble]):
             seed=int(memory.random.integers(2**32)),
             context=self.context,
         )
-
-    def _has_drifted(self) -> bool:
-        if not self.eras:
-            return False
-        memory, rows = self.memory, self.memory.rows[: self.memory.size]
-        rows = Standard(rows, freshness(memory, self.retention)).apply(rows)
-        return old_rows_mislead(rows, memory.group_numbers(), births_of(memory) < self.eras[-1])
 
     def answer(self, rows: np.ndarray) -> np.ndarray:
         """Return each class's probability."""

@@ -46,17 +46,17 @@ class DriftWatch(Saved):
         return self.since
 
 
-def old_rows_mislead(rows: np.ndarray, groups: np.ndarray, old: np.ndarray) -> bool:
-    """Whether new rows are classed better by their nearest neighbour if the old ones are left out.
+def old_rows_mislead(
+    rows: np.ndarray, groups: np.ndarray, targets: np.ndarray, old: np.ndarray
+) -> bool:
+    """Whether a new row's nearest neighbour tells its class or a target better without the old.
 
     A new state adds to what the old rows say. Only a drift contradicts them.
 
     >>> before = np.linspace(0, 2, 80, endpoint=False)
     >>> groups, old = np.r_[before, before[::2]].astype(int), np.arange(120) < 80
-    >>> [
-    ...     old_rows_mislead(np.r_[before, before[::2] + shift][:, None], groups, old)
-    ...     for shift in (0, 1, 5)
-    ... ]
+    >>> shifted = [np.r_[before, before[::2] + shift][:, None] for shift in (0, 1, 5)]
+    >>> [old_rows_mislead(rows, groups, np.zeros((120, 0)), old) for rows in shifted]
     [False, True, False]
     """
     if old.all():
@@ -64,15 +64,18 @@ def old_rows_mislead(rows: np.ndarray, groups: np.ndarray, old: np.ndarray) -> b
     # With fewer classes to choose from, the new rows would do better for that alone.
     retaught = np.isin(groups, groups[~old])
     rows, groups, new = rows[retaught], groups[retaught], np.flatnonzero(~old[retaught])
+    targets = targets[retaught]
     folds = np.full(len(rows), -1)
     folds[new] = time_folds(groups[new], FOLDS)
     witnesses = new[spread_over(np.ones(len(new)), MOST_WITNESSES)]
     distances = np.square(rows).sum(axis=1) - rows[witnesses] @ (2 * rows.T)
     # A row's neighbours in time would vouch for it.
     distances[(folds[witnesses, None] == folds) & (groups[witnesses, None] == groups)] = np.inf
-    right_with_old = groups[distances.argmin(axis=1)] == groups[witnesses]
-    right_without = groups[new[distances[:, new].argmin(axis=1)]] == groups[witnesses]
+    with_old, without = (
+        np.c_[groups[nearest] != groups[witnesses], np.abs(targets[nearest] - targets[witnesses])]
+        for nearest in (distances.argmin(axis=1), new[distances[:, new].argmin(axis=1)])
+    )
     # McNemar's test, at two deviations
-    spoilt, helped = np.sum(right_without > right_with_old), np.sum(right_with_old > right_without)
-    least = max(2 * math.sqrt(spoilt + helped), LEAST_SPOILT * len(witnesses))
-    return bool(spoilt - helped > least)
+    spoilt, helped = np.sum(with_old > without, axis=0), np.sum(without > with_old, axis=0)
+    least = np.maximum(2 * np.sqrt(spoilt + helped), LEAST_SPOILT * len(witnesses))
+    return bool((spoilt - helped > least).any())

@@ -46,7 +46,7 @@ class NumberRefitter(Refitter[NumberEnsemble]):
         return NumberRefit(
             memory.rows[: memory.size].copy(),
             self._truths.copy(),
-            self.trusts(),
+            self.trusts(stand_in=stand_in),
             births_of(memory),
             era=self.eras[-1] if self.eras else None,
             inputs=self.inputs,

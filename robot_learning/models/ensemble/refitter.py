@@ -4,8 +4,9 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from robot_learning.models.ensemble.drift import DriftWatch
+from robot_learning.models.ensemble.drift import DriftWatch, old_rows_mislead
 from robot_learning.models.ensemble.fitted import FittedEnsemble
+from robot_learning.models.ensemble.standard import Standard
 from robot_learning.models.ensemble.thinning import (
     births_of,
     fair_chances,
@@ -89,9 +90,18 @@ class Refitter(Saved, Generic[Kind]):
     def drop_job(self) -> None:
         self.job, self.fitting_to = None, self.fitted_to
 
-    def trusts(self) -> np.ndarray:
-        """Return each row's weight within its group: 1, unless it has faded or predates a drift."""
-        return favouring_new(self.memory, freshness(self.memory, self.retention), self.eras)
+    def trusts(self, *, stand_in: bool) -> np.ndarray:
+        """Return each row's weight within its group: 1, unless it has faded or predates a drift.
+
+        A stand-in answers for a short while, so it may act on the mere suspicion of a drift.
+        """
+        memory, fresh = self.memory, freshness(self.memory, self.retention)
+        if self.eras and not stand_in:
+            rows, targets = memory.rows[: memory.size], memory.targets[: memory.size]
+            rows, old = Standard(rows, fresh).apply(rows), births_of(memory) < self.eras[-1]
+            if not old_rows_mislead(rows, memory.group_numbers(), targets, old):
+                return fresh
+        return favouring_new(memory, fresh, self.eras)
 
     def remember(self, row: np.ndarray, group: int, targets: Any, count: float = 1.0) -> bool:
         """Return whether older rows were dropped."""
@@ -115,7 +125,8 @@ class Refitter(Saved, Generic[Kind]):
 
     def review(self) -> None:
         """Measure how much the ensembles have not seen, and refit the stand-ins if need be."""
-        groups, births, trusts = self.memory.group_numbers(), births_of(self.memory), self.trusts()
+        groups, births = self.memory.group_numbers(), births_of(self.memory)
+        trusts = self.trusts(stand_in=True)
         # Of the present state of the sensors, rows from before a drift say next to nothing.
         era = self.eras[-1] if self.eras else 0
         trusts[births < era] *= 1e-3
