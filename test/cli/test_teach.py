@@ -17,7 +17,6 @@ from std_msgs.msg import String
 
 from robot_learning.cli.main import main
 from robot_learning.cli.status_text import status_lines
-from robot_learning.nodes.learner.overview import _samples_learned
 from robot_learning.pipeline import Pipeline
 
 COMMAND = sys.executable, '-m', 'robot_learning.cli'
@@ -182,10 +181,10 @@ def test_samples_without_a_truth_count_only_where_a_model_learns_them(settings, 
     rows = np.random.default_rng(0).normal(size=(200, 2))
     for row in rows[:100]:
         pipeline.step(row)
-    assert _samples_learned(pipeline) == (100 if counts_untaught else 0)
+    assert pipeline.samples_taught == (100 if counts_untaught else 0)
     for row in rows[100:]:
         pipeline.step(row, **({'label': 'normal'} if 'label' in settings else {'targets': row[:1]}))
-    assert _samples_learned(pipeline) >= 100
+    assert pipeline.samples_taught >= 100
 
 
 @pytest.mark.run_once
