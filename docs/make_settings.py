@@ -59,7 +59,9 @@ def family(title: str, kinds: dict[str, type[Configurable]]) -> Iterator[str]:
         groups.setdefault(tuple(types), {})[name] = setting
     yield f'\n## {title}'
     for types in sorted(groups, key=len, reverse=True):
-        heading = f'All {title.lower()}' if len(types) == len(kinds) else ', '.join(types)
+        heading, others = ', '.join(types), [name for name in kinds if name not in types]
+        if len(others) < 2:
+            heading = ' but '.join([f'All {title.lower()}', *others])
         yield from table(f'### {heading}', groups[types])
 
 
