@@ -17,6 +17,6 @@ def output_of(*arguments: object) -> str:
     return out.getvalue()
 
 
-def replayed(*arguments: object) -> dict[str, Any]:
-    """Return the scores of `auto` in a replay."""
-    return dict(json.loads(output_of('replay', *arguments, '--json'))['models']['auto'])
+def replayed(*arguments: object, model: str = 'auto') -> dict[str, Any]:
+    """Return the scores of one model in a replay."""
+    return dict(json.loads(output_of('replay', *arguments, '--json'))['models'][model])

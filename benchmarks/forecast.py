@@ -21,7 +21,7 @@ HEADER = [
     'job; what is kept outside',
     '`init`',
     '`--holdout`',
-    'its range',
+    'at worst',
     'outside',
     'flatters',
     'extra trees, outside',
@@ -73,9 +73,8 @@ def row(name: str) -> list[str]:
         return 'no forecast' if value is None else format(value, measure.layout)
 
     verdict = 'yes' if any(flatters(each, reached, measure) for each in printed) else 'no'
-    ends = held['range']
-    expected = f'{cell(ends["least"])} to {cell(ends["greatest"])}' if ends else ''
-    cells = *map(cell, printed), expected, cell(reached), verdict, cell(float(peer.read_text()))
+    worst = cell(held['at_worst']['score']) if held['at_worst'] else ''
+    cells = *map(cell, printed), worst, cell(reached), verdict, cell(float(peer.read_text()))
     return [job.title, *cells, f'{seconds:.0f}']
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robot_learning.offline.splitting import Split
-from robot_learning.offline.spread import SURE, expected_range
+from robot_learning.offline.spread import worst_expected
 from robot_learning.scores.headline import MEASURES, Headline
 from robot_learning.text import listed
 
@@ -120,13 +120,13 @@ class Forecast:
             f'guessing, which gives about {headline.baseline:.0%}. Record each class more often.'
         )
 
-    def _range(self) -> dict[str, float] | None:
+    def _at_worst(self) -> dict[str, float] | None:
         """It is for as many new recordings as a turn holds out. Ends say nothing of that."""
         scored = {number: own for number, _, own in self.each if own.scored}
         groups = [[scored[n] for n in own if n in scored] for own in self.groups(folders=True)]
-        found = expected_range([own for own in groups if own], 1 / len(self.splits))
+        worst = worst_expected([own for own in groups if own], 1 / len(self.splits))
         count = math.ceil(len(scored) / len(self.splits))
-        return {'least': min(found), 'greatest': max(found), 'recordings': count} if found else None
+        return None if worst is None else {'score': worst, 'recordings': count}
 
     def summary(self) -> dict[str, Any]:
         recordings = [
@@ -142,7 +142,7 @@ class Forecast:
         return {
             'measure': self.headline.measure.key,
             'score': None if obstacle else self.headline.value,
-            'range': None if obstacle or not self.splits[0].groups else self._range(),
+            'at_worst': None if obstacle or not self.splits[0].groups else self._at_worst(),
             'no_forecast': obstacle or None,
             'held_out': self.held_out,
             'turns': len(self.splits),
@@ -172,11 +172,10 @@ def verdict_lines(forecast: Mapping[str, Any]) -> Iterator[str]:
         yield f'No forecast: {forecast["no_forecast"]}'
     else:
         yield f'Forecast: {title} {figure(forecast, forecast["score"])}.'
-    if expected := forecast['range']:
-        least, greatest = (figure(forecast, expected[key]) for key in ('least', 'greatest'))
-        count = expected['recordings']
+    if worst := forecast['at_worst']:
+        score, count = figure(forecast, worst['score']), worst['recordings']
         new = f'{count:,} new recordings together' if count > 1 else 'a new recording'
-        yield f'Expect {least} to {greatest} from {new}, {SURE * 10:g} times in 10.'
+        yield f'Expect no worse than {score} from {new}, 9 times in 10.'
     yield f'Held out {forecast["held_out"]}, so the score does not cover {forecast["not_covered"]}.'
     if _has_one_answer_each(forecast):
         return

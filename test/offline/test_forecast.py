@@ -7,7 +7,7 @@ import pytest
 from cli.table_making import drive, write_config, write_table
 from learning_support import command
 
-from robot_learning.offline.spread import expected_range
+from robot_learning.offline.spread import worst_expected
 from robot_learning.scores.headline import MEASURES, Headline
 from robot_learning.scores.running import ValueScores
 
@@ -65,8 +65,8 @@ def test_a_good_first_turn_does_not_end_the_turns(judged):
 
 
 @pytest.mark.parametrize('count', [6, 40])
-def test_the_range_holds_what_new_recordings_give_nine_times_in_ten(count):
-    random, inside, widths = np.random.default_rng(0), [], []
+def test_new_recordings_are_no_worse_than_the_bound_nine_times_in_ten(count):
+    random, held, margins = np.random.default_rng(0), [], []
 
     def recording():
         scores = ValueScores()
@@ -76,20 +76,19 @@ def test_the_range_holds_what_new_recordings_give_nine_times_in_ten(count):
         return Headline(MEASURES['regress'], scores, 2, 2)
 
     for _ in range(1000 // count):
-        best, worst = expected_range([[recording()] for _ in range(count)], 0.5)
-        inside.append(
-            best < Headline.pooled([recording() for _ in range(count // 2)]).value < worst
-        )
-        widths.append(worst - best)
-    assert np.mean(inside) >= 0.8 and np.mean(widths) < 0.16 / count**0.5
+        worst = worst_expected([[recording()] for _ in range(count)], 0.5)
+        new = Headline.pooled([recording() for _ in range(count // 2)]).value
+        held.append(new < worst)
+        margins.append(worst - new)
+    assert np.mean(held) >= 0.9 and np.mean(margins) < 0.08 / count**0.5
 
 
 def test_a_few_perfect_recordings_do_not_promise_a_perfect_one(judged):
     days = [drive(['ice', 'snow'], seed=seed) for seed in range(4)]
     # If 53% of all days were guesses, these four would have been missed once in 20.
-    expected = {'least': 1 - 0.527 / 2, 'greatest': 1, 'recordings': 1}
-    assert judged(days)['range'] == pytest.approx(expected, abs=0.001)
-    assert judged(days[:2])['range'] is None
+    expected = {'score': 1 - 0.527 / 2, 'recordings': 1}
+    assert judged(days)['at_worst'] == pytest.approx(expected, abs=0.001)
+    assert judged(days[:2])['at_worst'] is None
 
 
 def test_two_recordings_are_each_held_out_from_a_model_that_never_saw_them(judged):
