@@ -18,6 +18,16 @@
         </defaultUnicastLocatorList>
         <!-- For bursts. Linux grants up to net.core.rmem_max. -->
         <listenSocketBufferSize>4194304</listenSocketBufferSize>
+        <!-- ROS matches types by name. The lookup thread of Fast DDS 3 can crash a node that
+             leaves while it is still meeting others. -->
+        <propertiesPolicy>
+          <properties>
+            <property>
+              <name>fastdds.type_propagation</name>
+              <value>registration_only</value>
+            </property>
+          </properties>
+        </propertiesPolicy>
       </rtps>
     </participant>
   </profiles>

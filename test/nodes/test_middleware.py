@@ -1,6 +1,7 @@
 """When a new process would hear more. `test_across_hosts.py` has real links."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +56,10 @@ def test_the_profile_gives_way_to_the_users(monkeypatch, name):
     os.environ[name] = ''
     middleware.receive_by_udp()
     assert list(filter(None, os.environ.values())) == [str(UDP_PROFILE)]
+
+
+def test_a_node_has_no_thread_that_looks_up_types(ros):
+    sensor = ros.start('simulated_sensor', {})
+    ros.wait_for(lambda: 'simulated_sensor' in ros.node.get_node_names())
+    threads = [own.read_text() for own in Path(f'/proc/{sensor.popen.pid}/task').glob('*/comm')]
+    assert len(threads) > 1 and not [name for name in threads if name.startswith('dds.tls')]
