@@ -9,6 +9,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 from robot_learning.errors import RobotLearningError, suggest
@@ -185,14 +187,15 @@ class Configurable:
         vars(self).update(self.checked(settings))
 
     @classmethod
-    def declared(cls) -> dict[str, Setting[Any]]:
+    @cache
+    def declared(cls) -> Mapping[str, Setting[Any]]:
         """Return the settings of this class, its own before the inherited ones."""
         found: dict[str, Setting[Any]] = {}
         for owner in cls.__mro__:
             for name, attribute in vars(owner).items():
                 if isinstance(attribute, Setting):
                     found.setdefault(name, attribute)
-        return found
+        return MappingProxyType(found)
 
     @classmethod
     def checked(cls, given: Mapping[str, Any], prefix: str = '') -> dict[str, Any]:

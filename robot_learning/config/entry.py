@@ -65,7 +65,7 @@ def decisions_for(kind: Any) -> list[str]:
 
 def declared_by(kind: Any) -> dict[str, Setting[Any]]:
     """Return the settings that an entry of this type takes."""
-    declared = kind.declared()
+    declared = dict(kind.declared())
     for name in decisions_for(kind):
         for key, setting in DECISIONS[name].declared().items():
             declared.setdefault(key, setting)
