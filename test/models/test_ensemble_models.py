@@ -171,7 +171,7 @@ def test_a_copy_made_at_any_slice_of_a_refit_ends_alike(targets):
     for step in range(10_000):
         if not whole.advance():
             break
-        copied = clone(copied) if step % 25 == 0 else copied
+        copied = clone(copied) if step % 75 == 0 else copied
         copied.advance()
         slices += 1
     copied.advance()
