@@ -14,9 +14,9 @@ from typing import Any
 
 import rclpy
 import yaml
-from rclpy.signals import SignalHandlerOptions
 
 from robot_learning.nodes.demo_audience import SPEEDUP, Audience, share
+from robot_learning.nodes.middleware import start_ros
 from robot_learning.simulation.surfaces import SURFACES
 
 TOUR_SECONDS = 5
@@ -112,7 +112,7 @@ def on_stage(nodes: dict[str, Any]) -> Iterator[Audience]:
             name: stack.enter_context(_started(name, settings, folder, namespace))
             for name, settings in nodes.items()
         }
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        start_ros()
         stack.callback(rclpy.try_shutdown)
         audience = Audience(namespace, processes)
         stack.callback(audience.node.destroy_node)

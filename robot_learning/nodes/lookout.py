@@ -8,11 +8,11 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
 from robot_learning.decisions.mapping import MAPPED
 from robot_learning.errors import RobotLearningError
+from robot_learning.nodes.middleware import start_ros
 from robot_learning.nodes.remote import SECOND_LOOK_SECONDS, learners_on_graph
 
 # The middleware keeps the last message, so nothing has to spin meanwhile.
@@ -22,7 +22,7 @@ LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 class Lookout:
     def __init__(self) -> None:
         self._context = context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        start_ros(context=context)
         self._node = rclpy.create_node(
             f'robot_learning_lookout_{os.getpid()}', context=context, start_parameter_services=False
         )

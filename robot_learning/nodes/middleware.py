@@ -1,9 +1,12 @@
 """What differs between Fast DDS and the other middlewares, and when a new process hears more."""
 
 import os
+from collections.abc import Sequence
 from enum import Enum, auto
 from pathlib import Path
 
+import rclpy
+from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from robot_learning.nodes.links import Link, links
@@ -24,6 +27,14 @@ def has_own_profile() -> bool:
     """Whether the user has told Fast DDS how to carry messages."""
     given = {os.environ.get(name) for name in (*PROFILE_VARIABLES, 'FASTDDS_BUILTIN_TRANSPORTS')}
     return bool(given - {None, '', 'DEFAULT', str(UDP_PROFILE)})
+
+
+def start_ros(arguments: Sequence[str] = (), context: rclpy.Context | None = None) -> None:
+    """Signals stay the caller's to handle."""
+    receive_by_udp()
+    rclpy.init(
+        args=list(arguments), context=context, signal_handler_options=SignalHandlerOptions.NO
+    )
 
 
 def receive_by_udp() -> None:

@@ -15,12 +15,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from robot_learning.errors import RobotLearningError, suggest
-from robot_learning.nodes.middleware import receive_by_udp
+from robot_learning.nodes.middleware import start_ros
 from robot_learning.nodes.running import LEAVING_SECONDS
 from robot_learning.text import class_key
 
@@ -131,8 +130,7 @@ class RemoteLearner:
 @contextmanager
 def connected(wanted: str | None) -> Iterator[RemoteLearner]:
     """Find the only learner, or the one of that name. A label that was given ends on leaving."""
-    receive_by_udp()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    start_ros()
     node = rclpy.create_node(
         f'robot_learning_operator_{os.getpid()}', start_parameter_services=False
     )

@@ -12,11 +12,10 @@ import rclpy
 from rclpy.exceptions import ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from robot_learning.errors import RobotLearningError
-from robot_learning.nodes.middleware import Network, receive_by_udp
+from robot_learning.nodes.middleware import Network, start_ros
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # One look at the executor costs as much as taking dozens of messages, so services and timers are
@@ -59,7 +58,7 @@ def run(make_node: Callable[[], SteppedNode], arguments: Sequence[str] | None = 
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     node, status = None, 0
     try:
-        _start_ros(list(sys.argv if arguments is None else arguments))
+        _start_with(list(sys.argv if arguments is None else arguments))
         node = make_node()
         try:
             _step_until(node, lambda: bool(signals))
@@ -108,10 +107,9 @@ def _restart(variables: dict[str, str], unless: Callable[[], bool]) -> None:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | variables)
 
 
-def _start_ros(arguments: list[str]) -> None:
-    receive_by_udp()
+def _start_with(arguments: list[str]) -> None:
     try:
-        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        start_ros(arguments)
     except RuntimeError as error:
         raise _argument_error(error) from error
     if stray := remove_ros_args(arguments)[1:]:

@@ -26,7 +26,7 @@ class InputFindings(NodePart):
         if is_fast_dds() and has_own_profile():
             self._unheard_advice += (
                 ' If that is sending, and a learner was killed before this one, restart the '
-                f'publisher, or give your Fast DDS profile the locators of {UDP_PROFILE}'
+                f'publisher, or give your Fast DDS profile the settings of {UDP_PROFILE}'
             )
 
     def statuses(self) -> list[Status]:

@@ -28,6 +28,7 @@ class Header:
         rows = list(map(self.cells_of, head))
         at, first = _names_and_first_row(path, [row[self._is_stamped :] for row in rows], given)
         self.line, names = ('', []) if at is None else (head[at], rows[at])
+        self.begins_cut = at is None and first > 0 and any(map(cells.holds_numbers, rows[0]))
         if at is not None and at < first and len(set(names)) < len(names):
             names, first = _in_two_rows(rows, at)
         has_units = at is not None and _is_units(*rows[first : first + 2])
@@ -120,14 +121,19 @@ def _is_header(path: Path, line: list[str], below: list[str], given: Sequence[st
     if not words and (values or over):
         counts = [own == str(n) and '.' in under for n, (own, under) in enumerate(over)]
         return len(counts) > 1 + bool(given) and all(counts)
-    steps = [int(b) - int(a) for a, b in pairwise(filter(str.isdecimal, values))]
-    is_scale = len(steps) == len(values) - 1 > 1 and 0 < min(steps) == max(steps)
+    # Wavelengths and frequencies rise along a header. A row would resemble the next.
+    is_scale = _rises(values) and not _rises([under for own, under in over if own in values])
     if not (is_sure := is_scale or not values or len(words) > len(values)) and not given:
         raise RobotLearningError(
             f'{path} begins with {words[0][:40]!r} beside {values[0][:40]!r}: a header, or a row '
             'with a flaw? Mend that line, or give --columns, with that word if it is a name.'
         )
     return is_sure
+
+
+def _rises(line: list[str]) -> bool:
+    numbers = [float(own) for own in line if re.fullmatch(r'\d+(\.\d+)?', own)]
+    return len(numbers) == len(line) > 2 and all(a < b for a, b in pairwise(numbers))
 
 
 def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
@@ -168,7 +174,7 @@ def _delimiter(path: Path, lines: list[str], given: int) -> str:
     if best != ',' or given > 1 or not all(found):
         return best
     pairs = [pair for pair in found if pair]
-    if given or not pairs or any(re.match(r'-0,|.*(,0\d|[eE])', pair[0]) for pair in pairs):
+    if given or not pairs or any(pair[1] == '-0' for pair in pairs):
         return '|'
     # Fractions are all equally long, or else have lost their last zeros.
     if len({len(pair[2]) for pair in pairs}) > 1 and any(pair[2][1:][-1:] == '0' for pair in pairs):

@@ -21,7 +21,7 @@ from robot_learning.recordings.tables.header import Header
 _LARGEST_CHUNK = 4_000_000
 # This many cells beyond the header's are looked at. pandas tells nothing of the lines it drops.
 _SPARE_CELLS = 3
-# So few numbers may all have more decimals than another by chance.
+# So few numbers may all have equally many decimals by chance.
 _FEW_VALUES = 20
 _OPENS_QUOTE = re.compile(r'(^|[,;|\t]) *"[^"]*(""[^"]*)*$')
 _CLOSES_QUOTE = re.compile(r'" *([,;|\t]|$)')
@@ -65,6 +65,8 @@ class TextFile(TableFile):
         self, numbers: Collection[int], texts: Collection[int], skipped: Counter[str], size: int
     ) -> Iterator[Lines]:
         header, recent = self._header.line, deque[str](maxlen=SAMPLE_LINES)
+        if self._header.begins_cut:
+            skipped['first line, which has too few cells'] += 1
         for lines in self._text(size + len(self._above)):
             for number in self._above:
                 lines.pop(number, None)
@@ -84,12 +86,12 @@ class TextFile(TableFile):
         """Whether the last line stops short of those above. A whole one may lack its end, too."""
         *above, last = (self._header.cells_of(line.strip('\0 ')) or [''] for line in lines)
         end, ends = last[-1].strip(), {row[-1].strip() for row in above}
-        if above and (len(last) < min(map(len, above)) or lines[-1].count('"') % 2):
+        if above and (len(last) < min(map(len, above)) or _leaves_quote_open(lines[-1])):
             return True
         if not cells.looks_numeric(end):
-            return end not in ends and any(own.startswith(end) for own in ends)
+            return end not in ('', *ends) and any(own.startswith(end) for own in ends)
         decimals, *usual = (len(own.partition(self.mark or '.')[2]) for own in (end, *ends))
-        return len(usual) > _FEW_VALUES and decimals < min(usual)
+        return len(usual) > _FEW_VALUES and decimals < min(usual) == max(usual)
 
     def _is_row(self, line: str, number: int, skipped: Counter[str]) -> bool:
         header = self._header
@@ -181,7 +183,7 @@ class TextFile(TableFile):
                     f'Line {number} of {self.path} is over the limit of {longest:,} characters. '
                     'Check that the file is a table.'
                 )
-            is_open = '"' in line and line.count('"') % 2 == 1 and bool(_OPENS_QUOTE.search(line))
+            is_open = '"' in line and _leaves_quote_open(line)
             while is_open and line[-1] == '\n':
                 if len(line) > longest or not (more := next(numbered, (0, ''))[1]):
                     raise self._stray_quote(number)
@@ -200,3 +202,7 @@ class TextFile(TableFile):
             f'{self.path} cannot be read as a table by line {line}: a quote is never closed. '
             'Look for a stray quote at or above that line.'
         )
+
+
+def _leaves_quote_open(line: str) -> bool:
+    return line.count('"') % 2 == 1 and bool(_OPENS_QUOTE.search(line))

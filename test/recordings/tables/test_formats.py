@@ -118,7 +118,7 @@ def test_the_first_row_is_told_from_a_header_and_a_fragment(tmp_path, top, names
 @pytest.mark.parametrize(
     ('text', 'columns', 'values'),
     [
-        ('force\n1,5\n2\n-3,05\n', (), [[1.5], [2], [-3.05]]),
+        ('force\n1,5\n2\n-0,05\n', (), [[1.5], [2], [-0.05]]),
         ('1,5\n-0,25\n', (), [[1.5], [-0.25]]),
         ('force\n1,5\n2,5\n', ['force'], [[1.5], [2.5]]),
         ('1,5\n2,5\n', ['a', 'b'], [[1, 5], [2, 5]]),
@@ -133,10 +133,22 @@ def test_a_decimal_comma_parts_no_columns(tmp_path, text, columns, values):
     assert read(path, columns, ['*'])[1] == values
 
 
-def test_a_comma_that_may_be_either_is_refused(tmp_path):
-    (path := tmp_path / 'a.csv').write_text('force\n21,5\n21,6\n')
-    with pytest.raises(RobotLearningError, match=r"'21,5'.*decimal comma.*--columns"):
+@pytest.mark.parametrize('text', ['force\n21,5\n21,6\n', '0,000\n1,007\n', '0,1\n7,1e-05\n'])
+def test_a_comma_that_may_be_either_is_refused(tmp_path, text):
+    (path := tmp_path / 'a.csv').write_text(text)
+    with pytest.raises(RobotLearningError, match=r'decimal comma or two numbers.*--columns'):
         Table(path)
+
+
+@pytest.mark.parametrize('names', ['id,410,435,460,510', 'sample,62.5,125,250,500'])
+def test_a_header_may_name_columns_by_their_wavelength_or_frequency(tmp_path, names):
+    (path := tmp_path / 'a.csv').write_text(f'{names}\n1,5,3,4,2\n2,6,3,5,1\n')
+    assert Table(path).names == names.split(',')
+
+
+def test_a_short_first_line_is_counted(tmp_path):
+    (path := tmp_path / 'a.csv').write_text('1.5,2.5\n1.5,2.5,ice\n1.6,2.6,mud\n')
+    assert Table(path).survey().warnings == ['1 skipped: first line, which has too few cells.']
 
 
 def test_classes_that_savetxt_wrote_are_whole_numbers(tmp_path):

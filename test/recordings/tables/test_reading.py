@@ -145,8 +145,10 @@ def test_bad_cells_and_lines_are_reported(table):
 @pytest.mark.parametrize(
     ('line', 'last', 'is_cut'),
     [
-        *(('{}.25,grass', last, True) for last in ('1,gra', '1,gra\0\0', '1,"gra', '1,', '1')),
-        *(('{}.25,grass', last, False) for last in ('1,grass', '1,ice', '1,gra\n')),
+        *(('{}.25,grass', last, True) for last in ('1,gra', '1,gra\0\0', '1,"gra', '1')),
+        *(('{}.25,grass', last, False) for last in ('1,grass', '1,ice', '1,gra\n', '1,')),
+        ('{}.25,wheel 6"', '1,wheel 6"', False),
+        ('grass,0.{}1', 'grass,1', False),
         ('grass,{}.25', 'gra', True),
         ('grass,{}.25', 'grass,1', True),
         ('grass,{}.25', 'grass,1.75', False),
