@@ -39,7 +39,7 @@ def test_package_xml_declares_every_import_that_rosdep_can_supply():
     assert {ROSDEP_KEYS.get(name, name) for name in foreign} - declared == set()
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 @pytest.mark.parametrize(('module', 'status'), [('launch_ros.absent', 0), ('absent', 1)])
 def test_an_unexpected_skip_fails_a_strict_run(tmp_path, module, status):
     tests = tmp_path / 'project' / 'test'

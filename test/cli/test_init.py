@@ -18,7 +18,7 @@ from robot_learning.offline.proposing.offers import offers_of
 from robot_learning.offline.proposing.roles import Roles, guess_roles
 from robot_learning.recordings import open_recording
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 QUICK = ['--set', 'models=[linear]', '--set', 'linear.solver=rls']
 
 

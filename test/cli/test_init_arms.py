@@ -6,7 +6,7 @@ import yaml
 from cli.table_making import write_table
 from learning_support import command
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def proposed(capsys, tmp_path, swing, *flags):

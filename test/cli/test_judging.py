@@ -11,7 +11,7 @@ from learning_support import command
 
 from robot_learning import Pipeline
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 SETTINGS = {'inputs': ['shake', 'noise'], 'label': 'surface', 'models': ['bayes']}
 

@@ -10,7 +10,7 @@ from robot_learning import Pipeline
 from robot_learning.upkeep import restore_requests
 from robot_learning.upkeep.model_keeper import ModelKeeper
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 SETTINGS = {'inputs': ['shake'], 'label': 'surface', 'models': ['bayes']}
 

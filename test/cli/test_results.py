@@ -13,7 +13,7 @@ from learning_support import command
 from robot_learning import Pipeline
 
 ROOT = Path(__file__).parents[2]
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -75,7 +75,7 @@ def taught(ros, learner):
     return labels
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_the_console_teaches_undoes_freezes_saves_and_ends_its_label(ros, learner, taught, console):
     keyboard = console()
     ros.wait_for(lambda: 'TEACHING sand' in keyboard.read())
@@ -104,7 +104,7 @@ def test_the_console_teaches_undoes_freezes_saves_and_ends_its_label(ros, learne
     ros.wait_for(lambda: taught[-1].data != 'clay')
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_the_console_names_a_cluster(ros, learner, console):
     labels = learner.listen(String, 'gmm/label')
     ros.start('simulated_sensor', {'surface': 'sand', 'rate': 20})
@@ -115,7 +115,7 @@ def test_the_console_names_a_cluster(ros, learner, console):
     ros.wait_for(lambda: labels and labels[-1].data == 'driving')
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_a_script_teaches_a_stretch_and_reads_the_status(ros, learner, taught, tmp_path):
     def run(*arguments):
         process = ros.run(*COMMAND, *arguments)
@@ -155,7 +155,7 @@ def await_screen(ros, learner, words, meanwhile=lambda: None):
     return ros.wait_for(screen)
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_the_status_counts_only_taught_samples_and_misses_no_label_topic(ros, learner):
     learner.start(CLASSIFIER)
     sensor, teach = Sensor(learner), ros.publisher(String, 'learner/teach')
@@ -187,7 +187,7 @@ def test_samples_without_a_truth_count_only_where_a_model_learns_them(settings, 
     assert pipeline.samples_taught >= 100
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_a_thaw_ends_the_consoles_label_and_both_commands_teach_on(ros, learner, console):
     ros.start('simulated_sensor', {'labelling': False, 'rate': 20})
     learner.start(SETTINGS)
@@ -202,7 +202,7 @@ def test_a_thaw_ends_the_consoles_label_and_both_commands_teach_on(ros, learner,
     assert (script.wait(), 'Taught mud' in script.output) == (0, True), script.output
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_the_console_names_a_label_that_was_left_on_and_takes_it_as_meant(ros, learner, console):
     learner.start(CLASSIFIER)
     keyboard, sensor = console(), Sensor(learner)
@@ -219,7 +219,7 @@ def test_the_console_names_a_label_that_was_left_on_and_takes_it_as_meant(ros, l
     assert learner.saved().class_counts() == {'sand': 1000, 'tile': 1400}
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_the_status_gives_a_detectors_answer(ros, learner):
     learner.start({'inputs': ['sensor.position'], 'models': ['fault_detector']})
     sensor = Sensor(learner)
@@ -243,7 +243,7 @@ def test_a_mistake_is_refused_before_any_search(arguments, cause, capsys):
     assert cause in capsys.readouterr().err
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_an_events_key_marks_it_while_the_background_is_taught(ros, learner, console):
     ros.start('simulated_sensor', {'labelling': False, 'rate': 20})
     learner.start({**SETTINGS, 'bayes.background': 'normal', 'label_delay': 1.0})

@@ -12,7 +12,7 @@ from robot_learning.config import Config
 from robot_learning.config.config_file import read_config, read_settings
 from robot_learning.config.config_text import rewritten
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 CLASSIFY = {'inputs': ['noise'], 'label': 'surface', 'models': ['bayes']}
 

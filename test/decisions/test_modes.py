@@ -13,7 +13,7 @@ from robot_learning.config import Config
 from robot_learning.decisions.mode_record import even_chances
 from robot_learning.numerics.row_store import RowStore
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 LEVELS = {'idle': (20, 1), 'cutting': (20, 9), 'hot': (70, 1)}
 HOT = re.compile(r'oil (69\.[5-9]|70)\S* \(others (19|20)')
 GMM = {'components': 6, 'choose_components': True, 'resolution': 0.1}

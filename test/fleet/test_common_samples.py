@@ -11,7 +11,7 @@ from robot_learning import Pipeline, RobotLearningError
 from robot_learning.fleet.merging import merge
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 FORMAT_1 = Path(__file__).parents[1] / 'fixtures' / 'format_1'
 

@@ -8,7 +8,7 @@ from robot_learning.fleet.merging import merge
 from robot_learning.pipeline import ledger
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 # For wrong labels that are to be learned, and then corrected.
 TRUSTING = {'options': {'hold_back': False}}

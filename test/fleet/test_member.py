@@ -8,7 +8,7 @@ from robot_learning.fleet.member import Member
 from robot_learning.fleet.merging import merge
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_what_one_is_taught_all_know_within_ten_seconds_at_five_per_cent_loss():

@@ -7,7 +7,7 @@ from robot_learning.fleet.merging import merge
 from robot_learning.saving import model_file
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_running_statistics_merge_exactly():

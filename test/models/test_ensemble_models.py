@@ -12,7 +12,7 @@ from robot_learning.models.ensemble import refitter
 from robot_learning.models.ensemble.nearby import Recollection
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 BUDGET = 0.05
 

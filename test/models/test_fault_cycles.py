@@ -10,7 +10,7 @@ from robot_learning import Pipeline
 from robot_learning.cli.main import main
 from robot_learning.fleet.merging import merge
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 COLUMNS = ['force', 'travel', 'oil', 'flag']
 SETTINGS = {'inputs': COLUMNS, 'options.episode': 'cycle', 'models': ['fault_detector']}
 

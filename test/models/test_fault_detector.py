@@ -261,7 +261,7 @@ def test_in_the_shipped_configs_it_reads_the_input_columns_themselves(name):
     assert [head.model.inputs for head in pipeline.heads] == [pipeline.columns]
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_the_shipped_config_catches_each_fault_of_the_simulator_within_a_second():
     robot = SimulatedRobot(seed=4, tour_seconds=6)
     pipeline = pipeline_for('alarm', {'fault_detector.alarm_after': 90})

@@ -8,7 +8,7 @@ import pytest
 from robot_learning import Pipeline
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 class Rig:

@@ -12,7 +12,7 @@ from robot_learning import Pipeline
 from robot_learning.simulation.robot import SimulatedRobot
 from robot_learning.simulation.serial_board import NAMES
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 SENSORS = {
     'wheels': (COLUMNS, rows_of),
     'board': (

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from machine_support import NOISE, Machine
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope='module')

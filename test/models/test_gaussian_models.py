@@ -16,7 +16,7 @@ from robot_learning.numerics.gaussians import whitener
 from robot_learning.numerics.moments import Moments
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def stretched_blobs(count, classes=3, spread=1.0):

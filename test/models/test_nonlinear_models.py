@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 
 from robot_learning.models import MODELS
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 CORNERS = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
 GATES = {'and': [0, 0, 0, 1], 'or': [0, 1, 1, 1], 'nor': [1, 0, 0, 0], 'xnor': [1, 0, 0, 1]}

@@ -10,7 +10,7 @@ from robot_learning import Pipeline
 from robot_learning.numerics.dynamics import efforts_from, fit_joints, joint_terms
 from robot_learning.numerics.joints import ArmColumns
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 JOINTS = range(1, 5)
 
 

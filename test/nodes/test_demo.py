@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_learns_a_new_surface_slows_on_gravel_and_exits_by_itself(ros):

@@ -172,7 +172,7 @@ def test_a_node_that_obeys_mapped_is_in_the_way_and_a_tool_is_not(ros, lookout):
     assert found == [f'{ros.namespace}/wheels']
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 def test_a_real_learner_follows_the_plan_beside_the_robots(ros, learner, lookout, tmp_path):
     settings = {'model_file': str(learner.model_file), 'options.share': 'fleet'}
     node = f'{ros.namespace}/learner'

@@ -11,7 +11,7 @@ from robot_learning.offline.spread import worst_expected
 from robot_learning.scores.headline import MEASURES, Headline
 from robot_learning.scores.running import ValueScores
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 CLASSES = {'inputs': ['shake', 'noise'], 'label': 'surface', 'models': ['bayes']}
 NUMBERS = {'inputs': ['a', 'b'], 'targets': ['y'], 'models': ['linear']}

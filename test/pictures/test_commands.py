@@ -16,7 +16,7 @@ from robot_learning import Pipeline
 from robot_learning.config.config_file import read_config
 from robot_learning.pictures import eye
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

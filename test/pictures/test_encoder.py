@@ -15,7 +15,7 @@ from robot_learning.pictures import mobilenet
 from robot_learning.pictures.eye import Eye
 from robot_learning.stream.wiring import Sight
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 # Red on the left, and blue on the right.
 HALVES = np.kron([[[255, 0, 0], [0, 0, 255]]], np.ones((8, 4, 1))).astype(np.uint8)
 

@@ -10,7 +10,7 @@ from rosbags.highlevel import AnyReader
 
 from robot_learning.pictures.errors import BROKEN, HUGE, UNKNOWN, BadPictureError
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 # Squares of two, which no encoding's shared colours can blur.
 RGB = np.kron(np.random.default_rng(0).integers(30, 226, (3, 5, 3)), np.ones((2, 2, 1), int))
 HEIGHT, WIDTH, _ = RGB.shape

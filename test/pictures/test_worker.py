@@ -12,7 +12,7 @@ from robot_learning.messages.schema import schema_of_class
 from robot_learning.pictures.worker import PictureWorker
 from robot_learning.stream.wiring import Sight
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 RAW = bytes(STORE.serialize_cdr(image(0, np.zeros((4, 4, 3), np.uint8)), 'sensor_msgs/msg/Image'))
 
 

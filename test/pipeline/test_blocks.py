@@ -8,7 +8,7 @@ from learning_support import EVERY_MODEL, blobs, pipeline_of, state
 
 from robot_learning.pipeline.tally import Tally
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 PATIENT = {name: EVERY_MODEL[name] for name in ('logistic', 'naive', 'linear')}
 WATCHFUL = {
     'bayes': {'steady': True, 'unknown_quantile': 0.99, 'ask_per_minute': 5},

@@ -9,7 +9,7 @@ from robot_learning.decisions.ranking import Ranking, quantile
 from robot_learning.scores.alarms import AlarmScores
 from robot_learning.simulation.robot import SimulatedRobot
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def coupled(count, seed=0):

@@ -18,7 +18,7 @@ from robot_learning.features import STAGES
 from robot_learning.pipeline.tally import Tally
 from robot_learning.saving import model_file
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def finite(answers):

@@ -11,7 +11,7 @@ from robot_learning.pipeline.intake.held import CLASS
 from robot_learning.pipeline.taught import Taught
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def ground(name, count, seed=0):

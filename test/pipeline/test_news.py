@@ -8,7 +8,7 @@ from robot_learning import Pipeline
 from robot_learning.pipeline.taught import Taught
 from robot_learning.saving.state import clone
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 RLS = {'type': 'linear', 'solver': 'rls'}
 

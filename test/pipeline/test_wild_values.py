@@ -7,7 +7,7 @@ from learning_support import accuracy, blobs, pipeline_of, teach, values
 from robot_learning import Pipeline, limits
 from robot_learning.pipeline.class_list import lookalike
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 CLASSIFIERS = ['bayes', 'logistic']
 REGRESSORS = {'linear': {}, 'exact': {'type': 'linear', 'solver': 'rls'}}

@@ -17,7 +17,7 @@ from robot_learning.recordings import open_recording
 from robot_learning.report import Trace, probing
 from robot_learning.report import trace as tracing
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 SETTINGS = {'inputs': ['noise', 'shake'], 'label': 'surface', 'models': ['bayes']}
 

@@ -28,7 +28,7 @@ def rewrite(path, **entries):
     np.savez(path, **{**kept, **entries})
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 @pytest.mark.parametrize('seed', range(3))
 def test_saving_and_loading_at_random_moments_changes_no_number(seed, tmp_path):
     models = {**EVERY_MODEL, 'refitted': {'type': 'logistic', 'solver': 'bfgs'}}

@@ -82,7 +82,7 @@ def test_an_older_file_is_calibrated_as_it_opens(name):
     assert Pipeline.load(FOLDER / name).sections()['models']['bayes'].tempering is not None
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 @pytest.mark.parametrize(('path', 'way'), learning_cases(), indirect=['path'])
 def test_learning_goes_on_and_is_saved(path, way, tmp_path):
     record, pipeline = record_of(path), Pipeline.load(path)

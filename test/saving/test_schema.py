@@ -12,7 +12,7 @@ from robot_learning.saving import model_file
 from robot_learning.saving.document import GROUPS
 from robot_learning.saving.state import GAPS, Saved, fields, migration
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 TRUTHS = {'inputs': COLUMNS, 'label': 'class', 'targets': ['y']}
 

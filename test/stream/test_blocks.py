@@ -13,7 +13,7 @@ from robot_learning.engine import Engine, Listener
 from robot_learning.stream.blocks import Block, Connection, Messages
 from robot_learning.stream.wiring import OwnRow, Partial, Role
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 LEAD = Connection(Role.INPUT, ('lead',), ('a', 'b'))
 OTHER = Connection(Role.INPUT, ('other',), ('c', 'd'))

@@ -23,7 +23,7 @@ from robot_learning.upkeep.versions import (
     most_expendable,
 )
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 SETTINGS = {'inputs': ['x'], 'label': 'surface', 'models': ['bayes']}
 GOOD = {'tile': 500, 'sand': 400, 'ice': 300}

@@ -11,7 +11,7 @@ from robot_learning.pipeline import Pipeline
 from robot_learning.upkeep.model_keeper import ModelKeeper, State
 from robot_learning.upkeep.versions import Action, Cause
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = {'inputs': ['x'], 'label': 'surface', 'models': ['bayes']}

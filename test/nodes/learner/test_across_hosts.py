@@ -11,7 +11,7 @@ from nodes.learner_rig import PATIENT
 from robot_learning.nodes.middleware import is_fast_dds
 from robot_learning.pipeline import Pipeline
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 ROBOT, LAPTOP = ADDRESSES
 SETTINGS = {
     'inputs': ['imu/data.linear_acceleration'],

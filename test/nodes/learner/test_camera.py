@@ -8,7 +8,7 @@ from ros_support import nanoseconds
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 class Camera:

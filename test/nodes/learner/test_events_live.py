@@ -6,7 +6,7 @@ from nodes.learner_rig import CLASSIFIER, Sensor
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_marked_events_are_learned_and_announced_once(ros, learner):

@@ -10,7 +10,7 @@ from std_msgs.msg import Bool, Float64, String
 
 from robot_learning import Pipeline
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_a_freeze_arms_it_and_a_fault_taught_live_is_named_and_so_is_a_dead_sensor(ros, learner):

@@ -9,7 +9,7 @@ from std_msgs.msg import String, UInt8MultiArray
 from robot_learning.pipeline import Pipeline
 from robot_learning.upkeep.history import History
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def start(ros, tmp_path, name, **changes):

@@ -8,7 +8,7 @@ from std_msgs.msg import String
 from benchmarks.node_rig import kill
 from robot_learning.pipeline import Pipeline
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_each_undo_takes_back_one_action_and_names_it_also_after_a_kill(ros, learner, capsys):

@@ -11,7 +11,7 @@ from benchmarks.node_rig import kill
 from robot_learning.pipeline import Pipeline
 from robot_learning.upkeep.history import History
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 # Root may write anywhere, unless it gives up this capability.
 UNPRIVILEGED = ['setpriv', '--bounding-set=-dac_override'] if os.geteuid() == 0 else []

@@ -13,7 +13,7 @@ from ros_support import LATCHED, NUMBERS_MESSAGES
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 

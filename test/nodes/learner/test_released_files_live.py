@@ -88,7 +88,7 @@ def published_by(node, models, answering, rows):
     return heard
 
 
-@pytest.mark.run_once
+@pytest.mark.slow
 @pytest.mark.parametrize('path', FILES, ids=name_of)
 def test_it_publishes_what_it_answered(path, tmp_path):
     record, file = record_of(path), shutil.copy(path, tmp_path)

@@ -5,7 +5,7 @@ from sensor_msgs.msg import JointState
 
 from robot_learning.config import Config
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 SETTINGS = {**CLASSIFIER, 'features': ['scale'], 'models': ['logistic'], 'logistic.input': 'scale'}
 

@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker
 
 from robot_learning.pipeline import Pipeline
 
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner):

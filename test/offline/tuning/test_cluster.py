@@ -20,7 +20,7 @@ from robot_learning.cli import common
 from robot_learning.cli.main import main
 
 pytest.importorskip('distributed', reason='the cluster extra is not installed')
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[3]
 LOOPBACK = ['--host', '127.0.0.1', '--no-dashboard', '--dashboard-address', '127.0.0.1:0']

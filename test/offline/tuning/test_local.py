@@ -16,7 +16,7 @@ from robot_learning.offline.trial import LOST, Trial
 from robot_learning.offline.tuning.local import ATTEMPTS, run_locally
 
 ROOT = Path(__file__).parents[3]
-pytestmark = pytest.mark.run_once
+pytestmark = pytest.mark.slow
 
 
 @contextmanager
