@@ -21,13 +21,17 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # Nothing is compiled at installation, so without a cache every process would compile scipy again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark accuracy
+.PHONY: demo test test-long lint benchmark accuracy
 
 demo: $(VENV)/.demo
 	$(BIN)/robot-learning demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest $(PYTEST_FLAGS) $(TEST_FLAGS) --doctest-modules test robot_learning
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) $(TEST_FLAGS) -m 'not long' --doctest-modules test robot_learning
+
+# The longest simulations, and more seeds. Run them before a release.
+test-long: $(VENV)/.test
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) $(TEST_FLAGS) -m long test
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """Keeps test processes on this machine and apart from one another, and watches for skips."""
 
 import fcntl
+import gc
 import os
 import re
 import signal
@@ -31,6 +32,11 @@ if os.environ.get('ROS_DISTRO') == 'humble':
 
 def pytest_addoption(parser):
     parser.addoption('--strict-skips', action='store_true', help='fail on an unexpected skip')
+
+
+def pytest_collection_finish():
+    """Each full collection would otherwise visit every test and all that they import."""
+    gc.freeze()
 
 
 def pytest_sessionfinish(session):

@@ -299,6 +299,7 @@ def test_every_recording_is_held_out_in_turn_if_the_budget_allows(init, tmp_path
     assert f'Forecast: mean recall {forecast["score"]:.1%}.' in init.text
 
 
+@pytest.mark.long
 def test_inputs_are_not_picked_by_the_labels_of_a_held_out_end(init, tmp_path):
     # Each column has a level for each stretch, and among so many some follow the label by luck.
     random = np.random.default_rng(1)

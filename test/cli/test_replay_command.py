@@ -205,7 +205,7 @@ def test_a_truth_selector_scores_alarms_and_never_teaches(tmp_path, capsys):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_ten_times_the_length_takes_the_same_memory(tmp_path, capsys, monkeypatch):
     # Small blocks and bounds let short tables stand for long ones.
     monkeypatch.setattr('robot_learning.recordings.tables.file.BLOCK_ROWS', 100)

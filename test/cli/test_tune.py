@@ -158,6 +158,7 @@ def test_a_first_look_meets_a_class_that_comes_late(tune, tmp_path, monkeypatch)
     assert 'No forecast: the rows that score the best also chose' in text
 
 
+@pytest.mark.long
 def test_the_best_of_many_on_labels_of_chance_is_not_the_forecast(tune, tmp_path):
     # Each column has a level for each recording, which agrees with the label only by luck.
     random, names = np.random.default_rng(0), [f'{number}.csv' for number in range(16)]

@@ -34,7 +34,10 @@ def test_running_statistics_merge_exactly():
 
 @pytest.mark.parametrize(
     ('features', 'classifiers'),
-    [([], list(CLASSIFIERS)), (['scale', 'pca'], ['bayes', 'logistic'])],
+    [
+        pytest.param([], list(CLASSIFIERS), marks=pytest.mark.long),
+        (['scale', 'pca'], ['bayes', 'logistic']),
+    ],
 )
 def test_robots_that_saw_different_classes_give_one_that_knows_them_all(
     features, classifiers, tmp_path, capsys
@@ -78,6 +81,7 @@ def test_what_cannot_be_merged_is_refused_by_name(ours, theirs, named):
         merge(robots)
 
 
+@pytest.mark.long
 def test_a_merged_gradient_model_converges_where_columns_move_together():
     random = np.random.default_rng(0)
     numbers = random.integers(4, size=14_000)

@@ -163,6 +163,7 @@ def test_few_wide_rows_on_a_large_offset_are_enough():
 
 
 @pytest.mark.parametrize('targets', [0, 1])
+@pytest.mark.long
 def test_a_copy_made_at_any_slice_of_a_refit_ends_alike(targets):
     rows, truths = wave(260, 0) if targets else chequers(260, 0)
     whole = learn(make(2, targets), rows[:240], truths[:240], finish=False)
@@ -171,7 +172,7 @@ def test_a_copy_made_at_any_slice_of_a_refit_ends_alike(targets):
     for step in range(10_000):
         if not whole.advance():
             break
-        copied = clone(copied) if step % 75 == 0 else copied
+        copied = clone(copied) if step % 25 == 0 else copied
         copied.advance()
         slices += 1
     copied.advance()

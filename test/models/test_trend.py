@@ -128,6 +128,7 @@ def test_an_arm_is_found_with_its_measured_efforts(names):
 
 
 @pytest.mark.parametrize(('named', 'most'), [(True, 0.55), (False, 5.4)])
+@pytest.mark.long
 def test_the_pandas_last_part_with_joints_named_and_with_no_names_at_all(shared_data, named, most):
     """Its short path makes the columns all but collinear. The mean errs by 7.3 Nm."""
     split, rmse = untuned.panda()

@@ -111,6 +111,7 @@ def test_labels_that_only_name_recordings_promise_no_more_than_guessing(judged, 
     assert 'about 50%' in (forecast['no_forecast'] or '') or forecast['score'] <= 0.55
 
 
+@pytest.mark.long
 def test_a_group_or_a_folder_shows_what_its_own_recordings_hide(judged):
     runs = {}
     for run in range(4):
@@ -149,6 +150,7 @@ def test_a_group_must_be_a_regular_expression(capsys):
     assert 'no regular expression' in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_the_recordings_of_a_group_are_one_guess(judged):
     surfaces = ['ice', 'snow'] * 12
     runs = {f'day{n % 4}_{n}': drive([name], seed=n) for n, name in enumerate(surfaces)}

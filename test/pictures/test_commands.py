@@ -126,6 +126,7 @@ def test_a_model_keeps_its_encoder_and_refuses_another(tmp_path, config, run, ca
         (lambda name: name.replace('sea', 'mug'), {'sea': 30}, ['probe.temperature', 'cam']),
     ],
 )
+@pytest.mark.long
 def test_init_takes_what_helps(tmp_path, encoder, run, seen, shaking, inputs):
     def felt(name, random):
         return random.normal(0, shaking.get(name, 1))

@@ -73,6 +73,7 @@ def test_the_onset_of_a_fault_does_not_lift_the_threshold():
         assert (quantile(novelty.ranked, 0.9999) > 1.2 * threshold) == lifted
 
 
+@pytest.mark.long
 def test_each_fault_of_the_simulator_is_caught_within_two_seconds():
     robot = SimulatedRobot(seed=4, tour_seconds=6)
     window = {'seconds': 0.5, 'every': 0.1, 'bands': 4}

@@ -34,6 +34,7 @@ def errors(pipeline, rows, targets):
     }
 
 
+@pytest.mark.long
 def test_huge_offsets_and_tiny_signals_are_learned_with_defaults():
     t = np.arange(1300.0)
     rows = np.column_stack([1.7e9 + t, 0.01 * np.sin(t), 101325 + 0.01 * np.cos(1.7 * t)])
@@ -70,6 +71,7 @@ def test_identical_rows_twin_channels_and_dead_ones_give_finite_answers():
         assert accuracy(pipeline, name, rows, labels) > 0.85, name
 
 
+@pytest.mark.long
 def test_a_hundred_half_lives_of_zeros_wind_nothing_up():
     models = {
         name: {**EVERY_MODEL[name], 'half_life': 10}
@@ -87,6 +89,7 @@ def test_a_hundred_half_lives_of_zeros_wind_nothing_up():
 
 
 @pytest.mark.parametrize('wild', [1e300, -np.inf, 1e12])
+@pytest.mark.long
 def test_one_wild_value_leaves_no_trace(wild):
     rows, labels = blobs(200)
     clean, hit = pipeline_of(EVERY_MODEL), pipeline_of(EVERY_MODEL)
@@ -162,6 +165,7 @@ def test_an_absurd_learning_rate_gives_no_nan_and_says_why(tmp_path):
     assert accuracy(pipeline, 'mlp', rows, labels) > 0.9
 
 
+@pytest.mark.long
 def test_memory_stops_growing():
     models = {name: EVERY_MODEL[name] for name in ('bayes', 'gmm', 'kmeans', 'ppca', 'exact')}
     models['logistic'] = {'memory': 100}

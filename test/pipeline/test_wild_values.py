@@ -51,7 +51,9 @@ def test_glitches_leave_a_classifier_as_good_and_are_named(seed):
 
 
 @pytest.mark.parametrize('in_targets', [False, True])
-@pytest.mark.parametrize('seed', [0, 3, 4, 5, 7, 8, 10, 11])
+@pytest.mark.parametrize(
+    'seed', [0, 3, *(pytest.param(n, marks=pytest.mark.long) for n in (4, 5, 7, 8, 10, 11))]
+)
 def test_glitches_leave_a_regressor_as_good(seed, in_targets):
     rows, targets = line(2100, seed)
     column = spoil(targets[:, None] if in_targets else rows, seed)

@@ -55,6 +55,7 @@ def report(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.long
 def test_every_model_is_reported_and_none_is_changed(report):
     settings = {**SETTINGS, 'targets': ['power'], 'models': list(MODELS), 'features': ['pca']}
     page = report(settings, 'drive.csv', '--save', 'with.npz')

@@ -29,7 +29,7 @@ def rewrite(path, **entries):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize('seed', range(3))
+@pytest.mark.parametrize('seed', [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])
 def test_saving_and_loading_at_random_moments_changes_no_number(seed, tmp_path):
     models = {**EVERY_MODEL, 'refitted': {'type': 'logistic', 'solver': 'bfgs'}}
     features = [['scale', 'pca'], ['scale', 'kernel'], []][seed]

@@ -142,7 +142,7 @@ def act(keeper, model, chance, log):
 
 
 @pytest.mark.filterwarnings('ignore:.*fork:DeprecationWarning')
-@pytest.mark.parametrize('seed', range(3))
+@pytest.mark.parametrize('seed', [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])
 def test_after_any_actions_and_kills_the_state_before_each_recent_one_can_be_restored(
     seed, tmp_path, monkeypatch
 ):

@@ -89,6 +89,7 @@ def test_a_cut_link_costs_no_model_and_no_restart(hosts, ros, tmp_path):
     assert 'afresh' not in learner.output
 
 
+@pytest.mark.long
 def test_two_per_cent_of_lost_packets_cost_under_a_tenth_of_the_teaching(hosts, ros, tmp_path):
     robot, laptop = hosts
     ros.start('simulated_sensor', {'surface': 'sand'}, prefix=robot.prefix(LAPTOP))
@@ -114,6 +115,7 @@ def test_two_per_cent_of_lost_packets_cost_under_a_tenth_of_the_teaching(hosts, 
     assert 'jumped back' not in learner.output
 
 
+@pytest.mark.long
 def test_a_learner_starts_afresh_when_its_address_appears_and_when_it_changes(hosts, ros):
     robot, laptop = hosts
     assert laptop.ip('address flush dev wire')

@@ -75,7 +75,7 @@ def write_bag(path, records):
             bag.write(links[topic], stamp, raw)
 
 
-@pytest.mark.parametrize('drive', [simulated, real])
+@pytest.mark.parametrize('drive', [simulated, pytest.param(real, marks=pytest.mark.long)])
 def test_publishing_a_bag_gives_the_predictions_of_replay(ros, learner, tmp_path, request, drive):
     bag, config, out = tmp_path / 'bag', tmp_path / 'config.yaml', tmp_path / 'out.csv'
     write_bag(bag, sorted(drive(request)))

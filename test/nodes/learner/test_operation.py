@@ -109,6 +109,7 @@ def test_asking_undoing_and_forgetting(ros, learner):
     ros.wait_for(lambda: answers[-1].data != 'ice')
 
 
+@pytest.mark.long
 def test_five_times_the_capacity(ros, learner):
     queue_size, random = 400, np.random.default_rng(0)
     models = {f'mixture_{number}': {'type': 'gmm'} for number in range(20)}

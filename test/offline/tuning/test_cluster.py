@@ -104,6 +104,7 @@ def write_drive_bag(path, seed):
     write_bag(path, messages)
 
 
+@pytest.mark.long
 def test_a_cluster_that_loses_its_worker_picks_what_local_cores_do(dask, tune, tmp_path):
     for seed, name in enumerate(['monday', 'tuesday']):
         write_drive_bag(tmp_path / name, seed)
