@@ -29,7 +29,7 @@ demo: $(VENV)/.demo
 test: $(VENV)/.test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS) $(TEST_FLAGS) -m 'not long' --doctest-modules test robot_learning
 
-# The longest simulations, and more seeds. Run them before a release.
+# The longest tests, and more seeds. Run them before a release.
 test-long: $(VENV)/.test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS) $(TEST_FLAGS) -m long test
 

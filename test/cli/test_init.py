@@ -98,6 +98,7 @@ def test_a_scan_of_changing_length_gets_sectors(init, tmp_path):
     assert init.replay(tmp_path / 'bag')['answered'] > 30
 
 
+@pytest.mark.long
 def test_the_config_does_not_depend_on_the_computer(init, tmp_path, monkeypatch):
     steps = np.repeat([0.3, 2.0] * 2, 400)
     columns = {'time': np.arange(1600) / 10, 'shake': np.sin(steps.cumsum()), 'label': steps < 1}
@@ -313,6 +314,7 @@ def test_inputs_are_not_picked_by_the_labels_of_a_held_out_end(init, tmp_path):
     assert found[0] == found[1] and 'fewer inputs' in init.text
 
 
+@pytest.mark.long
 def test_an_input_that_only_tells_recordings_apart_is_left_out(init, tmp_path):
     paths = write_runs(tmp_path, ['new', 'worn'] * 5, signal=3)
     assert init(*paths, '--set', 'models=[bayes]', effort=0.1)['inputs'] == ['shake']

@@ -187,7 +187,7 @@ def test_samples_without_a_truth_count_only_where_a_model_learns_them(settings, 
     assert pipeline.samples_taught >= 100
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_thaw_ends_the_consoles_label_and_both_commands_teach_on(ros, learner, console):
     ros.start('simulated_sensor', {'labelling': False, 'rate': 20})
     learner.start(SETTINGS)
@@ -202,7 +202,7 @@ def test_a_thaw_ends_the_consoles_label_and_both_commands_teach_on(ros, learner,
     assert (script.wait(), 'Taught mud' in script.output) == (0, True), script.output
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_console_names_a_label_that_was_left_on_and_takes_it_as_meant(ros, learner, console):
     learner.start(CLASSIFIER)
     keyboard, sensor = console(), Sensor(learner)

@@ -137,6 +137,7 @@ def test_faults_in_recordings_of_their_own_are_ranked_against_the_others(tune, t
     assert by_inputs['inputs=[shake,noise]'] > 0.95 > 0.75 > by_inputs['inputs=noise']
 
 
+@pytest.mark.long
 def test_dropping_early_keeps_the_winner_and_its_score_in_half_the_trials(tune):
     settings = {**CLASSIFY, 'features': ['window'], 'window.statistics': ['mean']}
     grid = ['--try=inputs=absent,noise,shake', '--try=window.seconds=0.1,0.5,1,1.5,2,3']

@@ -141,6 +141,7 @@ def test_forgetting_the_only_class_leaves_no_answer():
     assert teach(pipeline, blobs(30)[0], ['b'] * 30)[-1]['bayes'].label == 'b'
 
 
+@pytest.mark.long
 def test_one_label_in_twenty_is_enough():
     rows, labels = blobs(2300, 4, spread=2)
     pipeline = pipeline_of(CLASSIFIERS, 4)
@@ -166,6 +167,7 @@ def test_drift_is_reported_in_the_inputs_and_in_the_error_but_not_without_cause(
     assert (drifts()[0], inputs.drifting) == (1, [2])
 
 
+@pytest.mark.long
 def test_after_a_payload_change_the_error_returns_and_old_classes_remain():
     forgets = {'half_life': 15, 'input': 'scale'}
     models = {'models': ['bayes', 'logistic', 'linear'], 'bayes': forgets, 'logistic': forgets}

@@ -61,6 +61,7 @@ def test_a_parked_robot_drives_off(noise):
         assert max(abs(each[name].values[0]) for each in answers[1000:]) < 100, name
 
 
+@pytest.mark.long
 def test_identical_rows_twin_channels_and_dead_ones_give_finite_answers():
     rows, labels = blobs(300)
     rows = np.column_stack([rows, rows[:, 0], np.zeros(300)])

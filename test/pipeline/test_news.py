@@ -216,6 +216,7 @@ def test_rows_in_no_order_are_all_learned(width):
 
 @pytest.mark.parametrize('period', [0.01, 0.1])
 @pytest.mark.parametrize('features', [[], ['derivative']])
+@pytest.mark.long
 def test_blocks_and_files_change_nothing(period, features, tmp_path):
     parts = parked(300, 0), motion(700), parked(300), motion(99, 40), parked(400, seed=1)
     rows = np.vstack(parts)

@@ -116,7 +116,7 @@ class Run(Listener):
         return (facts, engine.tally.summary(), engine.clock.period, health), numbers
 
 
-@pytest.mark.parametrize('seed', [0, 1, 2, 5])
+@pytest.mark.parametrize('seed', [0, 2, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 5))])
 @pytest.mark.parametrize('settings', PLAIN + DELAYED)
 def test_blocks_give_what_single_messages_give(settings, seed, monkeypatch):
     monkeypatch.setattr('robot_learning.engine.blocks.SHORTEST_STRETCH', 1 + 5 * seed)

@@ -136,6 +136,7 @@ def test_a_learner_starts_afresh_when_its_address_appears_and_when_it_changes(ho
     assert learner.stop() == 0
 
 
+@pytest.mark.long
 def test_links_come_and_go_beside_a_local_sensor_and_the_label_holds(hosts, ros, tmp_path):
     _, robot = hosts
     assert robot.ip('address flush dev wire')

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
+@pytest.mark.long
 def test_diagnostics_name_the_cause(ros, learner):
     answers = learner.listen(JointState, 'logistic/prediction')
     misspelt = ros.node.create_publisher(Float64, 'altitude', 10)

@@ -63,6 +63,7 @@ def test_settings_are_described_checked_and_changed_without_losing_the_model(ros
     assert learner.saved().classes == [['tile', 'sand', 'ice']]
 
 
+@pytest.mark.long
 def test_a_freeze_is_saved_at_once_and_survives_a_restart_unless_the_config_says_otherwise(
     ros, learner
 ):

@@ -16,6 +16,7 @@ from robot_learning.pipeline import Pipeline
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.long
 def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner):
     process = learner.start(CLASSIFIER | {'bayes.map': ['tile=1']})
     sensor, rename = Sensor(learner), ros.publisher(String, 'learner/rename')
@@ -61,6 +62,7 @@ def test_the_label_is_shown_doubted_when_left_on_and_can_be_merged(ros, learner)
     assert taught[-1].data == ''
 
 
+@pytest.mark.long
 def test_a_latched_label_ends_with_a_freeze_or_a_restart_until_it_is_published_again(ros, learner):
     labels = ros.node.create_publisher(String, 'terrain', LATCHED)
     labels.publish(String(data='tile'))

@@ -50,6 +50,7 @@ def is_running(process_id):
         return False
 
 
+@pytest.mark.long
 def test_the_trial_of_a_killed_worker_is_run_again(tmp_path):
     with tuning(tmp_path, 16) as process:
         os.kill(workers_of(process)[0], signal.SIGKILL)
