@@ -28,7 +28,8 @@ class Header:
         rows = list(map(self.cells_of, head))
         at, first = _names_and_first_row(path, [row[self._is_stamped :] for row in rows], given)
         self.line, names = ('', []) if at is None else (head[at], rows[at])
-        self.begins_cut = at is None and first > 0 and any(map(cells.holds_numbers, rows[0]))
+        has_values = head[0][0] != '#' and any(map(cells.holds_numbers, rows[0]))
+        self.begins_cut = at is None and first > 0 and has_values
         if at is not None and at < first and len(set(names)) < len(names):
             names, first = _in_two_rows(rows, at)
         has_units = at is not None and _is_units(*rows[first : first + 2])
@@ -121,8 +122,7 @@ def _is_header(path: Path, line: list[str], below: list[str], given: Sequence[st
     if not words and (values or over):
         counts = [own == str(n) and '.' in under for n, (own, under) in enumerate(over)]
         return len(counts) > 1 + bool(given) and all(counts)
-    # Wavelengths and frequencies rise along a header. A row would resemble the next.
-    is_scale = _rises(values) and not _rises([under for own, under in over if own in values])
+    is_scale = _is_scale(values, [under for own, under in over if own in values])
     if not (is_sure := is_scale or not values or len(words) > len(values)) and not given:
         raise RobotLearningError(
             f'{path} begins with {words[0][:40]!r} beside {values[0][:40]!r}: a header, or a row '
@@ -131,9 +131,20 @@ def _is_header(path: Path, line: list[str], below: list[str], given: Sequence[st
     return is_sure
 
 
-def _rises(line: list[str]) -> bool:
-    numbers = [float(own) for own in line if re.fullmatch(r'\d+(\.\d+)?', own)]
-    return len(numbers) == len(line) > 2 and all(a < b for a, b in pairwise(numbers))
+def _is_scale(line: list[str], below: list[str]) -> bool:
+    """Wavelengths and frequencies rise along a header. A row would resemble the next."""
+    steps, steps_below = _steps(line), _steps(below)
+    if len(steps) < 2 or min(steps) <= 0:
+        return False
+    is_even = min(steps) == max(steps) and all(map(str.isdecimal, line))
+    return is_even or (len(steps) > 2 and min(steps_below, default=1) <= 0)
+
+
+def _steps(line: list[str]) -> list[float]:
+    try:
+        return [b - a for a, b in pairwise(map(float, line))]
+    except ValueError:
+        return []
 
 
 def _in_two_rows(rows: list[list[str]], at: int) -> tuple[list[str], int]:
@@ -177,7 +188,9 @@ def _delimiter(path: Path, lines: list[str], given: int) -> str:
     if given or not pairs or any(pair[1] == '-0' for pair in pairs):
         return '|'
     # Fractions are all equally long, or else have lost their last zeros.
-    if len({len(pair[2]) for pair in pairs}) > 1 and any(pair[2][1:][-1:] == '0' for pair in pairs):
+    vary = len({len(pair[2]) for pair in pairs}) > 1 and any(p[2][1:][-1:] == '0' for p in pairs)
+    # But a lone name, or a number such as 1,05 or 1,5e3, speaks for one column.
+    if vary and all(re.fullmatch(r'\s*(\S+,(0|[1-9]\d*)|#.*)?\s*', line) for line in lines):
         return best
     raise RobotLearningError(
         f'{path} has lines such as {pairs[0][0]!r}, which may be one number with a decimal comma '

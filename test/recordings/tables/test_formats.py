@@ -133,17 +133,40 @@ def test_a_decimal_comma_parts_no_columns(tmp_path, text, columns, values):
     assert read(path, columns, ['*'])[1] == values
 
 
-@pytest.mark.parametrize('text', ['force\n21,5\n21,6\n', '0,000\n1,007\n', '0,1\n7,1e-05\n'])
+@pytest.mark.parametrize(
+    'text',
+    [
+        'force\n21,5\n21,6\n',
+        '0,000\n1,007\n',
+        '0,1\n7,1e-05\n',
+        'a\n2,5\n3,50\n',
+        '1,05\n2,5\n3,50\n',
+    ],
+)
 def test_a_comma_that_may_be_either_is_refused(tmp_path, text):
     (path := tmp_path / 'a.csv').write_text(text)
     with pytest.raises(RobotLearningError, match=r'decimal comma or two numbers.*--columns'):
         Table(path)
 
 
-@pytest.mark.parametrize('names', ['id,410,435,460,510', 'sample,62.5,125,250,500'])
-def test_a_header_may_name_columns_by_their_wavelength_or_frequency(tmp_path, names):
-    (path := tmp_path / 'a.csv').write_text(f'{names}\n1,5,3,4,2\n2,6,3,5,1\n')
+@pytest.mark.parametrize(
+    ('names', 'row'),
+    [
+        ('id,410,435,460,510', '1,5,3,4,2'),
+        ('sample,62.5,125,250,500', '1,5,3,4,2'),
+        ('id,400,410,420', '0,0.11,0.12,0.15'),
+    ],
+)
+def test_a_header_may_name_columns_by_their_wavelength_or_frequency(tmp_path, names, row):
+    (path := tmp_path / 'a.csv').write_text(f'{names}\n{row}\n{row}\n')
     assert Table(path).names == names.split(',')
+
+
+@pytest.mark.parametrize('text', ['12,ERR,340,512\n13,5,520,300\n', 'err,1,2.5,4,9\n0,-1,2,4,9\n'])
+def test_a_flawed_row_whose_numbers_happen_to_rise_is_no_header(tmp_path, text):
+    (path := tmp_path / 'a.csv').write_text(text)
+    with pytest.raises(RobotLearningError, match='a header, or a row with a flaw'):
+        Table(path)
 
 
 def test_a_short_first_line_is_counted(tmp_path):
