@@ -71,8 +71,9 @@ def read_stretches(path: Path) -> list[LabelledSpan]:
         size = path.stat().st_size
         limits.require_within(size, LARGEST_BYTES, f'Bytes in {path}', 'Is it the table of labels?')
         table, skipped, stretches = open_table(path), Counter[str](), []
+        places = _places(table)
         # People type these, and may well end on `ice` below `ice_wet`.
-        places, table.may_be_cut = _places(table), False
+        table.may_be_cut = False
         for lines in table.chunks((), places.values(), skipped):
             for line, *own in zip(lines.numbers.tolist(), *map(lines.texts, places.values())):
                 row = dict(zip(places, map(str.strip, own)))

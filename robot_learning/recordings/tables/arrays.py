@@ -23,9 +23,14 @@ class ArrayFile(TableFile):
 
     def __init__(self, path: Path, given: Sequence[str], load: Callable, has_rows: bool) -> None:
         super().__init__(path)
-        self._load, arrays, self._places, names = load, load(), list[tuple[str, int]](), []
-        first_sides = map(len, arrays.values())
-        self._rows = rows = max(first_sides, default=0) if has_rows else self._count(len(given))
+        self._load, arrays, names = load, load(), []
+        # For each column: its array's name, and its place in a row of that.
+        self._places: list[tuple[str, int]] = []
+        if has_rows:
+            rows = max(map(len, arrays.values()), default=0)
+        else:
+            rows = self._count(arrays, len(given))
+        self._rows = rows
         for name, array in arrays.items():
             fits = array.size and rows in (*array.shape[:1], *array.shape[-1:])
             is_ragged = array.dtype == object and any(getattr(c, 'size', 1) > 1 for c in array.flat)
@@ -43,9 +48,9 @@ class ArrayFile(TableFile):
             )
         self._name(names, given)
 
-    def _count(self, named: int) -> int:
+    def _count(self, loaded: Mapping[str, np.ndarray], named: int) -> int:
         """Rows run along a matrix's longer side, unless times or classes go with only its first."""
-        arrays, sizes = {n: own for n, own in self._load().items() if own.size > 1}, Counter[int]()
+        arrays, sizes = {n: own for n, own in loaded.items() if own.size > 1}, Counter[int]()
         for own in arrays.values():
             sizes[max(len(own), own.shape[-1])] += own.size
         rows = max(sizes, key=lambda rows: (sizes[rows], rows), default=1)

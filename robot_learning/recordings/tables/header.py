@@ -16,7 +16,7 @@ _DELIMITERS = ',;\t| '
 _LINE_END = re.compile(r'; *$', re.MULTILINE)
 # A date, or a number with its unit. `1/s` and `10^-3 m` are units.
 _VALUE = re.compile(r'(?!1/[a-z]|10\^)\d')
-_ONE_OR_TWO = re.compile(r'([-+]?(?:0|[1-9]\d*)),(\d+)([eE][-+]?\d+)?')
+_ONE_OR_TWO = re.compile(r'([-+]?(?:0|[1-9]\d*)),(\d+)(?:[eE][-+]?\d+)?')
 
 
 class Header:
@@ -37,8 +37,9 @@ class Header:
         self.end, rows = first + has_units, list(filter(any, rows[first + has_units :]))
         widths = Counter(map(len, rows))
         # numpy and many loggers write the header as a comment.
-        if self.delimiter == ' ' and len(names) not in widths:
-            names = names[names[:1] in (['#'], ['%'], ['//']) :]
+        is_comment = names[:1] in (['#'], ['%'], ['//'])
+        if is_comment and self.delimiter == ' ' and len(names) not in widths:
+            names = names[1:]
         # R begins each row with its name in quotes, and gives that column no heading.
         if names and set(widths) == {len(names) + 1} and head[self.end][0] == '"':
             names = ['', *names]
@@ -123,7 +124,8 @@ def _is_header(path: Path, line: list[str], below: list[str], given: Sequence[st
         counts = [own == str(n) and '.' in under for n, (own, under) in enumerate(over)]
         return len(counts) > 1 + bool(given) and all(counts)
     is_scale = _is_scale(values, [under for own, under in over if own in values])
-    if not (is_sure := is_scale or not values or len(words) > len(values)) and not given:
+    is_sure = is_scale or not values or len(words) > len(values)
+    if not is_sure and not given:
         raise RobotLearningError(
             f'{path} begins with {words[0][:40]!r} beside {values[0][:40]!r}: a header, or a row '
             'with a flaw? Mend that line, or give --columns, with that word if it is a name.'
